@@ -1,0 +1,1 @@
+"""The `opreg` command. Private: scripts use the commands and their JSON."""

@@ -1,0 +1,1 @@
+"""The inspector and linter for PyTorch operator registrations."""

@@ -1,0 +1,99 @@
+"""Where something is written, and what opreg has to say about it."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+Severity = Literal["error", "warning", "note"]
+
+
+class Location(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """A span of a file. Lines and columns count characters from 1; the end is exclusive, 0 if unknown."""
+
+    path: str
+    line: int = 1
+    column: int = 1
+    end_line: int = 0
+    end_column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+class Origin(Struct, frozen=True, array_like=True, gc=False):
+    """Where a registration was made."""
+
+    location: Location
+    """The statement that opreg read. Diagnostics point here."""
+    source: Location | None = None
+    """The original code, when the statement only describes it or comes out of a macro or wrapper."""
+    label: str | None = None
+    """What dumps show in place of the statement's own file and line."""
+
+    @property
+    def debug(self) -> str:
+        """The text that PyTorch's dumps show."""
+        return f"registered at {self.location}" if self.label is None else self.label
+
+    @property
+    def place(self) -> str:
+        """The same, short enough for a sentence."""
+        return self.debug.removeprefix("registered at ")
+
+
+class Related(Struct, frozen=True):
+    """Another place that explains a diagnostic."""
+
+    location: Location
+    message: str
+
+
+class Diagnostic(Struct, frozen=True):
+    """One finding. An `error` is certain; a `warning` says what would settle it."""
+
+    rule: str
+    severity: Severity
+    message: str
+    location: Location
+    operator: str | None = None
+    related: tuple[Related, ...] = ()
+    help: str | None = None
+    """How to fix it."""
+
+
+class OpregError(Exception):
+    """The base of every error that opreg raises on purpose. `help` says what to do about it."""
+
+    def __init__(self, message: str, *, help: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.help = help
+
+
+class InputError(OpregError):
+    """A question cannot be answered: a file is unreadable, a name unknown, a setting wrong."""
+
+
+def near_names(name: str, candidates: Iterable[str], limit: int = 3) -> list[str]:
+    """The candidates that `name` could be a misspelling of, best first."""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.lower(): candidate for candidate in candidates}
+    return [by_folded[match] for match in get_close_matches(name.lower()[:200], by_folded, limit, 0.7)]
+
+
+def did_you_mean(name: str, candidates: Iterable[str]) -> str | None:
+    matches = near_names(name, candidates)
+    return f"did you mean {listed(matches, 'or')}?" if matches else None
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *others, last = words
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 kernel`, `1,200 kernels`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

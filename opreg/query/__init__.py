@@ -1,0 +1,1 @@
+"""Questions about a dispatcher, answered as plain records."""

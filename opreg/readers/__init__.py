@@ -1,0 +1,1 @@
+"""Text in, declarations and diagnostics out. No reader does I/O or runs what it reads."""

@@ -1,0 +1,1 @@
+"""All I/O: configuration, finding and writing files, the cache, running the probe."""

@@ -1,0 +1,88 @@
+"""Derived data in the user's cache folder. A damaged or unwritable cache changes nothing but the time."""
+
+import contextlib
+import os
+import sys
+import time
+import zlib
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import platformdirs
+
+from opreg.diagnostics import InputError
+from opreg.workspace.files import write_atomically
+
+T = TypeVar("T")
+
+# File systems round time stamps, the coarsest to 2 s: until then, a second edit can keep the same stamp.
+_STAMP_RESOLUTION_NS = 2_000_000_000
+_UNUSED_SECONDS = 30 * 24 * 3600
+_CHECKSUM_BYTES = 4
+
+Stamp = tuple[int, int, int, int]
+
+
+def stamp(status: os.stat_result) -> Stamp | None:
+    """A value that changes with every edit of the file, or None if the file is too new to promise that."""
+    if time.time_ns() - status.st_ctime_ns < _STAMP_RESOLUTION_NS:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def digest(content: bytes) -> str:
+    return sha256(content).hexdigest()[:32]
+
+
+def fetch(key: object, shape: type[T]) -> T | None:
+    """What `store` kept under this key, if it is there and whole."""
+    try:
+        content = memoryview(_entry_path(key).read_bytes())
+        payload = content[_CHECKSUM_BYTES:]
+        if content[:_CHECKSUM_BYTES] != _checksum(payload):
+            return None
+        return msgspec.msgpack.decode(payload, type=shape)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def store(key: object, value: object) -> None:
+    # A file name that is not valid Unicode cannot be encoded; such a result is computed each time.
+    with contextlib.suppress(OSError, InputError, UnicodeError):
+        path = _entry_path(key)
+        payload = msgspec.msgpack.encode(value)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, _checksum(payload) + payload)
+        _drop_unused(path.parent)
+
+
+def _checksum(payload: bytes | memoryview) -> bytes:
+    return zlib.crc32(payload).to_bytes(_CHECKSUM_BYTES)
+
+
+def _entry_path(key: object) -> Path:
+    name = digest(ascii((_code_identity(), key)).encode())
+    return platformdirs.user_cache_path("opreg") / name
+
+
+@cache
+def _code_identity() -> str:
+    """Changes with opreg's own code, and with the interpreter, whose grammar the Python reader uses."""
+    modules = []
+    for folder, subfolders, names in os.walk(Path(__file__).parent.parent):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        for name in names:
+            status = os.stat(os.path.join(folder, name))
+            modules.append((folder, name, status.st_size, status.st_mtime_ns))
+    return digest(ascii((sys.version, sorted(modules))).encode())
+
+
+def _drop_unused(folder: Path) -> None:
+    oldest = time.time() - _UNUSED_SECONDS
+    for entry in os.scandir(folder):
+        status = entry.stat()
+        if max(status.st_atime, status.st_mtime) < oldest:
+            os.unlink(entry.path)

@@ -1,0 +1,1 @@
+"""Declarations out as registry YAML."""
