@@ -1,0 +1,19 @@
+"""Reads registrations from C++, CUDA, HIP and Objective-C++, with no compiler and no build."""
+
+from collections.abc import Mapping
+
+from opreg.declarations import Reading
+from opreg.readers.cpp.seeds import SEEDS
+from opreg.readers.provider import Provider
+
+__all__ = ["SEEDS", "read"]
+
+
+def read(path: str, provider: Provider, defines: Mapping[str, str | None]) -> Reading:
+    """The registrations of the libraries that `path` creates.
+
+    `defines` are the build's macros: None means known to be undefined, and any other macro is unknown.
+    """
+    from opreg.readers.cpp.reader import read_file
+
+    return read_file(path, provider, defines)

@@ -1,0 +1,103 @@
+"""One file as the preprocessor first sees it: comments, literals and directives, but no tokens yet."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+from msgspec import Struct
+
+from opreg.declarations import Comment
+from opreg.diagnostics import Location
+
+OPENING_DIRECTIVES = frozenset({"if", "ifdef", "ifndef"})
+ALTERNATIVE_DIRECTIVES = frozenset({"elif", "elifdef", "elifndef", "else"})
+
+_COMMENT_OR_LITERAL = re.compile(
+    r"//(?:[^\n\\]++|\\.)*+|/\*.*?(?:\*/|\Z)"
+    r'|"(?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)|"(?:[^"\\\n]++|\\.)*+"?'
+    r"|'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(r"\n[ \t\f]*+#[ \t]*(\w*)((?:[^\n\\]++|\\[ \t]*+\n?)*+)")
+_GUARD_TEST = re.compile(r"ifndef\s+(\w+)\s*|if\s*!\s*defined[\s(]+(\w+)[\s)]*")
+_ADDRESSED = re.compile(r"opreg:[^\n]*")
+
+
+class Directive(Struct, frozen=True):
+    name: str
+    start: int
+    operand: int
+    """Where the text after its name starts."""
+    end: int
+
+
+class Source:
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.text = text
+        self.code = _COMMENT_OR_LITERAL.sub(_blanked, text)
+        """The text with blanks for comments and the insides of literals, so offsets are the same."""
+        self.directives = [
+            Directive(match[1], self.code.index("#", match.start()), match.start(2) - 1, match.end() - 1)
+            for match in _DIRECTIVE.finditer("\n" + self.code)
+        ]
+
+    def operand(self, directive: Directive) -> str:
+        return self.code[directive.operand : directive.end]
+
+    def location(self, start: int, end: int) -> Location:
+        return Location(self.path, *self._position(start), *self._position(end))
+
+    def _position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
+    @cached_property
+    def include_guard(self) -> Directive | None:
+        """The `#ifndef X` that is followed by `#define X` and encloses all the code."""
+        directives = [directive for directive in self.directives if directive.name != "pragma"]
+        if len(directives) < 3 or directives[1].name != "define":
+            return None
+        test = _GUARD_TEST.fullmatch(directives[0].name + self.operand(directives[0]))
+        if not test or self.operand(directives[1]).split() not in ([name := test[1] or test[2]], [name, "1"]):
+            return None
+        depth = 0
+        for directive in directives:
+            depth += (directive.name in OPENING_DIRECTIVES) - (directive.name == "endif")
+            if depth == 0 or (depth == 1 and directive.name in ALTERNATIVE_DIRECTIVES):
+                encloses = directive is directives[-1] and not self.code[directive.end :].strip()
+                return directives[0] if encloses else None
+        return None
+
+    @cached_property
+    def included_once(self) -> bool:
+        pragmas = (self.operand(directive) for directive in self.directives if directive.name == "pragma")
+        return self.include_guard is not None or any(pragma.strip() == "once" for pragma in pragmas)
+
+    def comments(self) -> list[Comment]:
+        """The comments that address opreg."""
+        if "opreg:" not in self.text:
+            return []
+        found = []
+        for comment in _COMMENT_OR_LITERAL.finditer(self.text):
+            if comment[0][0] != "/":
+                continue
+            end = comment.end() - 2 * (comment[0].startswith("/*") and comment[0].endswith("*/"))
+            for match in _ADDRESSED.finditer(self.text, comment.start(), end):
+                text = match[0].rstrip()
+                location = self.location(match.start(), match.start() + len(text))
+                before = self.code[match.start() - location.column + 1 : match.start()]
+                found.append(Comment(text=text, location=location, own_line=not before.strip()))
+        return found
+
+
+def _blanked(match: re.Match[str]) -> str:
+    text = match[0]
+    if text[0] == "/" or len(text) == 1:
+        return " " * len(text)
+    return text[0] + " " * (len(text) - 2) + text[0]

@@ -1,0 +1,248 @@
+"""Tokens, and the few ways in which every part takes a run of them apart."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from opreg.diagnostics import Location
+
+if TYPE_CHECKING:
+    from opreg.readers.cpp.branches import Arm
+    from opreg.readers.cpp.source import Source
+
+OPENERS = frozenset("([{")
+CLOSERS = frozenset(")]}")
+TORCH_NAMESPACES = frozenset({"at", "c10", "torch"})
+
+_TOKEN = re.compile(
+    r"""(?:u8|[uUL])?R?"[ ]*+"|'[ ]*+'|[^\W\d]\w*|\.?\d(?:[eEpP][+-]|'?\w|\.)*"""
+    r"|::|->|\#\#|&&|\|\||\.\.\.|[-+<>=!]=|[^\s\\]"
+)
+_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|[0-7]{1,3}|.)", re.DOTALL)
+_SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v", "\n": ""}
+
+
+class NotUnderstoodError(Exception):
+    """Code that may register cannot be resolved. The text is the reason that the user sees."""
+
+    def __init__(self, reason: str, *, help: str | None = None) -> None:
+        super().__init__(reason)
+        self.help = help
+
+
+class Segment(Struct, eq=False):
+    """The code between two directives, in one inclusion of a file."""
+
+    source: "Source"
+    start: int
+    end: int
+    arm: "Arm | None" = None
+    clock: int = 0
+    """How many macro definitions of the translation unit precede it."""
+    included_at: Location | None = None
+    """The `#include` of the main file through which it came."""
+
+
+class Token(Struct, eq=False):
+    text: str
+    start: int
+    end: int
+    segment: Segment
+    call: "tuple[Token, Token] | None" = None
+    """The first and last token of the outermost macro call, if a macro's body holds this token."""
+    pieces: tuple[str, ...] = ()
+    """What `##` made it from."""
+    inert: bool = False
+    """It named a macro within that macro's own expansion, and is never expanded again."""
+
+    @property
+    def is_name(self) -> bool:
+        return self.text.isidentifier()
+
+    @property
+    def is_string(self) -> bool:
+        return len(self.text) > 1 and self.text[-1] == '"'
+
+    @property
+    def written(self) -> "Token":
+        """Itself, or the name in the macro call that produced it."""
+        return self.call[0] if self.call else self
+
+
+Tokens = Sequence[Token]
+
+
+def tokenize(segment: Segment, start: int, end: int) -> list[Token]:
+    text = segment.source.text
+    spans = map(re.Match.span, _TOKEN.finditer(segment.source.code, start, end))
+    return [Token(text[left:right], left, right, segment) for left, right in spans]
+
+
+def span(first: Token, last: Token) -> Location:
+    """Where the user wrote the code from `first` to `last`."""
+    first, last = first.written, last.call[1] if last.call else last
+    source = first.segment.source
+    in_order = last.segment.source is source and last.end > first.start
+    return source.location(first.start, last.end if in_order else first.end)
+
+
+def text_at(tokens: Tokens, index: int) -> str:
+    return tokens[index].text if 0 <= index < len(tokens) else ""
+
+
+def spell(tokens: Tokens) -> str:
+    """One spelling, whatever the white space was."""
+    parts = [token.text for token in tokens[:1]]
+    for left, right in pairwise(tokens):
+        apart = left.text == "," or (_is_word_end(left.text[-1]) and _is_word_end(right.text[0]))
+        parts.append(f" {right.text}" if apart else right.text)
+    return "".join(parts)
+
+
+def quoted(tokens: Tokens) -> str:
+    """Code, short enough for a message."""
+    text = spell(tokens[:40])
+    return f"`{text}`" if len(text) <= 60 else f"`{text[:57]}...`"
+
+
+def _is_word_end(character: str) -> bool:
+    return character.isalnum() or character == "_"
+
+
+def looks_like_macro(name: str) -> bool:
+    return len(name) > 2 and name.isupper() and name.isidentifier()
+
+
+def closing(tokens: Tokens, opener: int) -> int:
+    """The index of the bracket that closes the one at `opener`."""
+    depth = 0
+    for index in range(opener, len(tokens)):
+        text = tokens[index].text
+        if text in OPENERS:
+            depth += 1
+        elif text in CLOSERS:
+            depth -= 1
+            if depth == 0:
+                return index
+    raise NotUnderstoodError(f"a `{text_at(tokens, opener)}` is never closed")
+
+
+def closing_angle(tokens: Tokens, opener: int) -> int | None:
+    """The index of the `>` that ends template arguments, or None if the `<` at `opener` starts none."""
+    depth, index = 0, opener
+    while index < len(tokens):
+        text = tokens[index].text
+        if text in OPENERS:
+            index = closing(tokens, index)
+        elif text in CLOSERS or text == ";":
+            break
+        depth += (text == "<") - (text == ">")
+        if depth == 0:
+            return index
+        index += 1
+    return None
+
+
+def outermost(tokens: Tokens) -> Iterator[int]:
+    """The indexes of the tokens outside all brackets and template arguments, and of the opening brackets."""
+    index, templates = 0, True
+    while index < len(tokens):
+        yield index
+        text = tokens[index].text
+        if text in OPENERS:
+            index = closing(tokens, index)
+        elif text == "<" and templates and index and tokens[index - 1].is_name:
+            end = closing_angle(tokens, index)
+            index, templates = end or index, end is not None
+        index += 1
+
+
+def find(tokens: Tokens, *texts: str) -> int | None:
+    """The index of the first outermost token that is one of `texts`."""
+    return next((index for index in outermost(tokens) if tokens[index].text in texts), None)
+
+
+def split(tokens: Tokens, separator: str = ",") -> list[Tokens]:
+    cuts = [-1, *(index for index in outermost(tokens) if tokens[index].text == separator), len(tokens)]
+    return [tokens[left + 1 : right] for left, right in pairwise(cuts)] if tokens else []
+
+
+class Name(Struct, frozen=True):
+    """A qualified name, such as `acme::pack<4>`."""
+
+    parts: tuple[str, ...]
+    absolute: bool
+    arguments: Sequence[Tokens] | None
+    """The template arguments of its last part."""
+    end: int
+    """The index of the token after it."""
+
+    @property
+    def last(self) -> str:
+        return self.parts[-1]
+
+
+def name_at(tokens: Tokens, index: int = 0) -> Name | None:
+    absolute = text_at(tokens, index) == "::"
+    index += absolute
+    parts: list[str] = []
+    while text_at(tokens, index).isidentifier():
+        index += bool(parts) and tokens[index].text == "template"
+        parts.append(text_at(tokens, index))
+        index, arguments = index + 1, None
+        if text_at(tokens, index) == "<" and (end := closing_angle(tokens, index)):
+            index, arguments = end + 1, split(tokens[index + 1 : end])
+        if text_at(tokens, index) != "::":
+            return Name(tuple(parts), absolute, arguments, index)
+        index += 1
+    return None
+
+
+class Call(Struct, frozen=True):
+    """`name(arguments)` or `name{arguments}`."""
+
+    name: Name
+    arguments: Sequence[Tokens]
+    first: Token
+    last: Token
+    end: int
+
+
+def call_at(tokens: Tokens, index: int = 0) -> Call | None:
+    name = name_at(tokens, index)
+    if name is None or text_at(tokens, name.end) not in ("(", "{"):
+        return None
+    end = closing(tokens, name.end)
+    return Call(name, split(tokens[name.end + 1 : end]), tokens[index], tokens[end], end + 1)
+
+
+def method_calls(tokens: Tokens, index: int) -> list[Call] | None:
+    """The calls in `.a(x).b(y)`, if nothing else stands from `index` on."""
+    calls = []
+    while index < len(tokens):
+        start = index + 1 + (text_at(tokens, index + 1) == "template")
+        call = call_at(tokens, start) if tokens[index].text in (".", "->") else None
+        if call is None:
+            return None
+        calls.append(call)
+        index = call.end
+    return calls
+
+
+def string_value(token: Token) -> str:
+    prefix, _, body = token.text[:-1].partition('"')
+    if prefix.endswith("R"):
+        return body[body.find("(") + 1 : body.rfind(")")]
+    return _ESCAPE.sub(_unescape, body)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    escape = match[1]
+    if escape[0] in "01234567":
+        return chr(int(escape, 8))
+    if len(escape) > 1:
+        return chr(int(escape[1:], 16)).encode(errors="replace").decode()
+    return _SIMPLE_ESCAPES.get(escape, escape)
