@@ -1,0 +1,190 @@
+"""YAML as a tree of positioned nodes, within the limits. Scalars stay text: `2.10` is not `2.1`."""
+
+import gc
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from opreg.declarations import Comment
+from opreg.diagnostics import Diagnostic, Location, OpregError
+
+MAX_BYTES = 64 * 1024 * 1024
+MAX_DEPTH = 64
+MAX_NODES = 5_000_000
+
+_NULLS = frozenset({"", "~", "null", "Null", "NULL"})
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
+
+
+class YamlError(OpregError):
+    """The file is not YAML, or is over a limit."""
+
+    def __init__(self, rule: str, message: str, location: Location, help: str | None = None) -> None:
+        super().__init__(f"{location}: {message}", help=help)
+        self.diagnostic = Diagnostic(rule, "error", message, location, help=help)
+
+
+def decode(path: str, content: bytes) -> str:
+    if len(content) > MAX_BYTES:
+        raise YamlError("over-limit", f"the file is over the limit of {MAX_BYTES >> 20} MiB", Location(path))
+    try:
+        # YAML and JSON announce their encodings in the same way.
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        where = _location_after(path, error.object[: error.start].decode(error.encoding, "replace"))
+        message = f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"
+        raise YamlError("invalid-yaml", message, where, "save the file as UTF-8") from None
+
+
+def compose(path: str, content: bytes | str) -> Node | None:
+    """The file's one document, or None if it is empty. An alias is its anchor's node."""
+    text = content if isinstance(content, str) else decode(path, content)
+    try:
+        # Nodes take memory, so a file that could be over the limit is measured before any is built.
+        if 2 * sum(map(text.count, ",:-?[{")) > MAX_NODES:
+            _count_nodes(path, text)
+        with collection_paused():
+            documents = [node for node in _documents(path, text) if not is_null(node)]
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(path, text, error) from None
+    except yaml.reader.ReaderError as error:
+        where = _location_after(path, text.encode()[: error.position].decode(errors="ignore"))
+        raise YamlError("invalid-yaml", f"YAML does not allow U+{error.character:04X}", where) from None
+    if len(documents) > 1:
+        where = location_of(path, documents[1])
+        raise YamlError("invalid-yaml", "a second YAML document starts here", where, "remove the `---`")
+    return documents[0] if documents else None
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """Building many acyclic objects is twice as fast when the garbage collector does not rescan them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def location_of(path: str, node: Any) -> Location:
+    """The span of a node, token or event."""
+    start, end = node.start_mark, node.end_mark
+    return Location(path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
+
+
+def is_null(node: Node) -> bool:
+    return type(node) is ScalarNode and not node.style and node.value in _NULLS
+
+
+def comments(path: str, text: str) -> tuple[Comment, ...]:
+    """The comments that address opreg. `text` has been composed, so it is valid and within the limits."""
+    if "opreg:" not in text:
+        return ()
+    code_ends: dict[int, int] = {}
+    for token in yaml.scan(text, yaml.CSafeLoader):
+        if token.end_mark.index > token.start_mark.index:
+            code_ends.update(dict.fromkeys(range(token.start_mark.line, token.end_mark.line), len(text)))
+            code_ends[token.end_mark.line] = token.end_mark.column
+    found = []
+    for index, line in enumerate(_LINE_BREAK.split(text)):
+        if match := re.compile(r"#\s*(opreg:.*)").search(line, code_ends.get(index, 0)):
+            where = Location(path, index + 1, match.start() + 1, index + 1, match.end() + 1)
+            found.append(Comment(text=match[1].rstrip(), location=where, own_line=not code_ends.get(index)))
+    return tuple(found)
+
+
+def _documents(path: str, text: str) -> list[Node]:
+    """Builds the tree from events, as the library's composer overflows the stack on deep nesting."""
+    next_event = yaml.CSafeLoader(text).get_event
+    siblings: list[Any] = []
+    parents: list[tuple[Any, list[Any], int, int]] = []
+    anchors: dict[str, tuple[Node, int, int]] = {}
+    count = deepest = 0
+    while event := next_event():
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            scalar = ScalarNode(event.tag, event.value, event.start_mark, event.end_mark, event.style)
+            siblings.append(scalar)
+            count += 1
+            if event.anchor:
+                anchors[event.anchor] = (scalar, 1, 0)
+            continue
+        if kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            parents.append((event, siblings, count, deepest))
+            siblings, count, deepest = [], count + 1, len(parents)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            start, outer, count_before, deepest_before = parents.pop()
+            collection = _collection(start, siblings, event)
+            if start.anchor:
+                anchors[start.anchor] = (collection, count - count_before, deepest - len(parents))
+            siblings, deepest = outer, max(deepest, deepest_before)
+            siblings.append(collection)
+        elif kind is yaml.AliasEvent:
+            if event.anchor not in anchors:
+                message = f"*{event.anchor} names no anchor that is complete before it"
+                raise YamlError("invalid-yaml", message, location_of(path, event))
+            node, size, height = anchors[event.anchor]
+            siblings.append(node)
+            count, deepest = count + size, max(deepest, len(parents) + height)
+        if count > MAX_NODES or deepest > MAX_DEPTH:
+            raise _over_limit(path, event, deepest)
+    return siblings
+
+
+def _collection(start: Any, children: list[Any], end: Any) -> Node:
+    # A block's own end mark lies at the next token, past any comments and blank lines.
+    end_mark = end.end_mark if start.flow_style else children[-1].end_mark
+    if end_mark.index < start.start_mark.index:
+        end_mark = start.end_mark
+    if type(start) is yaml.SequenceStartEvent:
+        return SequenceNode(start.tag, children, start.start_mark, end_mark, start.flow_style)
+    pairs = list(zip(children[::2], children[1::2], strict=True))
+    return MappingNode(start.tag, pairs, start.start_mark, end_mark, start.flow_style)
+
+
+def _count_nodes(path: str, text: str) -> None:
+    count = depth = 0
+    for event in iter(yaml.CSafeLoader(text).get_event, None):
+        if type(event) is yaml.ScalarEvent:
+            count += 1
+        elif isinstance(event, yaml.NodeEvent):
+            count += 1
+            depth += isinstance(event, yaml.CollectionStartEvent)
+        else:
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+        if count > MAX_NODES or depth > MAX_DEPTH:
+            raise _over_limit(path, event, depth)
+
+
+def _over_limit(path: str, event: Any, depth: int) -> YamlError:
+    if depth > MAX_DEPTH:
+        message = f"nesting is over the limit of {MAX_DEPTH} levels"
+    else:
+        message = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with aliases expanded"
+    return YamlError("over-limit", message, location_of(path, event))
+
+
+def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlError:
+    unfinished = error.context and error.context.endswith(("quoted scalar", "simple key"))
+    mark: Any = error.context_mark if unfinished else error.problem_mark
+    lines = _LINE_BREAK.split(text, mark.line + 1)
+    line = lines[mark.line] if mark.line < len(lines) else ""
+    where = Location(path, mark.line + 1, mark.column + 1)
+    if line[mark.column : mark.column + 1] == "\t" or "\t" in line[: len(line) - len(line.lstrip())]:
+        return YamlError("invalid-yaml", "YAML does not allow a tab here", where, "indent with spaces")
+    message = f"this is not valid YAML: {error.problem}" + (f" {error.context}" if error.context else "")
+    unquoted_schema = "->" in line and not re.search(r"""(^|[-:\[,]\s*)["'][\w(]""", line)
+    return YamlError("invalid-yaml", message, where, QUOTE_THE_SCHEMA if unquoted_schema else None)
+
+
+def _location_after(path: str, prefix: str) -> Location:
+    lines = _LINE_BREAK.split(prefix)
+    return Location(path, len(lines), len(lines[-1]) + 1)
