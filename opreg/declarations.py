@@ -7,8 +7,9 @@ from msgspec import Struct
 from opreg.conditions import Condition
 from opreg.diagnostics import Diagnostic, Location, Origin
 from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.records import LibraryKind
 
-LibraryKind = Literal["DEF", "FRAGMENT", "IMPL"]
+
 Dialect = Literal["registry", "c++", "python"]
 
 
