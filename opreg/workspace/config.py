@@ -3,12 +3,13 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Struct, field
 
 from opreg.diagnostics import InputError, did_you_mean, listed
+from opreg.readers.python.wrappers_config import Wrapper
 from opreg.workspace.files import read_bytes, shown_path
 
 Defines = dict[str, str | None]
@@ -43,7 +44,7 @@ class Config(Struct, frozen=True, rename="kebab"):
     """A version, or the absolute path of a snapshot."""
     defines: Defines = {}
     external_namespaces: tuple[str, ...] = ()
-    wrappers: dict[str, Any] = {}
+    wrappers: dict[str, Wrapper] = {}
     targets: dict[str, Target] = {}
 
     def place_of(self, *keys: str) -> str:
@@ -148,13 +149,12 @@ def _record(table: dict[str, Any], shape: type[Struct], keys: _Keys) -> Struct:
     values = {
         fields[key].name: _converted(item, fields[key].type, (*keys, key)) for key, item in table.items()
     }
-    try:
-        return shape(**values)
-    except ValueError as error:
-        raise _SettingError(keys, f"is wrong: {error}") from None
+    return shape(**values)
 
 
 def _wrong_value(value: Any, shape: Any, keys: _Keys, reason: str) -> _SettingError:
+    if get_origin(shape) is Literal:
+        return _SettingError(keys, "must be " + listed((f'"{each}"' for each in get_args(shape)), "or"))
     if shape == tuple[str, ...]:
         help = f'write {keys[-1]} = ["{value}"]' if isinstance(value, str) else None
         return _SettingError(keys, "must be a list of strings", help)

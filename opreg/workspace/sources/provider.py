@@ -1,0 +1,105 @@
+"""The provider that readers get: it answers from the project's files, and notes who asked what."""
+
+import os
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from opreg.readers.provider import Language
+from opreg.workspace import cache
+from opreg.workspace.files import shown_path
+from opreg.workspace.sources.contents import Contents
+from opreg.workspace.sources.text import decoded
+from opreg.workspace.sources.walk import File
+
+T = TypeVar("T")
+
+Question = str
+"""`text:PATH`, `ending:SUFFIX` or `LANGUAGE:WORD`."""
+
+
+class RecordingProvider:
+    """Serves the reader of one language."""
+
+    def __init__(self, key: object, language: Language, files: Sequence[File]) -> None:
+        self._key = key
+        self._language = language
+        self._files = files
+        self._contents: dict[Language, Contents] = {}
+        self._asked: list[set[Question]] = [set()]
+        self._shared: dict[Hashable, tuple[Any, set[Question]]] = {}
+        self._endings: dict[str, tuple[str, ...]] = {}
+
+    def text(self, path: str) -> str:
+        path = shown_path(path)
+        self._asked[-1].add(f"text:{path}")
+        return decoded(self.contents(self._language).content(path), self._language)
+
+    def ending_in(self, suffix: str) -> Sequence[str]:
+        self._asked[-1].add(f"ending:{suffix}")
+        return self._ending_in(suffix)
+
+    def containing(self, word: str, language: Language) -> Sequence[str]:
+        self._asked[-1].add(f"{language}:{word}")
+        return self._containing(word, language)
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key in self._shared:
+            self._asked[-1] |= self._shared[key][1]
+        else:
+            with self.recording() as questions:
+                self._shared[key] = compute(), questions
+        return cast(T, self._shared[key][0])
+
+    @contextmanager
+    def recording(self) -> Iterator[set[Question]]:
+        """Collects the questions asked within, which also count for any recording around it."""
+        questions: set[Question] = set()
+        self._asked.append(questions)
+        depth = len(self._asked)
+        try:
+            yield questions
+        finally:
+            # A RecursionError can keep inner recordings from closing.
+            while len(self._asked) >= depth:
+                self._asked[-2] |= self._asked[-1]
+                self._asked.pop()
+
+    def answer(self, question: Question) -> str:
+        """A digest of today's answer."""
+        topic, _, subject = question.partition(":")
+        if topic == "text":
+            return self.contents(self._language).digest(subject)
+        paths = (
+            self._ending_in(subject)
+            if topic == "ending"
+            else self._containing(subject, cast(Language, topic))
+        )
+        return cache.digest("\0".join(paths).encode()) if paths else ""
+
+    def contents(self, language: Language) -> Contents:
+        if language not in self._contents:
+            stamps = {file.path: file.stamp for file in self._files if file.kind == language}
+            self._contents[language] = Contents(("contents", self._key, language), stamps)
+        return self._contents[language]
+
+    def save(self) -> None:
+        for contents in self._contents.values():
+            contents.save()
+
+    def _containing(self, word: str, language: Language) -> list[str]:
+        return sorted(self.contents(language).holding([word]))
+
+    def _ending_in(self, suffix: str) -> tuple[str, ...]:
+        if suffix not in self._endings:
+            namesakes, ending = self._by_name.get(os.path.basename(suffix), ()), f"/{suffix}"
+            self._endings[suffix] = tuple(sorted(f.path for f in namesakes if f.absolute.endswith(ending)))
+        return self._endings[suffix]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[File]]:
+        by_name: dict[str, list[File]] = {}
+        for file in self._files:
+            by_name.setdefault(file.path.rpartition("/")[2], []).append(file)
+        return by_name
