@@ -1,0 +1,30 @@
+"""Reads the YAML from which torchgen and ExecuTorch generate registrations."""
+
+from opreg.declarations import Reading
+from opreg.readers import yaml_nodes
+from opreg.readers.codegen.backend import is_backend_file, read_backend
+from opreg.readers.codegen.document import Document
+from opreg.readers.codegen.functions import is_function_list, read_functions
+
+__all__ = ["read"]
+
+
+def read(path: str, text: str | bytes) -> Reading | None:
+    """What the generated code would register, or None if the file is in no known format."""
+    try:
+        text = text if isinstance(text, str) else yaml_nodes.decode(path, text)
+        root = yaml_nodes.compose(path, text)
+    except yaml_nodes.YamlError:
+        return None
+    document = Document(path)
+    if root is not None and is_function_list(root):
+        read_functions(document, root)
+    elif root is not None and is_backend_file(root):
+        read_backend(document, root)
+    else:
+        return None
+    return Reading(
+        declarations=tuple(document.declarations),
+        not_read=tuple(document.not_read),
+        comments=yaml_nodes.comments(path, text),
+    )

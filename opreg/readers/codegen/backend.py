@@ -1,0 +1,71 @@
+"""A backend file: the ATen operators for which an out-of-tree backend has kernels."""
+
+from yaml import Node, SequenceNode
+
+from opreg.declarations import ImplDecl
+from opreg.diagnostics import Origin, listed
+from opreg.dispatcher.kernels import Kernel
+from opreg.readers.codegen.document import Document, fields_of, items_of, text_of
+from opreg.readers.yaml_nodes import is_null
+
+# Each list of kernels, and what its key puts before the backend's name.
+_SECTIONS = {"supported": "", "full_codegen": "", "autograd": "Autograd"}
+_SETTINGS = ("backend", "class_name", "cpp_namespace", "device_guard", "use_out_as_primary")
+_KNOWN_FIELDS = {*_SECTIONS, *_SETTINGS, "symint", "non_native", "ir_gen"}
+
+
+def is_backend_file(root: Node) -> bool:
+    fields = fields_of(root)
+    if not text_of(fields.get("backend"))[:1].isupper() or fields.keys().isdisjoint(_SECTIONS):
+        return False
+    return "cpp_namespace" in fields or fields.keys() <= _KNOWN_FIELDS
+
+
+def read_backend(document: Document, root: Node) -> None:
+    fields = fields_of(root)
+    if unknown := sorted(fields.keys() - _KNOWN_FIELDS):
+        reason = f"torchgen does not know {listed(unknown)}, so this file is for a generator of its own"
+        document.skip(fields["backend"], reason)
+        return
+    backend = text_of(fields["backend"])
+    owner = text_of(fields.get("class_name")) or f"{backend}NativeFunctions"
+    symbolic = set(map(text_of, items_of(fields.get("symint"))))
+    seen: set[tuple[str, str]] = set()
+    for key, node in _operators(document, fields, backend):
+        operator = text_of(node)
+        # The generator keeps kernels by name, so an operator that is listed twice gets one.
+        if (key, operator) in seen:
+            continue
+        seen.add((key, operator))
+        library = document.library("aten", fields["backend"], key)
+        kernel = Kernel(name=f"{owner}::{_method(operator)}{'_symint' * (operator in symbolic)}")
+        document.declarations.append(
+            ImplDecl(
+                library=library,
+                origin=Origin(document.at(node)),
+                text_at=document.text_at(node),
+                operator=operator,
+                kernel=kernel,
+                replaces=True,
+            )
+        )
+
+
+def _operators(document: Document, fields: dict[str, Node], backend: str) -> list[tuple[str, Node]]:
+    operators = []
+    for section, node in fields.items():
+        if section not in _SECTIONS or is_null(node):
+            continue
+        if not isinstance(node, SequenceNode):
+            document.skip(node, f"`{section}` is not a list of operators", "aten")
+        for item in items_of(node):
+            if text_of(item):
+                operators.append((_SECTIONS[section] + backend, item))
+            else:
+                document.skip(item, "this is not the name of an operator", "aten")
+    return operators
+
+
+def _method(operator: str) -> str:
+    name, _, overload = operator.partition(".")
+    return f"{name}_out" if "out" in overload.split("_") else name

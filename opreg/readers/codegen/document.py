@@ -1,0 +1,70 @@
+"""Looking into YAML nodes, and collecting what they declare."""
+
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from opreg.declarations import Declaration, LibraryDecl, LibraryKind, NotRead
+from opreg.diagnostics import Location, Origin
+from opreg.readers.yaml_nodes import is_null, location_of
+
+
+def fields_of(node: Node | None) -> dict[str, Node]:
+    """A mapping's values by key; nothing for any other node."""
+    return {key.value: value for key, value in pairs_of(node)}
+
+
+def pairs_of(node: Node | None) -> list[tuple[ScalarNode, Node]]:
+    """With merge keys applied. Of repeated keys the last counts, as for the generators' YAML loader."""
+    if not isinstance(node, MappingNode):
+        return []
+    own = [(key, value) for key, value in node.value if isinstance(key, ScalarNode)]
+    sources = [source for key, value in own if key.value == "<<" for source in items_of(value) or [value]]
+    merged = [pair for source in reversed(sources) for pair in pairs_of(source)]
+    return list({key.value: (key, value) for key, value in merged + own if key.value != "<<"}.values())
+
+
+def items_of(node: Node | None) -> list[Node]:
+    return node.value if isinstance(node, SequenceNode) else []
+
+
+def text_of(node: Node | None) -> str:
+    """A scalar's text; nothing for any other node."""
+    return node.value.strip() if isinstance(node, ScalarNode) and not is_null(node) else ""
+
+
+def is_true(node: Node | None) -> bool:
+    return text_of(node).lower() in ("true", "yes", "on")
+
+
+def comma_separated(node: Node | None) -> list[str]:
+    return [part.strip() for part in text_of(node).split(",") if part.strip()]
+
+
+class Document:
+    def __init__(self, path: str) -> None:
+        self.declarations: list[Declaration] = []
+        self.not_read: list[NotRead] = []
+        self._path = path
+        self._libraries: dict[tuple[str, str | None], LibraryDecl] = {}
+
+    def at(self, node: Node) -> Location:
+        return location_of(self._path, node)
+
+    def text_at(self, node: Node) -> Location | None:
+        """Where a scalar's text starts, if it is written letter for letter on one line."""
+        span, quote = self.at(node), int(isinstance(node, ScalarNode) and bool(node.style))
+        if span.end_line != span.line or span.end_column - span.column != len(text_of(node)) + 2 * quote:
+            return None
+        return Location(self._path, span.line, span.column + quote)
+
+    def skip(self, node: Node, reason: str, namespace: str | None = None) -> None:
+        self.not_read.append(NotRead(self.at(node), reason, namespace))
+
+    def library(self, namespace: str, node: Node, key: str | None = None) -> LibraryDecl:
+        """The block that the generator writes for a namespace, or for one key in it."""
+        if (namespace, key) not in self._libraries:
+            kind: LibraryKind = "IMPL" if key else "FRAGMENT"
+            where = self.at(node)
+            library = LibraryDecl(kind, namespace, Origin(where), "c++", key, where if key else None)
+            self._libraries[namespace, key] = library
+            self.declarations.append(library)
+        return self._libraries[namespace, key]

@@ -1,0 +1,218 @@
+"""A list of functions: PyTorch's `native_functions.yaml`, or ExecuTorch's `functions.yaml`."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from yaml import MappingNode, Node
+
+from opreg.declarations import DefDecl, ImplDecl, LibraryDecl
+from opreg.diagnostics import Origin
+from opreg.dispatcher.kernels import Kernel
+from opreg.readers.codegen.document import (
+    Document,
+    comma_separated,
+    fields_of,
+    is_true,
+    items_of,
+    pairs_of,
+    text_of,
+)
+from opreg.readers.codegen.variants import derived_variants, is_inplace
+from opreg.schema import Schema, SchemaError, parse_schema
+
+# These are facts about the generators, whichever PyTorch their output is loaded into.
+_IMPLICIT = "CompositeImplicitAutograd"
+_EXPLICIT = "CompositeExplicitAutograd"
+_NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
+_STRUCTURED_KEYS = ("CPU", "CUDA", "MPS", "MTIA", "XPU")
+_UFUNC_KEYS = ("CPU", "CUDA")
+_EXECUTORCH_KEY = "CPU"
+_INHERITED_TAGS = ("nondeterministic_seeded", "pt2_compliant_tag", "view_copy")
+
+
+class _Slot(NamedTuple):
+    kernel: str
+    node: Node
+    """What asks for the kernel."""
+
+
+class _Function:
+    """One entry. `func:` gives a schema; ExecuTorch's `op:` names an operator that exists."""
+
+    def __init__(self, fields: dict[str, Node]) -> None:
+        self.fields = fields
+        self.node = fields.get("func") or fields["op"]
+        self.text = text_of(self.node)
+        namespace, _, self.operator = self.text.partition("(")[0].strip().rpartition("::")
+        self.namespace = namespace or "aten"
+        self.name = self.operator.partition(".")[0]
+        self.delegate = text_of(fields.get("structured_delegate"))
+        self.is_structured = is_true(fields.get("structured"))
+
+    @cached_property
+    def schema(self) -> Schema | None:
+        """None if it is malformed, which the loader reports."""
+        try:
+            return parse_schema(self.text)
+        except SchemaError:
+            return None
+
+    @cached_property
+    def written_kernels(self) -> dict[str, _Slot]:
+        slots = {
+            key: _Slot(text_of(kernel), keys)
+            for keys, kernel in pairs_of(self.fields.get("dispatch"))
+            for key in comma_separated(keys)
+        }
+        if loop := self.fields.get("ufunc_inner_loop"):
+            slots |= {key: _Slot(f"ufunc_{self.name}_{key}", loop) for key in _UFUNC_KEYS}
+        return slots
+
+    @property
+    def tags(self) -> set[str]:
+        written = self.fields.get("tags")
+        tags = {text_of(tag) for tag in items_of(written) or [written]} - {""}
+        return tags | {"pt2_compliant_tag"} if self.namespace == "aten" else tags
+
+
+def is_function_list(root: Node) -> bool:
+    return any(_is_function(fields_of(entry)) for entry in items_of(root))
+
+
+def _is_function(fields: dict[str, Node]) -> bool:
+    has_kernels = isinstance(fields.get("dispatch"), MappingNode) or bool(_executorch_kernels(fields))
+    if schema := re.match(r"[\w:.]+ ?\((.*)", text_of(fields.get("func")), re.DOTALL):
+        return has_kernels or "->" in schema[1] or "Tensor" in schema[1]
+    return has_kernels and bool(text_of(fields.get("op")))
+
+
+def read_functions(document: Document, root: Node) -> None:
+    functions = []
+    for entry in items_of(root):
+        fields = fields_of(entry)
+        if text_of(fields.get("func") or fields.get("op")):
+            functions.append(_Function(fields))
+        else:
+            document.skip(entry, "this entry has no `func` with a schema, and no `op` with a name")
+    structured = {(each.namespace, each.operator): each for each in functions if each.is_structured}
+    for function in functions:
+        library = document.library(function.namespace, function.node)
+        if "func" in function.fields:
+            _define(document, library, function)
+        _check_dispatch(document, function)
+        if "op" in function.fields or "kernels" in function.fields:
+            slots = function.written_kernels | _executorch_kernels(function.fields)
+        else:
+            slots = _native_kernels(document, function, structured)
+        _implement(document, library, function.operator, slots)
+        _generate_variants(document, library, function)
+
+
+def _define(document: Document, library: LibraryDecl, function: _Function) -> None:
+    document.declarations.append(
+        DefDecl(
+            library=library,
+            origin=Origin(document.at(function.node)),
+            text_at=document.text_at(function.node),
+            schema=function.text,
+            tags=tuple(sorted(function.tags)),
+            on_repeat="compare",
+            structured_delegate=f"{function.namespace}::{function.delegate}" if function.delegate else None,
+        )
+    )
+
+
+def _check_dispatch(document: Document, function: _Function) -> None:
+    dispatch = function.fields.get("dispatch")
+    if dispatch is not None and (text_of(dispatch) or items_of(dispatch)):
+        document.skip(dispatch, "`dispatch` does not map keys to kernels", function.namespace)
+
+
+def _implement(document: Document, library: LibraryDecl, operator: str, slots: dict[str, _Slot]) -> None:
+    for key, (kernel, node) in slots.items():
+        where = document.at(node)
+        document.declarations.append(
+            ImplDecl(
+                library=library,
+                origin=Origin(where),
+                operator=operator,
+                kernel=Kernel(name=kernel or None),
+                key=key,
+                key_at=where,
+                replaces=True,
+            )
+        )
+
+
+def _executorch_kernels(fields: dict[str, Node]) -> dict[str, _Slot]:
+    """A table has room for one of the kernels: the one for all dtypes, else the first."""
+    kernels = [
+        kernel for kernel in map(fields_of, items_of(fields.get("kernels"))) if "kernel_name" in kernel
+    ]
+    if not kernels:
+        return {}
+    name = min(kernels, key=lambda kernel: bool(pairs_of(kernel.get("arg_meta"))))["kernel_name"]
+    return {_EXECUTORCH_KEY: _Slot(text_of(name), name)}
+
+
+def _native_kernels(
+    document: Document, function: _Function, structured: dict[tuple[str, str], _Function]
+) -> dict[str, _Slot]:
+    if is_true(function.fields.get("manual_kernel_registration")):
+        return {}
+    slots = function.written_kernels
+    if function.is_structured:
+        return {"Meta": _Slot(f"structured_{function.name}", function.fields["structured"])} | slots
+    if function.delegate:
+        node = function.fields["structured_delegate"]
+        if out := structured.get((function.namespace, function.delegate)):
+            return slots | _delegated_kernels(out, node)
+        document.skip(node, f"{function.delegate} is no structured function in this file", function.namespace)
+    elif not slots and not _has_content(function.fields.get("dispatch")):
+        return {_IMPLICIT: _Slot(_default_kernel(function), function.node)}
+    if _gets_inplace_meta(function):
+        return slots | {"Meta": _Slot(function.name, function.node)}
+    return slots
+
+
+def _has_content(node: Node | None) -> bool:
+    """An empty mapping does count: it asks for no kernel at all."""
+    return isinstance(node, MappingNode) or bool(text_of(node) or items_of(node))
+
+
+def _delegated_kernels(out: _Function, node: Node) -> dict[str, _Slot]:
+    kernels = {key: slot.kernel for key, slot in out.written_kernels.items() if key in _STRUCTURED_KEYS}
+    kernels |= dict.fromkeys(("Meta", _NON_FUNCTIONAL), f"structured_{out.name}")
+    return {key: _Slot(kernel, node) for key, kernel in kernels.items()}
+
+
+def _default_kernel(function: _Function) -> str:
+    is_out = function.schema is not None and any(each.is_out for each in function.schema.arguments)
+    return f"{function.name}_out" if is_out else function.name
+
+
+def _gets_inplace_meta(function: _Function) -> bool:
+    """torchgen writes a Meta kernel that returns `self` for an in-place function that nothing else serves."""
+    served = function.written_kernels.keys() & {"Meta", _IMPLICIT, _EXPLICIT, _NON_FUNCTIONAL}
+    if served or not is_inplace(function.name):
+        return False
+    return function.schema is not None and len(function.schema.returns) == 1
+
+
+def _generate_variants(document: Document, library: LibraryDecl, function: _Function) -> None:
+    node = function.fields.get("autogen")
+    if node is None or function.schema is None:
+        return
+    derived = {str(each.name).rpartition("::")[2]: each for each in derived_variants(function.schema)}
+    tags = tuple(sorted({"generated", *function.tags.intersection(_INHERITED_TAGS)}))
+    for operator in comma_separated(node):
+        if operator not in derived:
+            reason = f"{operator} is not a variant that torchgen derives from {function.operator}"
+            document.skip(node, reason, function.namespace)
+            continue
+        origin, schema = Origin(document.at(node)), str(derived[operator])
+        document.declarations.append(
+            DefDecl(library=library, origin=origin, schema=schema, tags=tags, on_repeat="compare")
+        )
+        _implement(document, library, operator, {_EXPLICIT: _Slot(operator.replace(".", "_"), node)})
