@@ -1,10 +1,13 @@
 """Reads an argument's default: its value, and the text that PyTorch prints for it."""
 
 import re
+from collections.abc import Iterable
+from typing import NoReturn
 
 from opreg.diagnostics import did_you_mean
 from opreg.schema import literals
 from opreg.schema.advice import DEFAULT_ADVICE
+from opreg.schema.grammar import has_word
 from opreg.schema.model import Constant, DefaultValue
 from opreg.schema.tokens import Tokens, shortened
 from opreg.schema.types import INT, Type
@@ -22,7 +25,7 @@ _DTYPE_NAMES = (
     "qint32", "bfloat16", "quint4x2", "quint2x4", "bits1x8", "bits2x4", "bits4x2", "bits8", "bits16",
     "float8_e5m2", "float8_e4m3fn", "float8_e5m2fnuz", "float8_e4m3fnuz", "uint16", "uint32", "uint64",
     "uint1 bit", "uint2", "uint3", "uint4", "uint5", "uint6", "uint7", "int1", "int2", "int3", "int4", "int5",
-    "int6", "int7", "float8_e8m0fnu", "float4_e2m1fn_x2",
+    "int6", "int7", "float8_e8m0fnu", "float4_e2m1fn_x2", "bcomplex32", "float8_e5m3fnu",
 )
 _DEVICES = (
     "cpu", "cuda", "ipu", "xpu", "mkldnn", "opengl", "opencl", "ideep", "hip", "ve", "fpga", "maia", "xla",
@@ -52,7 +55,8 @@ class DefaultParser:
         if not tokens.take("="):
             return None, None
         value = self._value(of, size)
-        return value, _printed_text(value, of)
+        text = literals.readable(_printed_text(value, of))
+        return literals.readable(value) if isinstance(value, str) else value, text
 
     def _value(self, of: Type, size: int | None) -> DefaultValue:
         tokens = self._tokens
@@ -114,11 +118,16 @@ class DefaultParser:
         word = tokens.current
         takes_dtypes = of.without_optional.kind == "ScalarType" and "dtype-defaults" in self._grammar
         known = _ENUMERATORS | _DTYPES if takes_dtypes else _ENUMERATORS
-        if word in known:
-            return known[tokens.advance()]
+        if word not in known or not has_word(self._grammar, word):
+            self._refuse_word(of, known)
+        return known[tokens.advance()]
+
+    def _refuse_word(self, of: Type, known: Iterable[str]) -> NoReturn:
+        tokens = self._tokens
+        word = tokens.current
         help: str | None
         if word in _DTYPES and of.without_optional.kind == "ScalarType":
-            help = f"this version of PyTorch needs the dtype's number, {_DTYPES[word]}"
+            help = f"this version of PyTorch cannot read that dtype's name; its number is {_DTYPES[word]}"
         elif of.without_optional.kind in ("str", "Device") and word not in DEFAULT_ADVICE:
             help = f'put a string in quotes: `"{shortened(word)}"`'
         else:
@@ -158,12 +167,14 @@ class DefaultParser:
             tokens.fail(
                 f"`{shortened(text)}` is not a device", since=start, help=did_you_mean(text, _DEVICES)
             )
+        if not has_word(self._grammar, match[1]):
+            tokens.fail(f"this version of PyTorch has no device {match[1]} of its own", since=start)
         index = (int(match[2] or -1) + 128) % 256 - 128  # PyTorch keeps 8 bits of it.
         return match[1] if index == -1 else f"{match[1]}:{index}"
 
     def _printed_value(self, text: str, of: Type, size: int | None) -> DefaultValue:
         if text.startswith('"') and of.without_optional.kind == "str":
-            return literals.unescaped(text[1:-1])
+            return literals.readable(literals.unescaped(text[1:-1]))
         if not of.is_list:
             return _printed_constant(text)
         if text.startswith("["):

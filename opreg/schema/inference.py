@@ -2,6 +2,7 @@
 
 from opreg.diagnostics import counted
 from opreg.schema.model import Argument, Schema
+from opreg.schema.subtyping import is_same
 from opreg.schema.types import Type
 
 
@@ -20,7 +21,7 @@ def signature_difference(schema: Schema, inferred: Schema) -> str | None:
     for noun, declared, actual in sides:
         for position, (ours, theirs) in enumerate(zip(declared, actual, strict=True), 1):
             takes_int = is_concrete and noun == "argument" and _is_symbolic(ours.type)
-            if (ours.type.erased if takes_int else ours.type) != theirs.type:
+            if not is_same(ours.type.erased if takes_int else ours.type, theirs.type):
                 return _clause(f"{noun} {position}", ours, theirs)
     return None
 

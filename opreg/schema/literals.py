@@ -62,27 +62,28 @@ def read_string(tokens: Tokens) -> str:
 
 
 def unescaped(body: str) -> str:
-    """Octal escapes stand for the bytes of UTF-8."""
-    if "\\" not in body:
-        return body
+    """Octal escapes stand for the bytes of UTF-8. A stray byte stays, as a surrogate: see `readable`."""
     octets = body.encode(errors="replace").decode("latin-1")
-    plain = re.sub(r"(?s)\\([0-3][0-7]{2}|.)", lambda match: _escaped_octet(match[1]), octets)
+    plain = re.sub(r"(?s)\\([0-3][0-7]{2}|[./0][)-0]{2}|.)", lambda match: _escaped_octet(match[1]), octets)
     return plain.encode("latin-1").decode(errors="surrogateescape")
 
 
+def readable(text: str) -> str:
+    """With stray bytes replaced, so that it can be written out."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _escaped_octet(escape: str) -> str:
-    if len(escape) == 3:
+    if len(escape) == 1:
+        return "\r" if escape == "r" else _ESCAPED.get(escape, escape)
+    if escape.isdigit():
         return chr(int(escape, 8))
-    return "\r" if escape == "r" else _ESCAPED.get(escape, escape)
+    return chr(256 - int("".join(str(ord("0") - ord(digit)) for digit in escape), 8))  # See _printed_octet.
 
 
 def quoted(text: str) -> str:
-    octets = b"".join(_octets(character) for character in text)
+    octets = text.encode(errors="surrogateescape")
     return f'"{"".join(map(_printed_octet, octets))}"'
-
-
-def _octets(character: str) -> bytes:
-    return character.encode(errors="surrogateescape" if "\udc80" <= character <= "\udcff" else "replace")
 
 
 def _printed_octet(octet: int) -> str:

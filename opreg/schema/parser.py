@@ -1,6 +1,7 @@
 """Reads names and schemas: strictly as users write them, or leniently as PyTorch prints them."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from opreg.schema.defaults import DefaultParser
 from opreg.schema.grammar import DEFAULT_GRAMMAR, GRAMMAR_PROBES
@@ -55,6 +56,7 @@ def parse_printed(text: str) -> Schema:
     return _SignatureParser(tokens, _EVERY_FEATURE, None).schema(_printed_name(tokens))
 
 
+@lru_cache(maxsize=4096)  # Most kernels share their signature with others.
 def parse_signature(text: str) -> Schema:
     """A kernel's inferred schema, such as `(Tensor _0, int _1) -> Tensor _0`. Its name is empty."""
     return _SignatureParser(Tokens(text, printed=True), _EVERY_FEATURE, None).schema(OperatorName(None, ""))

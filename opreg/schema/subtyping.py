@@ -20,6 +20,11 @@ def is_subtype(narrow: Type, wide: Type) -> bool:
     return all(any(_fits(one, other) for other in _members(wide)) for one in _members(narrow))
 
 
+def is_same(one: Type, other: Type) -> bool:
+    """Equality, however a union is spelled: Scalar is `Union(int, float, complex)`."""
+    return one == other or _normal(one) == _normal(other)
+
+
 def union_of(types: Iterable[Type]) -> Type | None:
     """None if the types come down to a single one, which PyTorch refuses."""
     members = _merged([member for each in types for member in _members(each)])
@@ -36,12 +41,12 @@ def union_of(types: Iterable[Type]) -> Type | None:
 
 def optional_of(element: Type) -> Type | None:
     """None for an optional None, which PyTorch refuses."""
-    if element.kind == "Union":
-        others = tuple(member for member in element.elements if member != NONE)
-        element = SCALAR if element.elements == NUMBERS else Type("Union", others)
-    if element.is_optional:
-        return element
-    return None if element == NONE else Type("Optional", (element,))
+    if element.kind not in ("Union", "Optional"):
+        return None if element == NONE else Type("Optional", (element,))
+    others = tuple(member for member in _members(element) if member != NONE)
+    if element.elements == NUMBERS:
+        return Type("Optional", (SCALAR,))
+    return Type("Optional", others if len(others) == 1 else (Type("Union", others),))
 
 
 def _members(union: Type) -> Iterator[Type]:
@@ -56,12 +61,18 @@ def _members(union: Type) -> Iterator[Type]:
         yield union
 
 
+def _normal(found: Type) -> frozenset[object]:
+    return frozenset((each.kind, each.name, *map(_normal, each.elements)) for each in _members(found))
+
+
 def _fits(narrow: Type, wide: Type) -> bool:
     """`is_subtype` for two types that are not unions."""
     if narrow.kind == wide.kind and narrow.kind in _COVARIANT:
         same_length = len(narrow.elements) == len(wide.elements)
         return same_length and all(map(is_subtype, narrow.elements, wide.elements))
-    return wide.kind == "Any" or narrow == wide or (narrow.kind, wide.kind) == ("Class", "AnyClassType")
+    return (
+        wide.kind == "Any" or is_same(narrow, wide) or (narrow.kind, wide.kind) == ("Class", "AnyClassType")
+    )
 
 
 def _merged(members: list[Type]) -> list[Type]:

@@ -1,4 +1,4 @@
-"""A schema's text as a stream of tokens. A token is its own text; positions are worked out for errors only."""
+"""A schema's text as a stream of tokens. A token is its own text; only errors work out positions."""
 
 import re
 from collections.abc import Iterator
@@ -23,8 +23,10 @@ _WRITTEN = (
     r"(?as)[A-Za-z_]\w*|[(),?]|->|\.\.\."
     r"|0[xX](?:[\da-fA-F]+\.?[\da-fA-F]*|\.[\da-fA-F]+)(?:[pP][-+]?\d+)?j?"
     r"|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?j?"
+    r'|"""(?:\\.|(?!""")[^\\])*+"""|"(?!"")(?:\\.|[^"\\\n])*+"'
+    r"|'''(?:\\.|(?!''')[^\\])*+'''|'(?!'')(?:\\.|[^'\\\n])*+'"
     # A string that is not closed takes the rest of the text, which keeps the search linear.
-    r"""|("{3}|'{3})(?:\\.|(?!\1)[^\\])*+\1|(?!"{3}|'{3})(["'])(?:\\.|(?!\2)[^\\\n])*+\2|["'].*"""
+    r"""|["'].*"""
     r"|# type:|#[^\n]*|\\\n|\n|\S"
 )
 # PyTorch prints some defaults without quotes, so here a default is one token, from its `=` on.
@@ -39,8 +41,12 @@ class Tokens:
             raise SchemaError(f"the schema is longer than the limit of {MAX_SCHEMA_BYTES // 1024} KiB")
         self.text = text
         self.printed = printed
-        self._tokens = re.findall(_PRINTED, text) if printed else [token for token, _ in self._located()]
-        self._tokens += (END, END)
+        self._pattern = _PRINTED if printed else _WRITTEN
+        self._has_layout = not printed and ("\n" in text or "#" in text)
+        self._tokens = (
+            [token for token, _ in self._located()] if self._has_layout else re.findall(self._pattern, text)
+        )
+        self._tokens += [END, END]
         self.index = 0
         self.current: str = self._tokens[0]
 
@@ -71,8 +77,11 @@ class Tokens:
         return token.isidentifier() and token.isascii() and token not in KEYWORDS
 
     def name(self, wanted: str, help: str | None = None) -> str:
-        if self.at_name:
-            return self.advance()
+        if not self.at_name:
+            self._refuse_as_name(wanted, help)
+        return self.advance()
+
+    def _refuse_as_name(self, wanted: str, help: str | None) -> NoReturn:
         if self.current in KEYWORDS:
             self.fail(
                 f"`{self.current}` is a reserved word, so it cannot be {wanted}",
@@ -102,10 +111,8 @@ class Tokens:
         return starts[first], starts[last] + len(self._tokens[last]) - starts[first]
 
     def _located(self) -> list[tuple[str, int]]:
-        pattern = _PRINTED if self.printed else _WRITTEN
-        found = [(match[0], match.start()) for match in re.finditer(pattern, self.text)]
-        has_layout = not self.printed and ("\n" in self.text or "#" in self.text)
-        return list(_without_layout(found)) if has_layout else found
+        found = [(match[0], match.start()) for match in re.finditer(self._pattern, self.text)]
+        return list(_without_layout(found)) if self._has_layout else found
 
 
 def shortened(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import NoReturn
 from opreg.diagnostics import did_you_mean
 from opreg.schema.advice import TYPE_ADVICE
 from opreg.schema.errors import UnknownClassError
-from opreg.schema.grammar import GRAMMAR_PROBES
+from opreg.schema.grammar import GRAMMAR_PROBES, has_word
 from opreg.schema.literals import list_size
 from opreg.schema.model import Alias
 from opreg.schema.subtyping import optional_of, union_of
@@ -81,9 +81,10 @@ class TypeParser:
             elif tokens.current == "?":
                 self._reach(self._deepest + 1)
                 tokens.advance()
-                found = optional_of(found) or tokens.fail("None cannot be made optional", since=start)
                 if tokens.printed:
-                    alias = self._alias() or alias
+                    found, alias = Type("Optional", (found,)), self._alias() or alias
+                else:
+                    found = optional_of(found) or tokens.fail("None cannot be made optional", since=start)
             else:
                 return found, alias
 
@@ -91,7 +92,7 @@ class TypeParser:
         """A type without suffixes, and whether an alias annotation may follow it."""
         tokens = self._tokens
         word = tokens.current
-        if word in _PLAIN and (word in self._grammar or word not in GRAMMAR_PROBES) and tokens.peek() != ".":
+        if word in _PLAIN and has_word(self._grammar, word) and tokens.peek() != ".":
             return _PLAIN[tokens.advance()], True
         if word == "(":
             return Type("Tuple", self._elements(depth)), False
@@ -107,7 +108,7 @@ class TypeParser:
         """Types in parentheses. PyTorch drops their annotations and keeps only how they are boxed."""
         tokens = self._tokens
         tokens.expect("(", help="the types inside go in parentheses, as in `Dict(str, int)`")
-        elements = []
+        elements: list[Type] = []
         deepest = depth
         while elements or tokens.current != ")":
             elements.append(self._type(depth + 1)[0])
@@ -164,11 +165,12 @@ class TypeParser:
         if parts[0] == "__torch__":
             return self._custom_class(name, start)
         may_be_opaque = name not in TYPE_ADVICE and name not in _PLAIN and ("." in name or name[0].isupper())
-        if may_be_opaque and (self._is_class(name) if self._is_class else "." in name):
+        is_class = self._is_class or _is_dotted
+        if may_be_opaque and (name in self._grammar or is_class(name)):
             return _PLAIN["PyObject"]
-        if name[0].islower() and tokens.text.startswith(("aten::", "prim::")):
-            return Type("Variable", name=name)
-        self._refuse_name(name, start, may_be_opaque)
+        if not (name[0].islower() and tokens.text.startswith(("aten::", "prim::"))):
+            self._refuse_name(name, start, may_be_opaque)
+        return Type("Variable", name=name)
 
     def _custom_class(self, name: str, start: int) -> Type:
         class_name = name.removeprefix(CLASS_PREFIX)
@@ -231,7 +233,11 @@ class TypeParser:
                 return tuple(names if tokens.printed else reversed(names))
 
 
+def _is_dotted(name: str) -> bool:
+    return "." in name
+
+
 def _printed_type(name: str) -> Type:
     if name == "SymFloat":
         return Type(name)
-    return Type("Variable" if name[0].islower() and "." not in name else "Class", name=name)
+    return Type("Variable" if name[0].islower() else "Class", name=name)
