@@ -2,8 +2,9 @@
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from opreg.declarations import Declaration, LibraryDecl, LibraryKind, NotRead
+from opreg.declarations import Declaration, LibraryDecl, NotRead
 from opreg.diagnostics import Location, Origin
+from opreg.dispatcher.records import LibraryKind
 from opreg.readers.yaml_nodes import is_null, location_of
 
 

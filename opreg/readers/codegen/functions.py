@@ -19,7 +19,8 @@ from opreg.readers.codegen.document import (
     text_of,
 )
 from opreg.readers.codegen.variants import derived_variants, is_inplace
-from opreg.schema import Schema, SchemaError, parse_schema
+from opreg.readers.yaml_nodes import is_null
+from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
 
 # These are facts about the generators, whichever PyTorch their output is loaded into.
 _IMPLICIT = "CompositeImplicitAutograd"
@@ -29,6 +30,8 @@ _STRUCTURED_KEYS = ("CPU", "CUDA", "MPS", "MTIA", "XPU")
 _UFUNC_KEYS = ("CPU", "CUDA")
 _EXECUTORCH_KEY = "CPU"
 _INHERITED_TAGS = ("nondeterministic_seeded", "pt2_compliant_tag", "view_copy")
+
+_ANY_VERSION = frozenset(GRAMMAR_PROBES)
 
 
 class _Slot(NamedTuple):
@@ -54,7 +57,7 @@ class _Function:
     def schema(self) -> Schema | None:
         """None if it is malformed, which the loader reports."""
         try:
-            return parse_schema(self.text)
+            return parse_schema(self.text, grammar=_ANY_VERSION)
         except SchemaError:
             return None
 
@@ -70,9 +73,14 @@ class _Function:
         return slots
 
     @property
+    def has_default_kernel(self) -> bool:
+        dispatch = self.fields.get("dispatch")
+        return (dispatch is None or is_null(dispatch)) and not (self.is_structured or self.delegate)
+
+    @property
     def tags(self) -> set[str]:
         written = self.fields.get("tags")
-        tags = {text_of(tag) for tag in items_of(written) or [written]} - {""}
+        tags = {text_of(written), *map(text_of, items_of(written))} - {""}
         return tags | {"pt2_compliant_tag"} if self.namespace == "aten" else tags
 
 
@@ -106,7 +114,7 @@ def read_functions(document: Document, root: Node) -> None:
         else:
             slots = _native_kernels(document, function, structured)
         _implement(document, library, function.operator, slots)
-        _generate_variants(document, library, function)
+    _generate_variants(document, functions)
 
 
 def _define(document: Document, library: LibraryDecl, function: _Function) -> None:
@@ -125,7 +133,7 @@ def _define(document: Document, library: LibraryDecl, function: _Function) -> No
 
 def _check_dispatch(document: Document, function: _Function) -> None:
     dispatch = function.fields.get("dispatch")
-    if dispatch is not None and (text_of(dispatch) or items_of(dispatch)):
+    if dispatch is not None and not (is_null(dispatch) or isinstance(dispatch, MappingNode)):
         document.skip(dispatch, "`dispatch` does not map keys to kernels", function.namespace)
 
 
@@ -169,16 +177,11 @@ def _native_kernels(
         if out := structured.get((function.namespace, function.delegate)):
             return slots | _delegated_kernels(out, node)
         document.skip(node, f"{function.delegate} is no structured function in this file", function.namespace)
-    elif not slots and not _has_content(function.fields.get("dispatch")):
+    elif function.has_default_kernel:
         return {_IMPLICIT: _Slot(_default_kernel(function), function.node)}
     if _gets_inplace_meta(function):
         return slots | {"Meta": _Slot(function.name, function.node)}
     return slots
-
-
-def _has_content(node: Node | None) -> bool:
-    """An empty mapping does count: it asks for no kernel at all."""
-    return isinstance(node, MappingNode) or bool(text_of(node) or items_of(node))
 
 
 def _delegated_kernels(out: _Function, node: Node) -> dict[str, _Slot]:
@@ -200,19 +203,33 @@ def _gets_inplace_meta(function: _Function) -> bool:
     return function.schema is not None and len(function.schema.returns) == 1
 
 
-def _generate_variants(document: Document, library: LibraryDecl, function: _Function) -> None:
-    node = function.fields.get("autogen")
-    if node is None or function.schema is None:
-        return
-    derived = {str(each.name).rpartition("::")[2]: each for each in derived_variants(function.schema)}
-    tags = tuple(sorted({"generated", *function.tags.intersection(_INHERITED_TAGS)}))
-    for operator in comma_separated(node):
-        if operator not in derived:
-            reason = f"{operator} is not a variant that torchgen derives from {function.operator}"
-            document.skip(node, reason, function.namespace)
+def _generate_variants(document: Document, functions: list[_Function]) -> None:
+    written = {(each.namespace, each.operator) for each in functions}
+    variants: dict[tuple[str, str], tuple[Schema, _Function]] = {}
+    for function in functions:
+        if "autogen" not in function.fields or function.schema is None or _is_decomposed(function):
             continue
-        origin, schema = Origin(document.at(node)), str(derived[operator])
+        derived = {str(each.name).rpartition("::")[2]: each for each in derived_variants(function.schema)}
+        for operator in comma_separated(function.fields["autogen"]):
+            name = (function.namespace, operator)
+            if operator not in derived:
+                reason = f"{operator} is not a variant that torchgen derives from {function.operator}"
+                document.skip(function.fields["autogen"], reason, function.namespace)
+            # Where two entries ask for one variant, it is derived from the one that mutates.
+            elif name not in written and (name not in variants or function.schema.is_mutable):
+                variants[name] = derived[operator], function
+    for (namespace, operator), (schema, function) in variants.items():
+        node = function.fields["autogen"]
+        library = document.library(namespace, node)
+        tags = tuple(sorted({"generated", *function.tags.intersection(_INHERITED_TAGS)}))
+        origin = Origin(document.at(node))
         document.declarations.append(
-            DefDecl(library=library, origin=origin, schema=schema, tags=tags, on_repeat="compare")
+            DefDecl(library=library, origin=origin, schema=str(schema), tags=tags, on_repeat="compare")
         )
         _implement(document, library, operator, {_EXPLICIT: _Slot(operator.replace(".", "_"), node)})
+
+
+def _is_decomposed(function: _Function) -> bool:
+    """torchgen passes over the `autogen` of such a function."""
+    is_implicit = _IMPLICIT in function.written_kernels or function.has_default_kernel
+    return is_implicit and "core" not in function.tags
