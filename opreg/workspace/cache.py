@@ -21,6 +21,8 @@ T = TypeVar("T")
 # File systems round time stamps, the coarsest to 2 s: until then, a second edit can keep the same stamp.
 _STAMP_RESOLUTION_NS = 2_000_000_000
 _UNUSED_SECONDS = 30 * 24 * 3600
+_MAX_ENTRIES = 1000
+_MAX_BYTES = 512 * 2**20
 _CHECKSUM_BYTES = 4
 
 Stamp = tuple[int, int, int, int]
@@ -81,8 +83,15 @@ def _code_identity() -> str:
 
 
 def _drop_unused(folder: Path) -> None:
-    oldest = time.time() - _UNUSED_SECONDS
+    """Keeps the most recently used entries, within the limits, and always the last."""
+    entries = []
     for entry in os.scandir(folder):
-        status = entry.stat()
-        if max(status.st_atime, status.st_mtime) < oldest:
-            os.unlink(entry.path)
+        # Another process may be at the same work.
+        with contextlib.suppress(FileNotFoundError):
+            status = entry.stat()
+            entries.append((max(status.st_atime, status.st_mtime), status.st_size, entry.path))
+    oldest, total = time.time() - _UNUSED_SECONDS, 0
+    for rank, (used, size, path) in enumerate(sorted(entries, reverse=True)):
+        total += size
+        if rank and (used < oldest or rank >= _MAX_ENTRIES or total > _MAX_BYTES):
+            Path(path).unlink(missing_ok=True)
