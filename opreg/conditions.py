@@ -60,6 +60,16 @@ def can_hold_as_configured(*conditions: Condition) -> bool:
     return _satisfiable(_conjunction(*conditions), use_settings=True)
 
 
+def can_hold_given(values: dict[str, bool], condition: Condition) -> bool:
+    """Whether the condition can be true when the facts of these names have these values."""
+    return _satisfiable(_simplified(_conjunction(condition), values), use_settings=False)
+
+
+def facts_in(condition: Condition) -> Iterator[Fact]:
+    for guard in condition:
+        yield from _facts(guard.formula)
+
+
 def implies(premise: Condition, conclusion: Condition) -> bool:
     """Whether `conclusion` holds in every configured build in which `premise` does."""
     counterexample = AllOf((_conjunction(premise), Not(_conjunction(conclusion))))

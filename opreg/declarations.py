@@ -9,7 +9,6 @@ from opreg.diagnostics import Diagnostic, Location, Origin
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.records import LibraryKind
 
-
 Dialect = Literal["registry", "c++", "python"]
 
 
@@ -100,8 +99,6 @@ class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     python_module: str | None = None
     impl: ImplDecl | None = None
     """The kernel of a def with a kernel. Its `operator` is empty."""
-    backward: Kernel | None = None
-    """A backward function, which gives the operator an Autograd kernel."""
     on_repeat: Literal["refuse", "replace", "compare"] = "refuse"
     """What a second def does: `custom_op` replaces its like, codegen YAML is compared with the base."""
     printed: bool = False

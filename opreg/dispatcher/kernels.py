@@ -27,8 +27,10 @@ class Kernel(Struct, frozen=True, omit_defaults=True):
     """How the call goes on after it. None leaves that to the function, or to the default for its key."""
     python: str | None = None
     """`module:callable`, imported when a call is about to run it."""
+    backward: str | None = None
+    """`module:callable` of a backward function. The kernel records it and redispatches."""
     python_root: str | None = None
-    """The folder in which to look for that module before `sys.path`."""
+    """The folder in which to look for those modules before `sys.path`."""
 
     @property
     def is_fallthrough(self) -> bool:

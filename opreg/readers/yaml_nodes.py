@@ -103,13 +103,13 @@ def comments(path: str, text: str) -> tuple[Comment, ...]:
 
 def _documents(path: str, text: str) -> list[Node]:
     """Builds the tree from events, as the library's composer overflows the stack on deep nesting."""
-    next_event = yaml.CSafeLoader(text).get_event
+    next_event: Any = yaml.CSafeLoader(text).get_event
     siblings: list[Any] = []
     parents: list[tuple[Any, list[Any], int, int]] = []
     anchors: dict[str, tuple[Node, int, int]] = {}
     count = deepest = 0
     while event := next_event():
-        kind = type(event)
+        kind: Any = type(event)
         if kind is yaml.ScalarEvent:
             scalar = ScalarNode(event.tag, event.value, event.start_mark, event.end_mark, event.style)
             siblings.append(scalar)
@@ -141,10 +141,10 @@ def _documents(path: str, text: str) -> list[Node]:
 
 def _collection(start: Any, children: list[Any], end: Any) -> Node:
     # A block's own end mark lies at the next token, past any comments and blank lines.
-    end_mark = end.end_mark if start.flow_style else children[-1].end_mark
+    end_mark: Any = end.end_mark if start.flow_style else children[-1].end_mark
     if end_mark.index < start.start_mark.index:
         end_mark = start.end_mark
-    if type(start) is yaml.SequenceStartEvent:
+    if type(end) is yaml.SequenceEndEvent:
         return SequenceNode(start.tag, children, start.start_mark, end_mark, start.flow_style)
     pairs = list(zip(children[::2], children[1::2], strict=True))
     return MappingNode(start.tag, pairs, start.start_mark, end_mark, start.flow_style)

@@ -1,0 +1,84 @@
+"""A base: one PyTorch version's keys and rules, and the registrations that a dispatcher starts with."""
+
+from functools import cached_property
+
+import msgspec
+from msgspec import Raw, Struct
+
+from opreg.diagnostics import Origin
+from opreg.dispatcher.records import OperatorState, Registered
+from opreg.keys import KeyData, KeyModel, names
+
+_COMPOSITES_OF_UNDEFINED = (
+    names.COMPOSITE_IMPLICIT,
+    names.COMPOSITE_EXPLICIT,
+    names.COMPOSITE_NON_FUNCTIONAL,
+)
+
+
+class Rules(Struct, frozen=True, forbid_unknown_fields=True):
+    """Where PyTorch versions behave differently. The probe measures each by experiment."""
+
+    refreshed_by: dict[str, tuple[str, ...]]
+    """For an Autograd key, the keys at which a change also refreshes its stored slot."""
+    inert_aliases: tuple[str, ...]
+    """Aliases at which a change refreshes nothing."""
+    mask_sees_thread: bool
+    """Whether the thread's include set helps to choose the backend whose fallthroughs apply."""
+    replaceable_fallbacks: tuple[str, ...]
+    quiet_overrides: tuple[str, ...]
+    """The keys at which overriding a kernel gives no warning."""
+    grammar: tuple[str, ...]
+    """The optional features that the schema parser has."""
+    tags: tuple[str, ...]
+    checked_tags: tuple[str, ...]
+    """The tags that `torch.library` checks against the schema."""
+    python_overrides: bool
+    """The default of `allow_override` in `torch.library`."""
+    unnamed_in_python: tuple[str, ...]
+    """Real keys whose names `torch.library` does not accept."""
+
+
+class Contents(Struct, frozen=True):
+    """Registrations at rest. An operator stays encoded until it is asked for, so a query pays for one."""
+
+    operators: dict[str, Raw] = {}
+    fallbacks: dict[str, Registered] = {}
+    owners: dict[str, Origin] = {}
+    """Each namespace's DEF library."""
+    classes: frozenset[str] = frozenset()
+
+    def operator(self, name: str) -> OperatorState:
+        return msgspec.msgpack.decode(self.operators[name], type=OperatorState)
+
+
+def encoded(state: OperatorState) -> Raw:
+    return Raw(msgspec.msgpack.encode(state))
+
+
+class Base(Struct, frozen=True, dict=True):
+    torch: str
+    """The full version, such as `2.16.0+cu130`."""
+    key_data: KeyData
+    rules: Rules
+    contents: Contents
+
+    @cached_property
+    def keys(self) -> KeyModel:
+        return KeyModel(self.key_data)
+
+    @cached_property
+    def autograd_key(self) -> dict[str, str]:
+        """For each backend key, the Autograd key that serves it."""
+        return {key: slot for slot, triggers in self.rules.refreshed_by.items() for key in triggers}
+
+    def slots_refreshed_by(self, key: str) -> tuple[str, ...]:
+        """The stored slots that PyTorch recomputes when a kernel or fallback at `key` comes or goes."""
+        slots = () if key in self.rules.inert_aliases else self.keys.expand(key)
+        if key in _COMPOSITES_OF_UNDEFINED:
+            return (*slots, names.UNDEFINED)
+        return (*slots, self.autograd_key[key]) if key in self.autograd_key else slots
+
+    def emptied(self) -> "Base":
+        """The same keys and rules, with nothing registered."""
+        return Base(self.torch, self.key_data, self.rules, Contents())

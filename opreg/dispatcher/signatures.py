@@ -1,0 +1,66 @@
+"""PyTorch's checks of a typed kernel: against the operator's schema, and against its other kernels."""
+
+import re
+from functools import lru_cache
+
+from opreg.dispatcher.errors import SchemaMismatchError, SignatureMismatchError
+from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.operator import Operator
+from opreg.dispatcher.records import Registered
+from opreg.schema import Schema, has_symint_argument, parse_signature, signature_difference
+
+_MAKE_THEM_AGREE = "change the kernel's parameters or the schema, so that their types agree"
+
+parsed_signature = lru_cache(maxsize=4096)(parse_signature)
+
+
+def takes_symint(kernel: Kernel) -> bool:
+    if kernel.signature:
+        return has_symint_argument(parsed_signature(kernel.signature))
+    return "SymInt" in (kernel.cpp_signature or "").partition("(")[2]
+
+
+def check_against_def(operator: Operator, registered: Registered) -> None:
+    if not (registered.kernel.signature and operator.definition and operator.schema):
+        return
+    if difference := signature_difference(operator.schema, parsed_signature(registered.kernel.signature)):
+        raise SchemaMismatchError(
+            f"the {registered.key} kernel of {operator.name} does not fit its schema: {difference}",
+            help=_MAKE_THEM_AGREE,
+            earlier=operator.definition.origin,
+        )
+
+
+def check_against_kernels(operator: Operator, schema: Schema) -> None:
+    for registered in operator.kernels():
+        signature = registered.kernel.signature
+        if signature and (difference := signature_difference(schema, parsed_signature(signature))):
+            raise SchemaMismatchError(
+                f"the schema of {operator.name} does not fit its {registered.key} kernel: {difference}",
+                help=_MAKE_THEM_AGREE,
+                earlier=registered.origin,
+            )
+
+
+def check_cpp_signature(operator: Operator, registered: Registered) -> None:
+    """Kernels with and without SymInt arguments are tracked apart; the first of each kind sets the type."""
+    kernel = registered.kernel
+    if not kernel.cpp_signature:
+        return
+    typed = operator.state.first_typed
+    first = next((other for other in typed if takes_symint(other.kernel) == takes_symint(kernel)), None)
+    if first is None:
+        typed.append(registered)
+    elif _comparable(first.kernel) != _comparable(kernel):
+        raise SignatureMismatchError(
+            f"the {registered.key} kernel of {operator.name} has the C++ type {kernel.cpp_signature}, "
+            f"but its {first.key} kernel has {first.kernel.cpp_signature}",
+            help="give all kernels of an operator the same parameter types, `const` and `&` included",
+            earlier=first.origin,
+        )
+
+
+def _comparable(kernel: Kernel) -> str:
+    """The C++ type, apart from spacing and a leading key set."""
+    unspaced = re.sub(r"\s+", "", kernel.cpp_signature or "")
+    return re.sub(r"\((\w*::)*DispatchKeySet\b,?", "(", unspaced, count=1)

@@ -1,0 +1,115 @@
+"""The inputs' declarations as one sequence of steps."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg.conditions import can_hold, can_hold_as_configured
+from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Unit
+from opreg.keys import KeyModel, UnknownKeyError, names
+
+_PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
+
+
+class Step(Struct, frozen=True, eq=False):
+    """One declaration, to be registered. A def with a kernel is two steps."""
+
+    declaration: Declaration
+    unit: Unit
+    operator: str | None = None
+    """The full name of the operator that a def or impl is for."""
+    key: str | None = None
+    """The key at which an impl or fallback lands."""
+    def_step: "Step | None" = None
+    """For the kernel of a def with a kernel, that def."""
+
+    @property
+    def is_active(self) -> bool:
+        """Whether the configured `defines` leave it in."""
+        condition = self.declaration.condition
+        return not condition or can_hold_as_configured(condition)
+
+    def coexists_with(self, other: "Step") -> bool:
+        """Whether one build can hold both."""
+        if self.unit.target and other.unit.target and self.unit.target != other.unit.target:
+            return False
+        conditions = self.declaration.condition, other.declaration.condition
+        if not any(conditions):
+            return True
+        return (can_hold_as_configured if self.is_active and other.is_active else can_hold)(*conditions)
+
+
+def plan(units: Sequence[Unit], keys: KeyModel) -> list[Step]:
+    """Registries keep their order. Source files register together, where the first of them stands."""
+    steps: list[Step] = []
+    sources = [unit for unit in units if unit.kind == "source"]
+    for unit in units:
+        if unit.kind != "source":
+            steps += _steps_of(unit, keys)
+        elif unit is sources[0]:
+            steps += _in_likely_order([step for source in sources for step in _steps_of(source, keys)])
+    return steps
+
+
+def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
+    for declaration in unit.reading.declarations:
+        if declaration.condition and not can_hold(declaration.condition):
+            continue
+        if isinstance(declaration, DefDecl):
+            name = _full_name(declaration.library, declaration.schema)
+            step = Step(declaration, unit, name)
+            yield step
+            if declaration.impl:
+                kernel = replace(declaration.impl, operator=name)
+                yield Step(kernel, unit, name, _landing_key(kernel, keys), step)
+        elif isinstance(declaration, ImplDecl):
+            name = _full_name(declaration.library, declaration.operator)
+            yield Step(declaration, unit, name, _landing_key(declaration, keys))
+        elif isinstance(declaration, FallbackDecl):
+            yield Step(declaration, unit, key=_landing_key(declaration, keys))
+        else:
+            yield Step(declaration, unit)
+
+
+def _in_likely_order(steps: list[Step]) -> list[Step]:
+    """Defs first. Then an operator's files: the one that defines it, C++ before Python, composites early."""
+    defining = {(step.operator, step.unit.path) for step in steps if isinstance(step.declaration, DefDecl)}
+    composite = {(step.operator, step.unit.path) for step in steps if step.key == names.COMPOSITE_IMPLICIT}
+
+    def rank(step: Step) -> tuple[int, ...]:
+        declaration = step.declaration
+        phase = _PHASES.index(type(declaration))
+        if isinstance(declaration, ImplDecl):
+            place = step.operator, step.unit.path
+            return (
+                phase,
+                place not in defining,
+                declaration.library.dialect == "python",
+                place not in composite,
+            )
+        return (phase,)
+
+    return sorted(steps, key=rank)
+
+
+def _full_name(library: LibraryDecl, text: str) -> str:
+    name = "".join(text.partition("(")[0].split())
+    return name if "::" in name else f"{library.namespace}::{name}"
+
+
+def spelled_key(key: str | None, library: LibraryDecl, keys: KeyModel) -> str | None:
+    """A key as PyTorch spells it. An unknown one is left for the library to refuse."""
+    if key is None or library.dialect != "registry":
+        return key
+    try:
+        return keys.forgiving(key)
+    except UnknownKeyError:
+        return key
+
+
+def _landing_key(entry: ImplDecl | FallbackDecl, keys: KeyModel) -> str:
+    key = spelled_key(entry.key or entry.library.key, entry.library, keys)
+    if key and key != names.UNDEFINED:
+        return key
+    return names.META if entry.kernel.fake else names.COMPOSITE_IMPLICIT

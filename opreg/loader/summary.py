@@ -1,0 +1,54 @@
+"""What one build of the inputs adds to the base, in figures."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from opreg.declarations import DefDecl, FallbackDecl, ImplDecl
+from opreg.loader.result import Loaded
+
+
+class NamespaceSummary(Struct, frozen=True):
+    name: str
+    operators: int
+    kernels: dict[str, int]
+    """How many at each key, the most first."""
+
+
+class Summary(Struct, frozen=True):
+    files: int
+    """How many files register something."""
+    operators: int
+    kernels: int
+    fallbacks: tuple[str, ...]
+    namespaces: tuple[NamespaceSummary, ...]
+    alternatives: int
+    """The defs, kernels and fallbacks that belong to other builds."""
+    not_read: int
+
+
+def summarize(loaded: Loaded) -> Summary:
+    defs: Counter[str] = Counter()
+    kernels: dict[str, Counter[str]] = {}
+    fallbacks = []
+    for step in loaded.registered:
+        match step.declaration:
+            case DefDecl(library=library):
+                defs[library.namespace] += 1
+            case ImplDecl(library=library):
+                kernels.setdefault(library.namespace, Counter())[step.key or ""] += 1
+            case FallbackDecl():
+                fallbacks.append(step.key or "")
+    namespaces = tuple(
+        NamespaceSummary(name, defs[name], dict(kernels.get(name, Counter()).most_common()))
+        for name in sorted({*defs, *kernels})
+    )
+    return Summary(
+        files=len({unit.path for unit in loaded.units if unit.reading.declarations}),
+        operators=defs.total(),
+        kernels=sum(counts.total() for counts in kernels.values()),
+        fallbacks=tuple(fallbacks),
+        namespaces=namespaces,
+        alternatives=sum(bool(step.operator or step.key) for step in loaded.set_aside),
+        not_read=len(loaded.scope.not_read),
+    )

@@ -1,0 +1,109 @@
+"""The circumstances of a call: its tensors' keys, the thread's state, and where each came from."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from opreg.diagnostics import InputError, listed
+from opreg.dispatcher import contexts
+from opreg.dispatcher.base import Base
+from opreg.dispatcher.contexts import ThreadKeys
+from opreg.dispatcher.tensor_kinds import TensorKind, tensor_kind
+from opreg.keys import KeyModel
+
+
+class KeySource(Struct, frozen=True):
+    """Keys that one thing brings to a call, or keeps from it."""
+
+    name: str
+    bits: int
+
+
+class Situation(Struct, frozen=True):
+    tensors: tuple[TensorKind, ...]
+    """Empty when the keys were given."""
+    given: int
+    """The key set taken as given."""
+    thread: ThreadKeys
+    contexts: tuple[str, ...] = ()
+    included_by: tuple[KeySource, ...] = ()
+    excluded_by: tuple[KeySource, ...] = ()
+
+
+def situation_of(
+    base: Base,
+    *,
+    keys: Sequence[str] | None = None,
+    tensors: Sequence[str] = (),
+    under: Sequence[str] = (),
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+) -> Situation:
+    """Each of `keys`, `include` and `exclude` holds key names, or comma-separated lists of them."""
+    model = base.keys
+    if keys is not None and (tensors or under):
+        help = "adjust the set with `--include` and `--exclude`, or describe the call with `--tensor` alone"
+        raise InputError(
+            "`--keys` is the whole key set, so it does not mix with `--tensor` or `--under`", help=help
+        )
+    kinds = () if keys is not None else tuple(tensor_kind(text, base) for text in tensors or ["cpu"])
+    entered = tuple(map(contexts.context_name, under))
+    states = [] if keys is not None else _thread_states(entered, kinds, model)
+    last = states[-1][1] if states else ThreadKeys()
+    # Excluding is by functionality alone, so there an alias can stand for its members.
+    excluded = [member for key in _listed_keys(exclude, model) for member in model.aliases.get(key, [key])]
+    thread = ThreadKeys(
+        last.included | _runtime_bits(include, model), last.excluded | model.bits_of(excluded)
+    )
+    states.append(("--include", ThreadKeys(thread.included, last.excluded)))
+    states.append(("--exclude", thread))
+    return Situation(
+        kinds,
+        _runtime_bits(keys or (), model),
+        thread,
+        entered,
+        _first_sources([(name, state.included) for name, state in states]),
+        _first_sources([(name, state.excluded) for name, state in states]),
+    )
+
+
+def _thread_states(
+    entered: tuple[str, ...], kinds: tuple[TensorKind, ...], model: KeyModel
+) -> list[tuple[str, ThreadKeys]]:
+    thread = contexts.default_thread(model)
+    states = [("the thread", thread)]
+    for context in entered:
+        if context == "inference":
+            thread = contexts.in_inference_mode(thread, model)
+        elif context == "autocast":
+            device = max((kind.backend for kind in kinds), key=model.data.backends.index)
+            thread = contexts.in_autocast(thread, device, model)
+        elif context != "no-grad":
+            thread = ThreadKeys(thread.included | contexts.python_bits(model), thread.excluded)
+        states.append(("inference mode" if context == "inference" else context, thread))
+    return states
+
+
+def _first_sources(states: list[tuple[str, int]]) -> tuple[KeySource, ...]:
+    """Credits each bit that lasts to the state that first had it."""
+    sources, unclaimed = [], states[-1][1]
+    for name, bits in states:
+        if bits & unclaimed:
+            sources.append(KeySource(name, bits & unclaimed))
+            unclaimed &= ~bits
+    return tuple(sources)
+
+
+def _listed_keys(texts: Sequence[str], model: KeyModel) -> list[str]:
+    return [key for text in texts for key in model.parse_list(text)]
+
+
+def _runtime_bits(texts: Sequence[str], model: KeyModel) -> int:
+    keys = _listed_keys(texts, model)
+    for key in keys:
+        if key in model.aliases:
+            raise InputError(
+                f"{key} is an alias, which kernels are registered at and no call has",
+                help=f"use one of its members: {listed(model.aliases[key], 'or')}",
+            )
+    return model.bits_of(keys)

@@ -1,0 +1,155 @@
+"""The probe's answer, which holds PyTorch's dumps, as declarations."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from msgspec import Struct
+
+from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.diagnostics import InputError, Location, Origin
+from opreg.dispatcher.base import Rules
+from opreg.dispatcher.kernels import Convention, Kernel
+from opreg.dispatcher.records import LibraryKind
+from opreg.dispatcher.registrar import WILDCARD
+from opreg.keys import KeyData, names
+from opreg.readers.snapshot.header import Layer, SnapshotHeader
+from opreg.readers.snapshot.locations import PathTrimmer
+
+_HEAD = r"name: [^\n]*\nschema: (?:\(none\)|(.*?)\ndebug: (.*?)\nalias analysis kind: ([^\n]*))\n"
+_KERNEL = r"(\w+)(?:\[alias\])?(?: \(inactive\))?: (.*?) :: (\([^\n]*) \[ ([a-z ]+) \]\n"
+_FALLBACK = r"(\w+): (fallthrough )?(.*?) \[backend fallback\]\n"
+
+
+class DumpedOperator(Struct):
+    dump: str
+    tags: tuple[str, ...]
+    python_module: str | None
+    consistent: bool
+
+
+class DumpedState(Struct):
+    operators: dict[str, DumpedOperator]
+    fallbacks: str
+    owners: dict[str, str]
+    classes: tuple[str, ...]
+
+
+class Measurement(Struct):
+    torch: str
+    keys: KeyData
+    rules: Rules
+    layers: tuple[DumpedState, ...]
+    structured_delegates: dict[str, str]
+    import_roots: tuple[str, ...]
+
+
+class _Place(Struct, frozen=True, order=True):
+    """What the entries of one library share. Sorted, it keeps shadowed kernels before active ones."""
+
+    section: int
+    depth: int
+    namespace: str
+    key: str
+    debug: str
+    python_module: str = ""
+
+
+_OWNERS, _CLASSES, _DEFS, _KERNELS, _FALLBACKS = range(5)
+_Item = tuple[_Place, str, tuple[str, ...]]
+"""One registration, comparable between the two states: its library, its name and its other facts."""
+
+
+def snapshot_of(measured: Measurement, imports: tuple[str, ...]) -> tuple[SnapshotHeader, list[Declaration]]:
+    trimmer = PathTrimmer(measured.layers[0].fallbacks, measured.import_roots, imports)
+    before, after = (set(_items(state, trimmer)) for state in (measured.layers[0], measured.layers[-1]))
+    # What an import removed is left out of the first layer, so that the two add up to the live state.
+    replaceable = measured.rules.replaceable_fallbacks
+    kept = {
+        item
+        for item in before
+        if item in after or (item[0].section == _FALLBACKS and item[0].key in replaceable)
+    }
+    layers, declarations = [], []
+    for modules, state, items in zip(
+        (("torch",), imports), measured.layers, (kept, after - kept), strict=False
+    ):
+        added = list(_declarations(items, measured.structured_delegates))
+        inconsistent = tuple(name for name, operator in state.operators.items() if not operator.consistent)
+        layers.append(Layer(modules, sum(isinstance(each, LibraryDecl) for each in added), inconsistent))
+        declarations += added
+    return SnapshotHeader(measured.torch, measured.keys, measured.rules, tuple(layers)), declarations
+
+
+def _items(state: DumpedState, trimmer: PathTrimmer) -> Iterator[_Item]:
+    for namespace, debug in state.owners.items():
+        yield _Place(_OWNERS, 0, namespace, "", trimmer.debug(debug)), "", ()
+    for name in state.classes:
+        namespace, _, local = name.partition(".")
+        yield _Place(_CLASSES, 0, namespace, "", ""), local, ()
+    for key, fallthrough, debug in re.findall(_FALLBACK, state.fallbacks, re.DOTALL):
+        yield _Place(_FALLBACKS, 0, WILDCARD, key, trimmer.debug(debug)), "", ("", f"{fallthrough}boxed")
+    for name, operator in state.operators.items():
+        yield from _operator_items(name, operator, trimmer)
+
+
+def _operator_items(name: str, operator: DumpedOperator, trimmer: PathTrimmer) -> Iterator[_Item]:
+    namespace, _, local = name.partition("::")
+    head = re.match(_HEAD, operator.dump, re.DOTALL)
+    kernels = list(re.finditer(_KERNEL, operator.dump[head.end() :], re.DOTALL)) if head else []
+    if not head or head.end() + sum(len(kernel[0]) for kernel in kernels) != len(operator.dump):
+        raise InputError(f"this PyTorch dumps {name} in a form that opreg cannot read", help="upgrade opreg")
+    if head[1]:
+        place = _Place(_DEFS, 0, namespace, "", trimmer.debug(head[2]), operator.python_module or "")
+        yield place, head[1].partition("::")[2], (head[3], *operator.tags)
+    for key, stack in groupby(reversed(kernels), lambda kernel: kernel[1]):
+        for depth, kernel in enumerate(stack):
+            signature = "" if kernel[3] == "(none)" else kernel[3]
+            yield (
+                _Place(_KERNELS, depth, namespace, key, trimmer.debug(kernel[2])),
+                local,
+                (signature, kernel[4]),
+            )
+
+
+def _declarations(items: set[_Item], delegates: dict[str, str]) -> Iterator[Declaration]:
+    for place, group in groupby(sorted(items), lambda item: item[0]):
+        origin = Origin(Location(""), label=place.debug)
+        kinds: dict[int, LibraryKind] = {_OWNERS: "DEF", _CLASSES: "FRAGMENT", _DEFS: "FRAGMENT"}
+        library = LibraryDecl(
+            kind=kinds.get(place.section, "IMPL"),
+            namespace=place.namespace,
+            origin=origin,
+            dialect="registry",
+            key=place.key or None,
+        )
+        yield library
+        for _, name, facts in group:
+            if place.section == _CLASSES:
+                yield ClassDecl(namespace=place.namespace, name=name, origin=origin)
+            elif place.section == _DEFS:
+                yield DefDecl(
+                    library=library,
+                    origin=origin,
+                    schema=name,
+                    tags=facts[1:],
+                    alias_analysis=None if facts[0] == "FROM_SCHEMA" else facts[0],
+                    python_module=place.python_module or None,
+                    structured_delegate=delegates.get(f"{place.namespace}::{name.partition('(')[0]}"),
+                )
+            elif place.section == _KERNELS:
+                yield ImplDecl(library=library, origin=origin, operator=name, kernel=_kernel(place, *facts))
+            elif place.section == _FALLBACKS:
+                yield FallbackDecl(library=library, origin=origin, kernel=_kernel(place, *facts))
+
+
+def _kernel(place: _Place, signature: str, flags: str) -> Kernel:
+    convention: Convention = "boxed"
+    if "fallthrough" in flags:
+        convention = "fallthrough"
+    elif signature or "unboxed" in flags:
+        # `[ boxed ]` with an inferred schema is an unboxed kernel that takes a SymInt.
+        convention = "unboxed"
+    elif place.section == _FALLBACKS and place.key == names.NAMED:
+        convention = "named-not-supported"
+    return Kernel(convention=convention, signature=signature or None)
