@@ -1,13 +1,107 @@
-"""Reads one file."""
+"""Reads one file: picks the declarations that can register, and runs them."""
 
+import re
+from collections import ChainMap
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from opreg.declarations import NotRead, Reading
+from opreg.diagnostics import Location
+from opreg.readers.cpp import includes
+from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.frames import Frame
+from opreg.readers.cpp.interpreter import Interpreter
+from opreg.readers.cpp.lookup import Names, Place, outline_of
+from opreg.readers.cpp.outline import Item, Outline
+from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.source import Source
-from opreg.readers.provider import Provider
+from opreg.readers.cpp.tokens import NotUnderstoodError
+from opreg.readers.cpp.unit import SEED, Budget, OverLimitError, Unit
+from opreg.readers.provider import Provider, UnreadableFileError
+
+MAX_DECLARATION = 2 << 20
+"""Characters in one block or function that registers."""
+
+_JINJA = re.compile(r"\{%[-+]?\s*(?:if|for|set|macro|include|import|from|block|extends)\b")
+_BLOCK_NAMESPACE = re.compile(r"TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?\s*\(\s*(\w+)\s*[,)]")
+_MACRO_CALL = re.compile(r"(?:^|\))\s*+([A-Z_][A-Z0-9_]{2,})\s*+\(")
+_REGISTERS = re.compile(r"\.\s*(?:impl|def)\s*\(")
 
 
 def read_file(path: str, provider: Provider, defines: Mapping[str, str | None]) -> Reading:
-    source = Source(path, provider.text(path))
-    unread = NotRead(location=source.location(0, 0), reason="C++ registrations are not read yet")
-    return Reading(not_read=(unread,), comments=tuple(source.comments()))
+    try:
+        source = includes.load(provider, path)
+    except UnreadableFileError as error:
+        return Reading(not_read=(NotRead(location=Location(path), reason=error.message, help=error.help),))
+    findings = Findings()
+    leads: list[str] = []
+    try:
+        if _JINJA.search(source.code):
+            findings.not_read.update(dict.fromkeys(_template_blocks(source)))
+        else:
+            unit = Unit(source, provider, defines, Budget())
+            leads = sorted(unit.leading_macros.intersection(source.macro_names))
+            _read_items(unit, findings)
+    except (OverLimitError, RecursionError) as error:
+        reason = str(error) if isinstance(error, OverLimitError) else "its code is nested too deep"
+        findings.not_read[
+            NotRead(location=Location(path), reason=f"the file is not fully read: {reason}")
+        ] = None
+    return Reading(
+        declarations=tuple(findings.declarations),
+        not_read=tuple(findings.not_read),
+        comments=tuple(source.comments()),
+        leads=tuple(leads),
+    )
+
+
+def _template_blocks(source: Source) -> list[NotRead]:
+    reason = "this is a Jinja template, and only the code that it generates can be read"
+    blocks = (
+        _BLOCK_NAMESPACE.match(source.code, seed.start()) or seed for seed in SEED.finditer(source.code)
+    )
+    return [
+        NotRead(
+            location=source.location(*block.span()),
+            reason=reason,
+            namespace=block[1] if block.groups() else None,
+        )
+        for block in blocks
+    ] or [NotRead(location=Location(source.path), reason=reason)]
+
+
+def _read_items(unit: Unit, findings: Findings) -> None:
+    source = unit.main.source
+    outline, names = outline_of(unit, source), Names(unit)
+    frame = Frame(Place(names, (), ()), source.path, ChainMap())
+    flow = Interpreter(findings).flow
+    for item in outline.items:
+        try:
+            if _may_register(item, outline, frame):
+                if item.end - item.start > MAX_DECLARATION:
+                    raise NotUnderstoodError(
+                        f"this declaration is longer than {MAX_DECLARATION:,} characters"
+                    )
+                place = Place(names, names.scope(item.scope), ())
+                flow.run_whole(
+                    unit.tokens(unit.main, item.start, item.end),
+                    replace(frame, place=place, exits=[], skips=[]),
+                )
+        except NotUnderstoodError as error:
+            location = source.location(item.start, item.head_end)
+            findings.not_read[NotRead(location=location, reason=str(error), help=error.help)] = None
+
+
+def _may_register(item: Item, outline: Outline, frame: Frame) -> bool:
+    unit = frame.place.names.unit
+    code = outline.code[item.start : item.end]
+    if SEED.search(code):
+        return True
+    for macro in _MACRO_CALL.findall(outline.head(item)):
+        if macro not in unit.history and macro not in KNOWN_MACROS:
+            unit.borrow(macro)
+            if macro not in unit.history and _REGISTERS.search(code):
+                return True
+    words = (*unit.leading_macros, *frame.variables)
+    return any(word in code and re.search(rf"\b{re.escape(word)}\b", code) for word in words)

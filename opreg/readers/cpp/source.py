@@ -12,6 +12,7 @@ from opreg.diagnostics import Location
 
 OPENING_DIRECTIVES = frozenset({"if", "ifdef", "ifndef"})
 ALTERNATIVE_DIRECTIVES = frozenset({"elif", "elifdef", "elifndef", "else"})
+WORD = re.compile(r"[^\W\d]\w*")
 
 _COMMENT_OR_LITERAL = re.compile(
     r"//(?:[^\n\\]++|\\.)*+|/\*.*?(?:\*/|\Z)"
@@ -46,6 +47,11 @@ class Source:
     def operand(self, directive: Directive) -> str:
         return self.code[directive.operand : directive.end]
 
+    def describe(self, directive: Directive) -> tuple[str, Location]:
+        code = self.operand(directive).rstrip()
+        text = " ".join([f"#{directive.name}", *code.replace("\\", " ").split()])
+        return text, self.location(directive.start, directive.operand + len(code))
+
     def location(self, start: int, end: int) -> Location:
         return Location(self.path, *self._position(start), *self._position(end))
 
@@ -56,6 +62,11 @@ class Source:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
+
+    @cached_property
+    def macro_names(self) -> list[str]:
+        names = (WORD.search(self.code, d.operand, d.end) for d in self.directives if d.name == "define")
+        return [name[0] for name in names if name]
 
     @cached_property
     def include_guard(self) -> Directive | None:

@@ -57,6 +57,8 @@ class Token(Struct, eq=False):
     """What `##` made it from."""
     inert: bool = False
     """It named a macro within that macro's own expansion, and is never expanded again."""
+    folded: "Tokens | None" = None
+    """The statements that it stands for while the code around them is expanded."""
 
     @property
     def is_name(self) -> bool:
@@ -205,7 +207,7 @@ class Call(Struct, frozen=True):
     """`name(arguments)` or `name{arguments}`."""
 
     name: Name
-    arguments: Sequence[Tokens]
+    arguments: list[Tokens]
     first: Token
     last: Token
     end: int

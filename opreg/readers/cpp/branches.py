@@ -1,0 +1,144 @@
+"""The arms of `#if`, and reading one piece of code once for each way in which they can go."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from opreg.conditions import AllOf, AnyOf, Condition, Formula, Guard, Not, can_hold
+from opreg.diagnostics import Location
+from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens
+
+MAX_IF_DEPTH = 64
+MAX_ARMS = 200
+"""In one `#if` ... `#endif`."""
+MAX_CASES = 64
+"""How many different forms `#if` can give one statement."""
+
+T = TypeVar("T")
+Test = tuple[Formula, Formula]
+"""What a directive asks, and what holds in every build between its facts and those seen earlier."""
+
+
+class Arm:
+    """One arm of an `#if`. Most lie in headers and never matter, so its test is evaluated on demand."""
+
+    def __init__(
+        self,
+        parent: "Arm | None",
+        earlier: "tuple[Arm, ...]",
+        evaluate: Callable[[], Test],
+        describe: Callable[[], tuple[str, Location]],
+    ) -> None:
+        self.parent = parent
+        self.earlier = earlier
+        self.chain: tuple[Arm, ...] = (*chain(parent), self)
+        self._evaluate = evaluate
+        self._describe = describe
+
+    @property
+    def first(self) -> "Arm":
+        return self.earlier[0] if self.earlier else self
+
+    @cached_property
+    def _test(self) -> Test:
+        return self._evaluate()
+
+    @cached_property
+    def formula(self) -> Formula:
+        return all_of([*(negation(arm._test[0]) for arm in self.earlier), self._test[0]])
+
+    @cached_property
+    def guard(self) -> Guard:
+        text, location = self._describe()
+        if self.earlier:
+            text = f"{text} of {self.first.guard.text}"
+        return Guard(text, all_of([self.formula, *(arm._test[1] for arm in (*self.earlier, self))]), location)
+
+    @cached_property
+    def opposite(self) -> Guard:
+        return Guard(f"not {self.guard.text}", negation(self.formula), self.guard.location)
+
+
+class UndecidedError(Exception):
+    """The code reads differently inside and outside an arm."""
+
+    def __init__(self, arm: Arm) -> None:
+        self.arm = arm
+
+
+def chain(arm: Arm | None) -> tuple[Arm, ...]:
+    return arm.chain if arm else ()
+
+
+def within(given: Condition, arm: Arm | None) -> Condition:
+    """`given`, and that `arm` is active."""
+    guards = (link.guard for link in chain(arm) if link.formula is not True)
+    return (*given, *(guard for guard in guards if guard not in given))
+
+
+def common_arm(tokens: Tokens) -> Arm | None:
+    """The innermost arm that holds all the tokens."""
+    chains = [chain(arm) for arm in {token.written.segment.arm for token in tokens}]
+    shared = [links[0] for links in zip(*chains, strict=False) if len(set(links)) == 1]
+    return shared[-1] if shared else None
+
+
+def is_active(arm: Arm | None, given: Condition) -> bool:
+    """Whether `arm` is active where `given` holds. Raises UndecidedError if that leaves it open."""
+    links = [link for link in chain(arm) if link.guard not in given]
+    if not links:
+        return True
+    live = tuple(guard for guard in given if guard.formula is not False)
+    if not can_hold(live, tuple(link.guard for link in links)):
+        return False
+    for link in links:
+        if can_hold(live, (link.opposite,)):
+            raise UndecidedError(link)
+    return True
+
+
+def active_tokens(tokens: Tokens, given: Condition) -> list[Token]:
+    active = {arm: is_active(arm, given) for arm in dict.fromkeys(t.written.segment.arm for t in tokens)}
+    return [token for token in tokens if active[token.written.segment.arm]]
+
+
+def cases(given: Condition, compute: Callable[[Condition], T]) -> Iterator[tuple[Condition, T]]:
+    """The results of `compute` under `given`, which is split until it decides all that `compute` asks."""
+    pending = [given]
+    for _ in range(2 * MAX_CASES):
+        if not pending:
+            return
+        case = pending.pop()
+        try:
+            yield case, compute(case)
+        except UndecidedError as undecided:
+            pending += [(*case, undecided.arm.opposite), (*case, undecided.arm.guard)]
+    raise NotUnderstoodError(f"`#if` gives this code more than {MAX_CASES} forms")
+
+
+def negation(formula: Formula) -> Formula:
+    if isinstance(formula, bool):
+        return not formula
+    return formula.operand if isinstance(formula, Not) else Not(formula)
+
+
+def all_of(formulas: Iterable[Formula]) -> Formula:
+    return _joined(AllOf, formulas, decisive=False)
+
+
+def any_of(formulas: Iterable[Formula]) -> Formula:
+    return _joined(AnyOf, formulas, decisive=True)
+
+
+def _joined(kind: type[AllOf | AnyOf], formulas: Iterable[Formula], *, decisive: bool) -> Formula:
+    operands: list[Formula] = []
+    for formula in formulas:
+        if formula is decisive:
+            return decisive
+        if isinstance(formula, kind):
+            operands += formula.operands
+        elif not isinstance(formula, bool):
+            operands.append(formula)
+    if len(operands) == 1:
+        return operands[0]
+    return kind(tuple(operands)) if operands else not decisive

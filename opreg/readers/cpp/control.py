@@ -1,0 +1,157 @@
+"""Follows the flow of statements: macros, `#if`, `if`, loops and `return`."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from opreg.conditions import Fact, Formula, Guard
+from opreg.readers.cpp import entries, values
+from opreg.readers.cpp.branches import all_of, cases, common_arm, negation, within
+from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.frames import Bound, Frame
+from opreg.readers.cpp.prelude import KNOWN_MACROS
+from opreg.readers.cpp.syntax import balanced, folded, header_start, statement_end, statements, unfolded
+from opreg.readers.cpp.tokens import (
+    NotUnderstoodError,
+    Tokens,
+    closing,
+    find,
+    looks_like_macro,
+    name_at,
+    quoted,
+    span,
+    spell,
+    split,
+    text_at,
+)
+
+MAX_EXITS = 32
+"""Conditional `return`s in one function."""
+
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+class Flow:
+    """Hands each simple statement to `execute`, with its macros expanded, once for each form that it has."""
+
+    def __init__(
+        self,
+        findings: Findings,
+        execute: Callable[[Tokens, Frame], None],
+        matters: Callable[[Tokens, Frame], bool],
+    ) -> None:
+        self._findings = findings
+        self._execute = execute
+        self._matters = matters
+
+    def run_whole(self, tokens: Tokens, frame: Frame) -> None:
+        """Runs a declaration or a body in which `#if` may open brackets."""
+        outer = within(frame.given, common_arm(tokens))
+        for given, form in cases(outer, lambda case: balanced(tokens, case)):
+            self.run(form, frame.under(given))
+
+    def run(self, tokens: Tokens, frame: Frame, *, expanded: bool = False) -> None:
+        unit = frame.place.names.unit
+        for statement in statements(tokens, () if expanded else unit.history):
+            unit.budget.spend(len(statement) // 4 + 1)
+            given = within(frame.given, common_arm(statement))
+            here = frame.under((*given, *(g for g in (*frame.exits, *frame.skips) if g not in given)))
+            try:
+                if statement[0].text == "using" and text_at(statement, 1) == "namespace":
+                    frame = _using(statement, frame)
+                elif not self._structured(statement, here):
+                    (self._simple if expanded else self._expand)(statement, here)
+            except NotUnderstoodError as error:
+                self._findings.skip(statement, here, error, entries.affected(frame.library))
+
+    def _expand(self, statement: Tokens, frame: Frame) -> None:
+        unit, first = frame.place.names.unit, statement[0].text
+        if looks_like_macro(first) and first not in unit.history and first not in KNOWN_MACROS:
+            unit.borrow(first)
+        outline = folded(statement)
+        for given, form in cases(frame.given, lambda case: unit.expanded(outline, case)):
+            self.run(unfolded(form), frame.under(given), expanded=True)
+
+    def _simple(self, statement: Tokens, frame: Frame) -> None:
+        tokens = statement[:-1] if statement[-1].text == ";" else statement
+        self._execute(tokens, frame)
+        if tokens[0].text in ("return", "break", "continue"):
+            taken = all_of(guard.formula for guard in frame.given)
+            exits = frame.exits if tokens[0].text == "return" else frame.skips
+            if len(exits) < MAX_EXITS:
+                exits.append(
+                    Guard(f"no earlier {tokens[0].text}", negation(taken), span(tokens[0], tokens[0]))
+                )
+
+    def _structured(self, statement: Tokens, frame: Frame) -> bool:
+        keyword = statement[0].text
+        opener = header_start(statement, 0)
+        if keyword == "{":
+            self.run(statement[1:-1], frame.nested())
+        elif keyword == "namespace" and (brace := find(statement, "{")):
+            scope = (*frame.place.scope, *(token.text for token in statement[1:brace] if token.is_name))
+            self.run(
+                statement[brace + 1 : closing(statement, brace)],
+                replace(frame, place=replace(frame.place, scope=scope)),
+            )
+        elif keyword == "try":
+            self.run(statement[1:], frame.nested())
+        elif keyword == "do" and spell(statement[-5:]).rstrip(";").endswith(("while(0)", "while(false)")):
+            self.run(statement[1 : statement_end(statement, 1, ())], replace(frame.nested(), skips=[]))
+        elif keyword in ("if", "for", "catch") and opener:
+            end = closing(statement, opener)
+            header, body = statement[opener + 1 : end], statement[end + 1 :]
+            (self._loop if keyword == "for" else self._branch)(statement, header, body, frame)
+        elif keyword in ("do", "switch", "while"):
+            self._refuse(statement, frame, f"the flow of this `{keyword}` is not followed")
+        else:
+            return False
+        return True
+
+    def _branch(self, statement: Tokens, test: Tokens, rest: Tokens, frame: Frame) -> None:
+        end = statement_end(rest, 0, frame.place.names.unit.history)
+        text, formula = f"{statement[0].text} ({spell(test)})", _truth(test, frame)
+        arms = ((text, formula, rest[:end]), (f"else of {text}", negation(formula), rest[end + 1 :]))
+        for name, holds, body in arms:
+            guard = Guard(name, holds, span(statement[0], statement[0]))
+            self.run(body, frame.nested().under(frame.given if holds is True else (*frame.given, guard)))
+
+    def _loop(self, statement: Tokens, header: Tokens, body: Tokens, frame: Frame) -> None:
+        declaration, *ranges = split(frame.place.expanded(header) or (), ":") or [()]
+        members = values.elements(ranges[0], frame) if len(ranges) == 1 and declaration else None
+        if members is None:
+            self._refuse(statement, frame, f"the loop over {quoted(header)} is known only at run time")
+            return
+        for member in members:
+            inner = replace(frame.nested(), skips=[])
+            _bind_loop_variables(declaration, member, inner)
+            self.run(body, inner)
+
+    def _refuse(self, statement: Tokens, frame: Frame, reason: str) -> None:
+        frame.forget(statement)
+        if self._matters(frame.place.expanded(statement) or statement, frame):
+            raise NotUnderstoodError(reason)
+
+
+def _bind_loop_variables(declaration: Tokens, member: Bound, frame: Frame) -> None:
+    if declaration[-1].text != "]":
+        frame.bind(declaration[-1].text, member)
+        return
+    fields = iter(values.elements(member.tokens, member.frame) or ())
+    for name in split(declaration[(find(declaration, "[") or 0) + 1 : -1]):
+        frame.bind(spell(name), next(fields, None))
+
+
+def _using(statement: Tokens, frame: Frame) -> Frame:
+    name = name_at(statement, 2)
+    used = (*frame.place.used, frame.place.names.scope(name.parts)) if name else frame.place.used
+    return replace(frame, place=replace(frame.place, used=used[-MAX_EXITS:]))
+
+
+def _truth(test: Tokens, frame: Frame) -> Formula:
+    name = name_at(test, 1)
+    if text_at(test, 0) == "!" and name and name.end == len(test):
+        return negation(_truth(test[1:], frame))
+    value = spell(values.resolved(frame.place.expanded(test) or test, frame)[0])
+    # One text can mean different things in two files.
+    return _TRUTHS[value] if value in _TRUTHS else Fact(f"{spell(test)} in {frame.path}")

@@ -1,0 +1,147 @@
+"""The methods of a library: `def`, `impl`, `fallback`, `class_` and `set_python_module`."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from opreg.conditions import can_hold
+from opreg.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.diagnostics import Origin
+from opreg.readers.cpp import values
+from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.frames import Frame, Library
+from opreg.readers.cpp.kernels import Kernels, Written
+from opreg.readers.cpp.tokens import Call, NotUnderstoodError, Token, Tokens, call_at, spell
+from opreg.readers.cpp.type_names import read_type
+
+
+def apply(library: Library, first: Token, calls: Sequence[Call], frame: Frame, findings: Findings) -> None:
+    """Reads `first.a(...).b(...)`."""
+    for number, call in enumerate(calls):
+        start = call.first if number else first
+        method = call.name.last
+        try:
+            if method == "class_" and call.arguments:
+                # The calls that follow define the class's methods, which are no operators.
+                add_class(library.declaration.namespace, call, start, frame, findings)
+                return
+            _method(library, call, frame.origin(start, call.first, call.last), frame, findings)
+        except NotUnderstoodError as error:
+            findings.skip(
+                (call.first if call.first.call else start, call.last), frame, error, affected(library)
+            )
+
+
+def affected(library: Library | None) -> str | None:
+    """The only namespace in which a library can register operators."""
+    return library.declaration.namespace if library else None
+
+
+def _method(library: Library, call: Call, origin: Origin, frame: Frame, findings: Findings) -> None:
+    kernels = Kernels(findings.classes, stable=library.stable)
+    match call.name.last, [a for a in call.arguments if "_RegisterOrVerify" not in spell(a[:4])]:
+        case "def", [schema, *rest]:
+            findings.declarations.append(_definition(library, schema, rest, kernels, origin, frame))
+        case "impl", [name, *key, kernel] if len(key) <= 1:
+            operator = values.text(name, frame, "the operator name")
+            written = kernels.read(kernel, frame)
+            written = replace(written, key=values.key(key[0], frame)) if key else written
+            findings.declarations.append(
+                implementation(library.declaration, operator, written, origin, frame)
+            )
+        case "fallback", [kernel]:
+            written = kernels.read(kernel, frame)
+            findings.declarations.append(
+                FallbackDecl(
+                    library=library.declaration,
+                    origin=replace(origin, label=written.debug),
+                    condition=frame.given,
+                    kernel=written.kernel,
+                    key=written.key.name,
+                    key_at=written.key.at,
+                )
+            )
+        case "set_python_module" | "impl_abstract_pystub", [module, *_]:
+            library.python_modules.append(
+                (frame.given, values.text(module, frame, "the Python module").value)
+            )
+        case method, _:
+            raise NotUnderstoodError(f"this call of `{method}` on a library is not understood")
+
+
+def _definition(
+    library: Library,
+    schema: Tokens,
+    rest: list[Tokens],
+    kernels: Kernels,
+    origin: Origin,
+    frame: Frame,
+) -> DefDecl:
+    text, alias_analysis = _schema(schema, frame)
+    written = None
+    if rest and (len(rest) > 1 or values.elements(rest[0], frame) is None):
+        written, rest = kernels.read(rest[0], frame), rest[1:]
+        require_schema(text, written)
+    modules = (module for given, module in reversed(library.python_modules) if can_hold(given, frame.given))
+    return DefDecl(
+        library=library.declaration,
+        origin=origin,
+        condition=frame.given,
+        text_at=text.at,
+        schema=text.value,
+        tags=values.tags(rest[0], frame) if rest else (),
+        alias_analysis=alias_analysis,
+        python_module=next(modules, None),
+        impl=written and implementation(library.declaration, values.Text(""), written, origin, frame),
+    )
+
+
+def _schema(tokens: Tokens, frame: Frame) -> tuple[values.Text, str | None]:
+    tokens, frame = values.resolved(tokens, frame)
+    call = call_at(tokens)
+    if not (call and call.name.last == "schema" and call.arguments and call.end == len(tokens)):
+        return values.text(tokens, frame, "the schema"), None
+    options = [option for option in call.arguments[1:] if spell(option) not in ("true", "false")]
+    kind = values.alias_analysis(options[0], frame) if options else None
+    return values.text(call.arguments[0], frame, "the schema"), kind
+
+
+def require_schema(text: values.Text, written: Written) -> None:
+    """A bare name takes its kernel's schema. Not knowing that must not look as if the kernel had none."""
+    refused = written.function and written.function.refused_types
+    if (
+        "(" not in text.value
+        and written.kernel.convention == "unboxed"
+        and not (written.kernel.signature or refused)
+    ):
+        raise NotUnderstoodError(
+            f"the schema of `{text.value}` is inferred from its kernel, whose types are not all known",
+            help="write the schema out",
+        )
+
+
+def implementation(
+    library: LibraryDecl, operator: values.Text, written: Written, origin: Origin, frame: Frame
+) -> ImplDecl:
+    return ImplDecl(
+        library=library,
+        origin=replace(origin, label=written.debug),
+        condition=frame.given,
+        text_at=operator.at,
+        operator=operator.value,
+        kernel=written.kernel,
+        key=written.key.name,
+        key_at=written.key.at,
+        function=written.function,
+    )
+
+
+def add_class(namespace: str, call: Call, first: Token, frame: Frame, findings: Findings) -> None:
+    """Reads `class_<T>(name)`."""
+    name = values.text(call.arguments[0], frame, "the class name").value
+    origin = frame.origin(first, call.first, call.last)
+    findings.declarations.append(
+        ClassDecl(namespace=namespace, name=name, origin=origin, condition=frame.given)
+    )
+    if call.name.arguments and (cpp := read_type(call.name.arguments[0], frame.place, {})):
+        findings.classes[cpp.name] = f"__torch__.torch.classes.{namespace}.{name}"

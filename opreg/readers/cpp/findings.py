@@ -1,0 +1,25 @@
+"""Collects what the reading of one file finds."""
+
+from opreg.conditions import can_hold
+from opreg.declarations import Declaration, NotRead
+from opreg.readers.cpp.frames import Frame
+from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.declarations: list[Declaration] = []
+        self.not_read: dict[NotRead, None] = {}
+        self.classes: dict[str, str] = {}
+        """The schema type of each custom class, by its qualified name in C++."""
+        self.placeholders: set[str] = set()
+
+    def skip(
+        self, tokens: Tokens, frame: Frame, error: NotUnderstoodError, namespace: str | None = None
+    ) -> None:
+        """Reports code as not read, unless no build compiles it."""
+        if can_hold(frame.given):
+            location = frame.origin(tokens[0], tokens[0], tokens[-1]).location
+            self.not_read[
+                NotRead(location=location, reason=str(error), namespace=namespace, help=error.help)
+            ] = None

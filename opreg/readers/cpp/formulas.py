@@ -1,0 +1,154 @@
+"""Turns the test of an `#if` into a formula over facts about the build."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from opreg.conditions import AllOf, AnyOf, Condition, Fact, Formula, Not
+from opreg.readers.cpp.arithmetic import Expression, Operation, evaluate, integer, parse, printed
+from opreg.readers.cpp.branches import Arm, Test, all_of, any_of, cases, chain, negation, within
+from opreg.readers.cpp.macros import Expansion, History, Macro, definitions_before, macro_at
+from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, spell
+
+MAX_FORMULA_FACTS = 100
+"""A test that depends on more, through the macros that it names, is one fact of its own."""
+MAX_RELATED_COMPARISONS = 16
+
+_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
+_Comparison = tuple[str, int, Fact]
+
+
+class Formulas:
+    """Evaluates the tests of one translation unit."""
+
+    def __init__(
+        self, history: History, defines: Mapping[str, str | None], spend: Callable[[int], None]
+    ) -> None:
+        self._history = history
+        self._defines = defines
+        self._spend = spend
+        self._comparisons: dict[str, dict[_Comparison, None]] = {}
+        self._compared: dict[Fact, tuple[str, _Comparison]] = {}
+
+    def test(self, directive: str, tokens: Tokens, parent: Arm | None, clock: int) -> Test:
+        if directive == "else":
+            return True, True
+        try:
+            if directive in ("if", "elif"):
+                formula = self._expression(tokens, parent, clock)
+            else:
+                formula = self._defined(spell(tokens[:1]), parent, clock)
+        except NotUnderstoodError:
+            formula = Fact(spell(tokens))
+        if sum(1 for _ in _facts(formula)) > MAX_FORMULA_FACTS:
+            formula = Fact(spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})")
+        relations = all_of(self._relations(fact) for fact in dict.fromkeys(_facts(formula)))
+        return negation(formula) if directive.endswith("ndef") else formula, relations
+
+    def _expression(self, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
+        def expanded(given: Condition) -> list[Token]:
+            def lookup(token: Token) -> Macro | None:
+                # The build's own macros stay names, so that a fact is the same in every target.
+                own = any(d.clock >= 0 for d in definitions_before(self._history, token.text, clock))
+                return macro_at(self._history, token.text, clock, given) if own else None
+
+            return Expansion(lookup, self._spend).of(tokens)
+
+        outer = within((), parent)
+        return any_of(
+            all_of(
+                [*(guard.formula for guard in case[len(outer) :]), self._truth(parse(form), parent, clock)]
+            )
+            for case, form in cases(outer, expanded)
+        )
+
+    def _defined(self, name: str, parent: Arm | None, clock: int) -> Formula:
+        formula: Formula = self._defined_by_build(name)
+        for definition in reversed(list(definitions_before(self._history, name, clock))):
+            if definition.clock >= 0:
+                self._spend(1)
+                runs = all_of(arm.formula for arm in chain(definition.arm) if arm not in chain(parent))
+                formula = any_of([runs, formula]) if definition.macro else all_of([negation(runs), formula])
+                formula = True if _is_tautology(formula) else formula
+        return formula
+
+    def _defined_by_build(self, name: str) -> Fact:
+        return Fact(f"defined({name})", self._defines[name] is not None if name in self._defines else None)
+
+    def _truth(self, expression: Expression, parent: Arm | None, clock: int) -> Formula:
+        match expression:
+            case Operation("defined", (str(name),)):
+                return self._defined(name, parent, clock)
+            case Operation("!", (operand,)):
+                return negation(self._truth(operand, parent, clock))
+            case Operation("&&" | "||" as symbol, operands):
+                join = all_of if symbol == "&&" else any_of
+                return join(self._truth(operand, parent, clock) for operand in operands)
+            case str(name) if name.isidentifier():
+                return all_of([self._defined(name, parent, clock), self._fact(name)])
+            case Operation(symbol, (left, right)) if symbol in _MIRRORED:
+                return self._comparison(symbol, _folded(left), _folded(right))
+        return self._fact(expression)
+
+    def _comparison(self, symbol: str, left: Expression, right: Expression) -> Formula:
+        """Every comparison becomes `>=` or `==`, or the negation of one."""
+        if isinstance(left, int) and not isinstance(right, int):
+            symbol, left, right = _MIRRORED[symbol], right, left
+        if symbol in (">", "<="):
+            if isinstance(right, int):
+                symbol, right = ">=" if symbol == ">" else "<", right + 1
+            else:
+                symbol, left, right = _MIRRORED[symbol], right, left
+        plain = "==" if symbol in ("==", "!=") else ">="
+        fact = self._fact(Operation(plain, (left, right)))
+        if isinstance(fact, Fact) and isinstance(right, int):
+            self._compared[fact] = (printed(left), (plain, right, fact))
+        return fact if symbol == plain else negation(fact)
+
+    def _fact(self, expression: Expression) -> Fact | bool:
+        if isinstance(constant := _folded(expression), int):
+            return bool(constant)
+        setting = evaluate(expression, self._configured_value)
+        return Fact(printed(expression), None if setting is None else bool(setting))
+
+    def _configured_value(self, name: str) -> int | None:
+        if name not in self._defines:
+            return None
+        value = self._defines[name]
+        return 0 if value is None else integer(value.strip("() "))
+
+    def _relations(self, fact: Fact) -> Formula:
+        """What ties `V == 2` to an earlier `V == 1` or `V >= 3`, which would else count as independent."""
+        if fact not in self._compared:
+            return True
+        subject, comparison = self._compared[fact]
+        seen = self._comparisons.setdefault(subject, {})
+        others = [other for other in list(seen)[-MAX_RELATED_COMPARISONS:] if other != comparison]
+        seen[comparison] = None
+        return all_of(
+            _relation(*sorted((comparison, other), key=lambda c: (c[0], -c[1]))) for other in others
+        )
+
+
+def _relation(stronger: _Comparison, weaker: _Comparison) -> Formula:
+    follows = weaker[0] == ">=" and stronger[1] >= weaker[1]
+    return AnyOf((Not(stronger[2]), weaker[2] if follows else Not(weaker[2])))
+
+
+def _folded(expression: Expression) -> Expression:
+    constant = evaluate(expression, lambda name: None)
+    return expression if constant is None else constant
+
+
+def _is_tautology(formula: Formula) -> bool:
+    """Sees that after `#ifndef X`, `#define X`, `#endif` the macro is certainly defined."""
+    return isinstance(formula, AnyOf) and negation(formula.operands[0]) in formula.operands
+
+
+def _facts(formula: Formula) -> Iterator[Fact]:
+    match formula:
+        case Fact():
+            yield formula
+        case Not(operand):
+            yield from _facts(operand)
+        case AllOf(operands) | AnyOf(operands):
+            for operand in operands:
+                yield from _facts(operand)

@@ -1,0 +1,105 @@
+"""What is known at a statement: its scope, its condition and the variables around it."""
+
+from collections import ChainMap
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg.conditions import Condition, Guard, can_hold
+from opreg.declarations import LibraryDecl
+from opreg.diagnostics import Location, Origin
+from opreg.readers.cpp import prelude
+from opreg.readers.cpp.lookup import Place
+from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, span
+
+MAX_NESTING = 48
+"""Statements, helper calls and variables within each other."""
+
+
+class Library(Struct, eq=False):
+    """A `torch::Library` object."""
+
+    declaration: LibraryDecl
+    stable: bool
+    python_modules: list[tuple[Condition, str]] = []
+
+
+class Bound(Struct, eq=False):
+    """A variable's initializer. It is evaluated where the variable is used, as what is needed there."""
+
+    tokens: Tokens
+    frame: "Frame"
+    constant: bool = False
+    changed: bool = False
+    """A statement that was not understood may have assigned to it."""
+
+
+Value = Library | Bound | None
+
+
+class Frame(Struct, frozen=True):
+    place: Place
+    path: str
+    """The file that is being read."""
+    variables: ChainMap[str, list[tuple[Condition, Value]]]
+    library: Library | None = None
+    """That of the enclosing block, or the one passed to the enclosing helper."""
+    call: Location | None = None
+    """The statement of the file being read that led into another file's function."""
+    exits: list[Guard] = []
+    """For each `return` so far in the enclosing function, that it was not taken."""
+    skips: list[Guard] = []
+    """The same for `break` and `continue`."""
+    in_function: bool = False
+    depth: int = 0
+
+    @property
+    def given(self) -> Condition:
+        return self.place.given
+
+    def under(self, given: Condition) -> "Frame":
+        return self if given == self.given else replace(self, place=replace(self.place, given=given))
+
+    def nested(self) -> "Frame":
+        if self.depth >= MAX_NESTING:
+            raise NotUnderstoodError(f"statements and helper calls are nested more than {MAX_NESTING} deep")
+        return replace(self, variables=self.variables.new_child(), depth=self.depth + 1)
+
+    def function_body(self) -> "Frame":
+        return replace(self.nested(), exits=[], skips=[], in_function=True)
+
+    def bind(self, name: str, value: Value, *, outermost: bool = False) -> None:
+        scope = self.variables.maps[-1 if outermost else 0]
+        alternatives = [(given, old) for given, old in scope.get(name, ()) if not can_hold(given, self.given)]
+        scope[name] = [*alternatives[-MAX_NESTING:], (self.given, value)]
+
+    def values(self, name: str) -> list[Value]:
+        """What the variable can be here: more than one thing if each arm of an `#if` declares it."""
+        alternatives = self.variables.get(name, ())
+        return [
+            value for given, value in alternatives if len(alternatives) == 1 or can_hold(given, self.given)
+        ]
+
+    def value(self, name: str) -> Value:
+        values = self.values(name)
+        return values[0] if len(values) == 1 else None
+
+    def forget(self, tokens: Tokens) -> None:
+        """Code that is not understood may change every variable that it names."""
+        for token in tokens:
+            for _, value in self.variables.get(token.text, ()):
+                if isinstance(value, Bound) and not value.constant:
+                    value.changed = True
+
+    def origin(self, first: Token, anchor: Token, last: Token) -> Origin:
+        """Where a statement stands in the file being read. `anchor` tells whether a macro wrote it."""
+        location = span(anchor, anchor) if anchor.call else span(first, last)
+        if location.path != self.path:
+            return Origin(self.call or anchor.written.segment.included_at or location, location)
+        if anchor.call and anchor.segment.source.path != prelude.PATH:
+            return Origin(location, anchor.segment.source.location(anchor.start, anchor.end))
+        return Origin(location)
+
+    def exact_location(self, token: Token) -> Location | None:
+        """Where the file being read holds this very token, outside any macro's body."""
+        return span(token, token) if token.call is None and token.segment.source.path == self.path else None

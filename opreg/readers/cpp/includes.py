@@ -1,0 +1,38 @@
+"""Finds and loads the project's files, with no include path to go by."""
+
+import posixpath
+from os.path import commonprefix
+
+from opreg.readers.cpp.source import Source
+from opreg.readers.provider import Provider, UnreadableFileError
+
+
+def load(provider: Provider, path: str) -> Source:
+    return provider.shared(("c++ source", path), lambda: Source(path, provider.text(path)))
+
+
+def load_if_readable(provider: Provider, path: str) -> Source | None:
+    try:
+        return load(provider, path)
+    except UnreadableFileError:
+        return None
+
+
+def resolve(provider: Provider, includer: str, name: str, *, quoted: bool) -> str | None:
+    """The file that `#include` most plausibly means: beside the includer, else the one nearest to it."""
+    folder = posixpath.dirname(includer)
+    suffix = "/".join(part for part in posixpath.normpath(name).split("/") if part != "..")
+    candidates = provider.ending_in(suffix) if suffix else ()
+    beside = posixpath.normpath(posixpath.join(folder, name))
+    if quoted and (beside in candidates or (not candidates and load_if_readable(provider, beside))):
+        return beside
+
+    def nearness(path: str) -> tuple[int, int]:
+        root = path.removesuffix(suffix).split("/")[:-1]
+        shared = len(commonprefix([root, folder.split("/")]))
+        return shared, shared == len(root)
+
+    ranked = sorted((path for path in candidates if path != includer), key=nearness, reverse=True)
+    if not ranked or (len(ranked) > 1 and nearness(ranked[0]) == nearness(ranked[1])):
+        return None
+    return ranked[0]

@@ -1,0 +1,250 @@
+"""Decides what each simple statement does to libraries."""
+
+import re
+from collections import ChainMap
+
+from msgspec.structs import replace
+
+from opreg.readers.cpp import entries, helpers, legacy, libraries, syntax, values
+from opreg.readers.cpp.control import Flow
+from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.frames import Bound, Frame, Library, Value
+from opreg.readers.cpp.prelude import BLOCK_MACROS
+from opreg.readers.cpp.tokens import (
+    Call,
+    NotUnderstoodError,
+    Tokens,
+    call_at,
+    closing,
+    closing_angle,
+    find,
+    looks_like_macro,
+    method_calls,
+    quoted,
+    spell,
+    split,
+    text_at,
+)
+from opreg.readers.cpp.unit import UNREAD_INCLUDE
+
+_CREATES = re.compile("TORCH_LIBRARY|^RegisterOperators$")
+_REGISTERS_NOTHING = re.compile("ASSERT|CHECK|LOG(?:_|$)|WARN|UNUSED|DIAGNOSTIC|PRAGMA")
+_PYTHON_BINDINGS = re.compile("PYBIND|NB_MODULE|PYTHON_MODULE")
+_LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
+
+
+class Interpreter:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.flow = Flow(findings, self._execute, _matters)
+
+    def _execute(self, tokens: Tokens, frame: Frame) -> None:
+        if tokens[0].text == UNREAD_INCLUDE:
+            if frame.library:
+                raise NotUnderstoodError("this file, which is included within a library, was not found")
+            return
+        readers = (self._method_call, self._block, self._creation, self._legacy, self._call, self._variable)
+        if not any(read(tokens, frame) for read in readers):
+            self._other(tokens, frame)
+
+    def _method_call(self, tokens: Tokens, frame: Frame) -> bool:
+        start = 0
+        if text_at(tokens, 1) not in (".", "->"):
+            # The result may be kept, as that of `m.class_<T>(...)` often is.
+            start = (find(tokens, "=") or -1) + 1
+        end = closing(tokens, start) + 1 if text_at(tokens, start) == "(" else start + 1
+        library = _library(tokens[start:end], frame)
+        calls = method_calls(tokens, end) if library else None
+        if not (library and calls):
+            return False
+        entries.apply(library, tokens[start], calls, frame, self._findings)
+        if start and all(call.name.last != "class_" for call in calls):
+            frame.bind(tokens[start - 2].text, library)
+        return True
+
+    def _block(self, tokens: Tokens, frame: Frame) -> bool:
+        start = find(tokens, *BLOCK_MACROS)
+        call = None if start is None else call_at(tokens, start)
+        if call is None or text_at(tokens, call.end) != "{":
+            return False
+        variable, library = libraries.from_block(call, frame, self._findings)
+        inner = replace(frame.function_body(), library=library)
+        inner.bind(variable, library)
+        self.flow.run(tokens[call.end + 1 : closing(tokens, call.end)], inner)
+        return True
+
+    def _creation(self, tokens: Tokens, frame: Frame) -> bool:
+        outline = syntax.folded(tokens)
+        call = libraries.construction(outline)
+        if call is None:
+            return False
+        name = _receiver(outline)
+        library = libraries.from_object(call, frame, self._findings)
+        if calls := method_calls(syntax.unfolded(outline[call.end :]), 0):
+            entries.apply(library, call.first, calls, frame, self._findings)
+        elif name is None:
+            raise NotUnderstoodError("this library is created for other code to fill")
+        if name:
+            frame.bind(
+                name, library, outermost=name == tokens[0].text and name not in frame.variables.maps[0]
+            )
+        return True
+
+    def _legacy(self, tokens: Tokens, frame: Frame) -> bool:
+        return legacy.read(tokens, frame, self._findings)
+
+    def _call(self, tokens: Tokens, frame: Frame) -> bool:
+        """A call of a function or lambda that is handed a library, or of a lambda that holds one."""
+        call = call_at(tokens)
+        if (
+            call is None
+            or call.end != len(tokens)
+            or not frame.in_function
+            or looks_like_macro(call.name.last)
+        ):
+            return False
+        arguments = [_library(argument, frame) or Bound(argument, frame) for argument in call.arguments]
+        library = next((argument for argument in arguments if isinstance(argument, Library)), None)
+        named = tokens[: call.name.end]
+        if library is None and not _holds_library(frame.value(spell(named)), 0):
+            return False
+        caller = replace(
+            frame,
+            library=library or frame.library,
+            call=frame.origin(tokens[0], tokens[0], tokens[-1]).location,
+        )
+        target, home = values.resolved(named, frame)
+        if closure := syntax.lambda_of(target):
+            inner = replace(caller, variables=home.variables).function_body()
+            _bind_parameters(closure.tail, arguments, inner)
+            self.flow.run(closure.body, inner)
+            return True
+        for helper in helpers.definitions(call, frame.place):
+            inner = replace(caller, place=helper.place, variables=ChainMap()).function_body()
+            _bind_template(helper.template, call, frame, inner)
+            _bind_parameters(helper.tail, arguments, inner)
+            self.flow.run_whole(helper.body, inner)
+        return True
+
+    def _variable(self, tokens: Tokens, frame: Frame) -> bool:
+        if tokens[0].text == "using" and find(tokens, "=") is None:
+            frame.bind(tokens[-1].text, Bound(tokens[1:], frame, constant=True))
+            return True
+        declarator = syntax.declarator_of(tokens)
+        if declarator is None:
+            return False
+        closure = syntax.lambda_of(declarator.value)
+        library = _library(declarator.value, frame)
+        is_function = text_at(declarator.value, 0) == "(" and tokens[-1].text == "}"
+        if is_function or (not frame.in_function and not closure):
+            return False
+        frame.bind(
+            declarator.name, library or Bound(declarator.value, frame, declarator.constant or bool(closure))
+        )
+        if closure and not _creates(closure.body):
+            return True
+        if not library:
+            self._other(declarator.value, frame, changes=False)
+        return True
+
+    def _other(self, tokens: Tokens, frame: Frame, *, changes: bool = True) -> None:
+        outline = syntax.folded(tokens)
+        if changes:
+            frame.forget(outline)
+        _refuse_if_registering(outline, frame)
+        for start, end in syntax.bodies(tokens):
+            inner = frame.function_body()
+            for name in syntax.parameter_names(_parameters_before(tokens, start)):
+                inner.bind(name, None)
+            if _matters(tokens[start:end], inner):
+                self.flow.run(tokens[start + 1 : end], inner)
+
+
+def _refuse_if_registering(outline: Tokens, frame: Frame) -> None:
+    first = text_at(outline, 0)
+    named = [token.text for token in outline]
+    in_signature = not frame.in_function and any(token.folded is not None for token in outline)
+    if not in_signature and _uses_library(outline, frame, 0) and not spell(outline).startswith("(void)"):
+        raise NotUnderstoodError(f"{quoted(outline)} uses a library in a way that is not understood")
+    if first == "extern" and "(" not in named and not _LIBRARY_WORDS.isdisjoint(named):
+        raise NotUnderstoodError("other files can register through this library")
+    if creator := next((text for text in named if _CREATES.search(text)), None):
+        raise NotUnderstoodError(f"this use of `{creator}` is not understood")
+    if looks_like_macro(first) and text_at(outline, 1) in ("(", "") and not _REGISTERS_NOTHING.search(first):
+        body = spell(syntax.unfolded(outline)) if in_signature and not _PYTHON_BINDINGS.search(first) else ""
+        if frame.library or '.impl("' in body or re.search(r'\.def\("[^"]*\(', body):
+            raise NotUnderstoodError(
+                f"macro `{first}` may register operators, and its definition was not found"
+            )
+
+
+def _library(tokens: Tokens, frame: Frame) -> Library | None:
+    """The library that `m`, `*m`, `(m)` or `std::ref(m)` is."""
+    words = [token.text for token in tokens if token.text not in ("(", ")", "*", "&", "std", "::", "ref")]
+    value = frame.value(words[0]) if len(words) == 1 else None
+    return value if isinstance(value, Library) else None
+
+
+def _matters(tokens: Tokens, frame: Frame) -> bool:
+    unit = frame.place.names.unit
+    hidden = (t.text in unit.leading_macros or (frame.library and t.text in unit.history) for t in tokens)
+    return _creates(tokens) or _uses_library(tokens, frame, 0) or any(hidden)
+
+
+def _creates(tokens: Tokens) -> bool:
+    return any(
+        _CREATES.search(token.text) or (token.text in _LIBRARY_WORDS and text_at(tokens, index + 1) != "&")
+        for index, token in enumerate(tokens)
+    )
+
+
+def _uses_library(tokens: Tokens, frame: Frame, depth: int) -> bool:
+    names = {t.text for index, t in enumerate(tokens) if text_at(tokens, index - 1) not in (".", "->", "::")}
+    return any(_holds_library(value, depth) for name in names for value in frame.values(name))
+
+
+def _holds_library(value: Value, depth: int) -> bool:
+    """Whether it is a library, or a lambda that can reach one."""
+    if not isinstance(value, Bound) or depth > 2:
+        return isinstance(value, Library)
+    closure = syntax.lambda_of(value.tokens)
+    body = closure and (value.frame.place.expanded(closure.body) or closure.body)
+    return bool(body and _uses_library(body, value.frame, depth + 1))
+
+
+def _receiver(tokens: Tokens) -> str | None:
+    """The variable that a statement keeps a new library in."""
+    if equals := find(tokens, "="):
+        return tokens[equals - 1].text if tokens[equals - 1].is_name else None
+    if text_at(tokens, 1) in (".", "->"):
+        return tokens[0].text if text_at(tokens, 2) in ("emplace", "reset") else None
+    declarator = syntax.declarator_of(tokens)
+    return declarator and declarator.name
+
+
+def _parameters_before(tokens: Tokens, brace: int) -> Tokens:
+    """The last parentheses before a body."""
+    depth = 0
+    for index in range(brace - 1, -1, -1):
+        text = tokens[index].text
+        depth += (text == ")") - (text == "(")
+        if depth <= 0 and text in ("(", "]", "}"):
+            return tokens[index:brace] if text == "(" and depth == 0 else ()
+    return ()
+
+
+def _bind_parameters(tail: Tokens, arguments: list[Library | Bound], frame: Frame) -> None:
+    supplied = iter(arguments)
+    for name, parameter in zip(syntax.parameter_names(tail), syntax.parameters(tail), strict=True):
+        equals = find(parameter, "=")
+        frame.bind(name, next(supplied, Bound(parameter[equals + 1 :], frame) if equals else None))
+
+
+def _bind_template(head: Tokens, call: Call, caller: Frame, frame: Frame) -> None:
+    end = closing_angle(head, 1) if text_at(head, 0) == "template" else None
+    supplied = iter(call.name.arguments or ())
+    for parameter in split(head[2:end]) if end else ():
+        argument = next(supplied, None)
+        frame.bind(
+            spell(parameter[: find(parameter, "=")][-1:]), Bound(argument, caller) if argument else None
+        )

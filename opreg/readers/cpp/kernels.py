@@ -1,0 +1,168 @@
+"""Evaluates the kernel argument of a registration."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg.declarations import Function
+from opreg.dispatcher.kernels import Convention, Kernel
+from opreg.readers.cpp import values
+from opreg.readers.cpp.frames import MAX_NESTING, Frame
+from opreg.readers.cpp.signatures import Callee, FunctionType, find_function, function_type, pointer_type
+from opreg.readers.cpp.syntax import Lambda, lambda_of, parameter_names, statements
+from opreg.readers.cpp.tokens import (
+    Call,
+    NotUnderstoodError,
+    Tokens,
+    call_at,
+    closing,
+    method_calls,
+    name_at,
+    quoted,
+    span,
+    spell,
+    text_at,
+)
+from opreg.readers.cpp.types import INT64, VOID, Type
+
+_TRANSPARENT = ("CppFunction", "TORCH_FN", "makeFromUnboxedFunction")
+_UNTYPED: dict[str, Convention] = {
+    "makeFallthrough": "fallthrough",
+    "makeFromBoxedFunction": "boxed",
+    "makeFromBoxedFunctor": "boxed",
+    "makeFromFunction": "boxed",
+    "makeFromFunctor": "boxed",
+    "makeNamedNotSupported": "named-not-supported",
+}
+
+
+class Written(Struct, frozen=True):
+    """A kernel, with what its expression says about the registration."""
+
+    kernel: Kernel
+    function: Function | None = None
+    key: values.Key = values.Key()
+    debug: str | None = None
+
+
+class Kernels:
+    def __init__(self, classes: Mapping[str, str], *, stable: bool) -> None:
+        self._classes = classes
+        self._stable = stable
+
+    def read(self, tokens: Tokens, frame: Frame, depth: int = 0) -> Written:
+        inner, there = values.resolved(tokens, frame)
+        if not inner or depth > MAX_NESTING:
+            raise NotUnderstoodError("the kernel is missing, or nested too deep")
+        call = call_at(inner)
+        chained = method_calls(inner, call.end) if call else None
+        if call and chained is not None and (written := self._wrapped(call, there, depth + 1)):
+            for method in chained:
+                if method.name.last != "debug" or not method.arguments:
+                    raise NotUnderstoodError(f"the kernel {quoted(tokens)} is computed")
+                written = replace(
+                    written, debug=values.text(method.arguments[0], there, "the debug text").value
+                )
+            return written
+        if self._stable:
+            name, callee = _callee(inner, there)
+            return Written(
+                Kernel(name=name, convention="boxed"), callee and Function(location=callee.location)
+            )
+        return self._typed(inner, there)
+
+    def _wrapped(self, call: Call, frame: Frame, depth: int) -> Written | None:
+        function, arguments = call.name.last, call.arguments
+        if function in _UNTYPED:
+            name = spell(call.name.arguments[0]).lstrip("&") if call.name.arguments else None
+            return Written(Kernel(name=name, convention=_UNTYPED[function]))
+        if function == "dispatch" and len(arguments) == 2:
+            return replace(self.read(arguments[1], frame, depth), key=values.key(arguments[0], frame))
+        if function == "TORCH_BOX" and len(arguments) == 1:
+            return self._typed(*values.resolved(arguments[0], frame))
+        if function in (*_TRANSPARENT, "makeFromBoxedKernel") and len(arguments) == 1:
+            return self.read(arguments[0], frame, depth)
+        return None
+
+    def _typed(self, tokens: Tokens, frame: Frame) -> Written:
+        name, callee = _callee(tokens, frame)
+        kernel = Kernel(name=name, convention="boxed" if self._stable else "unboxed")
+        if callee is None or callee.type is None:
+            return Written(kernel, callee and Function(location=callee.location))
+        signature = callee.type.schema(self._classes, stable=self._stable)
+        kernel = replace(
+            kernel,
+            with_keyset=callee.type.with_keyset,
+            signature=signature,
+            cpp_signature=callee.type.spelling() if signature and not self._stable else None,
+        )
+        refused = callee.type.refused(stable=self._stable)
+        return Written(kernel, Function(location=callee.location, refused_types=refused))
+
+
+def _callee(tokens: Tokens, frame: Frame) -> tuple[str, Callee | None]:
+    """The name to show for a function, a pointer to it or a lambda, and its declaration."""
+    if text_at(tokens, 0) in ("&", "+"):
+        tokens, frame = values.resolved(tokens[1:], frame)
+    if closure := lambda_of(tokens):
+        return "lambda", Callee(span(tokens[0], tokens[0]), _lambda_type(closure, frame))
+    if cast := _cast(tokens):
+        name, callee = _callee(*values.resolved(cast[1], frame))
+        target, there = values.resolved(cast[0], frame)
+        if chosen := pointer_type(target, there.place):
+            callee = Callee(callee.location if callee else span(tokens[0], tokens[-1]), chosen)
+        return name, callee
+    name_only = name_at(tokens)
+    if name_only is None or name_only.end != len(tokens) or spell(tokens) in frame.variables:
+        # It may be a `CppFunction` with a key or a convention of its own.
+        raise NotUnderstoodError(f"the kernel {quoted(tokens)} is computed")
+    return spell(tokens), find_function(name_only, tokens[0], frame.place)
+
+
+def _cast(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
+    """The type and the operand of a cast."""
+    call = call_at(tokens)
+    if call and call.name.last == "static_cast" and call.name.arguments and len(call.arguments) == 1:
+        return call.name.arguments[0], call.arguments[0]
+    if text_at(tokens, 0) == "(" and (end := closing(tokens, 0)) < len(tokens) - 1:
+        return tokens[1:end], tokens[end + 1 :]
+    return None
+
+
+def _lambda_type(closure: Lambda, frame: Frame) -> FunctionType | None:
+    if not closure.tail:
+        return FunctionType(_deduced_result(closure, (), frame), ())
+    declared = function_type((), closure.tail, frame.place, dict.fromkeys(frame.variables))
+    if any(token.text == "->" for token in closure.tail):
+        return declared
+    return replace(declared, result=_deduced_result(closure, declared.parameters, frame))
+
+
+def _deduced_result(closure: Lambda, parameters: tuple[Type | None, ...], frame: Frame) -> Type | None:
+    """For a lambda that returns nothing, or only a parameter, a literal or a known function's result."""
+    body = frame.place.expanded(closure.body)
+    if body is None:
+        return None
+    if all(token.text != "return" for token in body):
+        return VOID
+    only = next(statements(body, ()))
+    if only[0].text != "return":
+        return None
+    expression, names = only[1:-1], parameter_names(closure.tail)
+    result = dict(zip(names, parameters, strict=False)).get(spell(expression)) or _literal_type(
+        spell(expression)
+    )
+    call = call_at(expression)
+    if call and call.end == len(expression) and call.name.last not in names:
+        callee = find_function(call.name, expression[0], frame.place)
+        result = callee.type.result if callee and callee.type else None
+    return result and result.decayed
+
+
+def _literal_type(text: str) -> Type | None:
+    if text in ("true", "false"):
+        return Type("bool")
+    if text[:-1].isdigit() and text[-1] in "lL":
+        return INT64
+    return Type("double") if "." in text and text.replace(".", "", 1).isdigit() else None

@@ -1,0 +1,143 @@
+"""Registrations without a library: `RegisterOperators` and `torch::class_`."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg.declarations import DefDecl, LibraryDecl
+from opreg.dispatcher.kernels import Kernel
+from opreg.readers.cpp import entries, values
+from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.frames import Frame
+from opreg.readers.cpp.kernels import Kernels, Written
+from opreg.readers.cpp.tokens import (
+    TORCH_NAMESPACES,
+    Call,
+    NotUnderstoodError,
+    Tokens,
+    call_at,
+    method_calls,
+    name_at,
+    outermost,
+    quoted,
+    spell,
+    text_at,
+)
+
+_UNSET_ALIAS_ANALYSIS = "CONSERVATIVE (default)"
+
+
+class _Operator(Struct):
+    schema: values.Text | None = None
+    kernels: list[Written] = []
+    alias_analysis: str = _UNSET_ALIAS_ANALYSIS
+
+
+def read(tokens: Tokens, frame: Frame, findings: Findings) -> bool:
+    """Whether the statement is one of these."""
+    for index in outermost(tokens):
+        name = name_at(tokens, index) if text_at(tokens, index - 1) not in ("::", ".", "->") else None
+        if name is None or name.last not in ("RegisterOperators", "class_"):
+            continue
+        # In `Type variable(arguments)` the variable stands between the type and its arguments.
+        call = call_at(tokens, index) or call_at(tokens, name.end)
+        if name.last == "class_":
+            if call and _is_custom_class(name.parts, call):
+                namespace = values.text(call.arguments[0], frame, "the namespace").value
+                named = replace(call, name=name, arguments=call.arguments[1:])
+                entries.add_class(namespace, named, tokens[index], frame, findings)
+                return True
+        elif call and (chained := method_calls(tokens, call.end)) is not None:
+            _register([call, *chained] if call.arguments else chained, frame, findings)
+            return True
+    return False
+
+
+def _is_custom_class(parts: tuple[str, ...], call: Call) -> bool:
+    """pybind11 has a `class_` too, whose first argument is a module."""
+    return len(call.arguments) >= 2 and (parts[0] in TORCH_NAMESPACES or spell(call.arguments[0])[:1] == '"')
+
+
+def _register(calls: list[Call], frame: Frame, findings: Findings) -> None:
+    libraries: dict[str, LibraryDecl] = {}
+    for call in calls:
+        operator = _Operator()
+        try:
+            _arguments(call, operator, frame, Kernels(findings.classes, stable=False))
+            _declare(call, operator, libraries, frame, findings)
+        except NotUnderstoodError as error:
+            findings.skip((call.first, call.last), frame, error, _namespace(operator))
+
+
+def _namespace(operator: _Operator) -> str | None:
+    name = operator.schema.value.partition("(")[0] if operator.schema else ""
+    return name.partition("::")[0].strip() if "::" in name else None
+
+
+def _declare(
+    call: Call, operator: _Operator, libraries: dict[str, LibraryDecl], frame: Frame, findings: Findings
+) -> None:
+    namespace, schema = _namespace(operator), operator.schema
+    if namespace is None or schema is None:
+        raise NotUnderstoodError("this operator of `RegisterOperators` has no namespace")
+    if operator.kernels:
+        entries.require_schema(schema, operator.kernels[0])
+    origin = frame.origin(call.first, call.first, call.last)
+    if namespace not in libraries:
+        library = LibraryDecl(
+            kind="FRAGMENT", namespace=namespace, origin=origin, dialect="c++", condition=frame.given
+        )
+        libraries[namespace] = library
+        findings.declarations.append(library)
+    name = values.Text(schema.value.partition("(")[0].strip())
+    impls = [entries.implementation(libraries[namespace], name, k, origin, frame) for k in operator.kernels]
+    definition = DefDecl(
+        library=libraries[namespace],
+        origin=origin,
+        condition=frame.given,
+        text_at=schema.at,
+        schema=schema.value,
+        alias_analysis=operator.alias_analysis,
+        impl=replace(impls[0], operator="") if impls else None,
+    )
+    findings.declarations += (definition, *impls[1:])
+
+
+def _arguments(call: Call, operator: _Operator, frame: Frame, kernels: Kernels) -> None:
+    for argument in call.arguments:
+        tokens, there = values.resolved(argument, frame)
+        start = call_at(tokens)
+        if start and start.name.last in ("options", "Options"):
+            options = method_calls(tokens, start.end)
+            if options is None:
+                raise NotUnderstoodError(f"the options {quoted(tokens)} are computed")
+            for option in options:
+                _option(option, operator, there, kernels)
+        elif operator.schema is None:
+            operator.schema = values.text(argument, frame, "the schema")
+        else:
+            operator.kernels.append(kernels.read(argument, frame))
+
+
+def _option(option: Call, operator: _Operator, frame: Frame, kernels: Kernels) -> None:
+    match option.name.last, option.arguments:
+        case "schema", [schema]:
+            operator.schema = values.text(schema, frame, "the schema")
+        case "aliasAnalysis", [kind]:
+            operator.alias_analysis = values.alias_analysis(kind, frame)
+        case "kernel", [key, *rest]:
+            written = _kernel(option, rest, frame, kernels)
+            operator.kernels.append(replace(written, key=values.key(key, frame)))
+        case "catchAllKernel", rest:
+            operator.kernels.append(_kernel(option, rest, frame, kernels))
+        case method, _:
+            raise NotUnderstoodError(f"the option `{method}` of `RegisterOperators` is not understood")
+
+
+def _kernel(option: Call, arguments: list[Tokens], frame: Frame, kernels: Kernels) -> Written:
+    match option.name.arguments, arguments:
+        case ([_, function], _) | (None, [function]):
+            return kernels.read(function, frame)
+        case [only], _:
+            boxed = text_at(only, 0) == "&"
+            return Written(Kernel(name=spell(only[boxed:]), convention="boxed" if boxed else "unboxed"))
+    raise NotUnderstoodError("the kernel of this operator is not understood")

@@ -1,0 +1,110 @@
+"""The creation of libraries: by a block macro, or as an object."""
+
+import re
+from typing import cast
+
+from opreg.conditions import can_hold_as_configured
+from opreg.declarations import LibraryDecl, LibraryKind
+from opreg.readers.cpp import values
+from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.frames import Frame, Library
+from opreg.readers.cpp.prelude import BLOCK_MACROS
+from opreg.readers.cpp.tokens import (
+    Call,
+    Name,
+    NotUnderstoodError,
+    Token,
+    Tokens,
+    closing,
+    quoted,
+    spell,
+    split,
+    text_at,
+)
+
+LIBRARY_CLASSES = ("Library", "StableLibrary")
+
+_MAKERS = {"MAKE_TORCH_LIBRARY": "DEF", "MAKE_TORCH_LIBRARY_IMPL": "IMPL"}
+_KIND = re.compile(r"(?:Library|Kind)::(DEF|FRAGMENT|IMPL)$")
+_BUILD_MACRO = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
+_EXTENSION_NAME = "TORCH_EXTENSION_NAME"
+_CONSTRUCTOR_ARGUMENTS = 5
+
+
+def from_block(call: Call, frame: Frame, findings: Findings) -> tuple[str, Library]:
+    """The variable and the library of `TORCH_LIBRARY(...)` and its like."""
+    variable = spell(call.arguments[-1]) if call.arguments else ""
+    return variable, _from_macro(call, BLOCK_MACROS[call.name.last], call.arguments[:-1], frame, findings)
+
+
+def construction(tokens: Tokens) -> Call | None:
+    """The call in a statement that constructs a library."""
+    for index, token in enumerate(tokens):
+        if token.text not in ("(", "{") or not index:
+            continue
+        before = tokens[index - 1]
+        typed = any(text_at(tokens, index - back) in LIBRARY_CLASSES for back in (1, 2))
+        if typed or before.text in _MAKERS or before.text in ("emplace", "emplace_back"):
+            end = closing(tokens, index)
+            arguments = split(tokens[index + 1 : end])
+            complete = len(arguments) == _CONSTRUCTOR_ARGUMENTS and (
+                typed or _KIND.search(spell(arguments[0]))
+            )
+            if complete or before.text in _MAKERS:
+                return Call(Name((before.text,), False, None, index), arguments, before, tokens[end], end + 1)
+    return None
+
+
+def from_object(call: Call, frame: Frame, findings: Findings) -> Library:
+    if call.name.last in _MAKERS:
+        return _from_macro(call, _MAKERS[call.name.last], call.arguments, frame, findings)
+    written = spell(values.resolved(call.arguments[0], frame)[0])
+    if not (kind := _KIND.search(written)):
+        raise NotUnderstoodError(f"the kind of library {quoted(call.arguments[0])} is not a constant")
+    namespace = values.text(call.arguments[1], frame, "the namespace").value
+    declaration = _declaration(call, kind[1], namespace, values.key(call.arguments[2], frame), None, frame)
+    findings.declarations.append(declaration)
+    return Library(declaration, stable="StableLibrary" in written)
+
+
+def _from_macro(call: Call, kind: str, arguments: list[Tokens], frame: Frame, findings: Findings) -> Library:
+    if len(arguments) != 1 + (kind == "IMPL") or not all(len(a) == 1 and a[0].is_name for a in arguments):
+        raise NotUnderstoodError(f"the arguments of `{call.name.last}` are not plain names")
+    name, last = arguments[0][0], arguments[-1][0]
+    key = values.key_named(last.text, frame, frame.exact_location(last)) if kind == "IMPL" else values.Key()
+    placeholder = _placeholder(name, call, frame)
+    declaration = _declaration(call, kind, name.text, key, placeholder, frame)
+    findings.declarations.append(declaration)
+    if placeholder and placeholder not in findings.placeholders and can_hold_as_configured(frame.given):
+        findings.placeholders.add(placeholder)
+        reason = f"the namespace depends on `{placeholder}`, whose value only the build knows"
+        error = NotUnderstoodError(reason, help=values.setting(placeholder, frame.path, "_C"))
+        findings.skip((call.first, call.last), frame, error)
+    return Library(declaration, stable=call.name.last.startswith("STABLE_"))
+
+
+def _placeholder(name: Token, call: Call, frame: Frame) -> str | None:
+    """The part of a namespace that is a macro of the build."""
+    unit = frame.place.names.unit
+    for piece in name.pieces or (name.text,):
+        expected = piece == _EXTENSION_NAME or (call.first.call and _BUILD_MACRO.fullmatch(piece))
+        if (expected and piece not in unit.defines) or (
+            piece in unit.history and not name.inert and not name.pieces
+        ):
+            return piece
+    return None
+
+
+def _declaration(
+    call: Call, kind: str, namespace: str, key: values.Key, placeholder: str | None, frame: Frame
+) -> LibraryDecl:
+    return LibraryDecl(
+        kind=cast(LibraryKind, kind),
+        namespace=namespace,
+        origin=frame.origin(call.first, call.first, call.last),
+        dialect="c++",
+        key=key.name,
+        key_at=key.at,
+        condition=frame.given,
+        placeholder=placeholder,
+    )

@@ -1,0 +1,191 @@
+"""The type of a kernel function, and the schema that PyTorch infers from it."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from opreg.diagnostics import Location
+from opreg.readers.cpp.lookup import Declared, Place
+from opreg.readers.cpp.tokens import (
+    Name,
+    Token,
+    Tokens,
+    closing,
+    closing_angle,
+    find,
+    looks_like_macro,
+    name_at,
+    outermost,
+    span,
+    split,
+    text_at,
+)
+from opreg.readers.cpp.type_names import Bindings, aliased, read_type
+from opreg.readers.cpp.types import KEY_SET, SYMINT, SYMINT_PARAMETERS, VOID, Type, replacement, schema_type
+
+MAX_ALIAS_DEPTH = 8
+
+_SPECIFIERS = frozenset(
+    {"constexpr", "extern", "inline", "static", "__forceinline__", "__host__", "__inline__"}
+)
+
+
+class FunctionType(Struct, frozen=True):
+    """None stands for a type that is not known."""
+
+    result: Type | None
+    parameters: tuple[Type | None, ...]
+
+    @property
+    def with_keyset(self) -> bool:
+        return bool(self.parameters) and self.parameters[0] == KEY_SET
+
+    @property
+    def arguments(self) -> tuple[Type | None, ...]:
+        return self.parameters[self.with_keyset :]
+
+    @property
+    def returns(self) -> Sequence[Type | None]:
+        if self.result == VOID:
+            return ()
+        flattened = self.result and self.result.name == "std::tuple" and self.result == self.result.decayed
+        return self.result.arguments if self.result and flattened else (self.result,)
+
+    def schema(self, classes: Mapping[str, str], *, stable: bool) -> str | None:
+        known = [argument for argument in self.arguments if argument]
+        takes_symint = any(part.name == SYMINT.name for argument in known for part in argument.walk())
+        if takes_symint and SYMINT_PARAMETERS.isdisjoint(known):
+            return None
+        arguments, returns = (
+            [cpp and schema_type(cpp.decayed, classes, stable=stable) for cpp in types]
+            for types in (self.arguments, self.returns)
+        )
+        if None in (*arguments, *returns):
+            return None
+        inputs, outputs = (
+            ", ".join(f"{t} _{i}" for i, t in enumerate(types)) for types in (arguments, returns)
+        )
+        bare = len(returns) == 1 and not outputs.startswith("(")
+        return f"({inputs}) -> {outputs if bare else f'({outputs})'}"
+
+    def spelling(self) -> str:
+        return f"{self.result}({', '.join(map(str, self.arguments))})"
+
+    def refused(self, *, stable: bool) -> tuple[str, ...]:
+        parts = [(f"parameter {number}", cpp) for number, cpp in enumerate(self.parameters, 1)]
+        parts += (("the result", cpp) for cpp in self.returns)
+        advice = ((what, cpp.decayed, replacement(cpp.decayed, stable=stable)) for what, cpp in parts if cpp)
+        return tuple(f"{what} is `{cpp}`; use `{better}`" for what, cpp, better in advice if better)
+
+
+class Callee(Struct, frozen=True):
+    location: Location
+    type: FunctionType | None
+
+
+def find_function(name: Name, use: Token, place: Place, depth: int = 0) -> Callee | None:
+    """The function of that name. It has a type only if all its declarations that can be active agree."""
+    callees = []
+    for declared in place.find(name, use):
+        if declared.kind == "function":
+            callees.append(
+                Callee(span(declared.token, declared.token), _declared_type(declared, name, place))
+            )
+        elif declared.kind == "using" and depth < MAX_ALIAS_DEPTH and (target := name_at(aliased(declared))):
+            instance = Name(target.parts, target.absolute, name.arguments, target.end)
+            before = declared.head[0]
+            callee = find_function(instance, before, place.of(declared), depth + 1)
+            callees.append(callee or Callee(span(declared.token, declared.token), None))
+    if not callees:
+        return None
+    # The declaration in the file that registers it is the one that a user expects to be shown.
+    here = use.written.segment.source.path
+    shown = next((callee for callee in reversed(callees) if callee.location.path == here), callees[0])
+    return shown if len({callee.type for callee in callees}) == 1 else Callee(shown.location, None)
+
+
+def function_type(result: Tokens, tail: Tokens, place: Place, bindings: Bindings) -> FunctionType:
+    """`tail` starts with the parameter list, and may go on with `-> result`."""
+    end = closing(tail, 0)
+    written = [_without_attributes(p[: find(p, "=")]) for p in split(tail[1:end])]
+    parameters = [read_type(parameter, place, bindings) for parameter in written]
+    if (arrow := find(tail, "->")) is not None:
+        result = tail[arrow + 1 : find(tail, "{", ";")]
+    return FunctionType(
+        read_type(result, place, bindings),
+        () if parameters == [VOID] else tuple(p.decayed if p and not p.suffix else p for p in parameters),
+    )
+
+
+def pointer_type(tokens: Tokens, place: Place, depth: int = 0) -> FunctionType | None:
+    """The function type in `R (*)(A, B)`, `R(A, B)` or an alias of either."""
+    if (opener := find(tokens, "(")) is not None:
+        skipped = closing(tokens, opener) + 1 if text_at(tokens, opener + 1) == "*" else opener
+        if text_at(tokens, skipped) != "(" or text_at(tokens, opener - 1) == "decltype":
+            return None
+        return function_type(tokens[:opener], tokens[skipped:], place, {})
+    name = name_at(tokens)
+    found = place.find(name, tokens[0]) if name and depth < MAX_ALIAS_DEPTH else []
+    if len(found) != 1 or found[0].kind != "alias":
+        return None
+    there = place.of(found[0])
+    return pointer_type(there.expanded(aliased(found[0])) or (), there, depth + 1)
+
+
+def _declared_type(declared: Declared, use: Name, place: Place) -> FunctionType | None:
+    head, there = declared.head, place.of(declared)
+    name = name_at(head, declared.index)
+    template, result = _split_template(head[: declared.index])
+    if name is None or (template is None and use.arguments is not None):
+        return None
+    tail, expanded_result = there.expanded(head[name.end :]), there.expanded(_after_macro_calls(result))
+    if not tail or tail[0].text != "(" or expanded_result is None:
+        return None
+    bindings: dict[str, Type | None] = dict.fromkeys(declared.item.generic)
+    supplied = iter(use.arguments or ())
+    for parameter in template or ():
+        argument = next(supplied, ())
+        words = [token.text for token in parameter[: find(parameter, "=")]]
+        if words and words[0] in ("typename", "class", "template"):
+            bindings[words[-1]] = None if "..." in words else read_type(argument, place, {})
+    return function_type(_without_attributes(_after_macro_calls(expanded_result)), tail, there, bindings)
+
+
+def _split_template(tokens: Tokens) -> tuple[list[Tokens] | None, Tokens]:
+    """The parameters of `template <...>`, and what follows it."""
+    start = find(tokens, "template")
+    end = None if start is None else closing_angle(tokens, start + 1)
+    if start is None or end is None:
+        return None, tokens
+    return split(tokens[start + 2 : end]), tokens[end + 1 :]
+
+
+def _after_macro_calls(tokens: Tokens) -> Tokens:
+    """Leaves out `__attribute__((x))`, `public:` and a preceding macro call that has no semicolon."""
+    start = 0
+    for index in outermost(tokens):
+        if tokens[index].text in ("(", ":"):
+            start = (closing(tokens, index) if tokens[index].text == "(" else index) + 1
+    return tokens[start:]
+
+
+def _without_attributes(tokens: Tokens) -> Tokens:
+    """Leaves out what may precede a type: `static`, `"C"`, `[[nodiscard]]`, `ACME_API`."""
+    start = 0
+    while start + 1 < len(tokens):
+        token, following = tokens[start], tokens[start + 1]
+        if token.text == "[":
+            start = closing(tokens, start)
+        elif not (token.text in _SPECIFIERS or token.is_string or _is_export(token.text, following.text)):
+            break
+        start += 1
+    end = len(tokens)
+    if text_at(tokens, end - 1) == "]" == text_at(tokens, end - 2):
+        end = find(tokens[start:], "[") or 0
+        return tokens[start : start + end]
+    return tokens[start:end]
+
+
+def _is_export(text: str, following: str) -> bool:
+    suffixes = ("API", "EXPORT", "INLINE", "NODISCARD", "PRIVATE", "PUBLIC", "UNUSED", "VISIBLE")
+    return looks_like_macro(text) and text.endswith(suffixes) and following.isidentifier()

@@ -1,0 +1,219 @@
+"""A translation unit: one file and the project's headers that it includes, with every `#if` arm kept."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
+
+from msgspec import Struct
+
+from opreg.conditions import Condition
+from opreg.diagnostics import Location
+from opreg.readers.cpp import includes
+from opreg.readers.cpp.branches import MAX_ARMS, MAX_IF_DEPTH, Arm, Test, active_tokens, chain
+from opreg.readers.cpp.formulas import Formulas
+from opreg.readers.cpp.macros import Definition, Expansion, History, Macro, macro_at
+from opreg.readers.cpp.prelude import KNOWN_MACROS, prelude
+from opreg.readers.cpp.seeds import LIBRARY_SEEDS
+from opreg.readers.cpp.source import ALTERNATIVE_DIRECTIVES, OPENING_DIRECTIVES, WORD, Directive, Source
+from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, tokenize
+from opreg.readers.provider import Provider
+
+MAX_INCLUDE_DEPTH = 64
+MAX_REPEATS = 4
+"""How often a guarded header is followed again, because it was so far included only under other `#if`s."""
+MAX_STEPS = 1_500_000
+"""The directives, tokens from macros and includes, and repeated statements that one file can cost."""
+
+UNREAD_INCLUDE = "#include"
+"""The text of a token that stands for a file that could not be included."""
+
+SEED = re.compile("|".join(LIBRARY_SEEDS))
+_INCLUDED_NAME = re.compile(r'\s*(?:"([^"\n]+)"|<([^>\n]+)>)')
+
+
+class OverLimitError(Exception):
+    """The rest of the file is given up."""
+
+
+class Budget:
+    def __init__(self) -> None:
+        self._left = MAX_STEPS
+
+    def spend(self, steps: int) -> None:
+        self._left -= steps
+        if self._left < 0:
+            raise OverLimitError(f"its includes, macros and loops take more than {MAX_STEPS:,} steps")
+
+
+class Inclusion(Struct, eq=False):
+    """One pass over a file."""
+
+    source: Source
+    arm: Arm | None
+    segments: list[Segment] = []
+    included: "dict[Segment, Inclusion | None]" = {}
+    """What the `#include` after a segment brought in, or None if that could not be read."""
+
+
+class Unit:
+    def __init__(
+        self, source: Source, provider: Provider, defines: Mapping[str, str | None], budget: Budget
+    ) -> None:
+        self.provider = provider
+        self.defines = defines
+        self.budget = budget
+        self.history: History = {}
+        self.inclusions: dict[str, list[Inclusion]] = {}
+        self._formulas = Formulas(self.history, defines, budget.spend)
+        self._clock = 0
+        self._follow(prelude(), None, None, ())
+        self.inclusions.clear()
+        for name, value in defines.items():
+            macro = None if value is None else Macro(Source("<defines>", f" {value}"), 0, len(value) + 1)
+            self.history.setdefault(name, []).append(Definition(macro))
+        self.main = self._follow(source, None, None, ())
+
+    def tokens(self, inclusion: Inclusion, start: int, end: int) -> list[Token]:
+        """A stretch of a file, with the code that it includes."""
+        tokens: list[Token] = []
+        segments = inclusion.segments
+        for index in range(max(bisect_right(segments, start, key=lambda s: s.start) - 1, 0), len(segments)):
+            segment = segments[index]
+            tokens += tokenize(segment, max(start, segment.start), min(end, segment.end))
+            if segment.end >= end:
+                break
+            if inner := inclusion.included.get(segment):
+                self.budget.spend(len(inner.source.code) // 4)
+                tokens += self.tokens(inner, 0, len(inner.source.code))
+            elif segment in inclusion.included:
+                directive = (segment.end, segments[index + 1].start, segment)
+                tokens += (Token(UNREAD_INCLUDE, *directive), Token(";", *directive))
+        return tokens
+
+    def expanded(self, tokens: Tokens, given: Condition) -> list[Token]:
+        """What the compiler sees where `given` holds. Raises UndecidedError if that does not settle it."""
+
+        def lookup(token: Token) -> Macro | None:
+            if token.text not in self.history or token.text in KNOWN_MACROS:
+                return None
+            return macro_at(self.history, token.text, token.written.segment.clock, given)
+
+        tokens = active_tokens(tokens, given)
+        if self.history.keys().isdisjoint([token.text for token in tokens]):
+            return tokens
+        return Expansion(lookup, self.budget.spend).of(tokens)
+
+    @cached_property
+    def leading_macros(self) -> set[str]:
+        """The macros whose expansion can create a library."""
+        users: dict[str, list[str]] = {}
+        pending = [name for name, macro in self._macros() if SEED.search(macro.code)]
+        if pending:
+            for name, macro in self._macros():
+                for word in WORD.findall(macro.code):
+                    users.setdefault(word, []).append(name)
+        leading: set[str] = set()
+        while pending:
+            leading.add(name := pending.pop())
+            pending += users.pop(name, ())
+        return leading - KNOWN_MACROS
+
+    def _macros(self) -> Iterator[tuple[str, Macro]]:
+        return ((name, d.macro) for name, definitions in self.history.items() for d in definitions if d.macro)
+
+    def other(self, source: Source) -> "Unit":
+        return Unit(source, self.provider, self.defines, self.budget)
+
+    def borrow(self, name: str) -> None:
+        """Takes a macro from elsewhere in the project, for a header that the build includes in its own way."""
+        sources = (includes.load_if_readable(self.provider, p) for p in self.provider.containing(name, "c++"))
+        lenders = [self.other(source) for source in sources if source and name in source.macro_names]
+        forms = {tuple(d.macro.spelling for d in unit.history[name] if d.macro) for unit in lenders}
+        if len(forms) > 1 and any(name in unit.leading_macros for unit in lenders):
+            raise NotUnderstoodError(f"macro `{name}` has several definitions, and none is included here")
+        if len(forms) == 1:
+            lender = lenders[0]
+            pending = [name]
+            while pending:
+                word = pending.pop()
+                definitions = [d for d in lender.history.get(word, ()) if d.macro]
+                if definitions and word not in self.history:
+                    self.history[word] = [Definition(d.macro, d.arm) for d in definitions]
+                    pending += (used for d in definitions if d.macro for used in WORD.findall(d.macro.code))
+            self.__dict__.pop("leading_macros", None)
+
+    def _follow(
+        self, source: Source, arm: Arm | None, at: Location | None, stack: tuple[str, ...]
+    ) -> Inclusion:
+        self.budget.spend(2 * len(source.directives) + 1)
+        inclusion = Inclusion(source, arm)
+        self.inclusions.setdefault(source.path, []).append(inclusion)
+        open_arms = [arm]
+        start = 0
+        for directive in source.directives:
+            segment = Segment(source, start, directive.start, open_arms[-1], self._clock, at)
+            inclusion.segments.append(segment)
+            start = directive.end
+            if directive.name in ("define", "undef"):
+                self._define(source, directive, open_arms[-1])
+            elif directive.name in ("include", "import"):
+                self._include(inclusion, directive, (*stack, source.path))
+            else:
+                self._branch(segment, directive, open_arms)
+        inclusion.segments.append(Segment(source, start, len(source.code), open_arms[-1], self._clock, at))
+        return inclusion
+
+    def _define(self, source: Source, directive: Directive, arm: Arm | None) -> None:
+        if name := WORD.search(source.code, directive.operand, directive.end):
+            macro = Macro(source, name.end(), directive.end) if directive.name == "define" else None
+            self.history.setdefault(name[0], []).append(Definition(macro, arm, self._clock))
+            self._clock += 1
+
+    def _branch(self, before: Segment, directive: Directive, open_arms: list[Arm | None]) -> None:
+        current = open_arms[-1]
+        if directive is before.source.include_guard:
+            open_arms.append(current)
+        elif directive.name in OPENING_DIRECTIVES:
+            if len(chain(current)) >= MAX_IF_DEPTH:
+                raise OverLimitError(f"`#if` is nested more than {MAX_IF_DEPTH} deep")
+            open_arms.append(self._arm(before, directive, current, ()))
+        elif directive.name in ALTERNATIVE_DIRECTIVES and len(open_arms) > 1 and current:
+            if len(current.earlier) + 1 >= MAX_ARMS:
+                raise OverLimitError(f"an `#if` has more than {MAX_ARMS} arms")
+            open_arms[-1] = self._arm(before, directive, current.parent, (*current.earlier, current))
+        elif directive.name == "endif" and len(open_arms) > 1:
+            open_arms.pop()
+
+    def _arm(
+        self, before: Segment, directive: Directive, parent: Arm | None, earlier: tuple[Arm, ...]
+    ) -> Arm:
+        test = partial(self._test, before, directive, parent)
+        return Arm(parent, earlier, test, partial(before.source.describe, directive))
+
+    def _test(self, before: Segment, directive: Directive, parent: Arm | None) -> Test:
+        tokens = tokenize(before, directive.operand, directive.end)
+        return self._formulas.test(directive.name, tokens, parent, before.clock)
+
+    def _include(self, into: Inclusion, directive: Directive, stack: tuple[str, ...]) -> None:
+        before = into.segments[-1]
+        source = self._included_source(into.source, directive)
+        if source and source.included_once:
+            earlier = self.inclusions.get(source.path, [])
+            if len(earlier) > MAX_REPEATS or any(e.arm in (None, *chain(before.arm)) for e in earlier):
+                return
+        if source is None or source.path in stack or len(stack) > MAX_INCLUDE_DEPTH:
+            into.included[before] = None
+            return
+        at = before.included_at or into.source.location(directive.start, directive.end)
+        into.included[before] = self._follow(source, before.arm, at, stack)
+
+    def _included_source(self, includer: Source, directive: Directive) -> Source | None:
+        def find() -> Source | None:
+            name = _INCLUDED_NAME.match(includer.text, directive.operand, directive.end)
+            if name is None:
+                return None
+            path = includes.resolve(self.provider, includer.path, name[1] or name[2], quoted=bool(name[1]))
+            return includes.load_if_readable(self.provider, path) if path else None
+
+        return self.provider.shared(("c++ include", includer.path, directive.start), find)
