@@ -167,8 +167,6 @@ class DefaultParser:
             tokens.fail(
                 f"`{shortened(text)}` is not a device", since=start, help=did_you_mean(text, _DEVICES)
             )
-        if not has_word(self._grammar, match[1]):
-            tokens.fail(f"this version of PyTorch has no device {match[1]} of its own", since=start)
         index = (int(match[2] or -1) + 128) % 256 - 128  # PyTorch keeps 8 bits of it.
         return match[1] if index == -1 else f"{match[1]}:{index}"
 

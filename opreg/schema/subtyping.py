@@ -62,7 +62,11 @@ def _members(union: Type) -> Iterator[Type]:
 
 
 def _normal(found: Type) -> frozenset[object]:
-    return frozenset((each.kind, each.name, *map(_normal, each.elements)) for each in _members(found))
+    """PyTorch takes all type variables for equal, whatever their names."""
+    return frozenset(
+        (each.kind, each.kind == "Class" and each.name, *map(_normal, each.elements))
+        for each in _members(found)
+    )
 
 
 def _fits(narrow: Type, wide: Type) -> bool:

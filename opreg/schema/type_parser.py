@@ -6,7 +6,7 @@ from typing import NoReturn
 from opreg.diagnostics import did_you_mean
 from opreg.schema.advice import TYPE_ADVICE
 from opreg.schema.errors import UnknownClassError
-from opreg.schema.grammar import GRAMMAR_PROBES, has_word
+from opreg.schema.grammar import GRAMMAR_PROBES, has_dotted_names, has_word
 from opreg.schema.literals import list_size
 from opreg.schema.model import Alias
 from opreg.schema.subtyping import optional_of, union_of
@@ -71,7 +71,7 @@ class TypeParser:
         start = tokens.index
         self._reach(depth)
         found, takes_alias = self._base(depth)
-        alias = self._alias() if takes_alias else None
+        alias = self._alias() if takes_alias or tokens.printed else None
         while True:
             if tokens.current == "[" and tokens.peek() == "]":
                 self._reach(self._deepest + 1)
@@ -168,7 +168,8 @@ class TypeParser:
         is_class = self._is_class or _is_dotted
         if may_be_opaque and (name in self._grammar or is_class(name)):
             return _PLAIN["PyObject"]
-        if not (name[0].islower() and tokens.text.startswith(("aten::", "prim::"))):
+        may_be_variable = name[0].islower() and ("." not in name or has_dotted_names(self._grammar))
+        if not (may_be_variable and tokens.text.startswith(("aten::", "prim::"))):
             self._refuse_name(name, start, may_be_opaque)
         return Type("Variable", name=name)
 

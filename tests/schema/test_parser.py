@@ -133,3 +133,8 @@ def test_each_probe_needs_its_feature(feature):
 def test_dimname_is_a_string_where_it_exists():
     schema = parse_schema("f(Dimname[1] x) -> ()", grammar=DEFAULT_GRAMMAR | {"Dimname"})
     assert str(schema) == "f(str[1] x) -> ()"
+
+
+def test_a_type_variable_has_no_dots_before_opaque_types():
+    with pytest.raises(SchemaError):
+        parse_schema("aten::f(a.b x) -> ()", grammar=frozenset({"Dimname"}), is_class=lambda _: False)
