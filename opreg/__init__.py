@@ -1,1 +1,62 @@
-"""The inspector and linter for PyTorch operator registrations."""
+"""The inspector and linter for PyTorch operator registrations.
+
+The names in `__all__` are the public API, and stay supported. Every submodule is private and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from opreg.api import dispatch, dump_state, dump_table, load
+    from opreg.diagnostics import Diagnostic, InputError, Location, OpregError
+    from opreg.dispatcher.dispatcher import Dispatcher
+    from opreg.dispatcher.errors import RegistrationError
+    from opreg.dispatcher.kernels import FALLTHROUGH, Kernel
+    from opreg.dispatcher.library import KernelOverrideWarning, Library
+    from opreg.dispatcher.registrar import Registration
+    from opreg.keys import KeySet
+    from opreg.query.trace import Trace
+
+# A name's module is imported when the name is first used, so that `import opreg` costs nothing.
+_MODULES = {
+    "api": ("dispatch", "dump_state", "dump_table", "load"),
+    "diagnostics": ("Diagnostic", "InputError", "Location", "OpregError"),
+    "dispatcher.dispatcher": ("Dispatcher",),
+    "dispatcher.errors": ("RegistrationError",),
+    "dispatcher.kernels": ("FALLTHROUGH", "Kernel"),
+    "dispatcher.library": ("KernelOverrideWarning", "Library"),
+    "dispatcher.registrar": ("Registration",),
+    "keys": ("KeySet",),
+    "query.trace": ("Trace",),
+}
+
+__all__ = [
+    "FALLTHROUGH",
+    "Diagnostic",
+    "Dispatcher",
+    "InputError",
+    "Kernel",
+    "KernelOverrideWarning",
+    "KeySet",
+    "Library",
+    "Location",
+    "OpregError",
+    "Registration",
+    "RegistrationError",
+    "Trace",
+    "dispatch",
+    "dump_state",
+    "dump_table",
+    "load",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"opreg.{module}"), name)
+    raise AttributeError(f"module 'opreg' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

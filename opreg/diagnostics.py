@@ -62,6 +62,11 @@ class Diagnostic(Struct, frozen=True):
     """How to fix it."""
 
 
+def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """By file and position, and each once: a file that is read for two targets has its faults twice."""
+    return sorted(dict.fromkeys(diagnostics), key=lambda each: (each.location, each.rule, each.message))
+
+
 class OpregError(Exception):
     """The base of every error that opreg raises on purpose. `help` says what to do about it."""
 

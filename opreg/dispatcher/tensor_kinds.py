@@ -45,7 +45,7 @@ class TensorKind(Struct, frozen=True):
 
 
 def tensor_kind(text: str, base: Base) -> TensorKind:
-    """`[TRAIT-]...[LAYOUT-]DEVICE`; without a device it is the CPU, and an index as in `cuda:0` is ignored."""
+    """`[TRAIT-]...[LAYOUT-]DEVICE`; the device defaults to the CPU, and the 0 of `cuda:0` is ignored."""
     backend, layout, traits = _words(text, base)
     keys = base.keys
     backend_key = LAYOUTS[layout] + backend

@@ -29,7 +29,10 @@ def at_slot(operator: Operator, key: str, slot: Slot | None, assumed_at: str | N
         failure = _missing(operator, key)
         if assumed_at is None:
             return failure
-        caveat = f" If the {assumed_at} kernel finishes the call itself, the call works; in a registry, say `then: return`."
+        caveat = (
+            f" If the {assumed_at} kernel finishes the call itself, the call works; in a registry, say "
+            "`then: return`."
+        )
         return Failure(failure.outcome, failure.message, failure.help + caveat)
     if slot.is_ambiguous:
         return _ambiguous(operator)
@@ -37,7 +40,8 @@ def at_slot(operator: Operator, key: str, slot: Slot | None, assumed_at: str | N
         return Failure(
             "error",
             f"the call of {operator.name} lands on the fallthrough at {key}, and nothing skips it here.",
-            "only a fresh call skips fallthroughs, and only those of its highest backend; register a real kernel.",
+            "only a fresh call skips fallthroughs, and only those of its highest backend; register a real "
+            "kernel.",
         )
     if slot.registered.kernel.convention == "named-not-supported":
         return Failure(
@@ -79,9 +83,14 @@ def caveats(dispatcher: Dispatcher, operator: Operator, reached: list[str]) -> I
             yield f"the {key} slot depends on which of the source files registers first."
     skipped_stale = [key for key, slot in state.stale.items() if slot and slot.is_fallthrough]
     if skipped_stale:
-        yield f"calls skip {listed(skipped_stale[:_MOST_KEYS])} through a stale fallthrough that the dump does not show."
+        yield (
+            f"calls skip {listed(skipped_stale[:_MOST_KEYS])} through a stale fallthrough that the dump "
+            "does not show."
+        )
     if reached and (delegate := missing_delegate(dispatcher, operator, reached[-1])):
-        yield f"this kernel only calls {delegate}, which has no kernel for {reached[-1]}: the call fails there."
+        yield (
+            f"this kernel only calls {delegate}, which has no kernel for {reached[-1]}: the call fails there."
+        )
 
 
 def missing_delegate(dispatcher: Dispatcher, operator: Operator, key: str) -> str | None:
@@ -105,7 +114,8 @@ def _missing(operator: Operator, key: str) -> Failure:
     return Failure(
         "missing-kernel",
         f"no tensor gives the call of {operator.name} a backend key to dispatch on. {_what_it_has(operator)}",
-        f"register a kernel at {names.COMPOSITE_EXPLICIT}, or one at {names.BACKEND_SELECT} that picks the backend.",
+        f"register a kernel at {names.COMPOSITE_EXPLICIT}, or one at {names.BACKEND_SELECT} that picks the "
+        "backend.",
     )
 
 
@@ -133,7 +143,10 @@ def _what_to_register(operator: Operator, key: str) -> str:
     if keys.is_backend(key):
         return f"register one at {key}."
     kind = "fallthrough" if key.startswith(names.AUTOCAST_PREFIX) else "fallback"
-    return f"{key} has no fallback, so every operator needs a kernel there: register a {kind} for the namespace `_`."
+    return (
+        f"{key} has no fallback, so every operator needs a kernel there: register a {kind} for the "
+        "namespace `_`."
+    )
 
 
 def _ambiguous(operator: Operator) -> Failure:

@@ -23,7 +23,7 @@ class KeyFacts(Struct, frozen=True):
 
 
 def matching(operators: Iterable[str], pattern: str | None) -> list[str]:
-    """A pattern with `*`, `?` or `[` is a glob on the name, with or without its namespace; else a part of it."""
+    """With `*`, `?` or `[` the pattern is a glob, with or without the namespace; else part of a name."""
     wanted = (pattern or "").lower().removeprefix("torch.ops.").removesuffix(".default")
     is_glob = any(char in wanted for char in "*?[")
 

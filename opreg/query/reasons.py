@@ -58,10 +58,11 @@ def _reason(operator: Operator, key: str, slot: Slot | None) -> str:
 
 def folded_keys(keys: Sequence[str], model: KeyModel) -> list[str]:
     """Keys for people: `Sparse*` for every backend's, and `Sparse* (but CPU)` where a few are missing."""
-    present, folded = set(keys), {}
-    for functionality, prefix in model.data.per_backend.items():
+    present = set(keys)
+    folded: dict[str, str] = {}
+    for prefix in model.data.per_backend.values():
         missing = [backend for backend in model.data.backends if prefix + backend not in present]
-        if len(missing) * 2 < model.backend_count:
-            name = f"{prefix or functionality}*" + (f" (but {', '.join(missing)})" if missing else "")
+        if prefix and len(missing) * 2 < model.backend_count:
+            name = f"{prefix}*" + (f" (but {', '.join(missing)})" if missing else "")
             folded.update((prefix + backend, name) for backend in model.data.backends)
     return list(dict.fromkeys(folded.get(key, key) for key in keys))

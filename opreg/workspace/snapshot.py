@@ -1,10 +1,13 @@
 """Running the probe in the user's interpreter."""
 
 import json
+import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -13,7 +16,7 @@ from opreg.declarations import DefDecl
 from opreg.diagnostics import InputError
 from opreg.readers.snapshot.measurement import Measurement, snapshot_of
 from opreg.schema import GRAMMAR_PROBES
-from opreg.writers.registry import write_registry
+from opreg.writers.registry import libraries_of, write_registry
 
 _LINES_OF_OUTPUT = 8
 
@@ -24,16 +27,25 @@ class Snapshot(msgspec.Struct, frozen=True):
     operators: int
 
 
-def take_snapshot(python: str, imports: tuple[str, ...]) -> Snapshot:
+def take_snapshot(python: str | None, imports: tuple[str, ...]) -> Snapshot:
     """Imports PyTorch and then `imports` in that interpreter, which runs their code."""
-    header, declarations = snapshot_of(_run_probe(python, imports), imports)
+    header, declarations = snapshot_of(_run_probe(python or _default_python(), imports), imports)
     command = " ".join(["opreg snapshot", *(f"--import {module}" for module in imports)])
     comment = (
         f"The operator registrations of PyTorch {header.torch}, as `{command}` recorded them.\n"
         "The facts are those of PyTorch (https://pytorch.org, BSD-3-Clause licence) and of what was imported."
     )
-    text = write_registry(declarations, {"snapshot": msgspec.to_builtins(header)}, comment)
+    text = write_registry(comment, {"snapshot": msgspec.to_builtins(header)}, libraries_of(declarations))
     return Snapshot(text, header.torch, sum(isinstance(each, DefDecl) for each in declarations))
+
+
+def _default_python() -> str:
+    """Our own interpreter if it has PyTorch. Installed as a tool, opreg has an environment to itself."""
+    return (
+        sys.executable
+        if find_spec("torch")
+        else shutil.which("python") or shutil.which("python3") or sys.executable
+    )
 
 
 def _run_probe(python: str, imports: tuple[str, ...]) -> Measurement:

@@ -15,6 +15,7 @@ _SECTIONS = ("classes", "ops", "impls", "fallback")
 _UNLIMITED_WIDTH = 2**30
 
 PathMapper = Callable[[str], str]
+Libraries = list[dict[str, Any]]
 
 
 class _Line(dict[str, Any]):
@@ -34,17 +35,17 @@ _Dumper.add_representer(
 )
 
 
-def write_registry(
-    declarations: Iterable[Declaration],
-    settings: Mapping[str, Any],
-    comment: str,
-    relative: PathMapper = posixpath.normpath,
-) -> str:
-    """`settings` are the top-level fields. `relative` spells a path from the folder of the written file."""
+def libraries_of(declarations: Iterable[Declaration], relative: PathMapper = posixpath.normpath) -> Libraries:
+    """The value of `libraries:`. `relative` spells a path from the folder of the written file."""
     writer = _LibraryWriter(relative)
     for declaration in declarations:
         writer.add(declaration)
-    document = {"version": _FORMAT_VERSION, **settings, "libraries": writer.libraries}
+    return writer.libraries
+
+
+def write_registry(comment: str, settings: Mapping[str, Any], libraries: Libraries) -> str:
+    """`settings` are the other top-level fields."""
+    document = {"version": _FORMAT_VERSION, **settings, "libraries": libraries}
     body = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=_UNLIMITED_WIDTH, allow_unicode=True)
     return "".join(f"# {line}\n" for line in comment.splitlines()) + body
 
@@ -53,7 +54,7 @@ class _LibraryWriter:
     """Entries keep their order: one that does not fit the open library starts another."""
 
     def __init__(self, relative: PathMapper) -> None:
-        self.libraries: list[dict[str, Any]] = []
+        self.libraries: Libraries = []
         self._relative = relative
 
     def add(self, declaration: Declaration) -> None:

@@ -23,7 +23,11 @@ def whole_base(header: SnapshotHeader, declarations: Sequence[Declaration]) -> B
 
 
 def first_layer_base(header: SnapshotHeader, declarations: Sequence[Declaration]) -> Base:
-    return _base(header, declarations[: _boundary(header, declarations)], header.layers[0].inconsistent)
+    return _base(header, first_layer(header, declarations), header.layers[0].inconsistent)
+
+
+def first_layer(header: SnapshotHeader, declarations: Sequence[Declaration]) -> Sequence[Declaration]:
+    return declarations[: _boundary(header, declarations)]
 
 
 def imported_layer(header: SnapshotHeader, declarations: Sequence[Declaration]) -> tuple[Declaration, ...]:

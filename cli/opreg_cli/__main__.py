@@ -1,0 +1,3 @@
+from opreg_cli.main import main
+
+main()

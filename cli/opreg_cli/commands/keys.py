@@ -1,0 +1,21 @@
+import click
+
+from opreg.query.listing import list_keys
+from opreg.workspace.project import Request
+from opreg_cli import options, output
+from opreg_cli.render.listing import render_keys
+from opreg_cli.session import Session
+
+
+@click.command("keys")
+@options.formats()
+@options.query_options
+def command(session: Session, request: Request, output_format: str) -> None:
+    """List the dispatch keys by priority, with their fallbacks, and the aliases."""
+    project, dispatcher = session.query(request)
+    keys = list_keys(dispatcher)
+    if output_format == "json":
+        output.report(project, keys=keys)
+    else:
+        with output.page(project.title) as page:
+            render_keys(page, keys, dispatcher.keys)

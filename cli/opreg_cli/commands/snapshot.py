@@ -1,0 +1,38 @@
+import click
+
+from opreg.diagnostics import counted
+from opreg.workspace.files import write_atomically
+from opreg.workspace.snapshot import take_snapshot
+from opreg_cli import output
+
+
+@click.command("snapshot")
+@click.option(
+    "--python",
+    type=click.Path(readable=False),
+    metavar="EXE",
+    help="The interpreter that has PyTorch. Default: opreg's own if that has it, else the one on PATH.",
+)
+@click.option(
+    "--import", "imports", multiple=True, metavar="MODULE", help="A module to import too; repeatable."
+)
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Default: standard output.",
+)
+def command(python: str | None, imports: tuple[str, ...], path: str | None) -> None:
+    """Record a live PyTorch as one registry file.
+
+    This runs the interpreter and the imported modules. Pass the file to --torch to use all of it as the
+    base, or as an input to treat what the imports added as your own.
+    """
+    snapshot = take_snapshot(python, imports)
+    if path is None:
+        output.write_file_content(snapshot.text)
+    else:
+        write_atomically(path, snapshot.text.encode())
+        output.notices([f"wrote {path}: PyTorch {snapshot.torch}, {counted(snapshot.operators, 'operator')}"])

@@ -1,0 +1,90 @@
+"""The entry point: finds the command, and turns every failure into a message and an exit status."""
+
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from opreg.diagnostics import OpregError, did_you_mean
+from opreg_cli import commands, output
+from opreg_cli.session import Session
+
+UNANSWERED = 2
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = [
+            name.removesuffix(".py") for name in os.listdir(commands.__path__[0]) if name.endswith(".py")
+        ]
+        return sorted(name.replace("_", "-") for name in modules if not name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if not ctx.resilient_parsing and args[0] not in self.list_commands(ctx):
+            suggestion = did_you_mean(args[0], self.list_commands(ctx))
+            ctx.fail(f"there is no command {args[0]!r}" + (f"; {suggestion}" if suggestion else "."))
+        return super().resolve_command(ctx, args)
+
+
+@click.group("opreg", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="opreg", message="opreg %(version)s")
+def cli() -> None:
+    """Inspect and lint PyTorch operator registrations, with no build, no GPU and no PyTorch.
+
+    \b
+    Try:  opreg dispatch aten::add.Tensor --tensor cuda
+          opreg dump-state aten::linear --table
+          opreg lint .
+
+    Exit status: 0 fine, 1 the answer is bad news, 2 the question could not be answered.
+    """
+
+
+def run(arguments: Sequence[str], session: Session) -> int:
+    """Runs one command line, and returns its exit status."""
+    try:
+        return int(cli.main(list(arguments), "opreg", standalone_mode=False, obj=session) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+    except click.UsageError as error:
+        usage = f"see `{error.ctx.command_path} --help`" if error.ctx else None
+        output.error(error.format_message(), usage)
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except OpregError as error:
+        output.error(error.message, error.help)
+    except OSError as error:
+        output.error(
+            f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        )
+    except Exception as error:
+        if os.environ.get("OPREG_TRACEBACK"):
+            raise
+        help = "this is a fault in opreg; set OPREG_TRACEBACK=1 for the details, and please report it"
+        output.error(f"internal error: {type(error).__name__}: {error}", help)
+    return UNANSWERED
+
+
+def main() -> NoReturn:
+    # Commands build many long-lived objects and few cycles; frequent collection only rescans them.
+    gc.set_threshold(100_000, 50, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:], Session())
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,96 @@
+"""Results go to standard output, all at once; notices and errors to standard error."""
+
+import io
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+import click
+import msgspec
+
+from opreg.workspace.project import Project
+from opreg_cli.page import Page, harmless, without_workflow_commands
+
+JSON_VERSION = 1
+COLOUR_SETTING = "opreg.colour"
+
+
+@contextmanager
+def page(title: str | None = None) -> Iterator[Page]:
+    """A page that is printed if the block finishes, so that a failure leaves standard output empty."""
+    result = _page_for(sys.stdout)
+    if title:
+        result.paragraph((title, "dim"))
+    yield result
+    write(result.text())
+
+
+def report(project: Project, **fields: Any) -> None:
+    """The one JSON object of a command."""
+    write_json({"version": JSON_VERSION, "torch": project.version, "inputs": project.inputs, **fields})
+
+
+def fields_of(record: msgspec.Struct) -> dict[str, Any]:
+    return msgspec.structs.asdict(record)
+
+
+def write_file_content(text: str) -> None:
+    """What would go into a file: UTF-8, whatever the encoding of standard output."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    write(text)
+
+
+def write_json(value: object) -> None:
+    text = json.dumps(msgspec.to_builtins(value), indent=2 if sys.stdout.isatty() else None)
+    # The same string to a JSON parser, and no longer a command to a CI runner.
+    write(text.replace("##[", "##\\u005b") + "\n")
+
+
+def write_verbatim(text: str) -> None:
+    """For a line-based format, which may quote users' text."""
+    if not text.replace("\n", "").isprintable():
+        text = "\n".join(map(harmless, text.split("\n")))
+    write(without_workflow_commands(text))
+
+
+def write(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as failure:
+        # Whatever is still buffered would fail again at exit, with a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(failure, BrokenPipeError):
+            raise
+
+
+def notices(messages: Iterable[str]) -> None:
+    result = _page_for(sys.stderr)
+    for message in messages:
+        result.paragraph(message, ("note: ", "note"))
+    sys.stderr.write(result.text())
+
+
+def error(message: str, help: str | None = None) -> None:
+    result = _page_for(sys.stderr)
+    first, *rest = message.split("\n")
+    result.paragraph(first, ("error: ", "error"))
+    for line in rest:
+        result.line("  | ", line.strip())
+    if help:
+        result.paragraph(help, ("help: ", "note"))
+    sys.stderr.write(result.text())
+
+
+def _page_for(stream: TextIO) -> Page:
+    context = click.get_current_context(silent=True)
+    setting = context.meta.get(COLOUR_SETTING, "auto") if context else "auto"
+    is_terminal = stream.isatty()
+    can_colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = shutil.get_terminal_size().columns if is_terminal else None
+    return Page(width, setting == "always" or (setting == "auto" and can_colour))

@@ -1,0 +1,1 @@
+"""Results as text for people. Each function adds lines to a page."""

@@ -1,0 +1,119 @@
+"""Diagnostics with their source lines, and what could not be read."""
+
+from collections.abc import Sequence
+from typing import Any
+from unicodedata import combining, east_asian_width
+
+from opreg.declarations import NotRead
+from opreg.diagnostics import Diagnostic, Location, counted
+from opreg.workspace.excerpts import SourceLines
+from opreg_cli.page import Page, Style, harmless
+
+_WIDEST_EXCERPT = 160
+_TAB = "    "
+_ALWAYS_LISTED = 3
+
+
+def render_diagnostics(page: Page, diagnostics: Sequence[Diagnostic]) -> None:
+    sources = SourceLines()
+    for diagnostic in diagnostics:
+        where = diagnostic.location
+        margin = " " * len(str(where.line))
+        page.gap()
+        page.paragraph(
+            (diagnostic.message, "title"),
+            (f"{diagnostic.severity}[{diagnostic.rule}]: ", diagnostic.severity),
+        )
+        page.line((f"{margin}--> ", "dim"), f"{where}:{where.column}")
+        if (line := sources.line(where.path, where.line)) is not None:
+            _render_excerpt(page, line, where, diagnostic.severity)
+        for related in diagnostic.related:
+            page.paragraph(f"{related.message}: {related.location}", (f"{margin} = ", "dim"), len(margin) + 3)
+        if diagnostic.help:
+            page.paragraph(diagnostic.help, (f"{margin} = help: ", "note"), len(margin) + 3)
+
+
+def render_not_read(page: Page, not_read: Sequence[NotRead], in_full: bool) -> None:
+    """A few are listed unasked, as they often say which setting is missing."""
+    if not not_read:
+        return
+    page.gap()
+    if not in_full and len(not_read) > _ALWAYS_LISTED:
+        page.paragraph(
+            f"{counted(len(not_read), 'place')} not read; `--not-read` lists them.", ("note: ", "note")
+        )
+        not_read = list(
+            {
+                each.help: each for each in reversed(not_read) if each.help and "tool.opreg" in each.help
+            }.values()
+        )[-1:]
+    for each in not_read:
+        page.paragraph(f"{each.location}: {each.reason}", ("not read: ", "note"))
+        for line in (each.help or "").splitlines():
+            page.paragraph(line, "  ", 2)
+
+
+def tally(diagnostics: Sequence[Diagnostic]) -> tuple[str, Style]:
+    """`2 errors, 1 warning`, in the style of the worst."""
+    severities: tuple[Style, ...] = ("error", "warning", "note")
+    counts = {severity: sum(each.severity == severity for each in diagnostics) for severity in severities}
+    found = [severity for severity in severities if counts[severity]]
+    words = [counted(counts[severity], severity) for severity in found]
+    return ", ".join(words if counts["error"] else ["no errors", *words]), found[0] if found else "good"
+
+
+def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
+    where = diagnostic.location
+    return {
+        "rule": diagnostic.rule,
+        "severity": diagnostic.severity,
+        "message": diagnostic.message,
+        "path": where.path,
+        "line": where.line,
+        "column": where.column,
+        "operator": diagnostic.operator,
+        "related": [
+            {"path": each.location.path, "line": each.location.line, "message": each.message}
+            for each in diagnostic.related
+        ],
+        "help": diagnostic.help,
+    }
+
+
+def not_read_json(entry: NotRead) -> dict[str, Any]:
+    where = entry.location
+    return {
+        "path": where.path,
+        "line": where.line,
+        "reason": entry.reason,
+        "namespace": entry.namespace,
+        "help": entry.help,
+    }
+
+
+def _render_excerpt(page: Page, line: str, where: Location, style: Style) -> None:
+    """Of a long line, only the part around the caret."""
+    number = str(where.line)
+    room = min(page.width or _WIDEST_EXCERPT, _WIDEST_EXCERPT) - len(number) - 3
+    start = where.column - 1
+    end = (
+        where.end_column - 1
+        if where.end_line == where.line
+        else len(line.rstrip())
+        if where.end_line
+        else start
+    )
+    first = max(0, min(start - room // 3, len(line) - room + 3)) if len(line) > room else 0
+    lead = "..." if first else ""
+    last = len(line) if len(lead) + len(line) - first <= room else first + room - len(lead) - 3
+    before, marked = lead + _shown(line[first:start]), _shown(line[start : min(end, last)])
+    page.line((f"{number} | ", "dim"), lead + _shown(line[first:last]) + ("..." if last < len(line) else ""))
+    page.line((f"{' ' * len(number)} | ", "dim"), " " * _cells(before), ("^" * max(_cells(marked), 1), style))
+
+
+def _shown(text: str) -> str:
+    return harmless(text.replace("\t", _TAB))
+
+
+def _cells(text: str) -> int:
+    return sum(2 if east_asian_width(char) in "WF" else 0 if combining(char) else 1 for char in text)

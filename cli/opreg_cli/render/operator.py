@@ -1,0 +1,144 @@
+"""One operator's state and table."""
+
+from typing import Any
+
+from opreg.dispatcher.operator import Operator
+from opreg.dispatcher.records import Registered, Slot
+from opreg.query.reasons import Row, explained_table, folded_keys
+from opreg_cli.page import Cell, Page, Span, Style
+from opreg_cli.render.places import short_place
+
+_KEYS_COLUMN = 44
+
+
+def render_schema(page: Page, operator: Operator) -> None:
+    page.paragraph((operator.definition.schema if operator.definition else operator.name, "title"), indent=4)
+
+
+def render_state(page: Page, operator: Operator) -> None:
+    render_schema(page, operator)
+    page.gap()
+    page.table([[(name, "dim"), value] for name, value in _facts(operator).items() if value])
+    page.gap()
+    keys = operator.base.keys
+    by_priority = sorted(operator.kernels(), key=lambda each: -keys.bits.get(each.key, 0))
+    rows = [_kernel_row(operator, each) for each in by_priority]
+    stacked: list[list[Cell]] = [[key, [convention, place], name] for key, convention, name, place in rows]
+    page.table((rows if page.fits(rows) else stacked) or [[("no kernels", "warning")]])
+    _render_caveats(page, operator)
+
+
+def render_table(page: Page, operator: Operator) -> None:
+    render_schema(page, operator)
+    page.gap()
+    groups: dict[tuple[Span, ...], list[str]] = {}
+    for row in explained_table(operator):
+        groups.setdefault(_description(row), []).append(row.key)
+    rows: list[list[Cell]] = []
+    for description, slots in sorted(groups.items(), key=lambda group: _interest(operator, group[1][0])):
+        style: Style = "key" if _interest(operator, slots[0]) < 2 else "dim"
+        rows += [[(", ".join(folded_keys(slots, operator.base.keys)), style), list(description)], []]
+    page.table(rows[:-1], first_width=_KEYS_COLUMN)
+    page.gap()
+    page.line(("  * on every backend", "dim"))
+    _render_caveats(page, operator)
+
+
+def slot_name(slot: Slot) -> str:
+    name = "fallthrough" if slot.is_fallthrough else slot.registered.kernel.name
+    return f"{slot.label} ({name})" if name and not slot.is_ambiguous else slot.label
+
+
+def operator_json(operator: Operator) -> dict[str, Any]:
+    definition = operator.definition
+    return {
+        "name": operator.name,
+        "schema": definition and definition.schema,
+        "tags": definition.tags if definition else (),
+        "debug": definition and definition.origin.debug,
+        "alias_analysis": definition and definition.alias_analysis,
+        "python_module": definition and definition.python_module,
+        "structured_delegate": definition and definition.structured_delegate,
+        "kernels": [
+            {
+                "key": each.key,
+                "active": each is operator.active_kernel(each.key),
+                "convention": each.kernel.convention,
+                "debug": each.origin.debug,
+                "name": each.kernel.name,
+                "signature": each.kernel.signature,
+                "fake": each.kernel.fake,
+            }
+            for each in operator.kernels()
+        ],
+        "table": [
+            {"key": key, "label": slot.label, "debug": slot.debug, "fallthrough": slot.is_fallthrough}
+            for key, slot in operator.table().items()
+        ],
+        "stale": list(operator.state.stale),
+        "order_dependent": operator.state.order_dependent,
+    }
+
+
+def _facts(operator: Operator) -> dict[str, Span | None]:
+    definition = operator.definition
+    if definition is None:
+        return {"defined at": ("nowhere, so it cannot be called", "warning")}
+    return {
+        "defined at": short_place(definition.origin, definition.builtin),
+        "tags": ", ".join(definition.tags),
+        "alias analysis": None if definition.alias_analysis == "FROM_SCHEMA" else definition.alias_analysis,
+        "python module": definition.python_module,
+        "delegates to": definition.structured_delegate,
+    }
+
+
+def _kernel_row(operator: Operator, registered: Registered) -> list[Span]:
+    kernel, place = registered.kernel, short_place(registered.origin, registered.builtin)
+    convention = f"{kernel.convention} fake" if kernel.fake else kernel.convention
+    if registered is operator.active_kernel(registered.key):
+        return [(registered.key, "key"), convention, kernel.name or "", (place, "dim")]
+    return [(text, "dim") for text in (registered.key, f"shadowed, {convention}", kernel.name or "", place)]
+
+
+def _description(row: Row) -> tuple[Span, ...]:
+    """Slots with equal descriptions are folded into one row."""
+    lines: list[Span] = [("empty", "dim") if row.slot is None else (slot_name(row.slot), "title")]
+    if row.slot and not (row.slot.is_fallback and row.slot.registered.builtin):
+        lines.append(short_place(row.slot.registered.origin, row.slot.registered.builtin))
+    lines.append((row.reason, "dim"))
+    if row.is_stale:
+        stored = row.stored
+        runs = f"the {slot_name(stored)} at {stored.registered.origin.place}" if stored else "no kernel"
+        lines.append((f"stale: calls still run {runs}", "warning"))
+    if row.is_order_dependent:
+        lines.append(("depends on which source file registers first", "warning"))
+    return tuple(lines)
+
+
+def _interest(operator: Operator, key: str) -> int:
+    """The operator's own kernels come first, then the user's fallbacks, PyTorch's, and the empty slots."""
+    slot = operator.slot(key)
+    if slot is None:
+        return 3
+    if key in operator.state.stale or not slot.is_fallback:
+        return 0
+    return 2 if slot.registered.builtin else 1
+
+
+def _render_caveats(page: Page, operator: Operator) -> None:
+    state, keys = operator.state, operator.base.keys
+    caveats = []
+    if stale := [key for key in keys.slots if key in state.stale]:
+        caveats.append(
+            f"because of the order of registration, calls do not follow the table at "
+            f"{', '.join(folded_keys(stale, keys))}."
+        )
+    if state.order_dependent:
+        slots = ", ".join(folded_keys(state.order_dependent, keys))
+        caveats.append(f"what runs at {slots} depends on which source file registers first.")
+    if state.inconsistent:
+        caveats.append("some slot was stale when the snapshot was taken, so calls may not follow the table.")
+    for caveat in caveats:
+        page.gap()
+        page.paragraph(caveat, ("warning: ", "warning"))

@@ -1,0 +1,17 @@
+"""Locations, short enough to read."""
+
+import re
+
+from opreg.diagnostics import Origin
+
+_LONGEST = 56
+
+
+def short_place(origin: Origin, builtin: bool) -> str:
+    """For PyTorch's own files the name is enough; a user's path loses its start only if it is long."""
+    if builtin:
+        return origin.place.rpartition("/")[2]
+    place = origin.place
+    if len(place) <= _LONGEST or "/" not in place:
+        return place
+    return re.sub(r"^[^/]*/", ".../", place[-max(_LONGEST - 3, len(place) - place.rindex("/")) :])

@@ -1,0 +1,67 @@
+"""The functions of the public API."""
+
+import os
+from collections.abc import Sequence
+
+from opreg.dispatcher import dumps
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.query.situation import situation_of
+from opreg.query.trace import Trace, trace_call
+from opreg.workspace.project import Project, Request
+
+StrPath = str | os.PathLike[str]
+
+
+def load(
+    *inputs: StrPath, torch: StrPath | None = None, builtins: bool = True, target: str | None = None
+) -> Dispatcher:
+    """A new dispatcher: a PyTorch version, with these files and folders registered on top.
+
+    `torch` is a version or the path of a snapshot; `builtins=False` keeps only its keys and rules. What
+    PyTorch would refuse is left out; `lint` reports it. Raises `InputError` if an input cannot be read.
+    """
+    return _project(inputs, torch, builtins, target).dispatcher
+
+
+def dispatch(
+    dispatcher: Dispatcher,
+    operator: str,
+    *,
+    keys: Sequence[str] | None = None,
+    tensors: Sequence[str] = (),
+    under: Sequence[str] = (),
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+) -> Trace:
+    """Simulates a call. The keywords are the options of `opreg dispatch`."""
+    situation = situation_of(
+        dispatcher.base,
+        keys=None if keys is None else _several(keys),
+        tensors=_several(tensors),
+        under=_several(under),
+        include=_several(include),
+        exclude=_several(exclude),
+    )
+    return trace_call(dispatcher, dispatcher.operator(operator), situation)
+
+
+def dump_state(dispatcher: Dispatcher, operator: str) -> str:
+    """The operator's def and kernels, in the text of `torch._C._dispatch_dump`."""
+    return dumps.dump_state(dispatcher.operator(operator))
+
+
+def dump_table(dispatcher: Dispatcher, operator: str) -> str:
+    """The operator's computed table, in the text of `torch._C._dispatch_dump_table`."""
+    return dumps.dump_table(dispatcher.operator(operator))
+
+
+def _project(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: str | None) -> Project:
+    base = None if torch is None else os.fspath(torch)
+    request = Request(
+        inputs=tuple(os.fspath(path) for path in inputs), torch=base, builtins=builtins, target=target
+    )
+    return Project(request, use_configured_sources=False)
+
+
+def _several(words: Sequence[str]) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words
