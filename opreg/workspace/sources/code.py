@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 from opreg.declarations import Reading
@@ -10,6 +11,7 @@ from opreg.readers import cpp, python
 from opreg.readers.provider import Language, Provider
 from opreg.workspace import cache
 from opreg.workspace.config import Config
+from opreg.workspace.sources.forking import run_jobs
 from opreg.workspace.sources.provider import Question, RecordingProvider
 from opreg.workspace.sources.results import Result, attempt
 from opreg.workspace.sources.targets import Targets
@@ -58,30 +60,31 @@ class CodeReader:
             return {}
         stored = self._fetch()
         reusable = self._still_valid(stored)
-        contents = self._provider.contents(self._language)
         seeds = cpp.SEEDS if self._language == "c++" else python.SEEDS
-        words = {*seeds, *self._wrapper_words()}
-        chosen = {path for path in self._wanted if self._files[path].named or contents.problem(path)}
-        batch, read_count = set(chosen), 0
-        while True:
-            # The files around the inputs matter only for their leads to inputs that are not yet chosen.
-            if not self._wanted <= chosen:
-                batch |= contents.holding(words) - chosen
-            if not batch:
-                break
+        chosen: set[str] = set()
+        batch, read_count = self._next_batch({*seeds, *self._wrapper_words()}, chosen), 0
+        while batch:
             chosen |= batch
             jobs = self._jobs(batch)
             stale = [job for job in jobs if job not in reusable]
             self._done |= {job: reusable[job] for job in jobs if job in reusable}
-            for count, job in enumerate(stale):
-                progress(read_count + count, read_count + len(stale))
-                self._done[job] = self._do(job)
+            self._do_all(stale, read_count, progress)
             read_count += len(stale)
-            words, batch = {lead for job in jobs for lead in self._done[job].result.leads}, set()
+            batch = self._next_batch({lead for job in jobs for lead in self._done[job].result.leads}, chosen)
         if read_count:
             progress(read_count, read_count)
         self._save(stored)
         return {job: done.result for job, done in self._done.items() if job.path in self._wanted}
+
+    def _next_batch(self, words: set[str], chosen: set[str]) -> set[str]:
+        contents = self._provider.contents(self._language)
+        left = self._wanted - chosen
+        # A file that cannot be opened is chosen, so that it is reported.
+        batch = {path for path in left if self._files[path].named or contents.problem(path)}
+        if batch != left:
+            batch |= contents.holding(words) - chosen
+        # The files around the inputs matter only for their leads, and reading all inputs can be less work.
+        return left if len(batch - left) > len(left - batch) else batch
 
     def _fetch(self) -> _Stored:
         config = self._config
@@ -106,6 +109,26 @@ class CodeReader:
             for target in (self._targets.of(self._files[path]) if path in self._wanted else [None])
         ]
 
+    def _do_all(self, jobs: list[Job], earlier: int, progress: Progress) -> None:
+        def run(index: int) -> None:
+            self._done[jobs[index]] = self._do(jobs[index])
+
+        def run_in_copy(index: int) -> bytes:
+            done = self._do(jobs[index])
+            return msgspec.msgpack.encode((done, self._answers(done.questions)))
+
+        def report(count: int) -> None:
+            progress(earlier + count, earlier + len(jobs))
+
+        for index, encoded in run_jobs(len(jobs), run, run_in_copy, report).items():
+            done, answers = msgspec.msgpack.decode(encoded, type=tuple[_Done, dict[Question, str]])
+            # The two processes disagree only if a file has just been edited.
+            is_current = answers == self._answers(done.questions)
+            self._done[jobs[index]] = done if is_current else self._do(jobs[index])
+
+    def _answers(self, questions: Iterable[Question]) -> dict[Question, str]:
+        return {question: self._provider.answer(question) for question in questions}
+
     def _do(self, job: Job) -> _Done:
         def read() -> Reading:
             self._provider.text(job.path)
@@ -117,8 +140,7 @@ class CodeReader:
 
     def _save(self, before: _Stored) -> None:
         questions = set().union(*(done.questions for done in self._done.values()))
-        answers = {question: self._provider.answer(question) for question in questions}
-        stored = _Stored(before.settings, self._done, answers)
+        stored = _Stored(before.settings, self._done, self._answers(questions))
         if stored != before:
             cache.store(self._key, stored)
         self._provider.save()

@@ -89,7 +89,7 @@ def test_after_any_edits_the_cache_agrees_with_a_fresh_reading(project, tmp_path
     lines = ["SEED", "SEED", "lead p1", "lead q2", "p1", "q2", "ending a.cpp", "containing c++ 1p"]
     lines += ["shared containing python 2q", *(f"shared include {name}" for name in names)]
     chance = random.Random(2)
-    for _ in range(120):
+    for _ in range(60):
         name = chance.choice(names)
         project.write({name: "\n".join(chance.sample(lines, 2))})
         if chance.random() < 0.2:

@@ -33,6 +33,11 @@ def test_the_project_around_an_input_gives_headers_and_leads_but_no_units(projec
     assert project.said("src") == project.said("src/a.cpp") == {"src/a.cpp": ["include/acme/m.h"]}
 
 
+def test_a_few_inputs_do_not_cost_a_reading_of_the_whole_project(project):
+    project.write({"setup.py": "SEED", "a.py": "SEED\nlead more", "tools/b.py": "more"})
+    assert project.paths("tools") == project.read == ["tools/b.py"]
+
+
 def test_endings_are_whole_components_and_may_lie_above_the_current_folder(project):
     project.write(
         {"a.py": "SEED\nending b.py\nending my project/b.py", "b.py": "", "ab.py": "", "x/b.py": ""}

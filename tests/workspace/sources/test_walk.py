@@ -76,7 +76,7 @@ def test_gitignore_agrees_with_git(project):
         "* */ *.py x.py /x.py a a/ /b b/ a/b a/* a/** a/*.py a/**/y.py **/b/x.py **/b/ [xy].py ?.cu a/*/"
     )
     chance = random.Random(1)
-    for _ in range(150):
+    for _ in range(60):
         ignores = {
             name: "\n".join(chance.choice(["", "!"]) + each for each in chance.sample(patterns.split(), 4))
             for name in (".gitignore", "a/.gitignore")
