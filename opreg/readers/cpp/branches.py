@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
-from opreg.conditions import AllOf, AnyOf, Condition, Formula, Guard, Not, can_hold
+from opreg.conditions import AllOf, AnyOf, Condition, Formula, Guard, Not, can_hold, facts_in
 from opreg.diagnostics import Location
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens
 
 MAX_IF_DEPTH = 64
 MAX_ARMS = 200
 """In one `#if` ... `#endif`."""
-MAX_CASES = 64
+MAX_CASES = 32
 """How many different forms `#if` can give one statement."""
 
 T = TypeVar("T")
@@ -32,6 +32,8 @@ class Arm:
         self.parent = parent
         self.earlier = earlier
         self.chain: tuple[Arm, ...] = (*chain(parent), self)
+        self.else_arm: Arm | None = None
+        """The `#else` that directly follows it."""
         self._evaluate = evaluate
         self._describe = describe
 
@@ -57,6 +59,11 @@ class Arm:
     @cached_property
     def opposite(self) -> Guard:
         return Guard(f"not {self.guard.text}", negation(self.formula), self.guard.location)
+
+    @property
+    def otherwise(self) -> Guard:
+        """What holds where neither this arm nor an earlier one is active."""
+        return self.else_arm.guard if self.else_arm else self.opposite
 
 
 class UndecidedError(Exception):
@@ -88,12 +95,14 @@ def is_active(arm: Arm | None, given: Condition) -> bool:
     links = [link for link in chain(arm) if link.guard not in given]
     if not links:
         return True
-    live = tuple(guard for guard in given if guard.formula is not False)
+    names = {fact.name for fact in facts_in(tuple(link.guard for link in links))}
+    live = tuple(guard for guard in given if any(fact.name in names for fact in facts_in((guard,))))
     if not can_hold(live, tuple(link.guard for link in links)):
         return False
     for link in links:
-        if can_hold(live, (link.opposite,)):
-            raise UndecidedError(link)
+        for open_arm in (*link.earlier, link):
+            if can_hold(live, (open_arm.opposite,)) and can_hold(live, (open_arm.guard,)):
+                raise UndecidedError(open_arm)
     return True
 
 
@@ -112,7 +121,7 @@ def cases(given: Condition, compute: Callable[[Condition], T]) -> Iterator[tuple
         try:
             yield case, compute(case)
         except UndecidedError as undecided:
-            pending += [(*case, undecided.arm.opposite), (*case, undecided.arm.guard)]
+            pending += [(*case, undecided.arm.otherwise), (*case, undecided.arm.guard)]
     raise NotUnderstoodError(f"`#if` gives this code more than {MAX_CASES} forms")
 
 

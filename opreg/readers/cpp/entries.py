@@ -92,7 +92,9 @@ def _definition(
         tags=values.tags(rest[0], frame) if rest else (),
         alias_analysis=alias_analysis,
         python_module=next(modules, None),
-        impl=written and implementation(library.declaration, values.Text(""), written, origin, frame),
+        impl=implementation(library.declaration, values.Text(""), written, origin, frame)
+        if written
+        else None,
     )
 
 

@@ -50,7 +50,8 @@ class Frame(Struct, frozen=True):
     """For each `return` so far in the enclosing function, that it was not taken."""
     skips: list[Guard] = []
     """The same for `break` and `continue`."""
-    in_function: bool = False
+    body: Tokens | None = None
+    """That of the enclosing function."""
     depth: int = 0
 
     @property
@@ -65,8 +66,12 @@ class Frame(Struct, frozen=True):
             raise NotUnderstoodError(f"statements and helper calls are nested more than {MAX_NESTING} deep")
         return replace(self, variables=self.variables.new_child(), depth=self.depth + 1)
 
-    def function_body(self) -> "Frame":
-        return replace(self.nested(), exits=[], skips=[], in_function=True)
+    @property
+    def in_function(self) -> bool:
+        return self.body is not None
+
+    def function_body(self, body: Tokens) -> "Frame":
+        return replace(self.nested(), exits=[], skips=[], body=body)
 
     def bind(self, name: str, value: Value, *, outermost: bool = False) -> None:
         scope = self.variables.maps[-1 if outermost else 0]

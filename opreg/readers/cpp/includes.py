@@ -1,7 +1,7 @@
 """Finds and loads the project's files, with no include path to go by."""
 
 import posixpath
-from os.path import commonprefix
+from itertools import takewhile
 
 from opreg.readers.cpp.source import Source
 from opreg.readers.provider import Provider, UnreadableFileError
@@ -29,7 +29,8 @@ def resolve(provider: Provider, includer: str, name: str, *, quoted: bool) -> st
 
     def nearness(path: str) -> tuple[int, int]:
         root = path.removesuffix(suffix).split("/")[:-1]
-        shared = len(commonprefix([root, folder.split("/")]))
+        pairs = zip(root, folder.split("/"), strict=False)
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
         return shared, shared == len(root)
 
     ranked = sorted((path for path in candidates if path != includer), key=nearness, reverse=True)

@@ -68,9 +68,10 @@ class Interpreter:
         if call is None or text_at(tokens, call.end) != "{":
             return False
         variable, library = libraries.from_block(call, frame, self._findings)
-        inner = replace(frame.function_body(), library=library)
+        body = tokens[call.end + 1 : closing(tokens, call.end)]
+        inner = replace(frame.function_body(body), library=library)
         inner.bind(variable, library)
-        self.flow.run(tokens[call.end + 1 : closing(tokens, call.end)], inner)
+        self.flow.run(body, inner)
         return True
 
     def _creation(self, tokens: Tokens, frame: Frame) -> bool:
@@ -79,6 +80,10 @@ class Interpreter:
         if call is None:
             return False
         name = _receiver(outline)
+        if name and _ends_with_function(name, outline, frame):
+            raise NotUnderstoodError(
+                f"the library `{name}` and its registrations last only while a function runs"
+            )
         library = libraries.from_object(call, frame, self._findings)
         if calls := method_calls(syntax.unfolded(outline[call.end :]), 0):
             entries.apply(library, call.first, calls, frame, self._findings)
@@ -115,12 +120,12 @@ class Interpreter:
         )
         target, home = values.resolved(named, frame)
         if closure := syntax.lambda_of(target):
-            inner = replace(caller, variables=home.variables).function_body()
+            inner = replace(caller, variables=home.variables).function_body(closure.body)
             _bind_parameters(closure.tail, arguments, inner)
             self.flow.run(closure.body, inner)
             return True
         for helper in helpers.definitions(call, frame.place):
-            inner = replace(caller, place=helper.place, variables=ChainMap()).function_body()
+            inner = replace(caller, place=helper.place, variables=ChainMap()).function_body(helper.body)
             _bind_template(helper.template, call, frame, inner)
             _bind_parameters(helper.tail, arguments, inner)
             self.flow.run_whole(helper.body, inner)
@@ -153,7 +158,7 @@ class Interpreter:
             frame.forget(outline)
         _refuse_if_registering(outline, frame)
         for start, end in syntax.bodies(tokens):
-            inner = frame.function_body()
+            inner = frame.function_body(tokens[start:end])
             for name in syntax.parameter_names(_parameters_before(tokens, start)):
                 inner.bind(name, None)
             if _matters(tokens[start:end], inner):
@@ -219,7 +224,14 @@ def _receiver(tokens: Tokens) -> str | None:
     if text_at(tokens, 1) in (".", "->"):
         return tokens[0].text if text_at(tokens, 2) in ("emplace", "reset") else None
     declarator = syntax.declarator_of(tokens)
-    return declarator and declarator.name
+    return declarator.name if declarator else None
+
+
+def _ends_with_function(name: str, declaration: Tokens, frame: Frame) -> bool:
+    if frame.body is None or declaration[0].text == name or find(declaration, "static", "new") is not None:
+        return False
+    code = spell(frame.body)
+    return f"return {name};" not in code and f"move({name})" not in code
 
 
 def _parameters_before(tokens: Tokens, brace: int) -> Tokens:

@@ -67,9 +67,7 @@ class Kernels:
             return written
         if self._stable:
             name, callee = _callee(inner, there)
-            return Written(
-                Kernel(name=name, convention="boxed"), callee and Function(location=callee.location)
-            )
+            return Written(Kernel(name=name, convention="boxed"), _seen(callee))
         return self._typed(inner, there)
 
     def _wrapped(self, call: Call, frame: Frame, depth: int) -> Written | None:
@@ -89,7 +87,7 @@ class Kernels:
         name, callee = _callee(tokens, frame)
         kernel = Kernel(name=name, convention="boxed" if self._stable else "unboxed")
         if callee is None or callee.type is None:
-            return Written(kernel, callee and Function(location=callee.location))
+            return Written(kernel, _seen(callee))
         signature = callee.type.schema(self._classes, stable=self._stable)
         kernel = replace(
             kernel,
@@ -99,6 +97,10 @@ class Kernels:
         )
         refused = callee.type.refused(stable=self._stable)
         return Written(kernel, Function(location=callee.location, refused_types=refused))
+
+
+def _seen(callee: Callee | None) -> Function | None:
+    return Function(location=callee.location) if callee else None
 
 
 def _callee(tokens: Tokens, frame: Frame) -> tuple[str, Callee | None]:

@@ -4,7 +4,8 @@ import re
 from typing import cast
 
 from opreg.conditions import can_hold_as_configured
-from opreg.declarations import LibraryDecl, LibraryKind
+from opreg.declarations import LibraryDecl
+from opreg.dispatcher.records import LibraryKind
 from opreg.readers.cpp import values
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Frame, Library

@@ -1,6 +1,6 @@
 """Finds what a name refers to, by C++'s rules of scope, in a translation unit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -61,11 +61,12 @@ class Place(Struct, frozen=True):
     def of(self, declared: Declared) -> "Place":
         return Place(self.names, declared.scope, within(self.given, declared.arm))
 
-    def expanded(self, tokens: Tokens) -> list[Token] | None:
-        """The tokens with their macros expanded, if that has one result."""
+    def expanded(self, tokens: Tokens, part: Callable[[Tokens], Tokens] = list) -> Tokens | None:
+        """The tokens with their macros expanded, or a part of that, if `#if` makes no difference to it."""
         try:
             forms = [
-                form for _, form in cases(self.given, lambda case: self.names.unit.expanded(tokens, case))
+                part(form)
+                for _, form in cases(self.given, lambda case: self.names.unit.expanded(tokens, case))
             ]
         except NotUnderstoodError:
             return None
@@ -157,7 +158,7 @@ class Names:
 def _last_index(head: Tokens, name: str, kind: Kind) -> int | None:
     indexes = [index for index, token in enumerate(head) if token.text == name]
     assigned = [index for index in indexes if text_at(head, index + 1) == "=" and kind != "using"]
-    return (assigned or indexes or [None])[-1]
+    return max(assigned or indexes, default=None)
 
 
 def _function(name: str, guess: Declared) -> Declared | None:

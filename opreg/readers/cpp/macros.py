@@ -11,7 +11,7 @@ from opreg.readers.cpp.branches import Arm, is_active, within
 from opreg.readers.cpp.source import Source
 from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, text_at, tokenize
 
-MAX_EXPANSION = 200_000
+MAX_EXPANSION = 100_000
 """Tokens that macros can produce for one statement."""
 MAX_MACRO_DEPTH = 100
 """Macro calls within the arguments of macro calls."""

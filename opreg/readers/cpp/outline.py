@@ -189,7 +189,8 @@ class Outline:
 
 def _without_directives(source: Source) -> str:
     code = source.code.translate(_CONTROLS) if re.search("[\1-\4]", source.code) else source.code
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for directive in source.directives:
         parts += (
             code[position : directive.start],
@@ -216,7 +217,6 @@ def _class_name(head: str) -> str | None:
 
 def _declared(head: str) -> list[tuple[Kind, str]]:
     for kind, pattern in _DECLARES.items():
-        if match := pattern.search(head):
-            if kind != "variable" or not head.startswith("template"):
-                return [(kind, match[match.lastindex or 0])]
+        if (kind != "variable" or not head.startswith("template")) and (match := pattern.search(head)):
+            return [(kind, match[match.lastindex or 0])]
     return [("function", name) for name in dict.fromkeys(_CALLED.findall(head))]

@@ -1,6 +1,7 @@
 """The type of a kernel function, and the schema that PyTorch infers from it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -138,7 +139,8 @@ def _declared_type(declared: Declared, use: Name, place: Place) -> FunctionType 
     template, result = _split_template(head[: declared.index])
     if name is None or (template is None and use.arguments is not None):
         return None
-    tail, expanded_result = there.expanded(head[name.end :]), there.expanded(_after_macro_calls(result))
+    tail = there.expanded(head[name.end :])
+    expanded_result = there.expanded(_after_macro_calls(result), _result_type)
     if not tail or tail[0].text != "(" or expanded_result is None:
         return None
     bindings: dict[str, Type | None] = dict.fromkeys(declared.item.generic)
@@ -148,7 +150,7 @@ def _declared_type(declared: Declared, use: Name, place: Place) -> FunctionType 
         words = [token.text for token in parameter[: find(parameter, "=")]]
         if words and words[0] in ("typename", "class", "template"):
             bindings[words[-1]] = None if "..." in words else read_type(argument, place, {})
-    return function_type(_without_attributes(_after_macro_calls(expanded_result)), tail, there, bindings)
+    return function_type(expanded_result, tail, there, bindings)
 
 
 def _split_template(tokens: Tokens) -> tuple[list[Tokens] | None, Tokens]:
@@ -169,23 +171,20 @@ def _after_macro_calls(tokens: Tokens) -> Tokens:
     return tokens[start:]
 
 
-def _without_attributes(tokens: Tokens) -> Tokens:
-    """Leaves out what may precede a type: `static`, `"C"`, `[[nodiscard]]`, `ACME_API`."""
+def _result_type(tokens: Tokens) -> Tokens:
+    """Leaves out what may precede it: `static`, `"C"`, or a macro such as `TORCH_API`."""
+    tokens = _without_attributes(_after_macro_calls(tokens))
     start = 0
-    while start + 1 < len(tokens):
-        token, following = tokens[start], tokens[start + 1]
-        if token.text == "[":
-            start = closing(tokens, start)
-        elif not (token.text in _SPECIFIERS or token.is_string or _is_export(token.text, following.text)):
+    for token, following in pairwise(tokens):
+        is_macro = looks_like_macro(token.text) and following.is_name
+        if not (token.text in _SPECIFIERS or token.is_string or is_macro):
             break
         start += 1
-    end = len(tokens)
-    if text_at(tokens, end - 1) == "]" == text_at(tokens, end - 2):
-        end = find(tokens[start:], "[") or 0
-        return tokens[start : start + end]
-    return tokens[start:end]
+    return tokens[start:]
 
 
-def _is_export(text: str, following: str) -> bool:
-    suffixes = ("API", "EXPORT", "INLINE", "NODISCARD", "PRIVATE", "PUBLIC", "UNUSED", "VISIBLE")
-    return looks_like_macro(text) and text.endswith(suffixes) and following.isidentifier()
+def _without_attributes(tokens: Tokens) -> Tokens:
+    """Leaves out `[[maybe_unused]]` and its like."""
+    attributes = (i for i in outermost(tokens) if tokens[i].text == "[" == text_at(tokens, i + 1))
+    left_out = {index for start in attributes for index in range(start, closing(tokens, start) + 1)}
+    return [t for index, t in enumerate(tokens) if index not in left_out and t.text != "C10_UNUSED"]

@@ -22,7 +22,7 @@ from opreg.readers.provider import Provider
 MAX_INCLUDE_DEPTH = 64
 MAX_REPEATS = 4
 """How often a guarded header is followed again, because it was so far included only under other `#if`s."""
-MAX_STEPS = 1_500_000
+MAX_STEPS = 500_000
 """The directives, tokens from macros and includes, and repeated statements that one file can cost."""
 
 UNREAD_INCLUDE = "#include"
@@ -126,7 +126,7 @@ class Unit:
         return Unit(source, self.provider, self.defines, self.budget)
 
     def borrow(self, name: str) -> None:
-        """Takes a macro from elsewhere in the project, for a header that the build includes in its own way."""
+        """Takes a macro from elsewhere in the project, for a header that only the build can find."""
         sources = (includes.load_if_readable(self.provider, p) for p in self.provider.containing(name, "c++"))
         lenders = [self.other(source) for source in sources if source and name in source.macro_names]
         forms = {tuple(d.macro.spelling for d in unit.history[name] if d.macro) for unit in lenders}
@@ -146,7 +146,7 @@ class Unit:
     def _follow(
         self, source: Source, arm: Arm | None, at: Location | None, stack: tuple[str, ...]
     ) -> Inclusion:
-        self.budget.spend(2 * len(source.directives) + 1)
+        self.budget.spend(len(source.directives) + 4)
         inclusion = Inclusion(source, arm)
         self.inclusions.setdefault(source.path, []).append(inclusion)
         open_arms = [arm]
@@ -182,6 +182,7 @@ class Unit:
             if len(current.earlier) + 1 >= MAX_ARMS:
                 raise OverLimitError(f"an `#if` has more than {MAX_ARMS} arms")
             open_arms[-1] = self._arm(before, directive, current.parent, (*current.earlier, current))
+            current.else_arm = open_arms[-1] if directive.name == "else" else None
         elif directive.name == "endif" and len(open_arms) > 1:
             open_arms.pop()
 
