@@ -1,15 +1,223 @@
-"""Reads one Python file."""
+"""Reads one Python file: first what its import does, then the functions that nothing in it calls."""
 
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 
-from opreg.declarations import NotRead, Reading
+from msgspec.structs import replace
+
+from opreg.conditions import Condition, Fact, Guard
+from opreg.declarations import Declaration, Entry, NotRead, Reading
 from opreg.diagnostics import Location
-from opreg.readers.provider import Provider
-from opreg.readers.python.source import Source
+from opreg.readers.provider import Provider, UnreadableFileError
+from opreg.readers.python.api_names import API
+from opreg.readers.python.calls import is_nested, may_register
+from opreg.readers.python.interpreter import Interpreter
+from opreg.readers.python.machine import OutOfStepsError, Place
+from opreg.readers.python.outline import Outline, Statement, UnparsableError
+from opreg.readers.python.reach import mentions_method
+from opreg.readers.python.seeds import SEEDS
+from opreg.readers.python.values import Arguments, Class, Closure, Instance, Unknown, Value
 from opreg.readers.python.wrappers_config import Wrapper
+
+WHOLE_PARSE_LIMIT = 4096
+"""In a file with more characters, only the top-level statements that are needed are parsed."""
 
 
 def read_file(path: str, provider: Provider, wrappers: Mapping[str, Wrapper]) -> Reading:
-    source = Source(path, provider.text(path))
-    unread = NotRead(location=Location(path), reason="Python registrations are not interpreted")
-    return Reading(not_read=(unread,) * ("torch.library" in source.code), comments=tuple(source.comments()))
+    try:
+        outline = Outline.of(path, provider)
+    except UnreadableFileError as error:
+        return Reading(not_read=(NotRead(location=Location(path), reason=error.message, help=error.help),))
+    comments = tuple(outline.comments())
+    try:
+        if len(outline.text) <= WHOLE_PARSE_LIMIT or "\0" in outline.text:
+            outline.parse_whole()
+        reading = _FileReader(Interpreter(outline, provider, wrappers)).read()
+    except UnparsableError as error:
+        reason = f"the file does not parse as Python: {error.message}"
+        location = error.location if error.location.path == path else Location(path)
+        reading = Reading(not_read=(NotRead(location=location, reason=reason),))
+    return replace(reading, comments=comments)
+
+
+class _FileReader:
+    def __init__(self, machine: Interpreter) -> None:
+        self._machine = machine
+        self._outline = machine.outline
+        self._findings = machine.findings
+        self._module = machine.namespaces.module(machine.outline)
+        self._exported: dict[str, Value] = {}
+        self._recorded: set[Declaration] = set()
+
+    def read(self) -> Reading:
+        machine, findings = self._machine, self._findings
+        try:
+            self._import()
+            machine.at_import = False
+            self._recorded.update(map(_identity, findings.declarations))
+            with self._within_limits(Location(self._outline.path)):
+                self._run_uncalled()
+        except OutOfStepsError as error:
+            findings.not_read[machine.location] = NotRead(location=machine.location, reason=error.message)
+        return Reading(
+            declarations=tuple(findings.declarations),
+            diagnostics=tuple(dict.fromkeys(findings.diagnostics)),
+            not_read=tuple(findings.not_read.values()),
+            leads=tuple(sorted(findings.leads)),
+        )
+
+    @contextmanager
+    def _within_limits(self, location: Location) -> Iterator[None]:
+        try:
+            yield
+        except RecursionError:
+            self._findings.add_not_read(location, "the code is nested too deeply", None, None)
+
+    def _import(self) -> None:
+        for statement in self._registering_statements():
+            self._module.position = statement.index
+            with self._within_limits(Location(self._outline.path, statement.line)):
+                self._exported |= self._module.run(statement).variables
+        self._module.position = len(self._outline.statements)
+
+    def _registering_statements(self) -> list[Statement]:
+        outline, reach = self._outline, self._machine.reach(self._outline)
+        statements = [s for s in outline.statements if not outline.is_import(s)]
+        found = [s for s in statements if reach.covers(s.start, s.end)]
+        if (
+            not found
+            and not any(seed in outline.text for seed in SEEDS)
+            and not mentions_method(outline.code)
+        ):
+            # Only a lead can have brought the reader here, so it is worth following every import.
+            found = [s for s in statements if reach.covers(s.start, s.end, every_import=True)]
+        self._add_reexport_leads()
+        return found
+
+    def _add_reexport_leads(self) -> None:
+        """Imports that pass a way to register on, under a name that no seed or lead would find."""
+        outline, reach = self._outline, self._machine.reach(self._outline)
+        is_package = outline.path.endswith("__init__.py")
+        for alias, names in outline.imports.items():
+            for name in names:
+                is_found = alias == name.last and _is_distinctive(alias) and name.dotted not in API
+                if alias == "*" or is_found or not reach.through(name, likely=False):
+                    continue
+                is_unused = outline.code.count(alias) <= name.dotted.count(alias) + (alias != name.last)
+                if is_package or is_unused or f'"{alias}"' in outline.text:
+                    self._findings.leads.add(self._lead(alias))
+
+    def _run_uncalled(self) -> None:
+        machine = self._machine
+        self._add_alias_leads()
+        wrappers: list[tuple[Closure, Condition]] = []
+        # Running a function can add to the list.
+        for value, guards, site in machine.uncalled:
+            if isinstance(value, Instance):
+                self._run(
+                    value.of.node.name,
+                    guards,
+                    site,
+                    partial(machine.call, value, Arguments([], rest=Unknown())),
+                )
+            elif not machine.awaits_call(value):
+                continue
+            elif not is_nested(value) and machine.trial(value).is_wrapper:
+                wrappers.append((value, guards))
+            else:
+                self._run(
+                    _name(value),
+                    guards,
+                    site,
+                    partial(machine.run_uncalled, value, as_wrapper=bool(site)),
+                    value,
+                )
+        self._run_wrappers(wrappers)
+
+    def _run_wrappers(self, wrappers: list[tuple[Closure, Condition]]) -> None:
+        """A wrapper is read at its callers. One that has none is run with its defaults."""
+        machine = self._machine
+        functions = [v for v, _, _ in machine.uncalled if isinstance(v, Closure) and not is_nested(v)]
+        for function in functions:
+            if may_register(machine, function) and machine.trial(function).is_wrapper:
+                self._findings.leads.update(self._leads_to(function))
+        called = machine.entered.union(*(machine.trial(function).entered for function, _ in wrappers))
+        for function, guards in wrappers:
+            if function.node not in called and not any(map(self._used_elsewhere, self._names_of(function))):
+                self._run(
+                    _name(function),
+                    guards,
+                    None,
+                    partial(machine.run_uncalled, function, with_defaults=True),
+                    function,
+                )
+
+    def _run(
+        self,
+        name: str,
+        guards: Condition,
+        site: Place | None,
+        run: Callable[[], object],
+        function: Closure | None = None,
+    ) -> None:
+        """Runs code under a fact of its own, and keeps what no earlier run has found."""
+        machine, declarations = self._machine, self._findings.declarations
+        if site:
+            machine.site = site
+        elif function:
+            machine.at(function.node, function.scope)
+        location, count = machine.location, len(declarations)
+        called = Guard(f"when {name} is called", Fact(f"{name} at {location} is called"), location)
+        with self._within_limits(location), machine.under(*guards, called):
+            run()
+        declarations[count:] = [d for d in declarations[count:] if _identity(d) not in self._recorded]
+        self._recorded.update(map(_identity, declarations[count:]))
+
+    def _add_alias_leads(self) -> None:
+        for name, stored in self._exported.items():
+            value = self._machine.narrow(stored)
+            if isinstance(value, Class) or (isinstance(value, Closure) and _name(value) == name):
+                continue
+            if name not in self._outline.defined_names and may_register(self._machine, value):
+                self._findings.leads.add(self._lead(name))
+                if isinstance(value, Closure) and self._used_elsewhere(name):
+                    self._machine.entered.add(value.node)
+
+    def _names_of(self, function: Closure) -> list[str]:
+        owner = function.scope.of_class
+        if owner is None:
+            return [_name(function)]
+        instances = [
+            n for n, value in self._exported.items() if isinstance(value, Instance) and value.of is owner
+        ]
+        return [owner.node.name, *(n for n in instances if n not in self._outline.defined_names)]
+
+    def _leads_to(self, function: Closure) -> list[str]:
+        return [self._lead(name) for name in self._names_of(function)]
+
+    def _lead(self, name: str) -> str:
+        """A common word would lead to most files, so the module's name, which importers also write, stands in."""
+        folder, file = posixpath.split(self._outline.path)
+        module = posixpath.basename(folder) if file == "__init__.py" else posixpath.splitext(file)[0]
+        return name if _is_distinctive(name) or not _is_distinctive(module) else module
+
+    def _used_elsewhere(self, name: str) -> bool:
+        paths = self._machine.provider.containing(self._lead(name), "python")
+        return any(path != self._outline.path for path in paths)
+
+
+def _is_distinctive(name: str) -> bool:
+    return "_" in name.strip("_") or len(name) >= 12 or not name[1:].islower()
+
+
+def _name(function: Closure) -> str:
+    return getattr(function.node, "name", "a lambda")
+
+
+def _identity(declaration: Declaration) -> Declaration:
+    """A declaration apart from the way in which it was reached."""
+    if isinstance(declaration, Entry):
+        return replace(declaration, condition=(), library=replace(declaration.library, condition=()))
+    return replace(declaration, condition=())

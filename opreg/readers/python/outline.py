@@ -1,0 +1,200 @@
+"""A module as a list of top-level statements, each parsed only when it is needed."""
+
+import ast
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from opreg.diagnostics import Location, OpregError
+from opreg.readers.provider import Provider
+from opreg.readers.python.imports import Name, written_imports
+from opreg.readers.python.source import Source
+
+Positioned = ast.stmt | ast.expr
+
+_UNINDENTED = re.compile(r"\n(?<!\\\n)(?=[^\s)\]}])(?!(?:else|elif|except|finally)\b)")
+_DEFINITION = re.compile(r"(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)")
+_WORD = re.compile(r"\w+")
+_GLOBAL = re.compile(r"global[ \t]+([\w, \t]+)")
+_GROWTH = re.compile(
+    r"\b(\w++)(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^\n=]{1,200}\] *=(?!=))"
+)
+# Parsing a statement costs a blank line for each line before it. Past this many, the whole file is cheaper.
+_MAX_PADDING = 2_000_000
+
+
+class UnparsableError(OpregError):
+    def __init__(self, message: str, location: Location) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class Statement:
+    """A top-level statement, with its decorators and its `else` or `except` arms."""
+
+    def __init__(self, index: int, line: int, start: int) -> None:
+        self.index = index
+        self.line = line
+        self.start = self.end = start
+        self.definition_start = start
+        """Where it starts, decorators aside."""
+        self.defines: str | None = None
+        """The name of the function or class that it is."""
+        self.nodes: list[ast.stmt] | None = None
+
+
+class Outline(Source):
+    @classmethod
+    def of(cls, path: str, provider: Provider) -> "Outline":
+        return provider.shared(("python outline", path), lambda: cls(path, provider.text(path)))
+
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(path, text)
+        self._padding = 0
+        self._bound: dict[Statement, set[str]] = {}
+        self._binders: dict[str, list[Statement]] = {}
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        code, statements = self.code, []
+        start, line, decorated = 0, 1, False
+        for end in self._statement_ends():
+            if not decorated:
+                statements.append(Statement(len(statements), line, start))
+            statement, decorated = statements[-1], code.startswith("@", start)
+            statement.definition_start, statement.end = start, end
+            if definition := _DEFINITION.match(code, start):
+                statement.defines = definition[1]
+            line += self.text.count("\n", start, end)
+            start = end
+        return statements
+
+    def _statement_ends(self) -> Iterator[int]:
+        code, start, open_brackets = self.code, 0, 0
+        for match in _UNINDENTED.finditer(code):
+            part, start = code[start : match.end()], match.end()
+            open_brackets += sum(map(part.count, "([{")) - sum(map(part.count, ")]}"))
+            if open_brackets <= 0:
+                open_brackets = 0
+                yield start
+        yield len(code)
+
+    def parsed(self, statement: Statement) -> list[ast.stmt]:
+        if statement.nodes is None:
+            self._padding += statement.line
+            if self._padding > _MAX_PADDING:
+                self.parse_whole()
+        if statement.nodes is None:
+            statement.nodes = self._parse(
+                "\n" * (statement.line - 1) + self.text[statement.start : statement.end]
+            )
+        return statement.nodes
+
+    def parse_whole(self) -> None:
+        nodes = self._parse(self.text)
+        for statement in reversed(self.statements):
+            own = []
+            while nodes and nodes[-1].lineno >= statement.line:
+                own.append(nodes.pop())
+            if statement.nodes is None:
+                statement.nodes = own[::-1]
+
+    def _parse(self, text: str) -> list[ast.stmt]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(text).body
+        except SyntaxError as error:
+            location = Location(self.path, error.lineno or 1, max(error.offset or 1, 1))
+            raise UnparsableError(error.msg, location) from None
+        except ValueError as error:
+            raise UnparsableError(str(error), Location(self.path)) from None
+        except (RecursionError, MemoryError):
+            raise UnparsableError("it is nested too deeply", Location(self.path)) from None
+
+    def is_import(self, statement: Statement) -> bool:
+        start, end = statement.start, statement.end
+        return self.code.startswith(("import ", "from "), start) and self.code.find(";", start, end) < 0
+
+    def binders(self, name: str) -> list[Statement]:
+        """The statements that give a global its value, or add to it."""
+        if name not in self._mentions:
+            return []
+        if name not in self._binders:
+            self._binders[name] = [s for s in self._mentions[name] if s.defines or name in self._bound_by(s)]
+        return self._binders[name]
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Statement]]:
+        mentions = defaultdict(list)
+        for s in self.statements:
+            for word in [s.defines] if s.defines else set(_WORD.findall(self.code, s.start, s.end)):
+                mentions[word].append(s)
+        return mentions
+
+    def _bound_by(self, statement: Statement) -> set[str]:
+        if statement not in self._bound:
+            grown = _GROWTH.findall(self.code, statement.start, statement.end)
+            self._bound[statement] = {*bound_names(self.parsed(statement)), *grown}
+        return self._bound[statement]
+
+    @cached_property
+    def imports(self) -> dict[str, list[Name]]:
+        """What each name may stand for, by the imports of all scopes. Star imports are under `*`."""
+        return written_imports(self.path, self.code)
+
+    @cached_property
+    def defined_names(self) -> set[str]:
+        """Those of its functions and classes, at any depth."""
+        return set(_DEFINITION.findall(self.code))
+
+    @cached_property
+    def rebound_globals(self) -> set[str]:
+        return {word for names in _GLOBAL.findall(self.code) for word in _WORD.findall(names)}
+
+    def grows_in_a_function(self, name: str) -> bool:
+        return name in self._grown_in_functions
+
+    @cached_property
+    def _grown_in_functions(self) -> set[str]:
+        definitions = (s for s in self.statements if s.defines)
+        return {name for s in definitions for name in _GROWTH.findall(self.code, s.start, s.end)}
+
+    def extent(self, node: Positioned) -> tuple[int, int]:
+        """The offsets of the whole lines that hold a node."""
+        return self.line_start(node.lineno), self.line_start((node.end_lineno or node.lineno) + 1)
+
+    def location(self, node: Positioned) -> Location:
+        end_line = node.end_lineno or node.lineno
+        column = self._column(node.lineno, node.col_offset)
+        return Location(
+            self.path, node.lineno, column, end_line, self._column(end_line, node.end_col_offset or 0)
+        )
+
+    def _column(self, line: int, byte_offset: int) -> int:
+        text = self.lines[line - 1]
+        return 1 + (
+            byte_offset if text.isascii() else len(text[:byte_offset].encode()[:byte_offset].decode())
+        )
+
+
+def bound_names(nodes: list[ast.stmt]) -> Iterator[str]:
+    """The names that these statements bind in their own scope."""
+    pending: list[ast.AST] = list(nodes)
+    while pending:
+        match node := pending.pop():
+            case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
+                yield name
+            case ast.Name(id=name, ctx=ast.Store()):
+                yield name
+            case ast.alias(name=name, asname=alias):
+                yield alias or name.partition(".")[0]
+            case ast.Assign(targets=targets):
+                pending += targets
+            case ast.AnnAssign(target=target) | ast.AugAssign(target=target):
+                pending.append(target)
+            case ast.Expr():
+                pass
+            case _:
+                pending += ast.iter_child_nodes(node)

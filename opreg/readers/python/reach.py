@@ -1,0 +1,187 @@
+"""Which code may register, judged by the names in it, so that the rest is neither parsed nor interpreted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+
+from msgspec import Struct
+
+from opreg.readers.provider import Provider, UnreadableFileError
+from opreg.readers.python.api_names import API, UNMODELLED
+from opreg.readers.python.imports import Name, locate
+from opreg.readers.python.outline import Outline, Statement, UnparsableError
+from opreg.readers.python.seeds import REGISTRATION_SEEDS
+
+MAX_IMPORT_HOPS = 4
+"""How many modules may lie between a statement and the call to PyTorch that it leads to."""
+
+Confirm = Callable[[Outline, str, int], bool]
+"""Whether a name in a module, with so many hops left, registers what its caller gives it."""
+
+_TOKEN = re.compile(r"[\w.]+")
+_METHOD = re.compile(
+    r"\.(?:(?<!self\.)(?:define|impl|fallback)\(|_?register_(?:fake|kernel|autograd|autocast|vmap)\b)"
+)
+_DECORATOR_OR_CALL = re.compile(r"\n[ \t]*+(?:@([\w.]++)|([\w.]++)\()|\n\w++ = ([\w.]++)\(")
+_DEFINITION = ("def ", "async def ", "class ", "@")
+
+
+def mentions_method(code: str) -> bool:
+    return bool(_METHOD.search(code))
+
+
+class Reach:
+    """Follows names through one module, and through its imports.
+
+    Following every import would read the whole project. So an import is followed if its module holds a seed,
+    if it only passes a name on, or if the first module has it as a decorator or a top-level call.
+    """
+
+    def __init__(
+        self, outline: Outline, provider: Provider, wrappers: Collection[str], confirm: Confirm, hops: int
+    ) -> None:
+        self._confirm = confirm
+        self._outline = outline
+        self._provider = provider
+        self._wrappers = wrappers
+        self._hops = hops
+        self._follows_calls = False
+        self._known: dict[Statement, bool] = {}
+        self._imported: dict[tuple[Name, bool], bool] = {}
+
+    def covers(self, start: int, end: int) -> bool:
+        """Whether the code between these offsets may register."""
+        used = self._used(start, end)
+        return used is None or self._any_registers(used)
+
+    def follow_calls(self) -> None:
+        """From now on, follows call statements into any module in functions too, as at the top level."""
+        self._follows_calls = True
+        self._known.clear()
+
+    def through(self, name: Name, *, likely: bool = False) -> bool:
+        """Whether calling an imported name may register. A `likely` one is followed into any module."""
+        likely = likely or (name, True) in self._imported
+        if (name, likely) not in self._imported:
+            self._imported[name, likely] = self._through(name, likely)
+        return self._imported[name, likely]
+
+    def _through(self, name: Name, likely: bool) -> bool:
+        if name.dotted in API or name.dotted in UNMODELLED or name.dotted == "torch.library":
+            return True
+        if any(map(name.is_called, self._wrappers)):
+            return True
+        if not likely and not self._seeded_names().intersection(name.dotted.split(".")[:-1] or [""]):
+            return False
+        if not self._hops or not (found := locate(name, self._provider)):
+            return False
+        path, attributes = found
+        if not likely and path not in self._seeded():
+            return False
+        inner = ".".join(attributes)
+        return self._provider.shared(
+            ("python reach", path, inner, self._hops), lambda: self._registers_in(path, inner)
+        )
+
+    def _seeded(self) -> set[str]:
+        def find() -> set[str]:
+            return {path for seed in REGISTRATION_SEEDS for path in self._provider.containing(seed, "python")}
+
+        return self._provider.shared("python seeded", find)
+
+    def _seeded_names(self) -> set[str]:
+        """The last part of each seeded module's name, which spares most look-ups."""
+        return self._provider.shared(
+            "python seeded names",
+            lambda: {
+                "",
+                *(p.removesuffix(".py").removesuffix("/__init__").split("/")[-1] for p in self._seeded()),
+            },
+        )
+
+    def _registers_in(self, path: str, dotted: str) -> bool:
+        try:
+            outline = Outline.of(path, self._provider)
+            reach = Reach(outline, self._provider, self._wrappers, self._confirm, self._hops - 1)
+            if any(reach.through(name, likely=True) for name in reach._imports_of(dotted)):
+                return True
+            statements = [s for s in outline.binders(dotted.partition(".")[0]) if not outline.is_import(s)]
+            return reach._any_registers(statements) and self._confirm(outline, dotted, self._hops - 1)
+        except (UnreadableFileError, UnparsableError):
+            return path in self._seeded()
+
+    def _imports_of(self, token: str) -> Iterator[Name]:
+        head, _, rest = token.partition(".")
+        imports = self._outline.imports
+        if head in imports:
+            yield from (name.child(rest) if rest else name for name in imports[head])
+        elif head and "*" in imports and not self._outline.binders(head):
+            yield from (module.child(token) for module in imports["*"])
+
+    def _used(self, start: int, end: int) -> list[Statement] | None:
+        """The statements behind the globals that some code names; None if it may register without them."""
+        outline = self._outline
+        scan = self._provider.shared(
+            ("python scan", outline.path, start, end), lambda: _scan(outline, start, end)
+        )
+        if scan is None:
+            return None
+        in_function = outline.code.startswith((*_DEFINITION, " "), start)
+        likely = scan.called if self._follows_calls or not in_function else scan.decorators
+        for token in scan.imported:
+            is_likely = self._hops == MAX_IMPORT_HOPS and token in likely
+            if any(self.through(name, likely=is_likely) for name in self._imports_of(token)):
+                return None
+        return scan.statements
+
+    def _any_registers(self, statements: list[Statement]) -> bool:
+        users, pending, registering = defaultdict(list), list(statements), []
+        while pending:
+            if (statement := pending.pop()) in self._known:
+                registering += [statement] * self._known[statement]
+                continue
+            self._known[statement] = False
+            if (used := self._used(statement.definition_start, statement.end)) is None:
+                registering.append(statement)
+            for other in used or ():
+                users[other].append(statement)
+                pending.append(other)
+        while registering:
+            self._known[statement := registering.pop()] = True
+            registering += users.pop(statement, ())
+        return any(self._known[statement] for statement in statements)
+
+
+class _Scan(Struct, frozen=True):
+    imported: list[str]
+    """The dotted names that may start at an import."""
+    called: set[str]
+    """Those that are decorators or call statements."""
+    decorators: set[str]
+    statements: list[Statement]
+
+
+def _scan(outline: Outline, start: int, end: int) -> _Scan | None:
+    code, imports = outline.code[start:end], outline.imports
+    if "mutates_args" in code or _METHOD.search(code):
+        return None
+    imported, heads = [], {}
+    for token in dict.fromkeys(_TOKEN.findall(code)):
+        head = token.partition(".")[0]
+        if (head in imports or "*" in imports) and not _is_plain_pytorch(token):
+            imported.append(token)
+        if head not in imports:
+            heads[head] = None
+    calls = _DECORATOR_OR_CALL.findall(f"\n{code}") if imported else []
+    called, decorators = set(map("".join, calls)), {groups[0] for groups in calls}
+    # Of a global that is assigned many times, the first and the last few values speak for all.
+    statements = [s for head in heads if (b := outline.binders(head)) for s in b[:4] + b[4:][-4:]]
+    return _Scan(
+        imported, called, decorators, [s for s in dict.fromkeys(statements) if not outline.is_import(s)]
+    )
+
+
+def _is_plain_pytorch(token: str) -> bool:
+    return token.startswith("torch.ops.") or (
+        token.startswith("torch.") and token.count(".") == 1 and token != "torch.library"
+    )

@@ -1,0 +1,51 @@
+"""Calls to things that could not be resolved. Those that look like registrations are reported as not read."""
+
+import ast
+
+from opreg.readers.python.imports import Name
+from opreg.readers.python.machine import Machine
+from opreg.readers.python.values import Arguments, Library, Unknown, Value, unknown
+
+_ONLY_PYTORCHS = (
+    "register_fake",
+    "_register_fake",
+    "register_autograd",
+    "register_autocast",
+    "register_vmap",
+)
+_HARMLESS_MODULES = ("builtins.", "logging.", "atexit.", "weakref.", "torch.library.", "torch._library.")
+
+
+def call_unknown(machine: Machine, function: Value, arguments: Arguments) -> Value:
+    libraries = [value for value in arguments.values if isinstance(value, Library)]
+    if isinstance(function, Name) and not function.dotted.startswith(_HARMLESS_MODULES):
+        if libraries or "mutates_args" in arguments.kwargs:
+            machine.not_read(
+                f"{function.dotted} may register, and its source is not among the inputs",
+                *arguments.values,
+                namespace=libraries[0].declaration.namespace if libraries else None,
+                help=f'add its package to the inputs, or describe it in [tool.opreg.wrappers."{function.dotted}"]',
+            )
+            return Unknown(reported=True)
+    elif isinstance(function, Unknown):
+        if function.reported:
+            return function
+        if "mutates_args" in arguments.kwargs:
+            machine.not_read("the function that is called may register, and is unknown", function)
+    return unknown(function, *arguments.values)
+
+
+def call_unknown_method(machine: Machine, receiver: Value, name: str, arguments: Arguments) -> Value:
+    """A method with the name of one of PyTorch's, on an unknown object."""
+    node = machine.place[1]
+    text = ast.unparse(node.func if isinstance(node, ast.Call) else node)[:100]
+    first = arguments.args[0] if arguments.args else None
+    if name == "define":
+        typical = isinstance(first, str) and "->" in first and "def " not in first
+    else:
+        typical = name == "impl" and isinstance(first, str) and len(arguments.values) > 1
+    reported = isinstance(receiver, Unknown) and receiver.reported
+    if reported or typical or name in _ONLY_PYTORCHS or "lib" in text.lower().rpartition(".")[0]:
+        namespace = receiver.prefix.partition("::")[0] if reported and receiver.prefix else None
+        machine.not_read(f"the object in `{text}` is unknown", receiver, namespace=namespace)
+    return unknown(receiver)
