@@ -43,3 +43,6 @@ OPERATOR_METHODS = (
     "register_vmap",
 )
 METHODS = frozenset(LIBRARY_METHODS + OPERATOR_METHODS)
+
+LIBRARY_LEADS = (".impl(", ".define(")
+"""What a file without a seed must hold to use another file's library, whatever it calls it."""

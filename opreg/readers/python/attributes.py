@@ -89,7 +89,7 @@ def _registration_method(machine: Machine, receiver: Value, name: str) -> Value:
     if isinstance(receiver, Either):
         # The other options are a library not yet made, or a version shim's stand-in.
         options = machine.alternatives(receiver)
-        real = [(when, v) for when, v in options if isinstance(machine.force(v), Library | CustomOp)]
+        real = [(when, v) for when, v in options if _is_pytorchs(machine.force(v))]
         if len(real) == 1 and isinstance(machine.force(real[0][1]), Library):
             return attribute(machine, real[0][1], name)
         chosen = [(when, attribute(machine, option, name)) for when, option in real or options]
@@ -152,3 +152,7 @@ def _bound(machine: Machine, value: Value, receiver: Value) -> Value:
     if function.binding == "property":
         return machine.call(value, Arguments([receiver]))
     return Partial(value, (receiver,))
+
+
+def _is_pytorchs(value: Value) -> bool:
+    return isinstance(value, Library | CustomOp) or (isinstance(value, Unknown) and value.reported)

@@ -11,6 +11,7 @@ from opreg.readers.python.imports import Name
 from opreg.readers.python.machine import Machine
 from opreg.readers.python.namespaces import leave_open
 from opreg.readers.python.operations import as_key
+from opreg.readers.python.reach import MAX_IMPORT_HOPS
 from opreg.readers.python.unresolved import call_unknown
 from opreg.readers.python.values import (
     Arguments,
@@ -142,7 +143,9 @@ def _call_name(machine: Machine, name: Name, arguments: Arguments) -> Value:
             return call_unknown(machine, name, arguments)
         return call(machine, resolved, arguments)
 
-    if may_register(machine, name) or _wants_registration(machine, arguments):
+    likely = not machine.stack or any(isinstance(value, Closure) for value in arguments.values)
+    likely &= machine.hops == MAX_IMPORT_HOPS
+    if _wants_registration(machine, arguments) or machine.reach(machine.outline).through(name, likely=likely):
         return resolve_and_call()
     return Deferred(resolve_and_call, from_parameter(arguments.values, depth=3))
 
@@ -157,7 +160,8 @@ def _call_closure(machine: Machine, function: Closure, arguments: Arguments) -> 
         as_wrapper = machine.is_wrapper(function)
         if as_wrapper or function.scope.outline is machine.outline:
             return enter(machine, function, arguments, as_wrapper=as_wrapper)
-    if arguments.args and isinstance(first := arguments.args[0], Instance) and may_register(machine, first):
+    first = arguments.args[0] if arguments.args else None
+    if machine.at_import and isinstance(first, Instance) and may_register(machine, first):
         # A method may change its object, which later registrations read.
         with machine.aside(keep_guards=True):
             return enter(machine, function, arguments, as_wrapper=True)

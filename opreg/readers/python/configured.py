@@ -40,7 +40,7 @@ def _register(
         )
     namespace, _, name = name.rpartition("::")
     if library is None:
-        if not (namespace := namespace or wrapper.namespace):
+        if not (namespace := namespace or wrapper.namespace or ""):
             return machine.not_read(
                 f'"{name}" has no namespace', help="give the wrapper a `namespace` setting"
             )

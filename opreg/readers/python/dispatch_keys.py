@@ -50,7 +50,7 @@ def key_or_device_key(text: Value) -> Value:
 
 
 def key_options(machine: Machine, key: Value) -> Value:
-    """A key, worked out. An attribute of an object that is chosen at run time gives each value it can have."""
+    """A key, worked out. An attribute of an object chosen at run time gives each value it can have."""
     if isinstance(key, Either):
         return machine.each(key, lambda option: key_options(machine, option))
     forced = machine.force(key)
@@ -66,7 +66,7 @@ def key_options(machine: Machine, key: Value) -> Value:
         ("python class attribute", folder, attribute),
         lambda: _class_attribute_values(machine, folder, attribute),
     )
-    options, earlier = [], []
+    options, earlier = [], list[Guard]()
     for value in values:
         test = f"{'.'.join(found[1])} == {value!r}"
         guard = Guard(f"if {test}", Fact(test), machine.origin.source or machine.location)

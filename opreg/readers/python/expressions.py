@@ -52,9 +52,9 @@ def evaluate(machine: Machine, node: ast.expr, scope: Scope) -> Value:
             return operations.lazily(
                 machine, values, lambda v, s: operations.formatted(machine, v, _CONVERSIONS[conversion], s)
             )
-        case ast.BinOp(left=left, op=op, right=right):
+        case ast.BinOp(left=left, op=operator, right=right):
             values = [evaluate(machine, left, scope), evaluate(machine, right, scope)]
-            return operations.lazily(machine, values, lambda a, b: operations.binary(machine, op, a, b))
+            return operations.lazily(machine, values, lambda a, b: operations.binary(machine, operator, a, b))
         case ast.UnaryOp(op=ast.Not()) | ast.Compare(ops=[_]):
             return truth.as_value(truth.test(machine, node, scope))
         case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -138,7 +138,7 @@ def _elements(machine: Machine, nodes: list[ast.expr], scope: Scope) -> list[Val
 
 
 def _dict(machine: Machine, node: ast.Dict, scope: Scope) -> dict[Value, Value]:
-    result = {}
+    result: dict[Value, Value] = {}
     for key, value_node in zip(node.keys, node.values, strict=True):
         if key is None:
             result.update(operations.entries(machine, evaluate(machine, value_node, scope)))

@@ -66,9 +66,10 @@ def locate(name: Name, provider: Provider) -> tuple[str, list[str]] | None:
     parts = name.dotted.split(".")
     if not name.relative and (parts[0] in _NEVER_IN_PROJECT or _is_pytorch_api(parts)):
         return None
+    root = [name.folder] if name.relative and name.folder else []
     for length in range(len(parts) - 1, -1 if name.relative else 0, -1):
-        stem = posixpath.join(name.folder if name.relative else "", *parts[:length])
-        for suffix in (posixpath.join(stem, "__init__.py"), f"{stem}.py")[: 2 if length else 1]:
+        stem = "/".join([*root, *parts[:length], ""])
+        for suffix in (f"{stem}__init__.py", f"{stem[:-1]}.py")[: 2 if length else 1]:
             if (
                 path := _exactly(suffix, provider)
                 if name.relative
@@ -94,5 +95,7 @@ def _nearest(suffix: str, name: Name, length: int, provider: Provider) -> str | 
         paths = [
             p for p in paths if p == suffix or not _exactly(p.removesuffix(suffix) + "__init__.py", provider)
         ]
+    if len(paths) < 2:
+        return paths[0] if paths else None
     folder = f"{name.folder}/"
-    return max(paths, key=lambda p: (len(posixpath.commonprefix([p, folder])), -len(p)), default=None)
+    return max(paths, key=lambda p: (len(posixpath.commonprefix([p, folder])), -len(p)))

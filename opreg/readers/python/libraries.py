@@ -1,12 +1,13 @@
 """PyTorch's `Library`: the one place where values become declarations."""
 
 import ast
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from opreg.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl, LibraryKind
+from opreg.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Diagnostic, Location
 from opreg.dispatcher.kernels import Kernel
 from opreg.readers.python import kernels
+from opreg.readers.python.api_names import LIBRARY_LEADS
 from opreg.readers.python.dispatch_keys import key_options
 from opreg.readers.python.imports import Name
 from opreg.readers.python.lifetime import is_collected
@@ -24,7 +25,7 @@ def create(machine: Machine, arguments: Arguments) -> Value:
             return machine.not_read(
                 "the library's arguments are not constant", namespace, kind, key, namespace=known
             )
-        if kind not in get_args(LibraryKind):
+        if kind not in ("DEF", "FRAGMENT", "IMPL"):
             message = f'"{kind}" is no kind of library; PyTorch takes "DEF", "FRAGMENT" or "IMPL"'
             machine.findings.diagnostics.append(
                 Diagnostic("invalid-library", "error", message, machine.location)
@@ -34,26 +35,17 @@ def create(machine: Machine, arguments: Arguments) -> Value:
             machine, namespace, kind, key=str(key) or None, key_at=_at(machine, key), kept_alive=kept_alive
         )
         machine.findings.declarations.append(library.declaration)
-        machine.findings.leads.update((".impl(", ".define(", *[".fallback("] * (namespace == "_")))
+        machine.findings.leads.update((*LIBRARY_LEADS, *[".fallback("] * (namespace == "_")))
         return library
 
     namespace, kind, key = arguments.bind("ns kind dispatch_key", dispatch_key="")
     return machine.each_forced([namespace, kind, key_options(machine, key)], make)
 
 
-def implied(machine: Machine, namespace: str, kind: Value = "FRAGMENT", **fields: Any) -> Library:
+def implied(machine: Machine, namespace: str, kind: str = "FRAGMENT", **fields: Any) -> Library:
     """A library made by the current statement. Only the entries that are added to it are recorded."""
-    origin, guards = machine.origin, machine.guards
-    return Library(
-        LibraryDecl(
-            kind=str(kind),
-            namespace=str(namespace),
-            origin=origin,
-            dialect="python",
-            condition=guards,
-            **fields,
-        )  # type: ignore[arg-type]
-    )
+    fields |= {"kind": str(kind), "origin": machine.origin, "condition": machine.guards}
+    return Library(LibraryDecl(namespace=str(namespace), dialect="python", **fields))
 
 
 def call_method(machine: Machine, library: Library, name: str, arguments: Arguments) -> Value:
@@ -223,7 +215,7 @@ def _at(machine: Machine, text: Value) -> Location | None:
         return None
     node: ast.expr = text.node
     statement = machine.site[1]
-    if not statement.lineno <= node.lineno == node.end_lineno <= (statement.end_lineno or 0):
+    if node.lineno != node.end_lineno or not statement.lineno <= node.lineno <= (statement.end_lineno or 0):
         return None
     location = text.outline.location(node)
     literal = text.outline.lines[node.lineno - 1][location.column - 1 : location.end_column - 1]

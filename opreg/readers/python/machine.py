@@ -53,7 +53,7 @@ class Machine(ABC):
         self.guards: Condition = ()
         self.site: Place = (outline, ast.Pass(lineno=1, col_offset=0, end_lineno=1, end_col_offset=0))
         """The user's statement."""
-        self.place = self.site
+        self.place: Place = self.site
         """The call being made, which may lie inside a wrapper."""
         self.at_import = True
         self.stack: list[Closure] = []

@@ -51,7 +51,7 @@ def lazily(machine: Machine, values: Sequence[Value], action: Callable[..., Valu
 
 
 def joined(machine: Machine, parts: Sequence[Value]) -> Value:
-    known = []
+    known: list[str] = []
     for part in parts:
         if not isinstance(part, str):
             cause = part if isinstance(part, Unknown) else Unknown()

@@ -58,7 +58,8 @@ class Outline(Source):
 
     @cached_property
     def statements(self) -> list[Statement]:
-        code, statements = self.code, []
+        code = self.code
+        statements: list[Statement] = []
         start, line, decorated = 0, 1, False
         for end in self._statement_ends():
             if not decorated:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -71,7 +72,7 @@ class Reach:
             return True
         if any(map(name.is_called, self._wrappers)):
             return True
-        if not likely and not self._seeded_names().intersection(name.dotted.split(".")[:-1] or [""]):
+        if not likely and self._seeded_names.isdisjoint(name.dotted.split(".")[:-1] or [""]):
             return False
         if not self._hops or not (found := locate(name, self._provider)):
             return False
@@ -89,6 +90,7 @@ class Reach:
 
         return self._provider.shared("python seeded", find)
 
+    @cached_property
     def _seeded_names(self) -> set[str]:
         """The last part of each seeded module's name, which spares most look-ups."""
         return self._provider.shared(
@@ -165,7 +167,7 @@ def _scan(outline: Outline, start: int, end: int) -> _Scan | None:
     code, imports = outline.code[start:end], outline.imports
     if "mutates_args" in code or _METHOD.search(code):
         return None
-    imported, heads = [], {}
+    imported, heads = [], dict[str, None]()
     for token in dict.fromkeys(_TOKEN.findall(code)):
         head = token.partition(".")[0]
         if (head in imports or "*" in imports) and not _is_plain_pytorch(token):

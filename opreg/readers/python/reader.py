@@ -11,12 +11,11 @@ from opreg.conditions import Condition, Fact, Guard
 from opreg.declarations import Declaration, Entry, NotRead, Reading
 from opreg.diagnostics import Location
 from opreg.readers.provider import Provider, UnreadableFileError
-from opreg.readers.python.api_names import API
+from opreg.readers.python.api_names import API, LIBRARY_LEADS
 from opreg.readers.python.calls import is_nested, may_register
 from opreg.readers.python.interpreter import Interpreter
 from opreg.readers.python.machine import OutOfStepsError, Place
 from opreg.readers.python.outline import Outline, Statement, UnparsableError
-from opreg.readers.python.reach import mentions_method
 from opreg.readers.python.seeds import SEEDS
 from opreg.readers.python.values import Arguments, Class, Closure, Instance, Unknown, Value
 from opreg.readers.python.wrappers_config import Wrapper
@@ -86,13 +85,10 @@ class _FileReader:
         outline, reach = self._outline, self._machine.reach(self._outline)
         statements = [s for s in outline.statements if not outline.is_import(s)]
         found = [s for s in statements if reach.covers(s.start, s.end)]
-        if (
-            not found
-            and not any(seed in outline.text for seed in SEEDS)
-            and not mentions_method(outline.code)
-        ):
-            # Only a lead can have brought the reader here, so it is worth following every import.
-            found = [s for s in statements if reach.covers(s.start, s.end, every_import=True)]
+        if not found and not any(word in outline.text for word in (*SEEDS, *LIBRARY_LEADS)):
+            # Only a wrapper's name can have led here, so it is worth a longer search.
+            reach.follow_calls()
+            found = [s for s in statements if reach.covers(s.start, s.end)]
         self._add_reexport_leads()
         return found
 
@@ -103,7 +99,7 @@ class _FileReader:
         for alias, names in outline.imports.items():
             for name in names:
                 is_found = alias == name.last and _is_distinctive(alias) and name.dotted not in API
-                if alias == "*" or is_found or not reach.through(name, likely=False):
+                if alias == "*" or is_found or not reach.through(name):
                     continue
                 is_unused = outline.code.count(alias) <= name.dotted.count(alias) + (alias != name.last)
                 if is_package or is_unused or f'"{alias}"' in outline.text:
@@ -198,7 +194,7 @@ class _FileReader:
         return [self._lead(name) for name in self._names_of(function)]
 
     def _lead(self, name: str) -> str:
-        """A common word would lead to most files, so the module's name, which importers also write, stands in."""
+        """A common word leads to most files, so the module's name, which importers write, stands in."""
         folder, file = posixpath.split(self._outline.path)
         module = posixpath.basename(folder) if file == "__init__.py" else posixpath.splitext(file)[0]
         return name if _is_distinctive(name) or not _is_distinctive(module) else module

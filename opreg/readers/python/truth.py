@@ -58,7 +58,9 @@ def operand_value(machine: Machine, node: ast.expr, scope: Scope) -> Value:
     root = node
     while isinstance(root, ast.Attribute | ast.Subscript):
         root = root.value
-    if scope.in_wrapper and isinstance(root, ast.Name) and _local(root.id, scope) is not None:
+    function = scope.function
+    registers = function and machine.registering.get(function.node, True)
+    if scope.in_wrapper and registers and isinstance(root, ast.Name) and _local(root.id, scope) is not None:
         imported_here = root.id in scope.outline.imports and isinstance(value, Name)
         return value if imported_here else machine.force(value)
     return value

@@ -24,7 +24,7 @@ def call_unknown(machine: Machine, function: Value, arguments: Arguments) -> Val
                 f"{function.dotted} may register, and its source is not among the inputs",
                 *arguments.values,
                 namespace=libraries[0].declaration.namespace if libraries else None,
-                help=f'add its package to the inputs, or describe it in [tool.opreg.wrappers."{function.dotted}"]',
+                help=f'name its package too, or describe it in [tool.opreg.wrappers."{function.dotted}"]',
             )
             return Unknown(reported=True)
     elif isinstance(function, Unknown):
@@ -46,6 +46,6 @@ def call_unknown_method(machine: Machine, receiver: Value, name: str, arguments:
         typical = name == "impl" and isinstance(first, str) and len(arguments.values) > 1
     reported = isinstance(receiver, Unknown) and receiver.reported
     if reported or typical or name in _ONLY_PYTORCHS or "lib" in text.lower().rpartition(".")[0]:
-        namespace = receiver.prefix.partition("::")[0] if reported and receiver.prefix else None
+        namespace = getattr(receiver, "prefix", "").partition("::")[0] or None
         machine.not_read(f"the object in `{text}` is unknown", receiver, namespace=namespace)
     return unknown(receiver)

@@ -1,4 +1,4 @@
-"""What an expression can stand for. Constants, tuples, lists and dicts stand for themselves; a set is a list."""
+"""What an expression can stand for. Constants and containers stand for themselves; a set is a list."""
 
 import ast
 from collections.abc import Callable
