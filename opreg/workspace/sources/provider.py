@@ -1,6 +1,6 @@
 """The provider that readers get: it answers from the project's files, and notes who asked what."""
 
-import os
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -93,13 +93,16 @@ class RecordingProvider:
 
     def _ending_in(self, suffix: str) -> tuple[str, ...]:
         if suffix not in self._endings:
-            namesakes, ending = self._by_name.get(os.path.basename(suffix), ()), f"/{suffix}"
-            self._endings[suffix] = tuple(sorted(f.path for f in namesakes if f.absolute.endswith(ending)))
+            candidates, ending = self._by_tail.get(tuple(suffix.split("/")[-2:]), ()), f"/{suffix}"
+            self._endings[suffix] = tuple(sorted(f.path for f in candidates if f.absolute.endswith(ending)))
         return self._endings[suffix]
 
     @cached_property
-    def _by_name(self) -> dict[str, list[File]]:
-        by_name: dict[str, list[File]] = {}
+    def _by_tail(self) -> dict[tuple[str, ...], list[File]]:
+        """By name, and by folder and name, as thousands of files can be called `__init__.py`."""
+        by_tail: dict[tuple[str, ...], list[File]] = defaultdict(list)
         for file in self._files:
-            by_name.setdefault(file.path.rpartition("/")[2], []).append(file)
-        return by_name
+            folder, name = file.absolute.rsplit("/", 2)[-2:]
+            by_tail[(name,)].append(file)
+            by_tail[folder, name].append(file)
+        return by_tail

@@ -88,6 +88,7 @@ class _Walk:
         """By real path."""
         self.unlisted: list[Unlisted] = []
         self._exclude = exclude
+        self._here = as_folder(os.getcwd())
         self._visited: set[str] = set()
 
     def add_input(self, path: str, index: int) -> None:
@@ -167,14 +168,16 @@ class _Walk:
         if kind is None:
             among_tests = folder.among_tests or kinds.is_test_folder(name)
             return _Folder(path + "/", as_folder(real), folder.ignores, among_tests, excluded is False)
+        # As `shown_path` gives it, without asking for the current folder each time.
+        shown = path.removeprefix(self._here)
         try:
             status = entry.stat()
         except OSError:
             # Reading it will fail too, and say why.
-            self._add_file(real, File(shown_path(path), path, kind, None, index))
+            self._add_file(real, File(shown, path, kind, None, index))
         else:
             if stat.S_ISREG(status.st_mode):
-                self._add_file(real, File(shown_path(path), path, kind, cache.stamp(status), index))
+                self._add_file(real, File(shown, path, kind, cache.stamp(status), index))
         return None
 
     def _add_file(self, real: str, file: File) -> None:
