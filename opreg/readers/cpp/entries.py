@@ -41,10 +41,18 @@ def _method(library: Library, call: Call, origin: Origin, frame: Frame, findings
     kernels = Kernels(findings.classes, stable=library.stable)
     match call.name.last, [a for a in call.arguments if "_RegisterOrVerify" not in spell(a[:4])]:
         case "def", [schema, *rest]:
-            findings.declarations.append(_definition(library, schema, rest, kernels, origin, frame))
+            bare = _definition(library, schema, origin, frame)
+            try:
+                findings.declarations.append(_completed(bare, rest, kernels, frame))
+            except NotUnderstoodError:
+                # The schema is certain even where the kernel or the tags are not.
+                findings.declarations += [bare] if "(" in bare.schema else []
+                raise
         case "impl", [name, *key, kernel] if len(key) <= 1:
             operator = values.text(name, frame, "the operator name")
-            written = kernels.read(kernel, frame)
+            written = (kernels.read_at_known_key if key or library.declaration.key else kernels.read)(
+                kernel, frame
+            )
             written = replace(written, key=values.key(key[0], frame)) if key else written
             findings.declarations.append(
                 implementation(library.declaration, operator, written, origin, frame)
@@ -69,19 +77,8 @@ def _method(library: Library, call: Call, origin: Origin, frame: Frame, findings
             raise NotUnderstoodError(f"this call of `{method}` on a library is not understood")
 
 
-def _definition(
-    library: Library,
-    schema: Tokens,
-    rest: list[Tokens],
-    kernels: Kernels,
-    origin: Origin,
-    frame: Frame,
-) -> DefDecl:
+def _definition(library: Library, schema: Tokens, origin: Origin, frame: Frame) -> DefDecl:
     text, alias_analysis = _schema(schema, frame)
-    written = None
-    if rest and (len(rest) > 1 or values.elements(rest[0], frame) is None):
-        written, rest = kernels.read(rest[0], frame), rest[1:]
-        require_schema(text, written)
     modules = (module for given, module in reversed(library.python_modules) if can_hold(given, frame.given))
     return DefDecl(
         library=library.declaration,
@@ -89,13 +86,19 @@ def _definition(
         condition=frame.given,
         text_at=text.at,
         schema=text.value,
-        tags=values.tags(rest[0], frame) if rest else (),
         alias_analysis=alias_analysis,
         python_module=next(modules, None),
-        impl=implementation(library.declaration, values.Text(""), written, origin, frame)
-        if written
-        else None,
     )
+
+
+def _completed(definition: DefDecl, rest: list[Tokens], kernels: Kernels, frame: Frame) -> DefDecl:
+    """With what follows the schema: a kernel, tags or both."""
+    if rest and (len(rest) > 1 or values.elements(rest[0], frame) is None):
+        written, rest = kernels.read(rest[0], frame), rest[1:]
+        require_schema(definition.schema, written)
+        impl = implementation(definition.library, values.Text(""), written, definition.origin, frame)
+        definition = replace(definition, impl=impl)
+    return replace(definition, tags=values.tags(rest[0], frame)) if rest else definition
 
 
 def _schema(tokens: Tokens, frame: Frame) -> tuple[values.Text, str | None]:
@@ -108,16 +111,16 @@ def _schema(tokens: Tokens, frame: Frame) -> tuple[values.Text, str | None]:
     return values.text(call.arguments[0], frame, "the schema"), kind
 
 
-def require_schema(text: values.Text, written: Written) -> None:
+def require_schema(schema: str, written: Written) -> None:
     """A bare name takes its kernel's schema. Not knowing that must not look as if the kernel had none."""
     refused = written.function and written.function.refused_types
     if (
-        "(" not in text.value
+        "(" not in schema
         and written.kernel.convention == "unboxed"
         and not (written.kernel.signature or refused)
     ):
         raise NotUnderstoodError(
-            f"the schema of `{text.value}` is inferred from its kernel, whose types are not all known",
+            f"the schema of `{schema}` is inferred from its kernel, whose types are not all known",
             help="write the schema out",
         )
 

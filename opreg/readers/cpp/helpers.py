@@ -1,4 +1,4 @@
-"""Finds the body of a function that a library is handed to."""
+"""Functions that a library is handed to: finding their bodies, and passing their arguments."""
 
 from itertools import combinations
 
@@ -8,10 +8,30 @@ from msgspec.structs import replace
 from opreg.conditions import can_hold
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.branches import within
+from opreg.readers.cpp.frames import Bound, Frame, Library
 from opreg.readers.cpp.libraries import LIBRARY_CLASSES
 from opreg.readers.cpp.lookup import Declared, Names, Place, outline_of
-from opreg.readers.cpp.syntax import parameters
-from opreg.readers.cpp.tokens import Call, NotUnderstoodError, Tokens, find, name_at, text_at
+from opreg.readers.cpp.syntax import parameter_names, parameters
+from opreg.readers.cpp.tokens import (
+    Name,
+    NotUnderstoodError,
+    Token,
+    Tokens,
+    closing_angle,
+    find,
+    name_at,
+    spell,
+    split,
+    text_at,
+)
+
+
+class Use(Struct, frozen=True):
+    """A call of a function by its name."""
+
+    name: Name
+    token: Token
+    arguments: int
 
 
 class Helper(Struct, frozen=True):
@@ -23,43 +43,41 @@ class Helper(Struct, frozen=True):
     """What stands before its name, `template <...>` included."""
 
 
-def definitions(call: Call, place: Place) -> list[Helper]:
+def definitions(use: Use, place: Place) -> list[Helper]:
     """The one definition that a call runs, or one for each arm of an `#if`."""
-    declared = [d for d in place.find(call.name, call.first) if _accepts(d, call)]
+    declared = [d for d in place.find(use.name, use.token) if _accepts(d, use)]
     scopes = {d.scope for d in declared}
-    found = _defined_in(place.names, call, scopes, place)
+    found = _defined_in(place.names, use, scopes, place)
     if not found and declared:
-        for path in place.names.unit.provider.containing(call.name.last, "c++"):
-            found += _defined_elsewhere(path, call, scopes, place)
+        for path in place.names.unit.provider.containing(use.name.last, "c++"):
+            found += _defined_elsewhere(path, use, scopes, place)
     if not found:
         raise NotUnderstoodError(
-            f"the library is handed to `{call.name.last}`, whose definition was not found"
+            f"the library is handed to `{use.name.last}`, whose definition was not found"
         )
     if any(can_hold(a.place.given, b.place.given) for a, b in combinations(found, 2)):
-        raise NotUnderstoodError(
-            f"the library is handed to `{call.name.last}`, which has several definitions"
-        )
+        raise NotUnderstoodError(f"the library is handed to `{use.name.last}`, which has several definitions")
     return found
 
 
-def _defined_elsewhere(path: str, call: Call, scopes: set[tuple[str, ...]], place: Place) -> list[Helper]:
+def _defined_elsewhere(path: str, use: Use, scopes: set[tuple[str, ...]], place: Place) -> list[Helper]:
     unit = place.names.unit
     source = None if path in unit.inclusions else includes.load_if_readable(unit.provider, path)
-    entries = outline_of(unit, source).names.get(call.name.last, ()) if source else ()
+    entries = outline_of(unit, source).names.get(use.name.last, ()) if source else ()
     if source is None or all(item.head_end == item.end for _, item in entries):
         return []
-    helpers = _defined_in(Names(unit.other(source)), call, scopes, place)
+    helpers = _defined_in(Names(unit.other(source)), use, scopes, place)
     return [helper for helper in helpers if find(helper.template, "static") is None]
 
 
-def _defined_in(names: Names, call: Call, scopes: set[tuple[str, ...]], place: Place) -> list[Helper]:
+def _defined_in(names: Names, use: Use, scopes: set[tuple[str, ...]], place: Place) -> list[Helper]:
     helpers = []
-    for declared in names.declarations(call.name.last):
+    for declared in names.declarations(use.name.last):
         item, given = declared.item, within(place.given, declared.arm)
         if (
             declared.scope in scopes
             and item.head_end < item.end
-            and _accepts(declared, call)
+            and _accepts(declared, use)
             and can_hold(given)
         ):
             body = names.unit.tokens(declared.inclusion, item.head_end, item.end)
@@ -73,7 +91,7 @@ def _tail(declared: Declared) -> Tokens:
     return declared.head[name.end :] if name else ()
 
 
-def _accepts(declared: Declared, call: Call) -> bool:
+def _accepts(declared: Declared, use: Use) -> bool:
     if declared.kind != "function":
         return False
     written = parameters(_tail(declared))
@@ -81,4 +99,21 @@ def _accepts(declared: Declared, call: Call) -> bool:
     takes_library = any(
         token.text in (*LIBRARY_CLASSES, "auto") for parameter in written for token in parameter
     )
-    return (takes_library or generic) and len(written) >= len(call.arguments)
+    return (takes_library or generic) and len(written) >= use.arguments
+
+
+def bind_parameters(tail: Tokens, arguments: list[Library | Bound], frame: Frame) -> None:
+    supplied = iter(arguments)
+    for name, parameter in zip(parameter_names(tail), parameters(tail), strict=True):
+        equals = find(parameter, "=")
+        frame.bind(name, next(supplied, Bound(parameter[equals + 1 :], frame) if equals else None))
+
+
+def bind_template(head: Tokens, name: Name, caller: Frame, frame: Frame) -> None:
+    end = closing_angle(head, 1) if text_at(head, 0) == "template" else None
+    supplied = iter(name.arguments or ())
+    for parameter in split(head[2:end]) if end else ():
+        argument = next(supplied, None)
+        frame.bind(
+            spell(parameter[: find(parameter, "=")][-1:]), Bound(argument, caller) if argument else None
+        )

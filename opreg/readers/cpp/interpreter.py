@@ -11,23 +11,22 @@ from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Bound, Frame, Library, Value
 from opreg.readers.cpp.prelude import BLOCK_MACROS
 from opreg.readers.cpp.tokens import (
-    Call,
     NotUnderstoodError,
     Tokens,
     call_at,
     closing,
-    closing_angle,
     find,
     looks_like_macro,
     method_calls,
+    name_at,
     quoted,
     spell,
-    split,
     text_at,
 )
 from opreg.readers.cpp.unit import UNREAD_INCLUDE
 
-_CREATES = re.compile("TORCH_LIBRARY|^RegisterOperators$")
+# ExecuTorch has a registry of its own, which the dispatcher never sees.
+_CREATES = re.compile("(?<!EXECU)TORCH_LIBRARY|^RegisterOperators$")
 _REGISTERS_NOTHING = re.compile("ASSERT|CHECK|LOG(?:_|$)|WARN|UNUSED|DIAGNOSTIC|PRAGMA")
 _PYTHON_BINDINGS = re.compile("PYBIND|NB_MODULE|PYTHON_MODULE")
 _LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
@@ -85,6 +84,9 @@ class Interpreter:
                 f"the library `{name}` and its registrations last only while a function runs"
             )
         library = libraries.from_object(call, frame, self._findings)
+        if function := libraries.filler(call):
+            self._invoke(function, [library], replace(frame, library=library), tokens)
+            return True
         if calls := method_calls(syntax.unfolded(outline[call.end :]), 0):
             entries.apply(library, call.first, calls, frame, self._findings)
         elif name is None:
@@ -113,23 +115,27 @@ class Interpreter:
         named = tokens[: call.name.end]
         if library is None and not _holds_library(frame.value(spell(named)), 0):
             return False
-        caller = replace(
-            frame,
-            library=library or frame.library,
-            call=frame.origin(tokens[0], tokens[0], tokens[-1]).location,
-        )
-        target, home = values.resolved(named, frame)
+        self._invoke(named, arguments, replace(frame, library=library or frame.library), tokens)
+        return True
+
+    def _invoke(
+        self, function: Tokens, arguments: list[Library | Bound], frame: Frame, statement: Tokens
+    ) -> None:
+        caller = replace(frame, call=frame.origin(statement[0], statement[0], statement[-1]).location)
+        target, home = values.resolved(function, frame)
         if closure := syntax.lambda_of(target):
             inner = replace(caller, variables=home.variables).function_body(closure.body)
-            _bind_parameters(closure.tail, arguments, inner)
+            helpers.bind_parameters(closure.tail, arguments, inner)
             self.flow.run(closure.body, inner)
-            return True
-        for helper in helpers.definitions(call, frame.place):
+            return
+        name = name_at(target)
+        if name is None or name.end != len(target):
+            raise NotUnderstoodError(f"the library is handed to {quoted(function)}, which is computed")
+        for helper in helpers.definitions(helpers.Use(name, target[0], len(arguments)), frame.place):
             inner = replace(caller, place=helper.place, variables=ChainMap()).function_body(helper.body)
-            _bind_template(helper.template, call, frame, inner)
-            _bind_parameters(helper.tail, arguments, inner)
+            helpers.bind_template(helper.template, name, frame, inner)
+            helpers.bind_parameters(helper.tail, arguments, inner)
             self.flow.run_whole(helper.body, inner)
-        return True
 
     def _variable(self, tokens: Tokens, frame: Frame) -> bool:
         if tokens[0].text == "using" and find(tokens, "=") is None:
@@ -243,20 +249,3 @@ def _parameters_before(tokens: Tokens, brace: int) -> Tokens:
         if depth <= 0 and text in ("(", "]", "}"):
             return tokens[index:brace] if text == "(" and depth == 0 else ()
     return ()
-
-
-def _bind_parameters(tail: Tokens, arguments: list[Library | Bound], frame: Frame) -> None:
-    supplied = iter(arguments)
-    for name, parameter in zip(syntax.parameter_names(tail), syntax.parameters(tail), strict=True):
-        equals = find(parameter, "=")
-        frame.bind(name, next(supplied, Bound(parameter[equals + 1 :], frame) if equals else None))
-
-
-def _bind_template(head: Tokens, call: Call, caller: Frame, frame: Frame) -> None:
-    end = closing_angle(head, 1) if text_at(head, 0) == "template" else None
-    supplied = iter(call.name.arguments or ())
-    for parameter in split(head[2:end]) if end else ():
-        argument = next(supplied, None)
-        frame.bind(
-            spell(parameter[: find(parameter, "=")][-1:]), Bound(argument, caller) if argument else None
-        )

@@ -37,6 +37,13 @@ _UNTYPED: dict[str, Convention] = {
 }
 
 
+class ComputedKernelError(NotUnderstoodError):
+    """The expression may give a `CppFunction` with a key of its own."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__(f"the kernel {quoted(tokens)} is computed")
+
+
 class Written(Struct, frozen=True):
     """A kernel, with what its expression says about the registration."""
 
@@ -60,7 +67,7 @@ class Kernels:
         if call and chained is not None and (written := self._wrapped(call, there, depth + 1)):
             for method in chained:
                 if method.name.last != "debug" or not method.arguments:
-                    raise NotUnderstoodError(f"the kernel {quoted(tokens)} is computed")
+                    raise ComputedKernelError(tokens)
                 written = replace(
                     written, debug=values.text(method.arguments[0], there, "the debug text").value
                 )
@@ -70,13 +77,24 @@ class Kernels:
             return Written(Kernel(name=name, convention="boxed"), _seen(callee))
         return self._typed(inner, there)
 
+    def read_at_known_key(self, tokens: Tokens, frame: Frame, depth: int = 0) -> Written:
+        """Here a computed kernel, such as `adapt(&f)`, leaves nothing open but its type."""
+        try:
+            return self.read(tokens, frame, depth)
+        except ComputedKernelError:
+            return Written(
+                Kernel(name=quoted(tokens)[1:-1], convention="boxed" if self._stable else "unboxed")
+            )
+
     def _wrapped(self, call: Call, frame: Frame, depth: int) -> Written | None:
         function, arguments = call.name.last, call.arguments
         if function in _UNTYPED:
             name = spell(call.name.arguments[0]).lstrip("&") if call.name.arguments else None
             return Written(Kernel(name=name, convention=_UNTYPED[function]))
         if function == "dispatch" and len(arguments) == 2:
-            return replace(self.read(arguments[1], frame, depth), key=values.key(arguments[0], frame))
+            return replace(
+                self.read_at_known_key(arguments[1], frame, depth), key=values.key(arguments[0], frame)
+            )
         if function == "TORCH_BOX" and len(arguments) == 1:
             return self._typed(*values.resolved(arguments[0], frame))
         if function in (*_TRANSPARENT, "makeFromBoxedKernel") and len(arguments) == 1:
@@ -117,8 +135,9 @@ def _callee(tokens: Tokens, frame: Frame) -> tuple[str, Callee | None]:
         return name, callee
     name_only = name_at(tokens)
     if name_only is None or name_only.end != len(tokens) or spell(tokens) in frame.variables:
-        # It may be a `CppFunction` with a key or a convention of its own.
-        raise NotUnderstoodError(f"the kernel {quoted(tokens)} is computed")
+        raise ComputedKernelError(tokens)
+    if any(declared.kind == "variable" for declared in frame.place.find(name_only, tokens[0])):
+        raise ComputedKernelError(tokens)
     return spell(tokens), find_function(name_only, tokens[0], frame.place)
 
 

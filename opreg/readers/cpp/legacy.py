@@ -80,7 +80,7 @@ def _declare(
     if namespace is None or schema is None:
         raise NotUnderstoodError("this operator of `RegisterOperators` has no namespace")
     if operator.kernels:
-        entries.require_schema(schema, operator.kernels[0])
+        entries.require_schema(schema.value, operator.kernels[0])
     origin = frame.origin(call.first, call.first, call.last)
     if namespace not in libraries:
         library = LibraryDecl(

@@ -10,6 +10,7 @@ from opreg.readers.cpp import values
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Frame, Library
 from opreg.readers.cpp.prelude import BLOCK_MACROS
+from opreg.readers.cpp.syntax import unfolded
 from opreg.readers.cpp.tokens import (
     Call,
     Name,
@@ -25,6 +26,7 @@ from opreg.readers.cpp.tokens import (
 
 LIBRARY_CLASSES = ("Library", "StableLibrary")
 
+_INITIALIZERS = ("TorchLibraryInit", "StableTorchLibraryInit")
 _MAKERS = {"MAKE_TORCH_LIBRARY": "DEF", "MAKE_TORCH_LIBRARY_IMPL": "IMPL"}
 _KIND = re.compile(r"(?:Library|Kind)::(DEF|FRAGMENT|IMPL)$")
 _BUILD_MACRO = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
@@ -44,16 +46,24 @@ def construction(tokens: Tokens) -> Call | None:
         if token.text not in ("(", "{") or not index:
             continue
         before = tokens[index - 1]
-        typed = any(text_at(tokens, index - back) in LIBRARY_CLASSES for back in (1, 2))
+        types = {text_at(tokens, index - back) for back in (1, 2)}
+        typed = not types.isdisjoint((*LIBRARY_CLASSES, *_INITIALIZERS))
         if typed or before.text in _MAKERS or before.text in ("emplace", "emplace_back"):
             end = closing(tokens, index)
             arguments = split(tokens[index + 1 : end])
-            complete = len(arguments) == _CONSTRUCTOR_ARGUMENTS and (
-                typed or _KIND.search(spell(arguments[0]))
-            )
+            expected = _CONSTRUCTOR_ARGUMENTS + (not types.isdisjoint(_INITIALIZERS))
+            complete = len(arguments) == expected and (typed or _KIND.search(spell(arguments[0])))
             if complete or before.text in _MAKERS:
                 return Call(Name((before.text,), False, None, index), arguments, before, tokens[end], end + 1)
     return None
+
+
+def filler(call: Call) -> Tokens | None:
+    """The function that a `TorchLibraryInit` hands its library to."""
+    if len(call.arguments) <= _CONSTRUCTOR_ARGUMENTS:
+        return None
+    function = unfolded(call.arguments[1])
+    return function[text_at(function, 0) in ("&", "+") :]
 
 
 def from_object(call: Call, frame: Frame, findings: Findings) -> Library:
@@ -62,8 +72,8 @@ def from_object(call: Call, frame: Frame, findings: Findings) -> Library:
     written = spell(values.resolved(call.arguments[0], frame)[0])
     if not (kind := _KIND.search(written)):
         raise NotUnderstoodError(f"the kind of library {quoted(call.arguments[0])} is not a constant")
-    namespace = values.text(call.arguments[1], frame, "the namespace").value
-    declaration = _declaration(call, kind[1], namespace, values.key(call.arguments[2], frame), None, frame)
+    namespace = values.text(call.arguments[-4], frame, "the namespace").value
+    declaration = _declaration(call, kind[1], namespace, values.key(call.arguments[-3], frame), None, frame)
     findings.declarations.append(declaration)
     return Library(declaration, stable="StableLibrary" in written)
 

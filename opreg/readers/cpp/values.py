@@ -56,7 +56,7 @@ class Key(Struct, frozen=True):
 def resolved(tokens: Tokens, frame: Frame) -> tuple[Tokens, Frame]:
     """The expression behind parentheses, variables and calls that change nothing."""
     for _ in range(MAX_NESTING):
-        frame.place.names.unit.budget.spend(2)
+        frame.place.names.unit.budget.spend(4)
         if not tokens or tokens[0].is_string:
             return tokens, frame
         call = call_at(tokens)

@@ -67,7 +67,8 @@ def test_a_macro_defined_in_an_arm_carries_its_condition():
 
 def test_a_macro_that_differs_between_arms():
     check(
-        '#ifdef R\n#define K HIP\n#else\n#define K CUDA\n#endif\nTORCH_LIBRARY_IMPL(a, K, m) { m.impl("f", f); }',
+        "#ifdef R\n#define K HIP\n#else\n#define K CUDA\n#endif\n"
+        'TORCH_LIBRARY_IMPL(a, K, m) { m.impl("f", f); }',
         "impl a f HIP [#ifdef R]",
         "impl a f CUDA [#else of #ifdef R]",
     )

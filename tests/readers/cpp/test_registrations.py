@@ -87,6 +87,25 @@ def test_libraries_that_cannot_be_followed(source):
     assert [line[:18] for line in summary(source)] == ["not read ops.cpp:1"]
 
 
+def test_a_computed_kernel_at_a_known_key():
+    check(block('m.impl("f", torch::kCUDA, adapt(&f));'), "impl a f CUDA")
+
+
+def test_a_schema_is_kept_when_its_kernel_or_tags_are_computed():
+    check(block('m.def("f()", adapt(&f));'), "def a f()", "not read ops.cpp:2 in a")
+
+
+@pytest.mark.parametrize("function", ["&fill", "local", '[](torch::Library& l) { l.impl("f", f); }'])
+def test_a_library_initializer(function):
+    source = f"""void fill(torch::Library& l) {{ l.impl("f", f); }}
+        void lazily() {{
+          auto local = [](torch::Library& l) -> void {{ l.impl("f", f); }};
+          static const torch::detail::TorchLibraryInit init(
+              torch::Library::IMPL, {function}, "a", c10::make_optional(c10::DispatchKey::XPU), "", 1);
+        }}"""
+    check(source, "impl a f XPU")
+
+
 def test_jinja_template():
     check(block('{% if x %} m.def("f()"); {% endif %}'), "not read ops.cpp:1 in a")
 
@@ -97,6 +116,7 @@ def test_text_that_registers_nothing():
         const char* s = "TORCH_LIBRARY(a, m) {";
         #define NEVER_USED(m) TORCH_LIBRARY(a, m)
         using torch::RegisterOperators;
+        EXECUTORCH_LIBRARY(a, "f.out", f_out);
         void unused(torch::Library& m) { m.def("f()"); }
         PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("f", &f); py::class_<B>(m, "B").def("g", &B::g); }
     """)
