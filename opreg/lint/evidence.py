@@ -1,0 +1,20 @@
+"""What the rules are given to judge."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from opreg.declarations import OperatorUse
+from opreg.loader import Loaded
+
+
+class Evidence(Struct, frozen=True):
+    loaded: Loaded
+    uses: Callable[[], Sequence[OperatorUse]] = tuple
+    """Every `torch.ops.NAMESPACE.NAME` in the inputs, also in files that register nothing."""
+    previous: Loaded | None = None
+    """The older version of the inputs, for breaking changes."""
+    required_backends: tuple[str, ...] = ()
+    """The keys at which every operator must be able to run."""
+    reload_on_other_versions: Callable[[], Iterable[Loaded]] = tuple
+    """The same units on each other bundled PyTorch. Costly: called only if an error may depend on it."""

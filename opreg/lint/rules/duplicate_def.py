@@ -1,0 +1,4 @@
+"""An operator is defined twice."""
+
+GROUP = "refused"
+SEVERITY = "error"

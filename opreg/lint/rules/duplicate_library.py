@@ -1,0 +1,4 @@
+"""A namespace has a second `TORCH_LIBRARY`."""
+
+GROUP = "refused"
+SEVERITY = "error"

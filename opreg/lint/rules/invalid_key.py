@@ -1,0 +1,4 @@
+"""A dispatch key does not exist, or is missing where one is needed."""
+
+GROUP = "refused"
+SEVERITY = "error"

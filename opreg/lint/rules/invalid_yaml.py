@@ -1,0 +1,4 @@
+"""A file is not valid YAML."""
+
+GROUP = "refused"
+SEVERITY = "error"
