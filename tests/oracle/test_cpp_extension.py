@@ -57,7 +57,8 @@ def comparable(operator):
         (k["key"], k["active"], k["convention"], k["signature"] if k["convention"] == "unboxed" else None)
         for k in operator["kernels"]
     ]
-    return operator["schema"], operator["tags"], operator["alias_analysis"], kernels
+    signature = operator["schema"].partition("(")[2]
+    return signature, operator["tags"], operator["alias_analysis"], kernels
 
 
 def test_the_extensions_own_operators(states):

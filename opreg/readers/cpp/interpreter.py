@@ -27,6 +27,10 @@ from opreg.readers.cpp.unit import UNREAD_INCLUDE
 
 # ExecuTorch has a registry of its own, which the dispatcher never sees.
 _CREATES = re.compile("(?<!EXECU)TORCH_LIBRARY|^RegisterOperators$")
+_CREATION = re.compile(
+    r"\b(?!EXECU)\w*?TORCH_LIBRARY\w*+(?=\()"
+    r"|\bRegisterOperators\b|Library::(?:DEF|FRAGMENT|IMPL)\b"
+)
 _REGISTERS_NOTHING = re.compile("ASSERT|CHECK|LOG(?:_|$)|WARN|UNUSED|DIAGNOSTIC|PRAGMA")
 _PYTHON_BINDINGS = re.compile("PYBIND|NB_MODULE|PYTHON_MODULE")
 _LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
@@ -179,8 +183,8 @@ def _refuse_if_registering(outline: Tokens, frame: Frame) -> None:
         raise NotUnderstoodError(f"{quoted(outline)} uses a library in a way that is not understood")
     if first == "extern" and "(" not in named and not _LIBRARY_WORDS.isdisjoint(named):
         raise NotUnderstoodError("other files can register through this library")
-    if creator := next((text for text in named if _CREATES.search(text)), None):
-        raise NotUnderstoodError(f"this use of `{creator}` is not understood")
+    if creator := _CREATION.search(spell(outline)):
+        raise NotUnderstoodError(f"this use of `{creator[0]}` is not understood")
     if looks_like_macro(first) and text_at(outline, 1) in ("(", "") and not _REGISTERS_NOTHING.search(first):
         body = spell(syntax.unfolded(outline)) if in_signature and not _PYTHON_BINDINGS.search(first) else ""
         if frame.library or '.impl("' in body or re.search(r'\.def\("[^"]*\(', body):

@@ -1,5 +1,8 @@
 """Registrations without a library: `RegisterOperators` and `torch::class_`."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -23,6 +26,7 @@ from opreg.readers.cpp.tokens import (
     text_at,
 )
 
+_CLASSES = ("RegisterOperators", "class_")
 _UNSET_ALIAS_ANALYSIS = "CONSERVATIVE (default)"
 
 
@@ -34,9 +38,9 @@ class _Operator(Struct):
 
 def read(tokens: Tokens, frame: Frame, findings: Findings) -> bool:
     """Whether the statement is one of these."""
-    for index in outermost(tokens):
-        name = name_at(tokens, index) if text_at(tokens, index - 1) not in ("::", ".", "->") else None
-        if name is None or name.last not in ("RegisterOperators", "class_"):
+    for index in _mentions(tokens):
+        name = name_at(tokens, index)
+        if name is None or name.last not in _CLASSES:
             continue
         # In `Type variable(arguments)` the variable stands between the type and its arguments.
         call = call_at(tokens, index) or call_at(tokens, name.end)
@@ -50,6 +54,14 @@ def read(tokens: Tokens, frame: Frame, findings: Findings) -> bool:
             _register([call, *chained] if call.arguments else chained, frame, findings)
             return True
     return False
+
+
+def _mentions(tokens: Tokens) -> Iterator[int]:
+    """Where their qualified names start: as a variable's type, and in its initializer."""
+    for index in islice((i for i in outermost(tokens) if tokens[i].text in _CLASSES), 2):
+        while text_at(tokens, index - 1) == "::" and text_at(tokens, index - 2).isidentifier():
+            index -= 2
+        yield index
 
 
 def _is_custom_class(parts: tuple[str, ...], call: Call) -> bool:

@@ -166,7 +166,8 @@ def _function(name: str, guess: Declared) -> Declared | None:
     for index in outermost(head):
         if head[index].text in ("=", "friend"):
             break
-        qualified = name_at(head, index) if text_at(head, index - 1) != "::" else None
+        starts_name = text_at(head, index - 1) not in ("::", "<", ",")
+        qualified = name_at(head, index) if starts_name else None
         if index and qualified and qualified.last == name and text_at(head, qualified.end) == "(":
             qualifiers = qualified.parts[:-1]
             # `namespace a { void a::f() {} }` names the scope that it already stands in.

@@ -8,8 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.readers.cpp.source import ALTERNATIVE_DIRECTIVES, OPENING_DIRECTIVES, WORD, Directive, Source
+from opreg.readers.cpp.tokens import OverLimitError
 
 MAX_SCOPE_DEPTH = 64
+MAX_ITEMS = 100_000
 
 Scope = tuple[str, ...]
 Kind = Literal["function", "variable", "alias", "class", "using", "namespace alias"]
@@ -33,7 +35,7 @@ _CLASS = re.compile(
 _TEMPLATE_HEAD = re.compile(r"\btemplate\s*<(?:[^<>]|<(?:[^<>]|<[^<>]*+>)*+>)*+>")
 _DECLARES: dict[Kind, re.Pattern[str]] = {
     "alias": re.compile(
-        r"\busing\s++(\w++)\s*+=|\btypedef\b(?:[^()]*?\(\s*\*\s*(\w++)|.*\b(\w++)\s*;)", re.S
+        r"\busing\s++(\w++)\s*+=|\A(?>.*?\btypedef\b)(?:[^()]*?\(\s*\*\s*(\w++)|.*\b(\w++)\s*;)", re.S
     ),
     "using": re.compile(r"\busing\s++(?!namespace\b)[\w\s:]*::\s*+(\w++)\s*;"),
     "namespace alias": re.compile(r"\bnamespace\s++(\w++)\s*+="),
@@ -159,6 +161,8 @@ class Outline:
         state = self._state
         first = _CODE.search(self.code, state.start, end)
         if first and first[0] != ";":
+            if len(self.items) >= MAX_ITEMS:
+                raise OverLimitError(f"it or a header has more than {MAX_ITEMS:,} declarations")
             frame = state.frames[-1]
             self.items.append(Item(frame.scope, first.start(), state.head_end or end, end, frame.generic))
         state.start, state.head_end, state.parentheses = end, 0, 0

@@ -16,8 +16,8 @@ from opreg.readers.cpp.lookup import Names, Place, outline_of
 from opreg.readers.cpp.outline import Item, Outline
 from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.source import Source
-from opreg.readers.cpp.tokens import NotUnderstoodError
-from opreg.readers.cpp.unit import SEED, Budget, OverLimitError, Unit
+from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
+from opreg.readers.cpp.unit import SEED, Budget, Unit
 from opreg.readers.provider import Provider, UnreadableFileError
 
 MAX_DECLARATION = 2 << 20

@@ -33,6 +33,10 @@ class NotUnderstoodError(Exception):
         self.help = help
 
 
+class OverLimitError(Exception):
+    """The rest of the file is given up."""
+
+
 class Segment(Struct, eq=False):
     """The code between two directives, in one inclusion of a file."""
 

@@ -16,7 +16,7 @@ from opreg.readers.cpp.macros import Definition, Expansion, History, Macro, macr
 from opreg.readers.cpp.prelude import KNOWN_MACROS, prelude
 from opreg.readers.cpp.seeds import LIBRARY_SEEDS
 from opreg.readers.cpp.source import ALTERNATIVE_DIRECTIVES, OPENING_DIRECTIVES, WORD, Directive, Source
-from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, tokenize
+from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError, Segment, Token, Tokens, tokenize
 from opreg.readers.provider import Provider
 
 MAX_INCLUDE_DEPTH = 64
@@ -30,10 +30,6 @@ UNREAD_INCLUDE = "#include"
 
 SEED = re.compile("|".join(LIBRARY_SEEDS))
 _INCLUDED_NAME = re.compile(r'\s*(?:"([^"\n]+)"|<([^>\n]+)>)')
-
-
-class OverLimitError(Exception):
-    """The rest of the file is given up."""
 
 
 class Budget:

@@ -28,6 +28,8 @@ HOSTILE = {
     "nested braces": block("{" * 5000 + 'm.def("f()");' + "}" * 5000),
     "nested ifs": block("if (a) " * 5000 + 'm.def("f()");'),
     "recursive helper": "void f(torch::Library& m) { f(m); }" + block("f(m);"),
+    "open templates": "x = RegisterOperators " + "a<" * 20_000 + ";",
+    "many declarations": "a;" * 200_000 + block(""),
     "self-inclusion": block('#include "ops.cpp"'),
     "doubling texts": block(doubling('auto s0 = "x";', "auto s{0} = s{1} + s{1};", 40) + "m.def(s40);"),
 }

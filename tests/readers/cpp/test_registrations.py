@@ -78,6 +78,7 @@ def test_what_is_not_understood_is_reported_and_the_rest_is_read(statement):
         'TORCH_LIBRARY(a, m) { m.def("f()");',
         'TORCH_LIBRARY_IMPL(a, DEVICE_KEY, m) { m.impl("f", f); }',
         "extern torch::Library shared;",
+        'struct H { H() : l(torch::Library::DEF, "a", {}, "", 1) { l.def("f()"); } torch::Library l; };',
         "torch::Library& get() { static auto l = MAKE_TORCH_LIBRARY(a); return l; }",
         'void t() { torch::Library l(torch::Library::DEF, "a", {}, "", 1); l.def("f()"); }',
         "static torch::RegisterOperators r;",
@@ -160,6 +161,13 @@ def test_custom_classes_and_legacy_operators():
         "class a B",
         "def b b::f(int n) -> int",
         "class a C",
+    )
+
+
+def test_a_legacy_registry_with_its_type_written_out():
+    check(
+        'static c10::RegisterOperators r = c10::RegisterOperators().op("b::f() -> ()", f);',
+        "def b b::f() -> ()",
     )
 
 
