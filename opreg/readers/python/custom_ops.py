@@ -56,9 +56,7 @@ def create(machine: Machine, arguments: Arguments, *, triton: bool = False) -> V
 
 def refuse_unqualified(machine: Machine, name: str) -> Unknown:
     message = f'"{name}" must be written as NAMESPACE::NAME here'
-    machine.findings.diagnostics.append(
-        Diagnostic("invalid-operator-name", "error", message, machine.location)
-    )
+    machine.findings.diagnostics.append(Diagnostic("invalid-library", "error", message, machine.location))
     return Unknown(reported=True)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from opreg.declarations import Effect
-from opreg.readers.python.outline import Outline, bound_names
+from opreg.readers.python.outline import Outline, bindings
 from opreg.readers.python.values import FunctionNode
 
 _VIEWS = {
@@ -56,7 +56,7 @@ class _Walker:
                 self._calls(node.test)
                 self._branches([body, orelse])
             case ast.For() | ast.While():
-                self._weaken(bound_names([node]))
+                self._weaken(name for name, _ in bindings([node]))
                 if isinstance(node, ast.For):
                     self._assign(node.target, None)
                 self._branches([node.body, node.orelse])

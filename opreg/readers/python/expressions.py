@@ -153,8 +153,8 @@ def _short_circuit(machine: Machine, is_or: bool, operands: list[ast.expr], scop
     first, *others = operands
     if not others:
         return evaluate(machine, first, scope)
-    value = truth.operand_value(machine, first, scope)
-    formula = truth.truth(machine, value, first, scope)
+    value = machine.evaluate(first, scope)
+    formula = truth.truth(machine, truth.operand(machine, value, first, scope), first, scope)
     if isinstance(formula, bool):
         return value if formula == is_or else _short_circuit(machine, is_or, others, scope)
     holds = truth.guard("if", first, formula, scope)

@@ -29,7 +29,7 @@ from opreg.readers.python.values import (
 )
 from opreg.readers.python.wrappers_config import Wrapper
 
-MAX_STEPS = 300_000
+MAX_STEPS = 150_000
 """How much work one file may take, besides one step for each of its characters."""
 MAX_OPTIONS = 12
 """A variable with more possible values than this is unknown."""
@@ -156,8 +156,11 @@ class Machine(ABC):
 
     def residual(self, condition: Condition) -> Condition:
         """The guards of `condition` that are not in force already."""
-        self.step(len(condition) * len(self.guards) // 16)
-        return tuple(g for g in condition if all(g.formula != held.formula for held in self.guards))
+        if condition == self.guards[: len(condition)]:
+            return ()
+        self.step((len(condition) + len(self.guards)) // 8)
+        held = {guard.formula for guard in self.guards}
+        return tuple([guard for guard in condition if guard.formula not in held])
 
     def possible(self, *conditions: Condition) -> bool:
         self.step(sum(map(len, conditions)) // 2)
@@ -192,15 +195,15 @@ class Machine(ABC):
 
     def _open_options(self, value: Either) -> list[tuple[Condition, Value]]:
         options: list[tuple[Condition, Value]] = []
-        held = self.guards
+        passed_over: Condition = ()
         for written, option in value.options:
             self.step()
             condition = self.residual(written)
-            if not (condition or options) or self.possible(held, condition):
+            if not (condition or options) or self.possible(self.guards, passed_over, condition):
                 options.append((condition, option))
                 if not condition:
                     break
-                held += (negation(condition),)
+                passed_over += (negation(condition),)
         return options
 
     def alternatives(self, value: Either) -> list[tuple[Condition, Value]]:

@@ -1,6 +1,7 @@
 """Variables. A module's top-level statements are run on demand, when one of their names is looked up."""
 
 import builtins
+import math
 import typing
 from bisect import bisect_right, insort
 
@@ -12,6 +13,7 @@ from opreg.readers.python.outline import Outline, Statement, UnparsableError
 from opreg.readers.python.values import CONSTANTS, Rest, Scope, Unknown, Value
 
 UNBOUND = Unknown()
+_NUMBERS = {"math.inf": math.inf, "torch.inf": math.inf, "math.pi": math.pi, "math.e": math.e}
 
 
 class Module:
@@ -117,6 +119,8 @@ class Namespaces:
         (owner.variables if owner else overrides)[name] = value
 
     def resolve(self, name: Name) -> Value:
+        if name.dotted in _NUMBERS:
+            return _NUMBERS[name.dotted]
         if not (found := locate(name, self._machine.provider)):
             return name
         path, (first, *others) = found

@@ -13,6 +13,8 @@ from opreg.readers.python.imports import Name, written_imports
 from opreg.readers.python.source import Source
 
 Positioned = ast.stmt | ast.expr
+Extent = tuple[int, int]
+"""The offsets at which some code starts and ends."""
 
 _UNINDENTED = re.compile(r"\n(?<!\\\n)(?=[^\s)\]}])(?!(?:else|elif|except|finally)\b)")
 _DEFINITION = re.compile(r"(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)")
@@ -53,7 +55,7 @@ class Outline(Source):
     def __init__(self, path: str, text: str) -> None:
         super().__init__(path, text)
         self._padding = 0
-        self._bound: dict[Statement, set[str]] = {}
+        self._bound: dict[Statement, dict[str, list[Extent]]] = {}
         self._binders: dict[str, list[Statement]] = {}
 
     @cached_property
@@ -134,11 +136,30 @@ class Outline(Source):
                 mentions[word].append(s)
         return mentions
 
-    def _bound_by(self, statement: Statement) -> set[str]:
+    def sources(self, name: str) -> list[Extent]:
+        """The code that decides what using a global does. For a function that is its body."""
+        return [
+            extent
+            for s in self.binders(name)
+            for extent in ([(s.definition_start, s.end)] if s.defines else self._bound_by(s)[name])
+        ]
+
+    def _bound_by(self, statement: Statement) -> dict[str, list[Extent]]:
         if statement not in self._bound:
-            grown = _GROWTH.findall(self.code, statement.start, statement.end)
-            self._bound[statement] = {*bound_names(self.parsed(statement)), *grown}
+            bound = self._bound[statement] = defaultdict(list)
+            for name, node in bindings(self.parsed(statement)):
+                bound[name] += [] if self._is_inert(node) else [self.extent(node)]
+            for name in _GROWTH.findall(self.code, statement.start, statement.end):
+                bound[name] += []
         return self._bound[statement]
+
+    def _is_inert(self, node: ast.stmt) -> bool:
+        """An import, or a call that wraps a function: its result stands for that function."""
+        if isinstance(node, ast.Assign) and isinstance(call := node.value, ast.Call):
+            arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+            wraps = any(isinstance(a, ast.Name) and a.id in self.defined_names for a in arguments)
+            return wraps and "partial" not in ast.unparse(call.func)
+        return isinstance(node, ast.Import | ast.ImportFrom)
 
     @cached_property
     def imports(self) -> dict[str, list[Name]]:
@@ -162,7 +183,7 @@ class Outline(Source):
         definitions = (s for s in self.statements if s.defines)
         return {name for s in definitions for name in _GROWTH.findall(self.code, s.start, s.end)}
 
-    def extent(self, node: Positioned) -> tuple[int, int]:
+    def extent(self, node: Positioned) -> Extent:
         """The offsets of the whole lines that hold a node."""
         return self.line_start(node.lineno), self.line_start((node.end_lineno or node.lineno) + 1)
 
@@ -180,22 +201,24 @@ class Outline(Source):
         )
 
 
-def bound_names(nodes: list[ast.stmt]) -> Iterator[str]:
-    """The names that these statements bind in their own scope."""
-    pending: list[ast.AST] = list(nodes)
+def bindings(statements: list[ast.stmt]) -> Iterator[tuple[str, ast.stmt]]:
+    """The names that statements bind in their own scope, each with the innermost statement that does."""
+    pending: list[tuple[ast.AST, ast.stmt]] = [(statement, statement) for statement in statements]
     while pending:
-        match node := pending.pop():
+        node, statement = pending.pop()
+        statement = node if isinstance(node, ast.stmt) else statement
+        match node:
             case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
-                yield name
+                yield name, statement
             case ast.Name(id=name, ctx=ast.Store()):
-                yield name
+                yield name, statement
             case ast.alias(name=name, asname=alias):
-                yield alias or name.partition(".")[0]
+                yield alias or name.partition(".")[0], statement
             case ast.Assign(targets=targets):
-                pending += targets
+                pending += ((target, statement) for target in targets)
             case ast.AnnAssign(target=target) | ast.AugAssign(target=target):
-                pending.append(target)
+                pending.append((target, statement))
             case ast.Expr():
                 pass
             case _:
-                pending += ast.iter_child_nodes(node)
+                pending += ((child, statement) for child in ast.iter_child_nodes(node))

@@ -10,7 +10,7 @@ from msgspec import Struct
 from opreg.readers.provider import Provider, UnreadableFileError
 from opreg.readers.python.api_names import API, UNMODELLED
 from opreg.readers.python.imports import Name, locate
-from opreg.readers.python.outline import Outline, Statement, UnparsableError
+from opreg.readers.python.outline import Extent, Outline, UnparsableError
 from opreg.readers.python.seeds import REGISTRATION_SEEDS
 
 MAX_IMPORT_HOPS = 4
@@ -47,7 +47,7 @@ class Reach:
         self._wrappers = wrappers
         self._hops = hops
         self._follows_calls = False
-        self._known: dict[Statement, bool] = {}
+        self._known: dict[Extent, bool] = {}
         self._imported: dict[tuple[Name, bool], bool] = {}
 
     def covers(self, start: int, end: int) -> bool:
@@ -107,8 +107,8 @@ class Reach:
             reach = Reach(outline, self._provider, self._wrappers, self._confirm, self._hops - 1)
             if any(reach.through(name, likely=True) for name in reach._imports_of(dotted)):
                 return True
-            statements = [s for s in outline.binders(dotted.partition(".")[0]) if not outline.is_import(s)]
-            return reach._any_registers(statements) and self._confirm(outline, dotted, self._hops - 1)
+            sources = outline.sources(dotted.partition(".")[0])
+            return reach._any_registers(sources) and self._confirm(outline, dotted, self._hops - 1)
         except (UnreadableFileError, UnparsableError):
             return path in self._seeded()
 
@@ -120,8 +120,8 @@ class Reach:
         elif head and "*" in imports and not self._outline.binders(head):
             yield from (module.child(token) for module in imports["*"])
 
-    def _used(self, start: int, end: int) -> list[Statement] | None:
-        """The statements behind the globals that some code names; None if it may register without them."""
+    def _used(self, start: int, end: int) -> list[Extent] | None:
+        """The code behind the globals that some code names; None if it may register without them."""
         outline = self._outline
         scan = self._provider.shared(
             ("python scan", outline.path, start, end), lambda: _scan(outline, start, end)
@@ -134,24 +134,24 @@ class Reach:
             is_likely = self._hops == MAX_IMPORT_HOPS and token in likely
             if any(self.through(name, likely=is_likely) for name in self._imports_of(token)):
                 return None
-        return scan.statements
+        return scan.sources
 
-    def _any_registers(self, statements: list[Statement]) -> bool:
-        users, pending, registering = defaultdict(list), list(statements), []
+    def _any_registers(self, sources: list[Extent]) -> bool:
+        users, pending, registering = defaultdict(list), list(sources), []
         while pending:
-            if (statement := pending.pop()) in self._known:
-                registering += [statement] * self._known[statement]
+            if (extent := pending.pop()) in self._known:
+                registering += [extent] * self._known[extent]
                 continue
-            self._known[statement] = False
-            if (used := self._used(statement.definition_start, statement.end)) is None:
-                registering.append(statement)
+            self._known[extent] = False
+            if (used := self._used(*extent)) is None:
+                registering.append(extent)
             for other in used or ():
-                users[other].append(statement)
+                users[other].append(extent)
                 pending.append(other)
         while registering:
-            self._known[statement := registering.pop()] = True
-            registering += users.pop(statement, ())
-        return any(self._known[statement] for statement in statements)
+            self._known[extent := registering.pop()] = True
+            registering += users.pop(extent, ())
+        return any(self._known[extent] for extent in sources)
 
 
 class _Scan(Struct, frozen=True):
@@ -160,7 +160,7 @@ class _Scan(Struct, frozen=True):
     called: set[str]
     """Those that are decorators or call statements."""
     decorators: set[str]
-    statements: list[Statement]
+    sources: list[Extent]
 
 
 def _scan(outline: Outline, start: int, end: int) -> _Scan | None:
@@ -177,10 +177,8 @@ def _scan(outline: Outline, start: int, end: int) -> _Scan | None:
     calls = _DECORATOR_OR_CALL.findall(f"\n{code}") if imported else []
     called, decorators = set(map("".join, calls)), {groups[0] for groups in calls}
     # Of a global that is assigned many times, the first and the last few values speak for all.
-    statements = [s for head in heads if (b := outline.binders(head)) for s in b[:4] + b[4:][-4:]]
-    return _Scan(
-        imported, called, decorators, [s for s in dict.fromkeys(statements) if not outline.is_import(s)]
-    )
+    sources = [extent for found in map(outline.sources, heads) for extent in found[:4] + found[4:][-4:]]
+    return _Scan(imported, called, decorators, list(dict.fromkeys(sources)))
 
 
 def _is_plain_pytorch(token: str) -> bool:

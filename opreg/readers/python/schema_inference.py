@@ -1,7 +1,6 @@
 """Infers a schema from a function's annotations, as `torch.library.infer_schema` does."""
 
 import ast
-import math
 import re
 
 from opreg.diagnostics import Diagnostic, OpregError, Related, listed
@@ -24,7 +23,6 @@ _DTYPE_ALIASES = {
     "torch.cfloat": "complex64",
     "torch.cdouble": "complex128",
 }
-_NUMBERS = {"math.inf": math.inf, "torch.inf": math.inf, "math.pi": math.pi, "math.e": math.e}
 _TYPES_HELP = (
     "it takes Tensor, int, float, bool, str, Number, dtype and device, Optional of these, and some lists; "
     "for anything else, write the schema out"
@@ -145,8 +143,7 @@ class _Inference:
                 return str(value)
             case str():
                 return f'"{value}"'
-            case Name(dotted=dotted) if dotted in _NUMBERS:
-                return str(_NUMBERS[dotted])
+
             case Name(dotted=dotted) if dotted in _DTYPE_ALIASES or _DTYPE.fullmatch(dotted):
                 return _DTYPE_ALIASES.get(dotted, value.last)
             case tuple() | list() | dict() | bytes():

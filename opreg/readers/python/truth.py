@@ -22,24 +22,28 @@ _ORDERS: dict[type, Callable[[Value, Value], Value]] = {
 _CERTAIN_NAMES = ("torch.Tag.", "torch._C.Tag.", "torch.DispatchKey.", "torch._C.DispatchKey.", "torch.ops.")
 
 
+class _Given(Unknown):
+    """Unknown, but not None."""
+
+
 def guard(keyword: str, node: ast.expr, formula: Formula, scope: Scope) -> Guard:
     return Guard(f"{keyword} {ast.unparse(node)}", formula, scope.outline.location(node))
 
 
 def test(machine: Machine, node: ast.expr, scope: Scope) -> Formula:
     match node:
-        case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return negated(test(machine, operand, scope))
+        case ast.UnaryOp(op=ast.Not(), operand=inner):
+            return negated(test(machine, inner, scope))
         case ast.BoolOp(op=op, values=operands):
             decisive, parts = isinstance(op, ast.Or), []
-            for operand in operands:
-                parts.append(test(machine, operand, scope))
+            for inner in operands:
+                parts.append(test(machine, inner, scope))
                 if parts[-1] is decisive:
                     break
             return _combined(parts, decisive)
         case ast.Compare(left=left, ops=[op], comparators=[right]):
             return _comparison(machine, left, op, right, scope)
-    return truth(machine, operand_value(machine, node, scope), node, scope)
+    return truth(machine, _operand_value(machine, node, scope), node, scope)
 
 
 def truth(machine: Machine, value: Value, node: ast.expr, scope: Scope) -> Formula:
@@ -52,9 +56,12 @@ def as_value(formula: Formula) -> Value:
     return formula if isinstance(formula, bool) else Unknown(formula=formula)
 
 
-def operand_value(machine: Machine, node: ast.expr, scope: Scope) -> Value:
+def _operand_value(machine: Machine, node: ast.expr, scope: Scope) -> Value:
+    return operand(machine, machine.evaluate(node, scope), node, scope)
+
+
+def operand(machine: Machine, value: Value, node: ast.expr, scope: Scope) -> Value:
     """A wrapper's own variables are worked out. Calls and imported flags are left as facts of the build."""
-    value = machine.evaluate(node, scope)
     root = node
     while isinstance(root, ast.Attribute | ast.Subscript):
         root = root.value
@@ -62,13 +69,17 @@ def operand_value(machine: Machine, node: ast.expr, scope: Scope) -> Value:
     registers = function and machine.registering.get(function.node, True)
     if scope.in_wrapper and registers and isinstance(root, ast.Name) and _local(root.id, scope) is not None:
         imported_here = root.id in scope.outline.imports and isinstance(value, Name)
-        return value if imported_here else machine.force(value)
+        if not imported_here:
+            forced = machine.force(value)
+            # A caller that passes something it imported does not mean None.
+            is_passed = isinstance(value, Name) and _is_vague(forced) and not isinstance(forced, Either)
+            return _Given() if is_passed else forced
     return value
 
 
 def _comparison(machine: Machine, left: ast.expr, op: ast.cmpop, right: ast.expr, scope: Scope) -> Formula:
     kind = _OPPOSITES.get(type(op), type(op))
-    first, second = operand_value(machine, left, scope), operand_value(machine, right, scope)
+    first, second = _operand_value(machine, left, scope), _operand_value(machine, right, scope)
 
     def fact() -> Formula:
         return _fact(machine, ast.Compare(left, [kind()], [right]), scope)
@@ -121,6 +132,8 @@ def _is_vague(value: Value) -> bool:
 
 
 def _compare(machine: Machine, kind: type, a: Value, b: Value) -> bool | None:
+    if isinstance(a, _Given) and b is None:
+        return False
     if _is_vague(a) or _is_vague(b):
         return None
     if kind is ast.In:

@@ -1,0 +1,67 @@
+"""Inferred schemas equal those of `torch.library.infer_schema`, and so do the refusals."""
+
+import pytest
+
+from opreg.declarations import DefDecl
+from opreg.readers.python import read
+from tests.readers.memory_provider import MemoryProvider
+
+HEAD = """
+import collections.abc, math, typing, torch
+from typing import Any, List, Optional, Sequence, Tuple, Union
+from torch import Tensor
+from torch.types import Number
+Maybe = Optional[Tensor]
+EPS = 2 ** -3
+"""
+BASES = ["Tensor", "int", "float", "bool", "str", "Number", "torch.dtype", "torch.device", "complex", "Any"]
+SHAPES = [
+    *("{}", "'{}'", "Optional[{}]", "{} | None", "Union[None, {}]", "List[{}]", "list[{}]", "Sequence[{}]"),
+    *("collections.abc.Sequence[{}]", "list[Optional[{}]]", "Optional[List[{}]]", "list[{}] | None"),
+    *("list[list[{}]]", "Tuple[{}]", "tuple[{}, int]", "tuple[{}, ...]", "Union[{}, int]"),
+]
+TYPES = [shape.format(base) for shape in SHAPES for base in BASES]
+TYPES += ["Maybe", "None", "int | float | bool", "list", "torch.Size", "tuple[()]"]
+DEFAULTS = ["None", "-1", "1e-6", "True", "'a b'", "torch.half", "torch.bfloat16", "torch.device('cuda')"]
+DEFAULTS += ["EPS", "float('inf')", "-math.inf", "[1]", "()"]
+CASES = {
+    "parameters": [(f"(x: {t}) -> None", "()") for t in TYPES],
+    "returns": [(f"() -> {t}", "()") for t in TYPES],
+    "defaults": [(f"(x: int = {default}) -> None", "()") for default in DEFAULTS],
+    "mutations": [
+        ("(n: int, x: Tensor, y: Maybe, *, z: list[Tensor]) -> None", mutated)
+        for mutated in ("['x']", "{'y', 'z'}", "'unknown'", "'x'", "['n']", "['w']")
+    ],
+    "signatures": [(s, "()") for s in ("(x) -> int", "(x: int)", "(*x: int) -> int", "(x: int, /) -> int")],
+}
+
+
+def pytorchs(source):
+    namespace = {}
+    try:
+        exec(source, namespace)
+    except ValueError:
+        return "uninferable-schema"
+    return namespace["schema"]
+
+
+def ours(source):
+    text = f"{source}\nL = torch.library.Library('a', 'DEF')\nL.define(schema)"
+    reading = read("m.py", MemoryProvider({"m.py": text}), {})
+    found = [d.schema for d in reading.declarations if isinstance(d, DefDecl)]
+    return next(iter(found + [d.rule for d in reading.diagnostics]), "not read")
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_inference(kind):
+    differences = []
+    for signature, mutated in CASES[kind]:
+        source = (
+            f"{HEAD}def f{signature}: ...\nschema = torch.library.infer_schema(f, mutates_args={mutated})"
+        )
+        got, expected = ours(source), pytorchs(source)
+        # Only newer versions take an optional list of tensors, so opreg cannot call it an error.
+        depends_on_version = expected == "uninferable-schema" and got.startswith("(Tensor[]? ")
+        if got != expected and not depends_on_version:
+            differences.append((signature, got, expected))
+    assert not differences

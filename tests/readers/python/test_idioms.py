@@ -1,0 +1,192 @@
+from opreg.readers.python import Wrapper
+from tests.readers.python.check import check, entries, reading
+
+WRAPPER = """
+LIB = Library("acme", "FRAGMENT")
+def add_op(name, fn, mutates=None, fake=None, lib=None):
+    lib = lib or LIB
+    lib.define(name + torch.library.infer_schema(fn, mutates_args=mutates or []))
+    lib.impl(name, fn, "CPU")
+    if fake is not None:
+        lib._register_fake(name, fake)
+"""
+
+
+def test_library_and_functional_calls():
+    check(
+        """
+        L = Library("acme", "DEF")
+        L.define("f(Tensor x) " "-> Tensor")
+        @impl(L, "f", "XLA")
+        def f(x): ...
+        OP = "acme::g"
+        torch.library.define(OP, "(Tensor x) -> Tensor")
+        impl(OP, ("cuda", "default"), f)
+        fake = torch.library.register_fake
+        fake(OP)(f)
+        torch.library.register_autograd(OP, f)
+        torch.library.register_autocast(OP, "cpu", torch.half)
+        torch.library.register_vmap(torch.ops.acme.g.default, f)
+        ALL = Library("_", "IMPL")
+        ALL.fallback(torch.library.fallthrough_kernel, "AutocastXPU")
+        """,
+        """
+        3 acme def f(Tensor x) -> Tensor
+        4 acme XLA f f
+        7 acme def g(Tensor x) -> Tensor
+        8 acme CUDA acme::g f
+        8 acme CompositeExplicitAutograd acme::g f
+        10 acme fake acme::g f
+        11 acme Autograd acme::g f
+        12 acme AutocastCPU acme::g None
+        13 acme FuncTorchBatched acme::g f
+        15 _ fallback AutocastXPU fallthrough
+        """,
+    )
+
+
+def test_loops_and_tables():
+    check(
+        """
+        L = Library("acme", "IMPL")
+        def f(x): ...
+        TABLE = {f"p{n}": f for n in range(1, 4) if n != 2}
+        TABLE["q_%s" % "x"] = f
+        for name, kernel in TABLE.items():
+            if name == "p3":
+                continue
+            L.impl(name.upper(), kernel, "CPU")
+        """,
+        """
+        9 acme CPU P1 f
+        9 acme CPU Q_X f
+        """,
+    )
+
+
+def test_a_table_that_a_function_fills_is_not_taken_for_empty():
+    check(
+        """
+        OPS = []
+        def remember(name): OPS.append(name)
+        for name in OPS:
+            torch.library.define(f"acme::{name}", "() -> ()")
+        """,
+        "5 not read in acme",
+    )
+
+
+def test_version_shim():
+    check(
+        """
+        if torch.__version__ >= "2.4":
+            make = torch.library.custom_op
+        else:
+            def make(name, **_): return lambda fn: fn
+        @make("acme::f", mutates_args=())
+        def f(x: Tensor) -> None: ...
+        @f.register_fake
+        def _(x): ...
+        """,
+        """
+        6 acme def f(Tensor x) -> ()
+        6 acme CompositeExplicitAutograd f f
+        8 acme fake f _
+        """,
+    )
+
+
+def test_a_wrapper_is_read_through_a_package_that_passes_it_on():
+    source = """
+        from pkg import add_op as add
+        def f(x: Tensor, n: int = 2) -> None: ...
+        add("f", f, mutates=["x"], fake=f)
+        """
+    others = {"pkg/__init__.py": "\nfrom .tools import *", "pkg/tools.py": WRAPPER}
+    expected = """
+        4 acme def f(Tensor(a0!) x, SymInt n=2) -> ()
+        4 acme CPU f f
+        4 acme fake f f
+        """
+    check(source, expected, others)
+    assert str(entries(source, others)[0].origin.source) == "pkg/tools.py:5"
+
+
+def test_a_wrapper_with_callers_is_a_lead_and_one_without_is_not_read():
+    used = reading(WRAPPER, {"user.py": "\nfrom m import add_op"})
+    assert "add_op" in used.leads and not used.not_read
+    assert reading(WRAPPER).not_read
+
+
+def test_a_name_alone_makes_no_wrapper():
+    other = {"reg.py": "\ndef register_fake(name): return lambda f: f"}
+    check('\nfrom reg import register_fake\n@register_fake("acme::f")\ndef f(x): ...', "", other)
+
+
+def test_a_class_that_looks_like_a_library():
+    check(
+        """
+        class Ops:
+            def __init__(self, ns):
+                self.lib = Library(ns, "FRAGMENT")
+            def add(self, name, kernels):
+                for key, fn in kernels.items():
+                    self._one(name, fn, key)
+            def _one(self, name, fn, key):
+                self.lib.impl(name, fn, key)
+        ops = Ops("acme")
+        ops.add("f", {"CPU": abs, "CUDA": lambda x: x})
+        """,
+        """
+        11 acme CPU f abs
+        11 acme CUDA f <lambda>
+        """,
+    )
+
+
+def test_a_registration_in_a_function_counts_once_and_in_its_own_file():
+    setup = """
+        def setup():
+            torch.library.define("acme::f", "() -> ()")
+        def first(): setup()
+        def second(flag): setup()
+        """
+    check(setup, "3 acme def f() -> ()")
+    check("\nfrom other import setup\nsetup()", "", {"other.py": setup})
+
+
+def test_a_key_that_a_platform_object_gives():
+    platforms = {
+        "plat/__init__.py": "\ncurrent = detect()",
+        "plat/kinds.py": '\nclass A:\n    key = "CPU"\nclass B:\n    key: str = "CUDA"',
+    }
+    source = '\nfrom plat import current\nL = Library("acme", "IMPL")\nL.impl("f", abs, current.key)'
+    check(source, "4 acme CUDA f abs\n4 acme CPU f abs", platforms)
+
+
+def test_a_foreign_wrapper_is_not_read_until_it_is_configured():
+    source = """
+        from far.away import add
+        def f(x: Tensor) -> None: ...
+        add("f", op=f, mutates_args=["x"])
+        """
+    check(source, "4 not read in None")
+    wrapper = Wrapper(does="define", namespace="acme", key="CUDA", function_parameter="op")
+    check(source, "4 acme def f(Tensor(a0!) x) -> ()\n4 acme CUDA f f", wrappers={"far.away.add": wrapper})
+
+
+def test_what_cannot_be_inferred():
+    check(
+        """
+        from elsewhere import Thing
+        @custom_op("acme::f", mutates_args=())
+        def f(x: tuple[int, int]) -> None: ...
+        @custom_op("acme::g", mutates_args=())
+        def g(x: Thing) -> None: ...
+        """,
+        """
+        3 uninferable-schema
+        3 not read in acme
+        5 not read in acme
+        """,
+    )

@@ -1,0 +1,60 @@
+import random
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from opreg.readers.python import read
+from opreg.readers.python.uses import read_uses
+from tests.readers.memory_provider import MemoryProvider
+from tests.readers.python.check import reading
+
+SAMPLE = Path(__file__).parents[2] / "oracle" / "python_extension"
+DEFINE = 'torch.library.define(name, "() -> ()")'
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def broken(:",
+        "x = '\0'",
+        "x = " + "(" * 5000,
+        "name = 'a::f'" + " + ''" * 100_000 + f"\n{DEFINE}",
+        f"name = 'a' * 10**12\n{DEFINE}",
+        f"name = f'{{1:>999999999999}}'\n{DEFINE}",
+        "name = 'ab'\n" + "name = name + name\n" * 60 + DEFINE,
+        f"def f(name):\n  f(name); f(name)\n  {DEFINE}\nf('a::f')",
+        f"for a in range(4000):\n for b in range(4000):\n  if a < 0: {DEFINE}",
+    ],
+    ids=["syntax", "null", "brackets", "chain", "repeat", "width", "doubling", "recursion", "loops"],
+)
+def test_what_is_past_a_limit_is_not_read(source):
+    assert reading(f"\n{source}").not_read
+
+
+def test_modules_that_import_each_other():
+    others = {"a.py": "\nfrom b import name", "b.py": "\nfrom a import name"}
+    assert len(reading(f"\nfrom a import name\n{DEFINE}", others).not_read) == 1
+
+
+def fuzz(seed):
+    rng = random.Random(seed)
+    files = {f"acme_py/{path.name}": path.read_text() for path in sorted(SAMPLE.glob("acme_py/*.py"))}
+    victim = rng.choice(sorted(files))
+    tokens = re.findall(r'"[^"\n]*"|\w+|\s+|.', files[victim])
+    places = [i for i, token in enumerate(tokens) if re.match(r'["\w]', token)]
+    values = ["None", "0", "()", "[]", "{}", '""', "*x", "(lambda: 0)", "(a if b else ())"]
+    for place in rng.sample(places, min(len(places), rng.randint(1, 3))):
+        tokens[place] = rng.choice([tokens[rng.choice(places)], rng.choice(values)])
+    files[victim] = "".join(tokens)
+    provider = MemoryProvider(files)
+    for path, text in files.items():
+        result = read(path, provider, {})
+        assert msgspec.msgpack.decode(msgspec.msgpack.encode(result), type=type(result)) == result
+        assert all(use.location.line <= text.count("\n") + 1 for use in read_uses(path, text))
+
+
+def test_damaged_sources_give_readings_that_the_cache_can_store():
+    for seed in range(30):
+        fuzz(seed)
