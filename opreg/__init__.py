@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opreg.api import dispatch, dump_state, dump_table, load
+    from opreg.api import dispatch, dump_state, dump_table, lint_files, load
     from opreg.diagnostics import Diagnostic, InputError, Location, OpregError
     from opreg.dispatcher.dispatcher import Dispatcher
     from opreg.dispatcher.errors import RegistrationError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # A name's module is imported when the name is first used, so that `import opreg` costs nothing.
 _MODULES = {
-    "api": ("dispatch", "dump_state", "dump_table", "load"),
+    "api": ("dispatch", "dump_state", "dump_table", "lint_files", "load"),
     "diagnostics": ("Diagnostic", "InputError", "Location", "OpregError"),
     "dispatcher.dispatcher": ("Dispatcher",),
     "dispatcher.errors": ("RegistrationError",),
@@ -47,6 +47,7 @@ __all__ = [
     "dispatch",
     "dump_state",
     "dump_table",
+    "lint_files",
     "load",
 ]
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from opreg.diagnostics import Diagnostic
 from opreg.dispatcher import dumps
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.situation import situation_of
@@ -18,9 +19,38 @@ def load(
     """A new dispatcher: a PyTorch version, with these files and folders registered on top.
 
     `torch` is a version or the path of a snapshot; `builtins=False` keeps only its keys and rules. What
-    PyTorch would refuse is left out; `lint` reports it. Raises `InputError` if an input cannot be read.
+    PyTorch would refuse is left out; `lint_files` reports it. Raises `InputError` for an unreadable input.
     """
     return _project(inputs, torch, builtins, target).dispatcher
+
+
+def lint_files(
+    *inputs: StrPath,
+    torch: StrPath | None = None,
+    target: str | None = None,
+    select: Sequence[str] = (),
+    extend_select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    against: StrPath | None = None,
+) -> list[Diagnostic]:
+    """What `opreg lint` reports, by file and position. The keywords are its options.
+
+    Like the command, it follows `[tool.opreg]`, suppression comments and the baseline, and with no inputs
+    checks the configured sources, else the current folder. Raises `InputError` where the command exits 2.
+    """
+    from opreg.workspace.lint_settings import LintFlags
+    from opreg.workspace.linting import Linter
+
+    request = Request(
+        inputs=tuple(map(os.fspath, inputs)), torch=None if torch is None else os.fspath(torch), target=target
+    )
+    flags = LintFlags(
+        select=tuple(_several(select)),
+        extend_select=tuple(_several(extend_select)),
+        ignore=tuple(_several(ignore)),
+        against=None if against is None else os.fspath(against),
+    )
+    return Linter(Project(request, default_inputs=(".",)), flags).report().diagnostics
 
 
 def dispatch(

@@ -19,3 +19,7 @@ def tensor_kinds(context: click.Context, parameter: click.Parameter, typed: str)
 
 def contexts(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     return [name.removesuffix("NAME") for name in CONTEXTS if name.startswith(typed)]
+
+
+def selectors(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return []

@@ -19,6 +19,10 @@ class Session:
         with _progress_bar() as progress:
             return Project(request, progress, **options)
 
+    def open_to_lint(self, request: Request) -> Project:
+        """Never with what `load` remembered, so that CI is reproducible."""
+        return self.open(request, default_inputs=(".",))
+
     def query(self, request: Request) -> tuple[Project, Dispatcher]:
         """For a question: with what `load` remembered if no inputs are named, and the notices shown."""
         project = self.open(request.or_remembered())

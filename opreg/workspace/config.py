@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 from msgspec import Struct, field
 
-from opreg.diagnostics import InputError, did_you_mean, listed
+from opreg.diagnostics import InputError, Severity, did_you_mean, listed
 from opreg.readers.python.wrappers_config import Wrapper
 from opreg.workspace.files import read_bytes, shown_path
 
@@ -46,6 +46,16 @@ class Config(Struct, frozen=True, rename="kebab"):
     external_namespaces: tuple[str, ...] = ()
     wrappers: dict[str, Wrapper] = {}
     targets: dict[str, Target] = {}
+    select: tuple[str, ...] = ("default",)
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    per_file_ignores: dict[str, tuple[str, ...]] = {}
+    """The rules to ignore for each pattern in the style of .gitignore, from `root`."""
+    severity: dict[str, Severity] = {}
+    baseline: str | None = None
+    """The absolute path of the file of accepted findings."""
+    fail_on_warnings: bool = False
+    required_backends: tuple[str, ...] = ()
 
     def place_of(self, *keys: str) -> str:
         """`file:line` of a setting, for a message about it."""
@@ -112,7 +122,10 @@ def _anchored(config: Config, path: Path) -> Config:
     if torch and ("/" in torch or torch.endswith((".yaml", ".yml")) or os.path.isfile(root / torch)):
         torch = os.path.normpath(root / torch)
     sources = tuple(os.path.normpath(root / source) for source in config.sources)
-    return msgspec.structs.replace(config, path=path, root=root, torch=torch, sources=sources)
+    baseline = config.baseline and os.path.normpath(root / config.baseline)
+    return msgspec.structs.replace(
+        config, path=path, root=root, torch=torch, sources=sources, baseline=baseline
+    )
 
 
 def _converted(value: Any, shape: Any, keys: _Keys) -> Any:

@@ -1,0 +1,94 @@
+from importlib import import_module
+from typing import Any, get_args
+
+import click
+
+from opreg.diagnostics import Severity, listed
+from opreg.workspace.lint_settings import LintFlags
+from opreg.workspace.linting import Linter
+from opreg.workspace.project import Request
+from opreg_cli import completion, formats, options, output
+from opreg_cli.session import Session
+
+
+def _words(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for value in values for word in value.replace(",", " ").split())
+
+
+def _by_pattern(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    ignores: dict[str, tuple[str, ...]] = {}
+    for value in values:
+        pattern, _colon, rules = value.rpartition(":")
+        if not (pattern and rules):
+            raise click.BadParameter(f"{value!r} is not PATTERN:RULES.")
+        ignores[pattern] = (*ignores.get(pattern, ()), *rules.replace(",", " ").split())
+    return ignores
+
+
+def _by_rule(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    severities = dict(word.partition("=")[::2] for word in _words(context, parameter, values))
+    if not set(severities.values()) <= set(get_args(Severity)):
+        raise click.BadParameter(f"write RULE=LEVEL, where LEVEL is {listed(get_args(Severity), 'or')}.")
+    return severities
+
+
+def _rules_option(name: str, help: str) -> options.Decorator:
+    return click.option(
+        name, multiple=True, metavar="RULES", callback=_words, shell_complete=completion.selectors, help=help
+    )
+
+
+@click.command("lint")
+@_rules_option("--select", "Run only these rules or groups, separated by commas.")
+@_rules_option("--extend-select", "Run these too.")
+@_rules_option("--ignore", "Do not run these.")
+@click.option(
+    "--per-file-ignores",
+    multiple=True,
+    metavar="PATTERN:RULES",
+    callback=_by_pattern,
+    help="Ignore rules in some files; repeatable.",
+)
+@click.option(
+    "--severity", multiple=True, metavar="RULE=LEVEL", callback=_by_rule, help="error, warning or note."
+)
+@click.option("--fail-on-warnings/--no-fail-on-warnings", default=None, help="Exit 1 on warnings too.")
+@click.option(
+    "--required-backends",
+    multiple=True,
+    metavar="KEYS",
+    callback=_words,
+    shell_complete=completion.keys,
+    help="Every operator must run on these.",
+)
+@click.option("--against", metavar="PATH|REVISION", help="Report breaking changes since this version.")
+@click.option("--baseline", type=click.Path(readable=False), metavar="FILE", help="Accept what it lists.")
+@click.option("--no-baseline", is_flag=True, help="Show what the baseline accepts, too.")
+@click.option("--write-baseline", is_flag=True, help="Accept all present findings.")
+@click.option(
+    "--not-read", "list_not_read", is_flag=True, help="List what could not be read, with file:line."
+)
+@options.formats("concise", "github", "sarif", "gitlab")
+@options.path_arguments
+def command(
+    session: Session,
+    request: Request,
+    no_baseline: bool,
+    write_baseline: bool,
+    list_not_read: bool,
+    output_format: str,
+    **flags: Any,
+) -> int:
+    """Find registration faults, for CI.
+
+    Checks PATH, else the configured `sources`, else the current folder; never what `load` remembered.
+    The flags are also settings of [tool.opreg]. Exits 1 if there are errors.
+    """
+    project = session.open_to_lint(request)
+    linter = Linter(project, LintFlags(use_baseline=not no_baseline, **flags))
+    if write_baseline:
+        project.notices.append(f"wrote {linter.write_baseline()}")
+    report = linter.report()
+    output.notices(project.notices)
+    import_module(f"{formats.__name__}.{output_format}").write(project, report, list_not_read)
+    return int(report.fails)

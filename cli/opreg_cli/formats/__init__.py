@@ -1,0 +1,1 @@
+"""The formats of `lint`: each module has `write(project, report)`."""

@@ -1,0 +1,14 @@
+"""One line for each finding, as editors and `grep` expect."""
+
+from opreg.workspace.linting import Report
+from opreg.workspace.project import Project
+from opreg_cli import output
+from opreg_cli.render.lint import render_verdict
+
+
+def write(project: Project, report: Report, list_not_read: bool) -> None:
+    with output.page(project.title) as page:
+        for each in report.diagnostics:
+            label = f"{each.severity}[{each.rule}]: "
+            page.line(f"{each.location}:{each.location.column}: ", (label, each.severity), each.message)
+        render_verdict(page, report, list_not_read)

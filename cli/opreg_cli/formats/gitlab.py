@@ -1,0 +1,22 @@
+"""GitLab's Code Quality report."""
+
+from opreg.workspace.linting import Report
+from opreg.workspace.project import Project
+from opreg_cli import output
+from opreg_cli.render.lint import fingerprints, full_message, repository_path
+
+_SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
+
+
+def write(project: Project, report: Report, list_not_read: bool) -> None:
+    issues = [
+        {
+            "description": full_message(each),
+            "check_name": each.rule,
+            "fingerprint": fingerprint,
+            "severity": _SEVERITIES[each.severity],
+            "location": {"path": repository_path(each.location.path), "lines": {"begin": each.location.line}},
+        }
+        for each, fingerprint in zip(report.diagnostics, fingerprints(report.diagnostics), strict=True)
+    ]
+    output.write_json(issues)

@@ -1,0 +1,13 @@
+"""For people: each finding with its source line."""
+
+from opreg.workspace.linting import Report
+from opreg.workspace.project import Project
+from opreg_cli import output
+from opreg_cli.render.diagnostics import render_diagnostics
+from opreg_cli.render.lint import render_verdict
+
+
+def write(project: Project, report: Report, list_not_read: bool) -> None:
+    with output.page(project.title) as page:
+        render_diagnostics(page, report.diagnostics)
+        render_verdict(page, report, list_not_read)

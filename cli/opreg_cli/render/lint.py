@@ -1,0 +1,50 @@
+"""What the formats of `lint` share."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from opreg.diagnostics import Diagnostic, counted
+from opreg.workspace.cache import digest
+from opreg.workspace.git import repository_around
+from opreg.workspace.linting import Report
+from opreg_cli.page import Page
+from opreg_cli.render.diagnostics import render_not_read, tally
+
+
+def render_verdict(page: Page, report: Report, list_not_read: bool) -> None:
+    asides = [
+        f"{report.suppressed:,} suppressed" * bool(report.suppressed),
+        f"{report.in_baseline:,} in the baseline" * bool(report.in_baseline),
+        f"{counted(len(report.not_read), 'place')} not read" * bool(report.not_read),
+    ]
+    aside = f" ({', '.join(filter(None, asides))})" if any(asides) else ""
+    verdict, style = tally(report.diagnostics)
+    lead = f"Checked {counted(report.operators, 'operator')} in {counted(report.files, 'file')}: "
+    render_not_read(page, report.not_read, list_not_read)
+    page.gap()
+    page.paragraph((f"{verdict}{aside}.", style), lead)
+
+
+def full_message(diagnostic: Diagnostic) -> str:
+    """The message, the related places and the help, a line each."""
+    related = [f"{each.message}: {each.location}" for each in diagnostic.related]
+    return "\n".join(
+        [diagnostic.message, *related, *([f"help: {diagnostic.help}"] if diagnostic.help else [])]
+    )
+
+
+def repository_path(path: str) -> str:
+    """CI services name files from the repository's root, wherever the job runs."""
+    root, real = repository_around(os.getcwd()), Path(os.path.realpath(path))
+    return real.relative_to(root).as_posix() if root and real.is_relative_to(root) and real.exists() else path
+
+
+def fingerprints(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
+    """Each is unique, and stays the same when lines move."""
+    seen: Counter[object] = Counter()
+    for each in diagnostics:
+        kind = each.rule, repository_path(each.location.path), each.operator
+        seen[kind] += 1
+        yield digest(ascii((kind, seen[kind])).encode())
