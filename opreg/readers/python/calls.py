@@ -194,8 +194,9 @@ def enter(machine: Machine, function: Closure, arguments: Arguments, *, as_wrapp
     """Runs a function's body."""
     node, outline = function.node, function.scope.outline
     if len(machine.stack) >= MAX_CALL_DEPTH or sum(f.node is node for f in machine.stack) > 1:
-        if may_register(machine, function):
-            machine.not_read(f"calls are recursive, or nested over {MAX_CALL_DEPTH} deep", *arguments.values)
+        # Recursion over data that only a caller has, as in a tree walk, is no sign of a registration.
+        if may_register(machine, function) and not from_parameter(arguments.values, depth=3):
+            machine.not_read(f"calls are recursive, or nested over {MAX_CALL_DEPTH} deep")
         return unknown(*arguments.values)
     key = () if function.results is None else tuple(as_key(machine, value) for value in arguments.values)
     if function.results and key in function.results:

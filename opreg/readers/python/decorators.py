@@ -60,11 +60,16 @@ def _apply_standard(decorator: Name, function: Closure) -> bool:
 
 def _or_disguised(machine: Machine, result: Value, original: Value) -> Value:
     if isinstance(result, Deferred):
-        return Deferred(
-            lambda: _or_disguised(machine, machine.force(result), machine.force(original)), decorates=original
-        )
+        return Deferred(lambda: _worked_out(machine, result, machine.force(original)), decorates=original)
     if not isinstance(result, Unknown):
         return result
     if isinstance(original, Deferred):
         return Deferred(lambda: _or_disguised(machine, result, machine.force(original)), decorates=original)
     return replace(original, disguised=True) if isinstance(original, Closure) else result
+
+
+def _worked_out(machine: Machine, result: Deferred, original: Value) -> Value:
+    """An object that a decorator puts in a function's place is as opaque as an unknown result."""
+    return machine.each_forced(
+        [result], lambda v: _or_disguised(machine, Unknown() if isinstance(v, Instance) else v, original)
+    )

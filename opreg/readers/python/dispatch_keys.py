@@ -31,6 +31,12 @@ _DEVICES = (
 # Out-of-tree backends rename `privateuseone` when they are imported.
 _PRIVATE_DEVICES = ("privateuseone", "npu", "mlu", "musa")
 _DEVICE_KEYS = {key.lower(): key for key in _DEVICES} | dict.fromkeys(_PRIVATE_DEVICES, "PrivateUse1")
+_PRIVATE_KEY = re.compile(f"({'|'.join(_PRIVATE_DEVICES[1:]).upper()})$")
+
+
+def spelled(key: str) -> str | None:
+    """PyTorch reads the name of a renamed backend in a key as `PrivateUse1`."""
+    return _PRIVATE_KEY.sub("PrivateUse1", str(key)) or None
 
 
 def device_key(device: Value) -> Value:

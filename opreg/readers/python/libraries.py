@@ -8,7 +8,7 @@ from opreg.diagnostics import Diagnostic, Location
 from opreg.dispatcher.kernels import Kernel
 from opreg.readers.python import kernels
 from opreg.readers.python.api_names import LIBRARY_LEADS
-from opreg.readers.python.dispatch_keys import key_options
+from opreg.readers.python.dispatch_keys import key_options, spelled
 from opreg.readers.python.imports import Name
 from opreg.readers.python.lifetime import is_collected
 from opreg.readers.python.machine import Machine
@@ -32,7 +32,7 @@ def create(machine: Machine, arguments: Arguments) -> Value:
             )
             return Unknown(prefix=f"{namespace}::", reported=True)
         library = implied(
-            machine, namespace, kind, key=str(key) or None, key_at=_at(machine, key), kept_alive=kept_alive
+            machine, namespace, kind, key=spelled(key), key_at=_at(machine, key), kept_alive=kept_alive
         )
         machine.findings.declarations.append(library.declaration)
         machine.findings.leads.update((*LIBRARY_LEADS, *[".fallback("] * (namespace == "_")))
@@ -140,7 +140,7 @@ def impl(
                 operator=str(name),
                 kernel=kernel,
                 function=seen,
-                key=str(key) or None,
+                key=spelled(key),
                 key_at=_at(machine, key),
                 allow_override=allow_override if isinstance(allow_override, bool) else None,
                 replaces=replaces,
@@ -168,7 +168,7 @@ def _fallback(machine: Machine, library: Library, function: Value, key: Value) -
     kernel, seen = kernels.describe(machine, kernels.settled(machine, function), "indirect")
     entry = _entry(machine, library, None)
     machine.findings.declarations.append(
-        FallbackDecl(kernel=kernel, function=seen, key=str(key) or None, key_at=_at(machine, key), **entry)
+        FallbackDecl(kernel=kernel, function=seen, key=spelled(key), key_at=_at(machine, key), **entry)
     )
 
 

@@ -103,7 +103,7 @@ class _FileReader:
                     continue
                 is_unused = outline.code.count(alias) <= name.dotted.count(alias) + (alias != name.last)
                 if is_package or is_unused or f'"{alias}"' in outline.text:
-                    self._findings.leads.add(self._lead(alias))
+                    self._findings.leads.update(self._leads(alias))
 
     def _run_uncalled(self) -> None:
         machine = self._machine
@@ -177,7 +177,7 @@ class _FileReader:
             if isinstance(value, Class) or (isinstance(value, Closure) and _name(value) == name):
                 continue
             if name not in self._outline.defined_names and may_register(self._machine, value):
-                self._findings.leads.add(self._lead(name))
+                self._findings.leads.update(self._leads(name))
                 if isinstance(value, Closure) and self._used_elsewhere(name):
                     self._machine.entered.add(value.node)
 
@@ -191,21 +191,28 @@ class _FileReader:
         return [owner.node.name, *(n for n in instances if n not in self._outline.defined_names)]
 
     def _leads_to(self, function: Closure) -> list[str]:
-        return [self._lead(name) for name in self._names_of(function)]
+        return [lead for name in self._names_of(function) for lead in self._leads(name)]
 
-    def _lead(self, name: str) -> str:
+    def _leads(self, name: str) -> list[str]:
         """A common word leads to most files, so the module's name, which importers write, stands in."""
+        if _is_distinctive(name):
+            return [name]
         folder, file = posixpath.split(self._outline.path)
         module = posixpath.basename(folder) if file == "__init__.py" else posixpath.splitext(file)[0]
-        return name if _is_distinctive(name) or not _is_distinctive(module) else module
+        return (
+            [module]
+            if _is_distinctive(module)
+            else [f"{module} import", f"{module}.{name}", *[f"import {name}"] * (len(name) > 1)]
+        )
 
     def _used_elsewhere(self, name: str) -> bool:
-        paths = self._machine.provider.containing(self._lead(name), "python")
+        provider = self._machine.provider
+        paths = (path for lead in self._leads(name) for path in provider.containing(lead, "python"))
         return any(path != self._outline.path for path in paths)
 
 
 def _is_distinctive(name: str) -> bool:
-    return "_" in name.strip("_") or len(name) >= 12 or not name[1:].islower()
+    return "_" in name.strip("_") or len(name) >= 12 or (len(name) > 3 and not name.strip("_")[1:].islower())
 
 
 def _name(function: Closure) -> str:

@@ -223,6 +223,10 @@ def _enumerate(machine: Machine, iterable: Value, start: Value = 0, *_: Value) -
     return _aligned(lambda _, values: list(enumerate(values, start)))(machine, iterable)
 
 
+def _len(machine: Machine, value: Value, *_: Value) -> Value:
+    return len(value) if isinstance(value, str) else _aligned(lambda _, values: len(values))(machine, value)
+
+
 def _set(machine: Machine, iterable: Value, *_: Value) -> Value:
     return list({(v if isinstance(v, CONSTANTS) else (id(v),)): v for v in items(machine, iterable)}.values())
 
@@ -279,7 +283,7 @@ _PURE: dict[str, Callable[..., Value]] = {
     "isinstance": _isinstance,
     "itertools.chain": lambda machine, *iterables: [item for i in iterables for item in items(machine, i)],
     "itertools.product": _aligned(_product),
-    "len": _aligned(lambda _, values, *others: len(values)),
+    "len": _len,
     "list": lambda machine, iterable, *_: items(machine, iterable),
     "range": _range,
     "reversed": lambda machine, iterable, *_: items(machine, iterable)[::-1],

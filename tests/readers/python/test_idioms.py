@@ -190,3 +190,32 @@ def test_what_cannot_be_inferred():
         5 not read in acme
         """,
     )
+
+
+def test_a_renamed_backend_is_private_use_1():
+    check('\nL = Library("a", "IMPL")\nL.impl("f", abs, "AutogradNPU")', "3 a AutogradPrivateUse1 f abs")
+
+
+def test_a_decorator_that_gives_an_object_keeps_the_schema():
+    check(
+        """
+        class Logged:
+            def __init__(self, fn): functools.update_wrapper(self, fn)
+        def logged(fn): return Logged(fn)
+        @custom_op("a::f", mutates_args=())
+        @logged
+        def f(x: Tensor) -> None: ...
+        """,
+        "5 a def f(Tensor x) -> ()\n5 a CompositeExplicitAutograd f f",
+    )
+
+
+def test_a_wrapper_with_a_common_name_leads_by_its_module():
+    source = """
+        def add(schema):
+            name = schema.split("(")[0]
+            torch.library.define("a::" + name, schema[len(name) :])
+        add("f() -> ()")
+        """
+    check(source, "5 a def f() -> ()")
+    assert reading(source).leads == ("import add", "m import", "m.add")
