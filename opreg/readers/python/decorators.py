@@ -61,7 +61,7 @@ def _apply_standard(decorator: Name, function: Closure) -> bool:
 def _or_disguised(machine: Machine, result: Value, original: Value) -> Value:
     if isinstance(result, Deferred):
         return Deferred(lambda: _worked_out(machine, result, machine.force(original)), decorates=original)
-    if not isinstance(result, Unknown):
+    if not isinstance(result, Unknown) or result.reported:
         return result
     if isinstance(original, Deferred):
         return Deferred(lambda: _or_disguised(machine, result, machine.force(original)), decorates=original)

@@ -99,6 +99,7 @@ class _FileReader:
         for alias, names in outline.imports.items():
             for name in names:
                 is_found = alias == name.last and _is_distinctive(alias) and name.dotted not in API
+                is_found |= any(seed in alias for seed in SEEDS)
                 if alias == "*" or is_found or not reach.through(name):
                     continue
                 is_unused = outline.code.count(alias) <= name.dotted.count(alias) + (alias != name.last)

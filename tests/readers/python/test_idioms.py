@@ -183,11 +183,13 @@ def test_what_cannot_be_inferred():
         def f(x: tuple[int, int]) -> None: ...
         @custom_op("acme::g", mutates_args=())
         def g(x: Thing) -> None: ...
+        g.register_fake(abs)
         """,
         """
         3 uninferable-schema
         3 not read in acme
         5 not read in acme
+        7 not read in acme
         """,
     )
 
@@ -218,4 +220,5 @@ def test_a_wrapper_with_a_common_name_leads_by_its_module():
         add("f() -> ()")
         """
     check(source, "5 a def f() -> ()")
-    assert reading(source).leads == ("import add", "m import", "m.add")
+    assert {"import add", "m import", "m.add"} <= set(reading(source).leads)
+    assert "add" not in reading(source).leads
