@@ -18,6 +18,7 @@ from opreg.readers.python.values import (
     Generic,
     Instance,
     Rest,
+    SignatureOf,
     Unknown,
     Value,
     from_parameter,
@@ -200,6 +201,8 @@ def set_item(machine: Machine, container: Value, key: Value, value: Value) -> No
 def set_attribute(machine: Machine, owner: Value, name: str, value: Value) -> None:
     if isinstance(owner, Closure) and name == "__name__":
         owner.name = value
+    elif isinstance(owner, Closure) and name == "__signature__" and isinstance(value, SignatureOf):
+        owner.wraps = value.function
     elif isinstance(owner, Closure) and name in ("__signature__", "__annotations__", "__defaults__"):
         owner.signature_set = owner.disguised = True
     elif isinstance(owner, Instance | Class):

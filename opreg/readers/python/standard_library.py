@@ -24,6 +24,7 @@ from opreg.readers.python.values import (
     Native,
     Partial,
     Rest,
+    SignatureOf,
     Super,
     Unknown,
     Value,
@@ -126,6 +127,8 @@ def call_function(machine: Machine, dotted: str, arguments: Arguments) -> Value:
             return operations.set_attribute(machine, owner, name, value)
         case "hasattr", [owner, name]:
             return _hasattr(machine, owner, name)
+        case "inspect.signature", [function]:
+            return SignatureOf(function)
         case "super", _:
             return _super(arguments)
         case "typing.cast", [_, value]:

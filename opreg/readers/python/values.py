@@ -153,6 +153,12 @@ class Generic(Object):
     args: tuple[Value, ...]
 
 
+class SignatureOf(Object):
+    """What `inspect.signature` returns."""
+
+    function: Value
+
+
 class Library(Object):
     declaration: LibraryDecl
 

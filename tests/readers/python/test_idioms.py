@@ -222,3 +222,19 @@ def test_a_wrapper_with_a_common_name_leads_by_its_module():
     check(source, "5 a def f() -> ()")
     assert {"import add", "m import", "m.add"} <= set(reading(source).leads)
     assert "add" not in reading(source).leads
+
+
+def test_a_decorator_that_copies_the_signature():
+    check(
+        """
+        import inspect
+        def logged(fn):
+            def call(*args): return fn(*args)
+            call.__signature__ = inspect.signature(fn)
+            return call
+        @custom_op("a::f", mutates_args=())
+        @logged
+        def f(x: Tensor) -> None: ...
+        """,
+        "7 a def f(Tensor x) -> ()\n7 a CompositeExplicitAutograd f f",
+    )
