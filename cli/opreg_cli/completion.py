@@ -1,25 +1,112 @@
-"""Values for Tab completion."""
+"""Values for Tab completion, from the project that the command line describes."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import click
+from click.shell_completion import CompletionItem
 
 from opreg.dispatcher.contexts import CONTEXTS
+from opreg.workspace.bases import bundled_versions
+from opreg.workspace.project import Project, Request
+from opreg_cli.session import Session
+
+Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 
-def operators(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    return []
+def _completer(separator: str = "") -> Callable[[Callable[[click.Context, str], Iterable[str]]], Completer]:
+    """Offers the candidates that continue the typed word, or its last part after a separator."""
+
+    def decorate(candidates: Callable[[click.Context, str], Iterable[str]]) -> Completer:
+        def complete(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+            cut = typed.rfind(separator) + 1 if separator else 0
+            try:
+                words = list(dict.fromkeys(candidates(context, typed[cut:])))
+            except Exception:
+                # Whatever is wrong, the command will say it; a message here would garble the line.
+                return []
+            return [CompletionItem(typed[:cut] + word) for word in _continuing(typed[cut:], words)]
+
+        return complete
+
+    return decorate
 
 
-def keys(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    return []
+def _continuing(typed: str, words: list[str]) -> list[str]:
+    exact = [word for word in words if word.startswith(typed)]
+    matches = exact or [word for word in words if word.lower().startswith(typed.lower())]
+    return [word for word in matches if word.isprintable()]
 
 
-def tensor_kinds(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    return []
+def _project(context: click.Context) -> Project:
+    given = context.params
+    request = Request(
+        inputs=tuple(given.get("inputs") or ()),
+        torch=given.get("torch"),
+        builtins=not given.get("no_builtins"),
+        target=given.get("target"),
+        config=given.get("config"),
+    )
+    session = context.find_object(Session) or Session()
+    return session.project(session.or_loaded(request))
 
 
-def contexts(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    return [name.removesuffix("NAME") for name in CONTEXTS if name.startswith(typed)]
+@_completer()
+def operators(context: click.Context, typed: str) -> Iterable[str]:
+    """Full names, bare ones, and the spellings of `torch.ops`."""
+    names = _project(context).dispatcher.operator_names()
+    bare = [name.partition("::")[2] for name in names] if typed else []
+    dotted = [name.replace("::", ".") for name in names] if "." in typed else []
+    return [*names, *bare, *dotted, *(f"torch.ops.{name}" for name in dotted)]
 
 
-def selectors(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    return []
+@_completer(",")
+def keys(context: click.Context, typed: str) -> Iterable[str]:
+    model = _project(context).base.keys
+    return sorted([*model.slots, *model.aliases])
+
+
+@_completer("-")
+def tensor_kinds(context: click.Context, typed: str) -> Iterable[str]:
+    from opreg.dispatcher.tensor_kinds import LAYOUTS, TRAITS
+
+    devices = [backend.lower() for backend in _project(context).base.key_data.backends]
+    prefixes = [word for word in (*LAYOUTS, *TRAITS) if typed or word in ("sparse", "nested", "fake")]
+    return [*devices, *(f"{prefix}-{device}" for prefix in prefixes for device in devices)]
+
+
+@_completer()
+def contexts(context: click.Context, typed: str) -> Iterable[str]:
+    return [name.removesuffix("NAME") for name in CONTEXTS]
+
+
+@_completer(",")
+def selectors(context: click.Context, typed: str) -> Iterable[str]:
+    from opreg.lint import catalog, selection
+
+    return selection.selectors(catalog.all_rules())
+
+
+@_completer()
+def targets(context: click.Context, typed: str) -> Iterable[str]:
+    from opreg.workspace.config import find_config
+
+    return find_config(context.params.get("config")).targets
+
+
+def versions(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """A bundled version, else a file."""
+    found = [CompletionItem(version) for version in _continuing(typed, bundled_versions())]
+    return found or [CompletionItem(typed, type="file")]
+
+
+def complete_project_options(command: click.Command) -> None:
+    for parameter in command.params:
+        if complete := {"torch": versions, "target": targets}.get(parameter.name or ""):
+            vars(parameter)["shell_complete"] = partial(_ask, complete, parameter)
+
+
+def _ask(
+    complete: Completer, parameter: click.Parameter, context: click.Context, typed: str
+) -> list[CompletionItem]:
+    return complete(context, parameter, typed)

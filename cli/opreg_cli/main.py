@@ -11,14 +11,14 @@ from typing import Any, NoReturn
 import click
 
 from opreg.diagnostics import OpregError, did_you_mean
-from opreg_cli import commands, output
+from opreg_cli import commands, completion, output
 from opreg_cli.session import Session
 
 UNANSWERED = 2
 INTERRUPTED = 130
 
 
-class _Commands(click.Group):
+class Commands(click.Group):
     """Imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -31,6 +31,8 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        if ctx.resilient_parsing:
+            completion.complete_project_options(command)
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -40,7 +42,7 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
 
-@click.group("opreg", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("opreg", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="opreg", message="opreg %(version)s")
 def cli() -> None:
     """Inspect and lint PyTorch operator registrations, with no build, no GPU and no PyTorch.
@@ -54,10 +56,11 @@ def cli() -> None:
     """
 
 
-def run(arguments: Sequence[str], session: Session) -> int:
+def run(arguments: Sequence[str], session: Session, group: click.Group = cli) -> int:
     """Runs one command line, and returns its exit status."""
     try:
-        return int(cli.main(list(arguments), "opreg", standalone_mode=False, obj=session) or 0)
+        settings = session.context_settings()
+        return int(group.main(list(arguments), "opreg", standalone_mode=False, **settings) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
     except click.UsageError as error:
@@ -85,6 +88,10 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if "_OPREG_COMPLETE" in os.environ:
+        from opreg_cli.completion_protocols import install
+
+        install()
     status = run(sys.argv[1:], Session())
     gc.freeze()
     sys.exit(status)

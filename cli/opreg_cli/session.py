@@ -14,10 +14,22 @@ from opreg_cli import output
 class Session:
     """One run of the program. The shell's subclass keeps its project between commands."""
 
+    def context_settings(self) -> dict[str, Any]:
+        """For click's context."""
+        return {"obj": self}
+
     def open(self, request: Request, **options: Any) -> Project:
         """The project as requested; `options` are those of `Project`."""
-        with _progress_bar() as progress:
-            return Project(request, progress, **options)
+        with progress_bar() as progress:
+            return self.project(request, progress, **options)
+
+    def project(self, request: Request, progress: Progress | None = None, **options: Any) -> Project:
+        """As `open`, and prints nothing."""
+        return Project(request, progress, **options)
+
+    def or_loaded(self, request: Request) -> Request:
+        """With no inputs of its own, those of the last `load`."""
+        return request.or_remembered()
 
     def open_to_lint(self, request: Request) -> Project:
         """Never with what `load` remembered, so that CI is reproducible."""
@@ -25,7 +37,7 @@ class Session:
 
     def query(self, request: Request) -> tuple[Project, Dispatcher]:
         """For a question: with what `load` remembered if no inputs are named, and the notices shown."""
-        project = self.open(request.or_remembered())
+        project = self.open(self.or_loaded(request))
         dispatcher = project.dispatcher
         output.notices(project.notices)
         return project, dispatcher
@@ -40,7 +52,7 @@ class Session:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return

@@ -49,6 +49,10 @@ class _Checked(Struct, frozen=True):
 
 class Linter:
     def __init__(self, project: Project, flags: LintFlags) -> None:
+        if not has_something_to_check(project):
+            # A mistyped path must not pass for a clean project.
+            help = "name the registries or source folders, or set `sources` in [tool.opreg]"
+            raise InputError(f"there is nothing to check in {listed(project.inputs)}", help=help)
         self._project = project
         self._settings = LintSettings(project.config, flags)
         self._uses: list[OperatorUse] = project.sources.uses() if project.sources else []
@@ -113,7 +117,6 @@ class Linter:
         key = ("lint", project.identity, self._uses, choices)
         checked = cache.fetch(key, _Checked)
         if checked is None:
-            _require_something_to_check(project)
             if previous:
                 with previous.opened() as (older, rename):
                     diagnostics = list(map(rename, self._diagnostics(older)))
@@ -134,11 +137,8 @@ class Linter:
         )
 
 
-def _require_something_to_check(project: Project) -> None:
-    """A mistyped path must not pass for a clean project."""
-    if not (project.loaded.units or (project.sources and project.sources.file_count)):
-        help = "name the registries or source folders, or set `sources` in [tool.opreg]"
-        raise InputError(f"there is nothing to check in {listed(project.inputs)}", help=help)
+def has_something_to_check(project: Project) -> bool:
+    return bool(project.registries or (project.sources and project.sources.file_count))
 
 
 def _summed_up(project: Project, diagnostics: list[Diagnostic]) -> _Checked:

@@ -1,0 +1,31 @@
+import sys
+
+import click
+
+from opreg.workspace.project import Request
+from opreg_cli import options, output
+from opreg_cli.session import Session
+
+
+@click.command("shell")
+@options.query_options
+def command(_: Session, request: Request) -> int:
+    """Every command at a prompt, and what-if edits.
+
+    The inputs stay loaded, and are read again when they change. `def`, `impl` and `fallback` try out a
+    registration. With piped input it runs each line, and exits with the worst status among them.
+    """
+    from opreg_cli.shell.session import ShellSession
+
+    session = ShellSession(request, is_interactive=sys.stdin.isatty())
+    title = session.with_edits([]).title
+    if not session.is_interactive:
+        from opreg_cli.shell.script import run_script
+
+        return run_script(session)
+    from opreg_cli.shell.prompt import interact
+
+    with output.page(title) as page:
+        page.line("`help` lists the commands; Tab completes; Ctrl-D leaves.")
+    interact(session)
+    return 0

@@ -1,0 +1,1 @@
+"""`opreg shell`: every command at a prompt, and what-if edits."""

@@ -1,0 +1,130 @@
+"""The what-if commands."""
+
+import os
+from typing import Any, get_args
+
+import click
+
+from opreg import whatif
+from opreg.diagnostics import InputError, counted
+from opreg.dispatcher.kernels import Continuation
+from opreg.whatif import Edit
+from opreg.workspace import live
+from opreg.workspace.live import LiveProject
+from opreg_cli import completion, options, output
+from opreg_cli.shell.render import render_effects, render_findings
+from opreg_cli.shell.session import ShellSession
+
+_kernel_options = options.combined(
+    click.option("--fallthrough", is_flag=True, help="Calls skip this key."),
+    click.option("--kernel", metavar="NAME", help="A name to show."),
+    click.option("--then", type=click.Choice(get_args(Continuation)), help="How a call goes on after it."),
+    click.option("--python", metavar="MODULE:CALLABLE", help="What `call` runs."),
+    click.pass_obj,
+)
+
+
+@click.command("def")
+@click.argument("schema")
+@click.pass_obj
+def define(session: ShellSession, schema: str) -> int:
+    """Define an operator.
+
+    SCHEMA needs no quotes: def acme::twice(Tensor x) -> Tensor
+    """
+    before = session.with_edits(session.edits)
+    return _try(session, before, whatif.definition(before.dispatcher, schema))
+
+
+@click.command("impl")
+@click.argument("operator", metavar="OP", shell_complete=completion.operators)
+@click.argument("key", required=False, shell_complete=completion.keys)
+@click.option("--fake", is_flag=True, help="As register_fake makes it; KEY is then Meta.")
+@click.option("--signature", metavar="SCHEMA", help="The C++ kernel's types, to check against the schema.")
+@_kernel_options
+def implement(session: ShellSession, operator: str, key: str | None, **fields: Any) -> int:
+    """Register a kernel.
+
+    With no KEY it is a composite (CompositeImplicitAutograd).
+    """
+    before = session.with_edits(session.edits)
+    return _try(session, before, whatif.kernel(before.dispatcher, operator, key, _given(**fields)))
+
+
+@click.command("fallback")
+@click.argument("key", shell_complete=completion.keys)
+@_kernel_options
+def add_fallback(session: ShellSession, key: str, **fields: Any) -> int:
+    """Register a fallback for every operator."""
+    before = session.with_edits(session.edits)
+    return _try(session, before, whatif.fallback(before.dispatcher, key, _given(**fields)))
+
+
+@click.command("undo")
+@click.pass_obj
+def undo(session: ShellSession) -> None:
+    """Take back the last edit."""
+    *kept, last = _some(session.edits, "undo")
+    before, after = session.with_edits(session.edits), session.with_edits(kept)
+    effects = live.effects(last, before, after)
+    session.edits = kept
+    with output.page(after.title) as page:
+        render_effects(page, f"Undid edit {len(kept) + 1}: ", last, effects, after.base.keys)
+
+
+@click.command("edits")
+@click.pass_obj
+def list_edits(session: ShellSession) -> None:
+    """List the edits."""
+    with output.page() as page:
+        rows = enumerate(session.edits, 1)
+        page.table([[(str(number), "dim"), edit.summary] for number, edit in rows] or [["No edits."]], 0)
+
+
+@click.command("save")
+@click.argument("path", metavar="FILE", type=click.Path(readable=False))
+@click.option("--force", is_flag=True, help="Overwrite FILE without asking.")
+@click.pass_obj
+def save(session: ShellSession, path: str, force: bool) -> None:
+    """Write the edits as a registry."""
+    edits = _some(session.edits, "save")
+    if os.path.lexists(path) and not force:
+        if not session.is_interactive:
+            raise InputError(f"{path} exists", help="`save --force` overwrites it")
+        if not click.confirm(f"{path} exists. Overwrite it?"):
+            return
+    live.save(edits, path)
+    notices = [f"wrote {counted(len(edits), 'edit')} to {path}"]
+    if any(os.path.samefile(each.path, path) for each in session.with_edits([]).registries):
+        session.edits = []
+        notices.append("that file is among the inputs, so it now stands in for the edits")
+    output.notices(notices)
+
+
+COMMANDS = (define, implement, add_fallback, undo, list_edits, save)
+
+
+def _try(session: ShellSession, before: LiveProject, edit: Edit) -> int:
+    after = session.with_edits([*session.edits, edit])
+    output.notices(before.notices)
+    if refusals := live.refusals(after):
+        with output.page(before.title) as page:
+            render_findings(page, refusals)
+            page.line("PyTorch would refuse this, so nothing has changed.")
+        return 1
+    effects = live.effects(edit, before, after)
+    session.edits.append(edit)
+    with output.page(after.title) as page:
+        render_effects(page, f"Edit {len(session.edits)}: ", edit, effects, after.base.keys)
+    return 0
+
+
+def _given(fallthrough: bool, **fields: Any) -> dict[str, Any]:
+    fields["convention"] = fallthrough and "fallthrough"
+    return {name: value for name, value in fields.items() if value}
+
+
+def _some(edits: list[Edit], purpose: str) -> list[Edit]:
+    if not edits:
+        raise InputError(f"there is no edit to {purpose}", help="`def`, `impl` and `fallback` make edits")
+    return edits

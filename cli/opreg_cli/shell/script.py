@@ -1,0 +1,18 @@
+"""The shell with piped input."""
+
+import sys
+
+from opreg_cli.main import INTERRUPTED
+from opreg_cli.shell.commands import Leave, run_line
+from opreg_cli.shell.session import ShellSession
+
+
+def run_script(session: ShellSession) -> int:
+    """Runs every line, and returns the worst exit status."""
+    worst = 0
+    try:
+        while worst != INTERRUPTED and (line := sys.stdin.buffer.readline()):
+            worst = max(worst, run_line(line.decode("utf-8-sig", "replace"), session))
+    except Leave:
+        pass
+    return worst

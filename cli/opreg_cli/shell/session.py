@@ -1,0 +1,83 @@
+"""What the shell keeps between commands."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from opreg.whatif import Edit
+from opreg.workspace.live import LiveProject
+from opreg.workspace.project import Progress, Project, Request
+from opreg_cli.session import Session, progress_bar
+
+_INHERIT_INPUTS = ("load", "lint", "export")
+"""The other commands ask `query`, or name their inputs themselves."""
+
+
+class ShellSession(Session):
+    """Each command looks at the files anew, and loads them again only if they have changed."""
+
+    def __init__(self, request: Request, is_interactive: bool) -> None:
+        self.is_interactive = is_interactive
+        self.edits: list[Edit] = []
+        self._flags = replace(request, inputs=())
+        """Those of `opreg shell` itself, which hold for every command."""
+        self._loaded = _absolute(request.or_remembered())
+        self._last: LiveProject | None = None
+
+    def context_settings(self) -> dict[str, Any]:
+        defaults = {"inputs": self._loaded.inputs}
+        return {**super().context_settings(), "default_map": dict.fromkeys(_INHERIT_INPUTS, defaults)}
+
+    def or_loaded(self, request: Request) -> Request:
+        return request if request.inputs else replace(request, inputs=self._loaded.inputs)
+
+    def project(self, request: Request, progress: Progress | None = None, **options: Any) -> Project:
+        if not options.get("use_configured_sources", True):
+            # A side of a comparison is what it names, and no more.
+            return super().project(request, progress, **options)
+        return self._live(request, progress, self.edits, **options)
+
+    def open_to_lint(self, request: Request) -> Project:
+        return self.open(request) if self.edits else super().open_to_lint(request)
+
+    def with_edits(self, edits: Sequence[Edit]) -> LiveProject:
+        with progress_bar() as progress:
+            return self._live(self._loaded, progress, edits)
+
+    def remember(self, request: Request) -> None:
+        self._loaded = _absolute(self._with_options(request))
+        super().remember(self._loaded)
+
+    def forget(self) -> tuple[str, ...] | None:
+        inputs, self._loaded = self._loaded.inputs, self._flags
+        forgotten = super().forget()
+        return inputs or forgotten
+
+    def _live(
+        self, request: Request, progress: Progress | None, edits: Sequence[Edit], **options: Any
+    ) -> LiveProject:
+        project = LiveProject(self._with_options(request), progress, edits, **options)
+        if last := self._last:
+            project.reuse(last)
+            is_same = last.request == project.request and last.inputs == project.inputs
+            if is_same and last.inputs_identity != project.inputs_identity:
+                project.notices.append("the inputs have changed, and were read again")
+        self._last = project
+        return project
+
+    def _with_options(self, request: Request) -> Request:
+        """The options of the last `load` go with its inputs."""
+        given = self._loaded if request.inputs == self._loaded.inputs else self._flags
+        return replace(
+            request,
+            torch=request.torch or given.torch,
+            builtins=request.builtins and given.builtins,
+            target=request.target or given.target,
+            config=request.config or given.config,
+        )
+
+
+def _absolute(request: Request) -> Request:
+    return replace(request, inputs=tuple(map(os.path.abspath, request.inputs)))
