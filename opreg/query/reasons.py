@@ -39,13 +39,13 @@ def explained_table(operator: Operator) -> list[Row]:
 def _reason(operator: Operator, key: str, slot: Slot | None) -> str:
     blockers = composite_blockers(key, operator.state.kernels, operator.base.keys)
     if slot and slot.label == "kernel":
-        return "registered at this key"
+        return "registered here"
     if slot and slot.is_ambiguous:
         return f"the composite and the kernel at {listed(blockers)} both claim it"
     if slot is None or slot.is_fallback:
-        reason = "no kernel of its own, so the key's fallback" if slot else "no kernel and no fallback"
+        reason = "no kernel applies" if slot else "no kernel and no fallback"
     else:
-        reason = f"through the alias {slot.registered.key}"
+        reason = f"from {slot.registered.key}"
     if blockers and (slot is None or slot.label in ("backend fallback", "autograd kernel")):
         displacing = (
             "a kernel for its backend"

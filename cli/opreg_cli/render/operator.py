@@ -1,14 +1,16 @@
 """One operator's state and table."""
 
+from itertools import groupby
 from typing import Any
 
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered, Slot
 from opreg.query.reasons import Row, explained_table, folded_keys
-from opreg_cli.page import Cell, Page, Span, Style
+from opreg_cli.page import Cell, Page, Span
 from opreg_cli.render.places import short_place
 
 _KEYS_COLUMN = 44
+_OWN_KERNEL, _USER_FALLBACK, _BUILTIN_FALLBACK, _EMPTY = range(4)
 
 
 def render_schema(page: Page, operator: Operator) -> None:
@@ -30,15 +32,16 @@ def render_state(page: Page, operator: Operator) -> None:
 
 def render_table(page: Page, operator: Operator) -> None:
     render_schema(page, operator)
-    page.gap()
-    groups: dict[tuple[Span, ...], list[str]] = {}
+    groups: dict[object, list[Row]] = {}
     for row in explained_table(operator):
-        groups.setdefault(_description(row), []).append(row.key)
+        groups.setdefault(_likeness(row), []).append(row)
     rows: list[list[Cell]] = []
-    for description, slots in sorted(groups.items(), key=lambda group: _interest(operator, group[1][0])):
-        style: Style = "key" if _interest(operator, slots[0]) < 2 else "dim"
-        rows += [[(", ".join(folded_keys(slots, operator.base.keys)), style), list(description)], []]
-    page.table(rows[:-1], first_width=_KEYS_COLUMN)
+    for rank, section in groupby(sorted(groups.values(), key=_interest), _interest):
+        rows.append([])
+        for group in section:
+            keys = ", ".join(folded_keys([row.key for row in group], operator.base.keys))
+            rows.append([(keys, "key" if rank < _BUILTIN_FALLBACK else "dim"), _description(group)])
+    page.table(rows, first_width=_KEYS_COLUMN)
     page.gap()
     page.line(("  * on every backend", "dim"))
     _render_caveats(page, operator)
@@ -101,29 +104,39 @@ def _kernel_row(operator: Operator, registered: Registered) -> list[Span]:
     return [(text, "dim") for text in (registered.key, f"shadowed, {convention}", kernel.name or "", place)]
 
 
-def _description(row: Row) -> tuple[Span, ...]:
-    """Slots with equal descriptions are folded into one row."""
-    lines: list[Span] = [("empty", "dim") if row.slot is None else (slot_name(row.slot), "title")]
-    if row.slot and not (row.slot.is_fallback and row.slot.registered.builtin):
-        lines.append(short_place(row.slot.registered.origin, row.slot.registered.builtin))
-    lines.append((row.reason, "dim"))
+def _likeness(row: Row) -> object:
+    """Like rows are folded. PyTorch's own kernels need only share a file, and its fallbacks nothing."""
+    slot, place = row.slot, None
+    if slot and not slot.registered.builtin:
+        place = slot.debug
+    elif slot and not slot.is_fallback:
+        place = slot.registered.origin.location.path
+    return slot and slot_name(slot), place, row.reason, row.is_stale and row.stored, row.is_order_dependent
+
+
+def _description(group: list[Row]) -> list[Span]:
+    row, slot = group[0], group[0].slot
+    lines: list[Span] = [f"{slot_name(slot) if slot else 'empty'}: {row.reason}"]
+    if slot and not (slot.is_fallback and slot.registered.builtin):
+        place = short_place(slot.registered.origin, slot.registered.builtin)
+        has_one_line = all(other.slot and other.slot.debug == slot.debug for other in group)
+        lines.append((place if has_one_line else place.rpartition(":")[0], "dim"))
     if row.is_stale:
         stored = row.stored
         runs = f"the {slot_name(stored)} at {stored.registered.origin.place}" if stored else "no kernel"
         lines.append((f"stale: calls still run {runs}", "warning"))
     if row.is_order_dependent:
         lines.append(("depends on which source file registers first", "warning"))
-    return tuple(lines)
+    return lines
 
 
-def _interest(operator: Operator, key: str) -> int:
-    """The operator's own kernels come first, then the user's fallbacks, PyTorch's, and the empty slots."""
-    slot = operator.slot(key)
-    if slot is None:
-        return 3
-    if key in operator.state.stale or not slot.is_fallback:
-        return 0
-    return 2 if slot.registered.builtin else 1
+def _interest(group: list[Row]) -> int:
+    row = group[0]
+    if row.is_stale or (row.slot and not row.slot.is_fallback):
+        return _OWN_KERNEL
+    if row.slot is None:
+        return _EMPTY
+    return _BUILTIN_FALLBACK if row.slot.registered.builtin else _USER_FALLBACK
 
 
 def _render_caveats(page: Page, operator: Operator) -> None:

@@ -5,12 +5,14 @@ import re
 from opreg.diagnostics import Origin
 
 _LONGEST = 56
+_LONGEST_NAME = 46
 
 
 def short_place(origin: Origin, builtin: bool) -> str:
     """For PyTorch's own files the name is enough; a user's path loses its start only if it is long."""
     if builtin:
-        return origin.place.rpartition("/")[2]
+        name = origin.place.rpartition("/")[2]
+        return name if len(name) <= _LONGEST_NAME else f"{name[:16]}...{name[19 - _LONGEST_NAME :]}"
     place = origin.place
     if len(place) <= _LONGEST or "/" not in place:
         return place

@@ -3,7 +3,7 @@
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
 from opreg.query.trace import Step, Trace
-from opreg_cli.page import Cell, Page
+from opreg_cli.page import Cell, Page, Style
 from opreg_cli.render.operator import render_schema, slot_name
 from opreg_cli.render.places import short_place
 
@@ -20,13 +20,13 @@ def render_trace(page: Page, operator: Operator, trace: Trace) -> None:
     rows = _rows(operator, trace, stacked=False)
     page.table(rows if page.fits(rows) else _rows(operator, trace, stacked=True))
     page.gap()
-    for warning in trace.warnings:
-        page.paragraph(warning, ("warning: ", "warning"))
     if trace.message:
         page.paragraph(trace.message, ("error: ", "error"))
         page.paragraph(trace.help or "", ("help: ", "note"))
     else:
         page.paragraph(_conclusion(operator, trace.steps[-1]), ("ok: ", "good"))
+    for warning in trace.warnings:
+        page.paragraph(warning, ("warning: ", "warning"))
 
 
 def _rows(operator: Operator, trace: Trace, stacked: bool) -> list[list[Cell]]:
@@ -40,23 +40,25 @@ def _rows(operator: Operator, trace: Trace, stacked: bool) -> list[list[Cell]]:
             continue
         place = short_place(slot.registered.origin, slot.registered.builtin)
         name = f"mode {step.mode}" if step.mode else slot_name(slot)
-        action: Cell = (_action(step), "good" if step.then == "return" else "plain" if step.then else "error")
-        rows.append(
-            [*head, [name, (place, "dim")], action] if stacked else [*head, name, (place, "dim"), action]
-        )
+        action, style = _action(step)
+        if stacked:
+            rows.append([*head, [(f"{name}: {action}", style), (place, "dim")]])
+        else:
+            rows.append([*head, name, (place, "dim"), (action, style)])
     return rows
 
 
-def _action(step: Step) -> str:
+def _action(step: Step) -> tuple[str, Style]:
     if step.then is None:
-        return "raises an error"
-    return _CONTINUATIONS[step.then] + (" (assumed)" if step.assumed else "")
+        return "raises an error", "error"
+    text = _CONTINUATIONS[step.then] + (" (assumed)" if step.assumed else "")
+    return text, "good" if step.then == "return" else "plain"
 
 
 def _conclusion(operator: Operator, last: Step) -> str:
     if last.label == "backend fallback":
-        return f"the call ends in the {last.key} fallback, as the operator has no kernel there."
-    ending = f"the call ends in the {last.registered_at} kernel"
+        return f"dispatch ends in the {last.key} fallback, as the operator has no kernel there."
+    ending = f"dispatch ends in the {last.registered_at} kernel"
     if last.registered_at in (names.COMPOSITE_IMPLICIT, names.COMPOSITE_NESTED):
         return f"{ending}, which calls other operators; each of those is dispatched on its own."
     delegate = operator.definition.structured_delegate if operator.definition else None
