@@ -35,9 +35,11 @@ def similar_operators(name: str, names: list[str]) -> list[str]:
 
 
 def _advice(bare: str, qualified: str, names: list[str]) -> str:
-    stem = bare.partition(".")[0]
+    stem = bare.rpartition("::")[2].partition(".")[0]
     overloads = [name for name in names if name.partition("::")[2].partition(".")[0] == stem]
-    candidates = overloads or similar_operators(qualified, names)
+    namespace = qualified.rpartition("::")[0]
+    in_namespace = [name for name in overloads if name.startswith(f"{namespace}::")]
+    candidates = in_namespace or overloads or similar_operators(qualified, names)
     return f"did you mean {_choices(candidates)}?" if candidates else "`opreg ops PATTERN` searches them"
 
 

@@ -15,6 +15,7 @@ from opreg.keys import UnknownKeyError, names
 from opreg.schema import OperatorName, Schema
 
 WILDCARD = "_"
+_SCRIPT_NAMESPACES = ("aten", "prim", "onnx")
 ALIAS_ANALYSIS_KINDS = ("FROM_SCHEMA", "CONSERVATIVE", "PURE_FUNCTION", "CONSERVATIVE (default)")
 
 
@@ -95,7 +96,8 @@ class Registrar:
             self._check_annotations(schema, analysis, tuple(tags))
             if verify:
                 return self._verified(name, None)
-            shown, written = (text, None) if printed else (str(schema), None if is_inferred else text)
+            shown = name + text[text.index("(") :] if printed else str(schema)
+            written = None if printed or is_inferred else text
             definition = Definition(
                 shown, origin, tuple(tags), analysis, python_module, structured_delegate, written
             )
@@ -248,6 +250,9 @@ class Registrar:
                         f"there is no {noun} named {word!r}",
                         help=did_you_mean(word, known) or f"use {listed(known, 'or')}",
                     )
+        if schema.is_varret and self.namespace in _SCRIPT_NAMESPACES:
+            message = f"TorchScript allows no new operator in {self.namespace} that returns `...`"
+            raise errors.InvalidSchemaError(message, help="list the returns")
         if self._from_python:
             python_rules.check_def(schema, alias_analysis, tags, rules)
 

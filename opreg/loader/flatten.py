@@ -17,8 +17,18 @@ def flattened(loaded: Loaded, *, printed: bool) -> Iterator[Declaration]:
         namespace, _, local = name.partition(".")
         if local:
             yield ClassDecl(namespace=namespace, name=local, origin=Origin(Location("")))
+    # An inferred schema can hold types that no written one may, so such a def keeps its kernel.
+    inferring = {
+        step.def_step: step for step in loaded.registered if not printed and _is_inferred(step.def_step)
+    }
     for step in loaded.registered:
         match declaration := step.declaration:
+            case DefDecl() if step in inferring and isinstance(
+                kernel := inferring[step].declaration, ImplDecl
+            ):
+                yield replace(declaration, impl=_plain_impl(loaded, kernel, inferring[step]))
+            case ImplDecl() if step.def_step in inferring:
+                pass
             case LibraryDecl(kind="DEF"):
                 yield declaration
             case DefDecl():
@@ -43,6 +53,10 @@ def losses(loaded: Loaded) -> Iterator[str]:
     ):
         if items:
             yield f"{counted(len(items), noun, plural)} {rest}"
+
+
+def _is_inferred(step: Step | None) -> bool:
+    return step is not None and isinstance(step.declaration, DefDecl) and "(" not in step.declaration.schema
 
 
 def _plain_def(loaded: Loaded, declaration: DefDecl, step: Step, printed: bool) -> DefDecl:

@@ -17,6 +17,8 @@ MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
 MAX_NODES = 5_000_000
 
+_TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
+_TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with aliases expanded"
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
@@ -165,11 +167,7 @@ def _count_nodes(path: str, text: str) -> None:
 
 
 def _over_limit(path: str, event: Any, depth: int) -> YamlError:
-    if depth > MAX_DEPTH:
-        message = f"nesting is over the limit of {MAX_DEPTH} levels"
-    else:
-        message = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with aliases expanded"
-    return YamlError("over-limit", message, location_of(path, event))
+    return YamlError("over-limit", _TOO_DEEP if depth > MAX_DEPTH else _TOO_MANY, location_of(path, event))
 
 
 def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlError:
@@ -178,6 +176,9 @@ def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlErro
     lines = _LINE_BREAK.split(text, mark.line + 1)
     line = lines[mark.line] if mark.line < len(lines) else ""
     where = Location(path, mark.line + 1, mark.column + 1)
+    if "nesting depth" in str(error.problem):
+        # The scanner looks ahead, and so can reach its own, higher limit before ours is seen.
+        return YamlError("over-limit", _TOO_DEEP, where)
     if line[mark.column : mark.column + 1] == "\t" or "\t" in line[: len(line) - len(line.lstrip())]:
         return YamlError("invalid-yaml", "YAML does not allow a tab here", where, "indent with spaces")
     message = f"this is not valid YAML: {error.problem}" + (f" {error.context}" if error.context else "")

@@ -1,6 +1,8 @@
 """One build of a project as one registry file."""
 
 import os
+import posixpath
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -37,7 +39,8 @@ def export(project: Project, output: str | None) -> Export:
         header, recorded = read_snapshot(choice.path)
         layers = (header.layers[0], Layer(project.inputs, len(libraries), header.layers[-1].inconsistent))
         settings["snapshot"] = msgspec.to_builtins(replace(header, layers=layers))
-        libraries = libraries_of(first_layer(header, recorded), relative) + libraries
+        as_written = partial(posixpath.relpath, start=posixpath.dirname(choice.path) or ".")
+        libraries = libraries_of(first_layer(header, recorded), as_written) + libraries
     elif project.named_base:
         settings["torch"] = project.version if choice.is_bundled else relative(choice.path)
     if not project.builtins:

@@ -91,6 +91,7 @@ class _LibraryWriter:
             tags=declaration.tags,
             alias_analysis=declaration.alias_analysis,
             structured_delegate=declaration.structured_delegate,
+            impl=declaration.impl and self._kernel_fields(declaration.impl, library, "unboxed"),
             **self._place(declaration.origin, library),
         )
         library.setdefault("ops", []).append(_shortest(line, "schema"))
