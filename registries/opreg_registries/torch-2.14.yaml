@@ -62,7 +62,7 @@ snapshot:
     mask_sees_thread: true
     replaceable_fallbacks: [AutogradPrivateUse1]
     quiet_overrides: [MTIA, Meta]
-    grammar: [SymBool, enum.Enum, torch._C.Generator, torch.distributed.distributed_c10d.ProcessGroup, float8_e8m0fnu, float4_e2m1fn_x2, bcomplex32, dtype-defaults, xla]
+    grammar: [SymBool, enum.Enum, torch._C.Generator, torch.distributed.distributed_c10d.ProcessGroup, float8_e8m0fnu, float4_e2m1fn_x2, bcomplex32, dtype-defaults]
     tags: [core, cudagraph_unsafe, data_dependent_output, dynamic_output_shape, flexible_layout, generated, inplace, inplace_view, maybe_aliasing_or_mutating, needs_contiguous_strides, needs_exact_strides, needs_fixed_stride_order, nondeterministic_bitwise, nondeterministic_seeded, out, out_variant, pointwise, pt2_compliant_tag, reduction, view_copy]
     checked_tags: [inplace, out]
     python_overrides: true

@@ -59,7 +59,7 @@ snapshot:
     mask_sees_thread: false
     replaceable_fallbacks: []
     quiet_overrides: [Meta]
-    grammar: [Dimname, xla]
+    grammar: [Dimname]
     tags: [core, data_dependent_output, dynamic_output_shape, generated, inplace_view, needs_fixed_stride_order, nondeterministic_bitwise, nondeterministic_seeded, pointwise, pt2_compliant_tag, view_copy]
     checked_tags: []
     python_overrides: false
