@@ -1,0 +1,101 @@
+import pytest
+
+import opreg
+
+
+def steps(trace):
+    return [(step.key, step.label, step.assumed) for step in trace.steps]
+
+
+def traced(write, impls, schema="f(Tensor x) -> Tensor", top="", **situation):
+    write("r.yaml", f"{top}\nlibraries: [{{kind: def, namespace: n, ops: ['{schema}'], impls: [{impls}]}}]")
+    return opreg.dispatch(opreg.load("r.yaml"), "n::f", **situation)
+
+
+def test_given_keys_get_no_thread_state():
+    trace = opreg.dispatch(opreg.load(), "aten::add.Tensor", keys=["CUDA", "AutogradCUDA"])
+    assert steps(trace) == [("AutogradCUDA", "autograd kernel", True), ("CUDA", "kernel", False)]
+    assert not any(step.skipped for step in trace.steps)
+
+
+def test_skipped_keys_have_their_reasons(write):
+    trace = traced(write, "{op: f, key: CPU}", tensors=["cuda"])
+    assert steps(trace) == [("AutogradCUDA", "backend fallback", True), ("CUDA", None, False)]
+    assert [(each.key, each.reason) for step in trace.steps for each in step.skipped] == [
+        ("AutocastCUDA", "excluded by the thread"),
+        ("ADInplaceOrView", "fallthrough"),
+        ("BackendSelect", "fallthrough"),
+    ]
+    assert trace.outcome == "missing-kernel" and "CPU (r.yaml:2)" in trace.message
+
+
+@pytest.mark.parametrize(
+    ("impls", "situation", "keys", "outcome"),
+    [
+        ("{op: f, key: CPU}", {"under": ["inference"]}, ["CPU"], "ok"),
+        ("{op: f, key: CPU}", {"under": ["no-grad"]}, ["AutogradCPU", "CPU"], "ok"),
+        ("{op: f, key: CPU}", {"exclude": ["Autograd"]}, ["CPU"], "ok"),
+        ("{op: f, key: CPU}", {"keys": ["CPU"], "include": ["Negative"]}, ["Negative", "CPU"], "ok"),
+        ("{op: f, key: CPU}", {"tensors": ["meta"]}, ["AutogradMeta", "Meta"], "missing-kernel"),
+        ("{op: f, key: CPU}", {"tensors": ["cpu", "cuda"]}, ["AutogradCUDA", "CUDA"], "missing-kernel"),
+        ("f", {"tensors": ["cuda"]}, ["AutogradCUDA"], "ok"),
+        ("{op: f, key: SparseCPU}, f", {"tensors": ["mkldnn"]}, ["AutogradOther"], "ambiguous"),
+        ("f, {op: f, key: SparseCPU}", {"tensors": ["mkldnn"]}, ["AutogradOther"], "ok"),
+        ("{op: f, key: Autograd, then: return}", {}, ["AutogradCPU"], "ok"),
+        ("{op: f, key: CPU, then: redispatch}", {"keys": ["CPU"]}, ["CPU", "Undefined"], "missing-kernel"),
+        ("{op: f, then: recall}", {"keys": []}, ["Undefined", "Undefined"], "error"),
+        ("{op: f, key: CPU, convention: named-not-supported}", {"keys": ["CPU"]}, ["CPU"], "error"),
+        (
+            "{op: f, key: AutocastCUDA}, f",
+            {"tensors": ["cuda"], "under": ["autocast"]},
+            ["AutocastCUDA", "AutogradCUDA"],
+            "ok",
+        ),
+        ("f", {"tensors": ["privateuse1"], "under": ["autocast"]}, ["AutocastPrivateUse1"], "missing-kernel"),
+    ],
+)
+def test_paths_and_outcomes(write, impls, situation, keys, outcome):
+    trace = traced(write, impls, **situation)
+    assert ([step.key for step in trace.steps], trace.outcome) == (keys, outcome)
+
+
+def test_a_declared_continuation_is_not_assumed(write):
+    trace = traced(write, "{op: f, key: Autograd, then: redispatch}, {op: f, key: CPU}")
+    assert [step.assumed for step in trace.steps] == [False, False]
+
+
+def test_a_factory_gets_its_device_at_backend_select():
+    trace = opreg.dispatch(opreg.load(), "aten::empty.memory_format", tensors="sparse-cuda")
+    assert [step.key for step in trace.steps] == ["BackendSelect", "SparseCUDA"]
+
+
+def test_without_backend_select_a_factory_has_no_key(write):
+    trace = traced(write, "{op: f, key: CPU}", schema="f(int n) -> Tensor")
+    assert (steps(trace), trace.outcome) == ([("Undefined", None, False)], "missing-kernel")
+
+
+def test_an_operator_without_a_def_cannot_be_called(write):
+    trace = traced(write, "{op: f, key: CPU}", schema="f.out(Tensor x) -> ()")
+    assert (trace.steps, trace.outcome) == ((), "error") and "n::f.out" in trace.help
+
+
+def test_a_missing_structured_delegate_is_pointed_out():
+    assert (
+        "aten::add.out" in opreg.dispatch(opreg.load(), "aten::add.Tensor", tensors="privateuse1").warnings[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("situation", "words"),
+    [
+        ({"keys": ["Autograd"]}, "AutogradCUDA"),
+        ({"keys": ["CPU"], "under": ["inference"]}, "does not mix"),
+        ({"tensors": ["sprase-cpu"]}, "sparse"),
+        ({"tensors": ["mkldnn-cuda"]}, "no mkldnn tensors"),
+        ({"under": ["inferance"]}, "inference"),
+    ],
+)
+def test_usage_errors(situation, words):
+    with pytest.raises(opreg.InputError) as caught:
+        opreg.dispatch(opreg.load(), "aten::mm", **situation)
+    assert words in f"{caught.value.message} {caught.value.help}"
