@@ -1,7 +1,8 @@
 """Finds the rules: each module of `opreg.lint.rules` is one.
 
 Its docstring is the documentation, and it sets `GROUP` and `SEVERITY`. It defines `check(survey)`, unless
-a reader, the loader or the handling of suppressions makes its diagnostics.
+a reader, the loader or the handling of suppressions makes its diagnostics. `VARIES_BY_VERSION` marks a
+rule whose errors can depend on the PyTorch version even where none of PyTorch's operators is involved.
 """
 
 from functools import cache

@@ -7,7 +7,8 @@ from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.order import settle_unknown_order
 from opreg.loader.registering import Build
-from opreg.loader.result import Loaded, Scope
+from opreg.loader.result import Loaded
+from opreg.loader.scope import Scope
 from opreg.loader.steps import Step, plan
 
 MAX_BUILDS = 32

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from opreg.conditions import can_hold_given, facts_in
+from opreg.conditions import can_hold_given
 from opreg.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Diagnostic, Origin, Related
 from opreg.dispatcher import errors, statements
@@ -13,11 +13,8 @@ from opreg.dispatcher.registrar import Registrar, Registration
 from opreg.keys import names
 from opreg.loader.reporting import context_of, diagnostic_for, doubt_about_collision
 from opreg.loader.result import Loaded
-from opreg.loader.steps import Step, spelled_key
+from opreg.loader.steps import OPERATOR_FACT, Step, spelled_key, tested_operators
 from opreg.schema import parse_name
-
-OPERATOR_FACT = "operator "
-"""A fact named `operator ns::f` is a test, such as `hasattr`, of whether that operator exists."""
 
 _SETTLE_CLASS = "{fix}, or add the file that registers it to the inputs"
 _SETTLE_ORDER = "this fails if the composite kernel is registered first; {fix}"
@@ -225,13 +222,12 @@ class Build:
         """False if the step stands under a test for an operator, and that test is known to fail."""
         condition = step.declaration.condition
         known = {}
-        for fact in facts_in(condition):
-            name = fact.name.removeprefix(OPERATOR_FACT)
+        for name in tested_operators(condition):
             overloads = self.scope.overloads.get(name, ())
             if any(map(self.dispatcher.has, (name, *overloads))):
-                known[fact.name] = True
-            elif name != fact.name and not overloads and self.scope.is_certainly_undefined(name):
-                known[fact.name] = False
+                known[OPERATOR_FACT + name] = True
+            elif not overloads and self.scope.is_certainly_undefined(name):
+                known[OPERATOR_FACT + name] = False
         return not known or can_hold_given(known, condition)
 
     def _attempt(self, step: Step, action: Callable[[], object]) -> bool:
@@ -247,6 +243,8 @@ class Build:
         if earlier and (not step.coexists_with(earlier) or self._fits_a_rival_def(error, step, earlier)):
             self.loaded.set_aside.append(step)
             return
+        if isinstance(error, errors.FakeWithoutDefError) and step.operator not in self.scope.defs:
+            error.help = self.scope.suggestion_for(step.operator or "") or error.help
         doubt = doubt_about_collision(step, earlier) if error.is_collision else None
         if isinstance(error, errors.FakeOnCompositeError) and earlier and self._order_is_open(step, earlier):
             doubt = _SETTLE_ORDER

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.conditions import can_hold, can_hold_as_configured
+from opreg.conditions import Condition, can_hold, can_hold_as_configured, facts_in
 from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Unit
 from opreg.keys import KeyModel, UnknownKeyError, names
+
+OPERATOR_FACT = "operator "
+"""A fact named `operator ns::f` is a test, such as `hasattr`, of whether that operator exists."""
 
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
 
@@ -50,6 +53,12 @@ def plan(units: Sequence[Unit], keys: KeyModel) -> list[Step]:
         elif unit is sources[0]:
             steps += _in_likely_order([step for source in sources for step in _steps_of(source, keys)])
     return steps
+
+
+def tested_operators(condition: Condition) -> set[str]:
+    """The operators for whose existence the guards test."""
+    facts = (fact.name for fact in facts_in(condition))
+    return {name.removeprefix(OPERATOR_FACT) for name in facts if name.startswith(OPERATOR_FACT)}
 
 
 def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:

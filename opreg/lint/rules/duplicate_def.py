@@ -1,4 +1,25 @@
-"""An operator is defined twice."""
+"""An operator is defined twice.
+
+PyTorch refuses the second def, even if both schemas are the same. Across source files this is a warning
+until `targets` says whether they are linked together.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k) -> Tensor")
+lib.define("scale(Tensor x, Tensor k) -> Tensor")
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k) -> Tensor")
+lib.define("scale.Tensor(Tensor x, Tensor k) -> Tensor")
+```
+"""
 
 GROUP = "refused"
 SEVERITY = "error"
+VARIES_BY_VERSION = True

@@ -1,0 +1,59 @@
+"""A `Library` is not kept alive.
+
+When Python collects a `Library`, PyTorch removes all that it registered. One in a local variable goes when
+its function returns.
+
+Bad:
+
+```python
+def register():
+    lib = Library("acme", "DEF")
+    lib.define("scale(Tensor x) -> Tensor")
+    lib.impl("scale", lambda x: x * 2, "CPU")
+
+register()
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+
+def register():
+    lib.define("scale(Tensor x) -> Tensor")
+    lib.impl("scale", lambda x: x * 2, "CPU")
+
+register()
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.ops.acme.scale(torch.ones(2))
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.declarations import Entry
+from opreg.diagnostics import Location, Related
+from opreg.lint.faults import Fault
+from opreg.lint.survey import Survey
+
+GROUP = "broken"
+SEVERITY = "error"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    first_entries: dict[Location, Entry] = {}
+    for step in survey.evidence.loaded.steps:
+        if isinstance(entry := step.declaration, Entry) and not entry.library.kept_alive:
+            first_entries.setdefault(entry.library.origin.location, entry)
+    for location, entry in first_entries.items():
+        yield Fault(
+            location,
+            None,
+            f"nothing keeps this library for {entry.library.namespace} alive, so what it registers is removed",
+            "keep it in a variable of the module",
+            (Related(entry.origin.location, "this registration is lost"),),
+        )

@@ -1,0 +1,26 @@
+"""A Python kernel would replace another, and `allow_override` is off.
+
+PyTorch refuses the second one. Versions that have no `allow_override` always do.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CPU")
+lib.impl("scale", lambda x: x * 2, "CPU", allow_override=False)
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CPU")
+lib.impl("scale", lambda x: x * 2, "CUDA")
+```
+"""
+
+GROUP = "refused"
+SEVERITY = "error"
+VARIES_BY_VERSION = True

@@ -1,0 +1,62 @@
+"""A schema has changed so that calls written for the older one break.
+
+The judgement is that of PyTorch's `is_backward_compatible_with`: a new argument needs a default and must
+follow the old ones, and names, defaults and alias marks must stay. This rule runs with `--against`.
+
+Before:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CPU")
+```
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k) -> Tensor")
+lib.impl("scale", lambda x, k: x * k, "CPU")
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k=2.0) -> Tensor")
+lib.impl("scale", lambda x, k=2.0: x * k, "CPU")
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.ops.acme.scale(torch.ones(2))
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.diagnostics import Related
+from opreg.lint.faults import Fault, at
+from opreg.lint.survey import Survey
+from opreg.schema.compatibility import breaking_change
+
+GROUP = "breaking"
+SEVERITY = "error"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    if survey.previous is None:
+        return
+    for new in survey.defs:
+        olds = survey.previous.defs_of(new.name)
+        # With a def for each build, one that continues any of the old ones breaks nobody for certain.
+        olds = [each for each in olds if each.step.unit.path == new.step.unit.path] or olds
+        changes = [breaking_change(old.schema, new.schema) for old in olds]
+        if changes and all(changes):
+            yield at(
+                new.step,
+                f"the schema of {new.name} breaks existing calls: {changes[0]}",
+                "add arguments at the end and with defaults, or make the new form an overload",
+                Related(olds[0].declaration.origin.location, f"the older version had {olds[0].schema}"),
+            )

@@ -1,0 +1,88 @@
+"""An operator probably writes to an argument that the schema does not mark as mutated.
+
+The signs are an operator that returns nothing and marks nothing, a tensor named as an output, and a Python
+body that may write to an argument. `torch.compile` trusts the schema, so it drops or reorders the call, and
+the result is silently wrong.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("fill(Tensor x) -> ()")
+lib.impl("fill", lambda x: x.numpy().fill(2), "CPU")
+register_fake("acme::fill", lambda x: None)
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("fill(Tensor(a!) x) -> ()")
+lib.impl("fill", lambda x: x.numpy().fill(2), "CPU")
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+x = torch.zeros(2)
+torch.compile(lambda x: (torch.ops.acme.fill(x), x + 1), backend="aot_eager")(x)
+assert x.tolist() == [2, 2]
+```
+"""
+
+import re
+from collections.abc import Iterator
+
+from opreg.diagnostics import Related, listed
+from opreg.keys import names
+from opreg.lint.faults import Fault, at
+from opreg.lint.parameters import tensor_effects
+from opreg.lint.survey import Def, Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+_OUTPUT = re.compile(r"out|output|result")
+_MARK = "if it does, write `Tensor(a!)` in the schema, or add the argument to `mutates_args`"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    explained: set[str] = set()
+    yield from _from_bodies(survey, explained)
+    for each in survey.defs:
+        if each.name not in explained and (sign := _sign_in_schema(survey, each)):
+            yield at(each.step, f"{each.name} probably writes to an argument: {sign}", _MARK)
+
+
+def _from_bodies(survey: Survey, explained: set[str]) -> Iterator[Fault]:
+    for impl in survey.impls:
+        has_effects = impl.declaration.function and impl.declaration.function.effects
+        for contract in survey.contracts_of(impl)[:1] if has_effects else ():
+            effects = tensor_effects(survey, impl, contract.schema)
+            writes = [
+                (e, argument.name)
+                for e, argument in effects
+                if e.action == "mutates" and not argument.is_written
+            ]
+            certain = {name for effect, name in writes if effect.certain}
+            possible = {name: effect.location for effect, name in writes if name not in certain}
+            if writes:
+                explained.add(impl.name)
+            if possible:
+                message = f"{impl.title} may write to {listed(possible)}, and the schema does not say so"
+                places = (
+                    Related(location, f"{name} may be written here") for name, location in possible.items()
+                )
+                yield at(impl.step, message, _MARK, *places, Related(contract.location, "the schema"))
+
+
+def _sign_in_schema(survey: Survey, definition: Def) -> str | None:
+    schema = definition.schema
+    tensors = [each for each in schema.arguments if each.type.mentions_tensor]
+    if not tensors or survey.keys_of(definition.name) <= {names.META, names.COMPOSITE_IMPLICIT}:
+        return None
+    if not schema.returns and not any(each.is_written for each in tensors):
+        return "it returns nothing, and marks nothing as mutated"
+    is_backward = any("grad" in each.name for each in tensors) or "backward" in schema.name.name
+    outputs = [each.name for each in tensors if _OUTPUT.fullmatch(each.name) and not each.is_written]
+    return f"{listed(outputs)} is not marked as mutated" if outputs and not is_backward else None

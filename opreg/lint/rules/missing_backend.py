@@ -1,0 +1,49 @@
+"""An operator cannot run on a backend that the configuration requires.
+
+It has no kernel for that backend and no composite, and the backend has no fallback. The examples are for
+`required-backends = ["CPU"]`.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CUDA")
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CUDA")
+lib.impl("scale", lambda x: x * 2, "CPU")
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.ops.acme.scale(torch.ones(2))
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.diagnostics import listed
+from opreg.keys import names
+from opreg.lint.faults import Fault, lacking
+from opreg.lint.survey import Survey
+
+GROUP = "opt-in"
+SEVERITY = "warning"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    required = [key for key in survey.evidence.required_backends if key not in survey.fallback_keys]
+    for each in survey.first_defs if required else ():
+        keys = survey.keys_of(each.declaration.structured_delegate or each.name) | survey.keys_of(each.name)
+        missing = [backend for backend in required if not survey.serves(keys, backend)]
+        if missing and names.BACKEND_SELECT not in keys:
+            message = f"{each.name} has no kernel for {listed(missing, 'or')}"
+            help = f"register one there, or at {names.COMPOSITE_EXPLICIT} to serve every backend"
+            yield from lacking(survey, each.step, message, help)

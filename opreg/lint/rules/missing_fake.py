@@ -1,0 +1,57 @@
+"""An operator that returns tensors has no fake or Meta kernel.
+
+`torch.compile` and `torch.export` cannot work out its results without running it, so the graph breaks there,
+and `fullgraph=True` fails. An operator that only mutates its arguments needs none.
+
+Bad:
+
+```python
+@custom_op("acme::scale", mutates_args=())
+def scale(x: Tensor) -> Tensor:
+    return x * 2
+```
+
+Good:
+
+```python
+@custom_op("acme::scale", mutates_args=())
+def scale(x: Tensor) -> Tensor:
+    return x * 2
+
+scale.register_fake(lambda x: torch.empty_like(x))
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.compile(lambda x: scale(x), backend="eager", fullgraph=True)(torch.ones(2))
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.keys import names
+from opreg.lint.faults import Fault, lacking
+from opreg.lint.survey import COMPOSITES, Def, Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for each in survey.first_defs:
+        if _needs_fake(survey, each) and names.META not in survey.keys_of(each.name):
+            message = f"{each.name} has no fake or Meta kernel, so `torch.compile` cannot trace it"
+            yield from lacking(survey, each.step, message, "add one with `torch.library.register_fake`")
+
+
+def _needs_fake(survey: Survey, definition: Def) -> bool:
+    schema, declaration = definition.schema, definition.declaration
+    is_generated = declaration.structured_delegate or set(declaration.tags) & set(
+        survey.base.rules.checked_tags
+    )
+    if is_generated or not any(each.type.mentions_tensor for each in schema.returns):
+        return False
+    keys = {each.key for each in survey.impls_of(definition.name)}
+    # The Meta kernel that `custom_op` adds only raises, and it hides a composite.
+    return names.META in keys or (not keys & COMPOSITES and any(map(survey.is_device, keys)))

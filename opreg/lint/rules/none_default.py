@@ -1,0 +1,45 @@
+"""An argument defaults to `None`, and its type is not optional.
+
+PyTorch accepts the schema, but a caller cannot pass the value that it gives as the default, and a C++ kernel
+cannot take it.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k=None) -> Tensor")
+lib.impl("scale", lambda x, k=None: x * (k or 1), "CPU")
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float? k=None) -> Tensor")
+lib.impl("scale", lambda x, k=None: x * (k or 1), "CPU")
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.ops.acme.scale(torch.ones(2), None)
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.lint.faults import Fault, at
+from opreg.lint.survey import Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+_TAKE_NONE = ("Optional", "Any", "NoneType", "Union", "Variable", "PyObject")
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for each in survey.defs:
+        for argument in each.schema.arguments:
+            if argument.default_text == "None" and argument.type.kind not in _TAKE_NONE:
+                message = f"{argument.name} of {each.name} defaults to None, which is no {argument.type}"
+                yield at(each.step, message, f"write `{argument.type_text}? {argument.name}=None`")

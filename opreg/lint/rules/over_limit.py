@@ -1,0 +1,8 @@
+"""A file is larger, or nested deeper, than opreg reads.
+
+The limits keep a damaged or hostile file from exhausting time or memory, and the message names the one that
+was passed. Split the file with `include`, or flatten it.
+"""
+
+GROUP = "refused"
+SEVERITY = "error"

@@ -1,0 +1,74 @@
+"""A Python kernel or fake cannot take the arguments of its schema.
+
+PyTorch accepts any function, and the call raises `TypeError`. For a fake, that is only under `torch.compile`.
+
+The dispatcher passes keyword-only arguments by name and the others by position, and leaves out those at the
+end that equal their defaults. So a function can also fail for some calls only, which is a warning.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k) -> Tensor")
+register_fake("acme::scale", lambda x: torch.empty_like(x))
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x, float k) -> Tensor")
+register_fake("acme::scale", lambda x, k: torch.empty_like(x))
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.ops.acme.scale(torch.ones(2, device="meta"), 2.0)
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.lint.faults import Fault, against_schemas, at, sides
+from opreg.lint.parameters import (
+    binding_failure,
+    by_position,
+    fewest_passed,
+    parameters_of,
+    positional_arguments,
+)
+from opreg.lint.survey import Contract, Impl, Survey
+
+GROUP = "broken"
+SEVERITY = "error"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for impl in survey.impls:
+        if parameters_of(impl) is not None:
+            yield from against_schemas(survey, impl, _judge)
+
+
+def _judge(impl: Impl, contract: Contract) -> Fault | None:
+    schema, parameters = contract.schema, parameters_of(impl) or ()
+    arguments = positional_arguments(schema)
+    keywords = [each.name for each in schema.arguments if each.keyword_only]
+    required = [each.name for each in schema.arguments if each.keyword_only and not each.has_default]
+    longest = binding_failure(parameters, arguments, keywords)
+    shortest = binding_failure(parameters, arguments[: fewest_passed(schema)], required)
+    if schema.is_vararg or not (longest or shortest):
+        return None
+
+    def kindest_call_fails(count: int) -> bool:
+        filled = by_position(parameters)[:count]
+        needed = {each.name for each in parameters if each.default is None and each not in filled}
+        passed = [name for name in keywords if name in required or name in needed]
+        return binding_failure(parameters, arguments[:count], passed) is not None
+
+    related = sides(impl, contract)
+    help = "give the function the schema's parameters, in order and with their defaults"
+    if all(map(kindest_call_fails, range(fewest_passed(schema), len(arguments) + 1))):
+        return at(impl.step, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
+    when = f"a default is overridden: {longest}" if longest else f"an argument equals its default: {shortest}"
+    return at(impl.step, f"{impl.title} fails when {when}", help, *related, severity="warning")

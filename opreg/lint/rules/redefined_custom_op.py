@@ -1,0 +1,59 @@
+"""Two `custom_op` functions have one operator name.
+
+PyTorch lets the second replace the first without a word, and calls to the first then run the second's body.
+
+Bad:
+
+```python
+@custom_op("acme::scale", mutates_args=())
+def double(x: Tensor) -> Tensor:
+    return x * 2
+
+@custom_op("acme::scale", mutates_args=())
+def triple(x: Tensor) -> Tensor:
+    return x * 3
+```
+
+Good:
+
+```python
+@custom_op("acme::double", mutates_args=())
+def double(x: Tensor) -> Tensor:
+    return x * 2
+
+@custom_op("acme::triple", mutates_args=())
+def triple(x: Tensor) -> Tensor:
+    return x * 3
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+assert double(torch.ones(1)).item() == 2
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.declarations import DefDecl
+from opreg.diagnostics import Related
+from opreg.lint.faults import Fault, at
+from opreg.lint.survey import Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for name, steps in survey.scope.defs.items():
+        defs = [
+            s for s in steps if isinstance(s.declaration, DefDecl) and s.declaration.on_repeat == "replace"
+        ]
+        for index, step in enumerate(defs):
+            earlier = next((defs[i] for i in range(index) if step.coexists_with(defs[i])), None)
+            if earlier and earlier.declaration.origin.location != step.declaration.origin.location:
+                message = (
+                    f"{name} is already a `custom_op`, and whichever is defined later replaces the other"
+                )
+                related = Related(earlier.declaration.origin.location, "the other one")
+                yield at(step, message, "give each function a name of its own", related)

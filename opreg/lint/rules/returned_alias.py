@@ -1,0 +1,53 @@
+"""A custom operator's schema says that it returns an alias of an argument.
+
+Eager mode works, but functionalization knows how to undo only PyTorch's own views and in-place operators, so
+`torch.compile` fails. An operator with a CompositeImplicitAutograd kernel is traced through, and can do this.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("fill_(Tensor(a!) x) -> Tensor(a!)")
+lib.impl("fill_", lambda x: x.fill_(2), "CompositeExplicitAutograd")
+```
+
+Good:
+
+```python
+def fill_(x):
+    x.fill_(2)
+
+lib = Library("acme", "DEF")
+lib.define("fill_(Tensor(a!) x) -> ()")
+lib.impl("fill_", fill_, "CompositeExplicitAutograd")
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.compile(lambda x: torch.ops.acme.fill_(x), backend="aot_eager", fullgraph=True)(torch.ones(2))
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.keys import names
+from opreg.lint.faults import Fault, at
+from opreg.lint.survey import Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for each in survey.defs:
+        alias = next((result for result in each.schema.returns if result.is_aliased), None)
+        if alias is None or each.declaration.on_repeat == "compare":
+            continue
+        keys = survey.keys_of(each.name)
+        is_handled = set(each.declaration.tags) & set(survey.base.rules.checked_tags)
+        if keys and not is_handled and not keys & {names.COMPOSITE_IMPLICIT, names.FUNCTIONALIZE}:
+            message = f"{each.name} returns {alias.type_text}, which `torch.compile` cannot functionalize"
+            yield at(
+                each.step, message, "return nothing in place of a mutated argument, and a copy for a view"
+            )

@@ -1,0 +1,76 @@
+"""A backend kernel takes away the gradients that a CompositeImplicitAutograd kernel gave.
+
+Autograd differentiates such an operator through the calls that its composite makes. On a backend that has
+a kernel of its own the composite no longer runs, and without an Autograd kernel the gradient is wrong.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CompositeImplicitAutograd")
+lib.impl("scale", lambda x: torch.from_numpy(x.numpy(force=True) * 2), "CPU")
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CompositeImplicitAutograd")
+lib.impl("scale", lambda x: torch.from_numpy(x.numpy(force=True) * 2), "CPU")
+lib.impl("scale", lambda x: x * 2, "AutogradCPU")
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+x = torch.ones(1, requires_grad=True)
+(torch.ops.acme.scale(x) + x).backward()
+assert x.grad.item() == 3
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.diagnostics import Related
+from opreg.dispatcher.operator import Operator
+from opreg.keys import names
+from opreg.lint.faults import Fault, at
+from opreg.lint.survey import Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for operator in survey.operators():
+        composite = operator.active_kernel(names.COMPOSITE_IMPLICIT)
+        if not (
+            composite and operator.schema and any(r.type.mentions_tensor for r in operator.schema.returns)
+        ):
+            continue
+        for key, (*_, kernel) in operator.state.kernels.items():
+            impl = survey.impl_behind(operator, kernel)
+            # One function at both keys is no decomposition, so there were no gradients to lose.
+            is_same = kernel.kernel.name == composite.kernel.name and kernel.kernel.cpp_signature
+            if (
+                impl
+                and survey.is_device(key)
+                and not is_same
+                and (slot := _emptied_slot(survey, operator, key))
+            ):
+                yield at(
+                    impl.step,
+                    f"{impl.title} hides the composite that gave it gradients, and {slot} has no kernel",
+                    f"register a kernel at {slot} too, or suppress this if it serves inference only",
+                    Related(composite.origin.location, "the composite kernel"),
+                )
+
+
+def _emptied_slot(survey: Survey, operator: Operator, key: str) -> str | None:
+    autograd = survey.base.autograd_key.get(key)
+    if autograd is None or survey.keys_of(operator.name) & {autograd, names.AUTOGRAD}:
+        return None
+    slot = operator.slot(autograd)
+    return autograd if slot is None or slot.is_fallback else None

@@ -1,0 +1,34 @@
+"""Two C++ kernels of an operator have different C++ types.
+
+Both fit the schema, but PyTorch calls them through one function pointer type, so even `const` and `&` must
+agree. It aborts the process while the library loads.
+
+Bad:
+
+```cpp
+void fill_cpu(at::Tensor& x) {}
+void fill_cuda(const at::Tensor& x) {}
+
+TORCH_LIBRARY(acme, m) {
+  m.def("fill(Tensor(a!) x) -> ()");
+  m.impl("fill", c10::kCPU, &fill_cpu);
+  m.impl("fill", c10::kCUDA, &fill_cuda);
+}
+```
+
+Good:
+
+```cpp
+void fill_cpu(at::Tensor& x) {}
+void fill_cuda(at::Tensor& x) {}
+
+TORCH_LIBRARY(acme, m) {
+  m.def("fill(Tensor(a!) x) -> ()");
+  m.impl("fill", c10::kCPU, &fill_cpu);
+  m.impl("fill", c10::kCUDA, &fill_cuda);
+}
+```
+"""
+
+GROUP = "refused"
+SEVERITY = "error"

@@ -1,0 +1,82 @@
+"""A kernel wrapped in `TORCH_BOX` does not fit its schema.
+
+Under the stable ABI, PyTorch compares nothing when the library loads. A wrong number of arguments or returns
+raises at every call. A wrong type is read from the raw bits of another, which gives nonsense or a crash.
+Integers, `bool` and enumerations travel alike, so they can stand for each other.
+
+Bad:
+
+```cpp
+int64_t twice(int64_t k) { return 2 * k; }
+
+STABLE_TORCH_LIBRARY(acme, m) { m.def("twice(float k) -> int"); }
+STABLE_TORCH_LIBRARY_IMPL(acme, CompositeExplicitAutograd, m) { m.impl("twice", TORCH_BOX(&twice)); }
+```
+
+Good:
+
+```cpp
+int64_t twice(double k) { return 2 * k; }
+
+STABLE_TORCH_LIBRARY(acme, m) { m.def("twice(float k) -> int"); }
+STABLE_TORCH_LIBRARY_IMPL(acme, CompositeExplicitAutograd, m) { m.impl("twice", TORCH_BOX(&twice)); }
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+assert torch.ops.acme.twice(1.5) == 3
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.diagnostics import counted
+from opreg.dispatcher.signatures import parsed_signature
+from opreg.lint.faults import Fault, against_schemas, at, sides
+from opreg.lint.survey import Contract, Impl, Survey
+from opreg.schema import Schema, Type
+
+GROUP = "broken"
+SEVERITY = "error"
+
+_INTEGERS = ("int", "SymInt", "bool", "ScalarType", "Layout", "MemoryFormat")
+_ENCODINGS = dict.fromkeys(_INTEGERS, "int") | {k: k for k in ("Tensor", "float", "str", "Optional", "List")}
+"""The kinds of type whose encoding as a `StableIValue` is known. Those with one value here share theirs."""
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for impl in survey.impls:
+        kernel = impl.declaration.kernel
+        if impl.declaration.library.dialect == "c++" and kernel.convention == "boxed" and kernel.signature:
+            yield from against_schemas(survey, impl, _judge)
+
+
+def _judge(impl: Impl, contract: Contract) -> Fault | None:
+    inferred = parsed_signature(impl.declaration.kernel.signature or "")
+    if difference := next(_differences(contract.schema, inferred), None):
+        help = "change the kernel's parameters or the schema, so that their types agree"
+        return at(
+            impl.step, f"{impl.title} does not fit its schema: {difference}", help, *sides(impl, contract)
+        )
+    return None
+
+
+def _differences(schema: Schema, inferred: Schema) -> Iterator[str]:
+    for noun, declared, actual in (
+        ("argument", schema.arguments, inferred.arguments),
+        ("return", schema.returns, inferred.returns),
+    ):
+        if len(declared) != len(actual):
+            yield f"the schema has {counted(len(declared), noun)} and the kernel has {len(actual)}"
+        for position, (ours, theirs) in enumerate(zip(declared, actual, strict=False), 1):
+            if _is_misread(ours.type, theirs.type):
+                name = f" ({ours.name})" if ours.name else ""
+                yield f"{noun} {position}{name} is {ours.type} in the schema and {theirs.type} in the kernel"
+
+
+def _is_misread(declared: Type, actual: Type) -> bool:
+    if declared.kind not in _ENCODINGS or actual.kind not in _ENCODINGS:
+        return False
+    differs = _ENCODINGS[declared.kind] != _ENCODINGS[actual.kind]
+    return differs or any(map(_is_misread, declared.elements, actual.elements))

@@ -1,0 +1,57 @@
+"""A Python kernel returns an argument, or a view of one, and the schema promises a new tensor.
+
+`custom_op` raises when that happens. Other operators work in eager mode, but compiled code then shares or
+reuses memory that it takes to be separate, and the result is silently wrong.
+
+Bad:
+
+```python
+@custom_op("acme::flat", mutates_args=())
+def flat(x: Tensor) -> Tensor:
+    return x.view(-1)
+```
+
+Good:
+
+```python
+@custom_op("acme::flat", mutates_args=())
+def flat(x: Tensor) -> Tensor:
+    return x.view(-1).clone()
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+torch.library.opcheck(flat, [torch.ones(2, 2)], test_utils="test_schema")
+```
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from opreg.diagnostics import Related
+from opreg.lint.faults import Fault, against_schemas, at
+from opreg.lint.parameters import tensor_effects
+from opreg.lint.survey import Contract, Impl, Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for impl in survey.impls:
+        if impl.declaration.function and impl.declaration.function.effects:
+            yield from against_schemas(survey, impl, partial(_judge, survey))
+
+
+def _judge(survey: Survey, impl: Impl, contract: Contract) -> Fault | None:
+    returns = contract.schema.returns
+    if any(each.is_aliased for each in returns) or not any(each.type.mentions_tensor for each in returns):
+        return None
+    for effect, argument in tensor_effects(survey, impl, contract.schema):
+        if effect.action != "mutates" and effect.certain:
+            what = argument.name if effect.action == "returns" else f"a view of {argument.name}"
+            message = f"{impl.title} returns {what}, and the schema promises a new tensor"
+            help = "return a clone, or return nothing if the argument is mutated"
+            return at(impl.step, message, help, Related(effect.location, "it is returned here"))
+    return None

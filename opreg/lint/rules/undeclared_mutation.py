@@ -1,0 +1,65 @@
+"""A Python kernel writes to an argument that the schema does not mark as mutated.
+
+Eager mode works. `torch.compile` trusts the schema, so it drops or reorders the call, and the result is
+silently wrong.
+
+Bad:
+
+```python
+@custom_op("acme::fill", mutates_args=())
+def fill(x: Tensor) -> None:
+    x.fill_(2)
+
+fill.register_fake(lambda x: None)
+```
+
+Good:
+
+```python
+@custom_op("acme::fill", mutates_args=["x"])
+def fill(x: Tensor) -> None:
+    x.fill_(2)
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+x = torch.zeros(2)
+torch.compile(lambda x: (fill(x), x + 1), backend="aot_eager")(x)
+assert x.tolist() == [2, 2]
+```
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from opreg.diagnostics import Related, listed
+from opreg.lint.faults import Fault, against_schemas, at
+from opreg.lint.parameters import tensor_effects
+from opreg.lint.survey import Contract, Impl, Survey
+
+GROUP = "broken"
+SEVERITY = "error"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for impl in survey.impls:
+        if impl.declaration.function and impl.declaration.function.effects:
+            yield from against_schemas(survey, impl, partial(_judge, survey))
+
+
+def _judge(survey: Survey, impl: Impl, contract: Contract) -> Fault | None:
+    written = {
+        argument.name: effect.location
+        for effect, argument in tensor_effects(survey, impl, contract.schema)
+        if effect.action == "mutates" and effect.certain and not argument.is_written
+    }
+    if not written:
+        return None
+    return at(
+        impl.step,
+        f"{impl.title} writes to {listed(written)}, and the schema does not say so",
+        f"add {listed(written)} to `mutates_args`, or write `Tensor(a!)` in the schema",
+        *(Related(location, f"{name} is written here") for name, location in written.items()),
+        Related(contract.location, "the schema"),
+    )

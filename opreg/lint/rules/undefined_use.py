@@ -1,0 +1,67 @@
+"""Python code uses an operator that its namespace does not have.
+
+`torch.ops.NAMESPACE.NAME` raises `AttributeError` when that line runs. Only namespaces that the inputs define
+and that were fully read are checked. A use in a `try`, or in a file that tests for it with `hasattr`, is not.
+
+Bad:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CPU")
+
+def forward(x):
+    return torch.ops.acme.scaled(x)
+```
+
+Good:
+
+```python
+lib = Library("acme", "DEF")
+lib.define("scale(Tensor x) -> Tensor")
+lib.impl("scale", lambda x: x * 2, "CPU")
+
+def forward(x):
+    return torch.ops.acme.scale(x)
+```
+
+This fails after the bad example, and works after the good one:
+
+```python
+forward(torch.ones(2))
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.declarations import OperatorUse
+from opreg.lint.faults import Fault, folded
+from opreg.lint.survey import Survey
+
+GROUP = "suspect"
+SEVERITY = "warning"
+
+_IF_EXTERNAL = "if another package adds to {namespace}, list it in `external-namespaces` in [tool.opreg]"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    scope = survey.scope
+    known = set(filter(scope.is_fully_read, scope.own_namespaces - scope.external - scope.base_namespaces))
+    first_uses: dict[str, OperatorUse] = {}
+    for use in survey.evidence.uses() if known else ():
+        if use.namespace in known and not use.guarded and (name := _missing_name(survey, use)):
+            first_uses.setdefault(name, use)
+    faults = []
+    for name, use in first_uses.items():
+        help = scope.suggestion_for(name) or _IF_EXTERNAL.format(namespace=use.namespace)
+        faults.append(Fault(use.location, name, f"{name} is used here and never defined", help))
+    yield from folded(faults, "are used and have no def among the inputs", _IF_EXTERNAL)
+
+
+def _missing_name(survey: Survey, use: OperatorUse) -> str | None:
+    name = f"{use.namespace}::{use.name}"
+    if use.overload is None and name in survey.scope.overloads:
+        return None
+    if use.overload not in (None, "default"):
+        name += f".{use.overload}"
+    return None if survey.scope.may_be_defined(name) else name

@@ -1,0 +1,24 @@
+"""PyTorch cannot infer a schema from a Python function.
+
+Every parameter and the result need an annotation of a supported type, and `mutates_args` must name
+parameters that are tensors. Otherwise the import fails.
+
+Bad:
+
+```python
+@custom_op("acme::scale", mutates_args=())
+def scale(x: Tensor, k) -> Tensor:
+    return x * k
+```
+
+Good:
+
+```python
+@custom_op("acme::scale", mutates_args=())
+def scale(x: Tensor, k: float) -> Tensor:
+    return x * k
+```
+"""
+
+GROUP = "refused"
+SEVERITY = "error"

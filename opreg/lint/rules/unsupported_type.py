@@ -1,0 +1,40 @@
+"""A C++ kernel takes or returns a type that PyTorch does not support.
+
+An `int` in a schema is `int64_t` in C++, and a `float` is `double`. Other widths fail to compile, deep in
+PyTorch's templates. Under the stable ABI a `float` compiles and gets half the bytes of a `double`.
+
+Bad:
+
+```cpp
+at::Tensor scale(const at::Tensor& x, float k) { return x; }
+
+TORCH_LIBRARY(acme, m) { m.def("scale(Tensor x, float k) -> Tensor", &scale); }
+```
+
+Good:
+
+```cpp
+at::Tensor scale(const at::Tensor& x, double k) { return x; }
+
+TORCH_LIBRARY(acme, m) { m.def("scale(Tensor x, float k) -> Tensor", &scale); }
+```
+"""
+
+from collections.abc import Iterator
+
+from opreg.declarations import ImplDecl
+from opreg.diagnostics import Related
+from opreg.lint.faults import Fault, at
+from opreg.lint.survey import Survey
+
+GROUP = "refused"
+SEVERITY = "error"
+
+
+def check(survey: Survey) -> Iterator[Fault]:
+    for step in survey.evidence.loaded.steps:
+        if isinstance(step.declaration, ImplDecl) and (function := step.declaration.function):
+            for refusal in function.refused_types:
+                fault, _, fix = refusal.partition("; ")
+                message = f"the {step.key} kernel of {step.operator} has an unsupported type: {fault}"
+                yield at(step, message, fix, Related(function.location, "the function"))

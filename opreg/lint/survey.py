@@ -1,0 +1,183 @@
+"""The inputs' defs and kernels across every build, indexed for the rules."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from opreg.declarations import DefDecl, FallbackDecl, ImplDecl
+from opreg.diagnostics import Location
+from opreg.dispatcher.operator import Operator
+from opreg.dispatcher.records import Registered
+from opreg.keys import names
+from opreg.lint.evidence import Evidence
+from opreg.loader import Step, other_builds
+from opreg.schema import Schema
+
+EXPLICIT_COMPOSITES = frozenset({names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL})
+COMPOSITES = EXPLICIT_COMPOSITES | {names.COMPOSITE_IMPLICIT}
+
+
+class Def(Struct, frozen=True, eq=False):
+    """A def that some build accepts."""
+
+    step: Step
+    declaration: DefDecl
+    name: str
+    schema: Schema
+
+
+class Impl(Struct, frozen=True, eq=False):
+    step: Step
+    declaration: ImplDecl
+    name: str
+    key: str
+
+    @property
+    def title(self) -> str:
+        """`the fake of acme::f`, `the CPU kernel of acme::f`."""
+        return f"the {'fake' if self.declaration.kernel.fake else f'{self.key} kernel'} of {self.name}"
+
+
+class Contract(Struct, frozen=True):
+    """A schema that a kernel can be called through."""
+
+    schema: Schema
+    location: Location
+
+
+class Survey:
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.scope = evidence.loaded.scope
+        self.base = evidence.loaded.dispatcher.base
+        self.keys = self.base.keys
+        self.builds = [evidence.loaded, *other_builds(evidence.loaded)]
+
+    @cached_property
+    def defs(self) -> list[Def]:
+        found: dict[Step, Def] = {}
+        for build in self.builds:
+            for step in build.registered:
+                if isinstance(step.declaration, DefDecl) and step not in found:
+                    operator = build.dispatcher.find(step.operator or "")
+                    if operator and operator.schema:
+                        found[step] = Def(step, step.declaration, operator.name, operator.schema)
+        return list(found.values())
+
+    @cached_property
+    def first_defs(self) -> list[Def]:
+        """One def for each operator: what it lacks, it lacks once."""
+        return [group[0] for group in self._defs_by_name.values()]
+
+    @cached_property
+    def impls(self) -> list[Impl]:
+        """The kernels that a user wrote and some build accepts."""
+        accepted = {step for build in self.builds for step in build.registered}
+        return [
+            each
+            for each in self._all_impls.values()
+            if each.step in accepted and not each.declaration.implicit
+        ]
+
+    @cached_property
+    def fallback_keys(self) -> set[str]:
+        """Where the inputs register a fallback."""
+        steps = (step for step in self.evidence.loaded.steps if isinstance(step.declaration, FallbackDecl))
+        return {
+            key for step in steps if step.key in self.keys.enum_order for key in self.keys.expand(step.key)
+        }
+
+    @cached_property
+    def previous(self) -> "Survey | None":
+        return self.evidence.previous and Survey(Evidence(self.evidence.previous))
+
+    def defs_of(self, name: str) -> list[Def]:
+        return self._defs_by_name.get(name, [])
+
+    def impls_of(self, name: str) -> list[Impl]:
+        """Every kernel that may be for this operator, also refused and implicit ones."""
+        is_open = any(each.declaration.library.placeholder for each in self.defs_of(name))
+        return [
+            each
+            for each in self._impls_by_local_name.get(_local(name), ())
+            if each.name == name
+            or ((is_open or each.declaration.library.placeholder) and each.name not in self.scope.defs)
+        ]
+
+    def keys_of(self, name: str) -> set[str]:
+        """The keys at which the user gives this operator a kernel, in any build."""
+        return {each.key for each in self.impls_of(name) if not each.declaration.implicit}
+
+    def contracts_of(self, impl: Impl) -> list[Contract]:
+        """The schemas that a kernel can meet. A def in its own file is the one that it is meant for."""
+        defs = self.defs_of(impl.name) or self._open_defs_by_local_name.get(_local(impl.name), [])
+        defs = [each for each in defs if impl.step.coexists_with(each.step)]
+        defs = [each for each in defs if each.declaration.library is impl.declaration.library] or defs
+        defs = [each for each in defs if each.step.unit is impl.step.unit] or defs
+        if defs or impl.name in self.scope.defs:
+            return [Contract(each.schema, each.declaration.origin.location) for each in defs]
+        operator = self.evidence.loaded.dispatcher.find(impl.name)
+        if operator and operator.definition and operator.schema:
+            return [Contract(operator.schema, operator.definition.origin.location)]
+        return []
+
+    def operators(self) -> Iterator[Operator]:
+        """The entries to which the inputs add a kernel, build by build."""
+        for build in self.builds:
+            for name in dict.fromkeys(step.operator for step in build.registered if step.key):
+                if operator := build.dispatcher.find(name or ""):
+                    yield operator
+
+    def impl_behind(self, operator: Operator, registered: Registered) -> Impl | None:
+        """None for one of the base's kernels."""
+        return self._impls_by_origin.get((operator.name, registered.key, id(registered.origin)))
+
+    def is_device(self, key: str) -> bool:
+        """Whether a kernel at this key computes on real data."""
+        return key != names.META and self.keys.is_backend(key)
+
+    def serves(self, keys: set[str], wanted: str) -> bool:
+        """Whether kernels at these keys fill every slot that `wanted` stands for."""
+        slots = self.keys.aliases.get(wanted, (wanted,))
+        return wanted in keys or all(
+            slot in keys or any(self.keys.in_alias(slot, key) for key in keys) for slot in slots
+        )
+
+    @cached_property
+    def _all_impls(self) -> dict[Step, Impl]:
+        return {
+            step: Impl(step, step.declaration, step.operator, step.key)
+            for step in self.evidence.loaded.steps
+            if isinstance(step.declaration, ImplDecl) and step.operator and step.key
+        }
+
+    @cached_property
+    def _impls_by_origin(self) -> dict[tuple[str, str, int], Impl]:
+        return {(each.name, each.key, id(each.declaration.origin)): each for each in self._all_impls.values()}
+
+    @cached_property
+    def _impls_by_local_name(self) -> dict[str, list[Impl]]:
+        grouped: dict[str, list[Impl]] = {}
+        for each in self._all_impls.values():
+            grouped.setdefault(_local(each.name), []).append(each)
+        return grouped
+
+    @cached_property
+    def _defs_by_name(self) -> dict[str, list[Def]]:
+        grouped: dict[str, list[Def]] = {}
+        for each in self.defs:
+            grouped.setdefault(each.name, []).append(each)
+        return grouped
+
+    @cached_property
+    def _open_defs_by_local_name(self) -> dict[str, list[Def]]:
+        grouped: dict[str, list[Def]] = {}
+        for each in self.defs:
+            if each.declaration.library.placeholder:
+                grouped.setdefault(_local(each.name), []).append(each)
+        return grouped
+
+
+def _local(name: str) -> str:
+    return name.partition("::")[2]

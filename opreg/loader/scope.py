@@ -1,0 +1,124 @@
+"""How much opreg has seen, which decides whether "it is not there" is certain."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from opreg.declarations import DefDecl, Dialect, Entry, LibraryDecl, NotRead, Unit
+from opreg.diagnostics import Location, listed, near_names
+from opreg.dispatcher.base import Base
+from opreg.loader.steps import Step
+
+MAX_SUGGESTIONS = 100
+"""Each search for a near name reads a whole namespace, so only so many are made."""
+
+_TORCH_NAMESPACE = "aten"
+
+
+class Scope:
+    def __init__(
+        self,
+        base: Base,
+        units: Sequence[Unit],
+        steps: Sequence[Step],
+        external: Collection[str],
+        exact_base: bool,
+    ) -> None:
+        self.base = base
+        self.external = frozenset(external)
+        """Namespaces that the configuration says other packages add to."""
+        self.exact_base = exact_base
+        """Whether the user chose this very PyTorch version."""
+        self.not_read: list[NotRead] = [each for unit in units for each in unit.reading.not_read]
+        self.defs: dict[str, list[Step]] = {}
+        """Every def of each operator, in every build."""
+        self.overloads: dict[str, list[str]] = {}
+        """The operators that the inputs define, by their names without the overload."""
+        self.own_namespaces: set[str] = set()
+        self._defined_in_python: set[str] = set()
+        self._placeholders: dict[Location, str] = {}
+        for step in steps:
+            self._note(step)
+        self._namespaces_with: dict[str, set[str]] = {}
+        for name in self.defs:
+            namespace, _, local = name.partition("::")
+            self._namespaces_with.setdefault(local, set()).add(namespace)
+            self.overloads.setdefault(name.partition(".")[0], []).append(name)
+        self._open_namespaces = set(self._placeholders.values())
+        self._unread: dict[tuple[str | None, bool], NotRead] = {}
+        for each in self.not_read:
+            # Under a placeholder only the namespace is unknown, which `may_be_defined` allows for.
+            if each.location not in self._placeholders:
+                self._unread.setdefault((each.namespace, each.location.path.endswith(".py")), each)
+        self._suggestions: dict[str, str | None] = {}
+
+    def _note(self, step: Step) -> None:
+        declaration = step.declaration
+        library = declaration.library if isinstance(declaration, Entry) else declaration
+        if not isinstance(library, LibraryDecl):
+            return
+        if library.placeholder:
+            self._placeholders[library.origin.location] = library.namespace
+        if library.kind == "DEF" or isinstance(declaration, DefDecl):
+            self.own_namespaces.add(library.namespace)
+            if library.dialect == "python":
+                self._defined_in_python.add(library.namespace)
+        if isinstance(declaration, DefDecl) and step.operator:
+            self.defs.setdefault(step.operator, []).append(step)
+
+    @cached_property
+    def base_namespaces(self) -> set[str]:
+        return {name.partition("::")[0] for name in self.base.contents.operators}
+
+    def unread_in(self, namespace: str, *, by_python: bool = True) -> NotRead | None:
+        """Something that was not read and may register in this namespace.
+
+        Without `by_python`, Python code counts only if it is known to be for this namespace.
+        """
+        kinds = [(namespace, False), (namespace, True), (None, False), *[(None, True)] * by_python]
+        return next((self._unread[kind] for kind in kinds if kind in self._unread), None)
+
+    def is_fully_read(self, namespace: str) -> bool:
+        return self.unread_in(namespace) is None
+
+    def may_be_defined(self, operator: str) -> bool:
+        """Whether the base or any build of the inputs defines it, perhaps under a placeholder namespace."""
+        if operator in self.defs or operator in self.base.contents.operators:
+            return True
+        namespace, _, local = operator.partition("::")
+        others = self._namespaces_with.get(local)
+        return bool(others and not self._open_namespaces.isdisjoint({namespace, *others}))
+
+    def is_certainly_undefined(self, operator: str, asked_from: Dialect = "python") -> bool:
+        """Other packages and lazy imports define operators too, so absence alone proves nothing."""
+        namespace = operator.partition("::")[0]
+        by_python = asked_from != "c++" or namespace in self._defined_in_python
+        if self.may_be_defined(operator) or namespace in self.external:
+            return False
+        if self.unread_in(namespace, by_python=by_python):
+            return False
+        if namespace == _TORCH_NAMESPACE and self.base.contents.operators:
+            return self.exact_base
+        return namespace in self.own_namespaces
+
+    def suggestion_for(self, operator: str) -> str | None:
+        """For an undefined operator: its other overloads, its like in another namespace, or a near name."""
+        if operator not in self._suggestions and len(self._suggestions) < MAX_SUGGESTIONS:
+            matches = self._similar(operator)[:5]
+            self._suggestions[operator] = f"did you mean {listed(matches, 'or')}?" if matches else None
+        return self._suggestions.get(operator)
+
+    def _similar(self, operator: str) -> list[str]:
+        namespace, _, local = operator.partition("::")
+        neighbours = self._local_names.get(namespace, [])
+        overloads = [name for name in neighbours if name.partition(".")[0] == local.partition(".")[0]]
+        if not overloads and (others := self._namespaces_with.get(local)):
+            return [f"{other}::{local}" for other in sorted(others)]
+        return [f"{namespace}::{name}" for name in overloads or near_names(local, neighbours, 1)]
+
+    @cached_property
+    def _local_names(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in {**self.defs, **self.base.contents.operators}:
+            namespace, _, local = name.partition("::")
+            names.setdefault(namespace, []).append(local)
+        return names
