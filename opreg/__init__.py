@@ -16,6 +16,23 @@ if TYPE_CHECKING:
     from opreg.dispatcher.registrar import Registration
     from opreg.keys import KeySet
     from opreg.query.trace import Trace
+    from opreg.runtime import (
+        AmbiguousKernelError,
+        ArgumentError,
+        CallError,
+        DispatchMode,
+        EndlessDispatchError,
+        FakeMode,
+        FallthroughError,
+        LoggingMode,
+        MissingKernelError,
+        NamedTensorError,
+        NotRunnableError,
+        Policy,
+        Tensor,
+        current_runtime,
+    )
+    from opreg.workspace.kernel_modules import Runtime
 
 # A name's module is imported when the name is first used, so that `import opreg` costs nothing.
 _MODULES = {
@@ -28,22 +45,54 @@ _MODULES = {
     "dispatcher.registrar": ("Registration",),
     "keys": ("KeySet",),
     "query.trace": ("Trace",),
+    "runtime": (
+        "AmbiguousKernelError",
+        "ArgumentError",
+        "CallError",
+        "DispatchMode",
+        "EndlessDispatchError",
+        "FakeMode",
+        "FallthroughError",
+        "LoggingMode",
+        "MissingKernelError",
+        "NamedTensorError",
+        "NotRunnableError",
+        "Policy",
+        "Tensor",
+        "current_runtime",
+    ),
+    "workspace.kernel_modules": ("Runtime",),
 }
 
 __all__ = [
     "FALLTHROUGH",
+    "AmbiguousKernelError",
+    "ArgumentError",
+    "CallError",
     "Diagnostic",
+    "DispatchMode",
     "Dispatcher",
+    "EndlessDispatchError",
+    "FakeMode",
+    "FallthroughError",
     "InputError",
     "Kernel",
     "KernelOverrideWarning",
     "KeySet",
     "Library",
     "Location",
+    "LoggingMode",
+    "MissingKernelError",
+    "NamedTensorError",
+    "NotRunnableError",
     "OpregError",
+    "Policy",
     "Registration",
     "RegistrationError",
+    "Runtime",
+    "Tensor",
     "Trace",
+    "current_runtime",
     "dispatch",
     "dump_state",
     "dump_table",

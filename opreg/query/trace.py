@@ -4,15 +4,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opreg.dispatcher import contexts
+from opreg.dispatcher import contexts, failures, onward
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.failures import Failure
 from opreg.dispatcher.kernels import Continuation
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Label, Slot
 from opreg.dispatcher.selection import default_continuation, keys_after, select_keys
 from opreg.keys import names
-from opreg.query import failures
-from opreg.query.failures import Failure
+from opreg.query.failures import caveats
 from opreg.query.situation import KeySource, Situation
 
 Outcome = Literal["ok", "missing-kernel", "ambiguous", "error"]
@@ -69,7 +69,7 @@ def trace_call(dispatcher: Dispatcher, operator: Operator, situation: Situation)
         failure.outcome if failure else "ok",
         failure.message if failure else None,
         failure.help if failure else None,
-        tuple(failures.caveats(dispatcher, operator, [step.key for step in call.steps])),
+        tuple(caveats(dispatcher, operator, [step.key for step in call.steps])),
     )
 
 
@@ -89,7 +89,11 @@ class _Call:
         self.included = situation.thread.included
         self.exclusions = list(situation.excluded_by)
         self.modes = contexts.mode_stack(situation.contexts)
+        self.has_fake = any("fake" in each.traits for each in self.tensors)
+        self.has_subclass = any("subclass" in each.traits or each.layout == "jagged" for each in self.tensors)
+        self.is_faked = False
         self.steps: list[Step] = []
+        self._excluded_at_selection: list[KeySource] = []
         self._reported: set[str] = set()
 
     def sources(self) -> dict[str, tuple[str, ...]]:
@@ -104,25 +108,48 @@ class _Call:
             key = self.keys.highest(bits)
             slot = self.operator.stored_slot(key)
             skipped = self._skipped(bits, ceiling)
-            state = (bits, self.included, self._excluded(), len(self.modes))
+            state = (
+                bits,
+                self.arguments,
+                self.included,
+                self._excluded(),
+                len(self.modes),
+                self.has_subclass,
+            )
             failure = failures.endless(self.operator, key) if state in seen else None
             failure = failure or failures.at_slot(self.operator, key, slot, self._assumed_step())
             seen.add(state)
             if failure or slot is None:
-                self.steps.append(_step(key, slot, skipped))
-                return failure
+                return self._fail(key, slot, skipped, failure)
             declared = slot.registered.kernel.then
             then = declared or default_continuation(slot.registered, self.keys)
-            mode = self._enter_python_handler() if key == names.PYTHON and slot.is_fallback else None
-            self.steps.append(_step(key, slot, skipped, then, not declared and then != "return", mode))
+            is_handed_over = key == names.PYTHON and slot.is_fallback and slot.registered.builtin
+            mode = self._enter_python_handler() if is_handed_over else None
+            name = mode and mode.removeprefix(contexts.MODE_PREFIX)
+            self.steps.append(_step(key, slot, skipped, then, not declared and then != "return", name))
             if then == "return":
                 return None
-            self._leave(key, slot, then)
+            if mode in contexts.INFRA_MODES and (shortcut := onward.mode_shortcut(mode, self.operator)):
+                failure = failures.at_slot(self.operator, *shortcut)
+                self.steps.append(_step(*shortcut, (), None if failure else "return"))
+                return failure
+            if not is_handed_over:
+                self._leave(key, slot, then)
             if then == "recall":
                 bits, ceiling = self._select(), self.keys.all_bits
             else:
                 bits = keys_after(key, bits, self.keys) | self._requested_device(key)
                 ceiling = keys_after(key, self.keys.all_bits, self.keys)
+
+    def _fail(
+        self, key: str, slot: Slot | None, skipped: tuple[Skipped, ...], failure: Failure | None
+    ) -> Failure | None:
+        is_excused = self.is_faked and failure and failure.outcome == "missing-kernel"
+        if is_excused and onward.needs_no_fake(self.operator):
+            self.steps.append(_step(key, slot, skipped, "return"))
+            return None
+        self.steps.append(_step(key, slot, skipped))
+        return failure
 
     def _excluded(self) -> int:
         bits = 0
@@ -131,6 +158,7 @@ class _Call:
         return bits
 
     def _select(self) -> int:
+        self._excluded_at_selection = list(self.exclusions)
         return select_keys(self.operator, self.arguments, self.included, self._excluded())
 
     def _skipped(self, bits: int, ceiling: int) -> tuple[Skipped, ...]:
@@ -142,7 +170,8 @@ class _Call:
             if functionality <= bits:
                 break
             if present & functionality and key not in self._reported:
-                source = next((each.name for each in self.exclusions if each.bits & functionality), None)
+                sources = (each.name for each in self._excluded_at_selection if each.bits & functionality)
+                source = next(sources, None)
                 skipped.append(Skipped(key, f"excluded by {source}" if source else "fallthrough"))
         self._reported.update([each.key for each in skipped], [self.keys.highest(bits)])
         return tuple(skipped)
@@ -156,32 +185,43 @@ class _Call:
         return None
 
     def _enter_python_handler(self) -> str | None:
-        """The top mode takes the call and is off the stack meanwhile; with none, a tensor's class does."""
-        mode = self.modes.pop() if self.modes else None
-        above = self.keys.all_bits & ~(self.keys.below(names.PYTHON) | self.keys.bits[names.PYTHON])
-        self.exclusions.append(
-            KeySource("the Python fallback", above & ~self.keys.bits[names.PYTHON_DISPATCHER])
-        )
-        is_fake = mode == "fake" or (mode is None and any("fake" in each.traits for each in self.tensors))
-        if is_fake:
+        """The mode that takes the call, and is off the stack meanwhile; None if a tensor's class takes it."""
+        self.exclusions.append(KeySource("the Python fallback", onward.above_python(self.keys)))
+        python = contexts.python_bits(self.keys)
+        if self.has_subclass and (not self.modes or self.modes[-1] in contexts.INFRA_MODES):
+            # PyTorch's own modes let a subclass go first, and see its call on the tensors that it wraps.
+            self.has_subclass = False
+            self.arguments &= -1 if self.has_fake else ~python
+            return None
+        if not self.modes:
+            if self.has_fake:
+                self.modes.append("fake")
+                self.included |= python
+            else:
+                self.exclusions.append(KeySource("its handler", python))
+            return None
+        mode = self.modes.pop()
+        if not self.modes:
+            self.included &= ~python
+        self._enter_mode(mode)
+        return mode
+
+    def _enter_mode(self, mode: str) -> None:
+        if mode == "fake":
+            self.is_faked = True
             self.included |= self.keys.bits[names.META]
-        if is_fake or mode is None:
-            self.exclusions.append(KeySource("its handler", self.keys.bits[names.PYTHON]))
-        elif not self.modes:
-            self.included = self.keys.without(self.included, contexts.python_bits(self.keys))
-        return mode and mode.removeprefix(contexts.MODE_PREFIX)
+            self.exclusions.append(KeySource("the fake mode", self.keys.bits[names.PYTHON]))
+        elif mode == "functional" and not onward.is_auto_functionalized(self.operator):
+            bit = self.keys.bits[names.FUNCTIONALIZE]
+            self.included |= bit
+            self.exclusions = [KeySource(each.name, each.bits & ~bit) for each in self.exclusions]
 
     def _leave(self, key: str, slot: Slot, then: Continuation) -> None:
-        """Adds what the kernel excludes while the rest of the call runs."""
-        excluded = (
-            self.keys.bits[key] if then == "recall" and not (key == names.PYTHON and slot.is_fallback) else 0
-        )
-        is_generated = slot.registered.builtin and not slot.is_fallback
-        if slot.registered.kernel.backward or (is_generated and self.keys.is_autograd(key)):
-            excluded |= contexts.autograd_bits(self.keys)
-        if is_generated and key == names.INPLACE_OR_VIEW:
-            excluded |= contexts.autograd_bits(self.keys) | self.keys.bits[key]
+        """What the kernel changes for the rest of the call."""
+        excluded = onward.excluded_by(self.operator, key, slot, then)
         self.exclusions.append(KeySource(f"the {key} kernel", excluded))
+        if key in onward.RESOLVED_KEYS and slot.is_fallback and slot.registered.builtin:
+            self.arguments &= ~self.keys.bits[key]
 
     def _requested_device(self, key: str) -> int:
         if key != names.BACKEND_SELECT or not self.is_factory:

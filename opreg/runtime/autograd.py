@@ -1,0 +1,179 @@
+"""Autograd kernels: the one made from a backward function, and stand-ins for PyTorch's own."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from opreg.diagnostics import counted
+from opreg.dispatcher.records import Registered
+from opreg.runtime.errors import CallError, NotRunnableError
+from opreg.runtime.graph import Node, is_differentiable
+from opreg.runtime.recording import Event
+from opreg.runtime.saving import Context
+from opreg.runtime.signature import Values
+from opreg.runtime.tensor import Tensor, map_tensors, tensors_in
+from opreg.runtime.thread import running
+
+if TYPE_CHECKING:
+    from opreg.runtime.routes import Route
+
+
+class Formula(Struct, frozen=True):
+    """The two functions that `torch.library.register_autograd` takes."""
+
+    backward: Callable[..., Any]
+    setup_context: Callable[..., Any] | None
+
+
+def run_with_formula(route: Route, registered: Registered, values: Values) -> Any:
+    args, keywords = route.signature.unboxed(values)
+    if not _is_recorded(route, args):
+        return route.go_on(values)
+    formula = registered.kernel.function or _imported_formula(route, registered)
+    node = _FormulaNode(route, registered, formula, values)
+    with route.op.runtime.no_grad():
+        # Aliases, as a kernel may return an input, whose own place in the graph must stay.
+        result = map_tensors(Tensor.detach, route.go_on(values))
+        if formula.setup_context:
+            extra = {"keyword_only_inputs": keywords} if keywords else {}
+            formula.setup_context(ctx=node.context, inputs=args, output=result, **extra)
+    node.set_result(result)
+    return result
+
+
+def run_fallback(route: Route, values: Values) -> Any:
+    """Gradients still flow through the operators that the kernel calls, if it calls any."""
+    if not _is_recorded(route, values):
+        return route.go_on(values)
+    dead_end = _WarningNode(route.op.name, list(tensors_in(values)), passes=False)
+
+    def marked(tensor: Tensor) -> Tensor:
+        if tensor.requires_grad:
+            node = _WarningNode(route.op.name, [tensor], passes=True)
+            tensor = tensor if tensor._edge else tensor.detach()
+            node.add_output(tensor)
+        elif is_differentiable(tensor):
+            dead_end.add_output(tensor)
+        return tensor
+
+    return map_tensors(marked, route.go_on(values))
+
+
+def run_generated(route: Route, values: Values) -> Any:
+    if not _is_recorded(route, values):
+        return route.go_on(values)
+    node = _UnknownNode(list(tensors_in(values)))
+    node.name = route.op.name
+    result = map_tensors(lambda tensor: tensor if tensor._edge else tensor.detach(), route.go_on(values))
+    for tensor in tensors_in(result):
+        node.add_output(tensor)
+    return result
+
+
+def _is_recorded(route: Route, values: Values) -> bool:
+    records = route.op.runtime._local.thread.records_gradients
+    return records and any(tensor._requires_grad for tensor in tensors_in(values))
+
+
+def _imported_formula(route: Route, registered: Registered) -> Formula:
+    backward = route.op.runtime._import(registered.kernel.backward or "", registered)
+    return Formula(backward, getattr(backward, "setup_context", _save_inputs))
+
+
+def _save_inputs(ctx: Context, inputs: Values, output: Any, keyword_only_inputs: object = None) -> None:
+    ctx.save_for_backward(*tensors_in(inputs))
+
+
+class _FormulaNode(Node):
+    def __init__(self, route: Route, registered: Registered, formula: Formula, values: Values) -> None:
+        signature = route.signature
+        args = signature.unboxed(values)[0]
+        super().__init__(list(tensors_in(args)))
+        self.name = f"the backward function of {route.op.name}"
+        needs = tuple(
+            map_tensors(lambda each: each.requires_grad, arg) if _holds(arg) else False for arg in args
+        )
+        named = zip(signature.schema.arguments, values, strict=False)
+        plain = {argument.name: value for argument, value in named if not _holds(value)}
+        self.context = Context(route.op.name, needs, plain)
+        self._runtime, self._formula = route.op.runtime, formula
+        self._event = Event(
+            "backward", route.op.name, debug=registered.origin.debug, kernel=registered.kernel.backward
+        )
+        self._inputs = map_tensors(Tensor.detach, signature.abridged(values)[0])
+        self._to_stack = signature.to_stack
+        self._returns: list[Any] = []
+
+    def set_result(self, result: Any) -> None:
+        for tensor in tensors_in(result):
+            self.add_output(tensor)
+        self._returns = map_tensors(Tensor.detach, self._to_stack(result))
+        self.context._save()
+
+    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+        remaining = iter(gradients)
+
+        def gradient_of(output: Tensor) -> Tensor:
+            gradient = next(remaining)
+            return output.new_empty(output._array.shape) if gradient is None else gradient
+
+        given = [map_tensors(gradient_of, each) if _holds(each) else None for each in self._returns]
+        recorder = self._runtime._local.thread.recorder
+        with recorder.during(self._event) if recorder else nullcontext():
+            token = running.set(self._runtime)
+            try:
+                returned = self._formula.backward(self.context, *given)
+            finally:
+                running.reset(token)
+        return self._flattened(returned if isinstance(returned, tuple) else (returned,))
+
+    def release(self) -> None:
+        self.context._saved = None
+
+    def _flattened(self, returned: tuple[Any, ...]) -> list[Any]:
+        count = len(self._inputs)
+        if len(returned) < count or any(extra is not None for extra in returned[count:]):
+            raise CallError(
+                f"{self.name} must return {counted(count, 'gradient')}, and it returned {len(returned)}",
+                help="return one for each positional argument, and None for those that are no tensor",
+            )
+        gradients: list[Any] = []
+        for number, (given, gradient) in enumerate(zip(self._inputs, returned, strict=False), 1):
+            if isinstance(given, Tensor):
+                gradients.append(gradient)
+            elif gradient is None:
+                gradients += (None for _ in tensors_in(given))
+            elif _holds(given) and isinstance(gradient, list) and len(gradient) == len(given):
+                gradients += (each for element, each in zip(given, gradient, strict=True) if _holds(element))
+            else:
+                raise CallError(f"{self.name} returned a gradient that does not fit argument {number}")
+        return gradients
+
+
+class _WarningNode(Node):
+    def __init__(self, operator: str, inputs: Sequence[Tensor], passes: bool) -> None:
+        super().__init__(inputs)
+        self.name = operator
+        self._passes = passes
+
+    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+        message = f"{self.name} has no Autograd kernel, so the gradients behind it may be wrong or missing"
+        warnings.warn(message, UserWarning, stacklevel=4)
+        return gradients if self._passes else [None] * len(self.edges)
+
+
+class _UnknownNode(Node):
+    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+        raise NotRunnableError(
+            f"the derivative of {self.name} is PyTorch's own, which opreg cannot run",
+            help="register a backward function for it",
+        )
+
+
+def _holds(value: Any) -> bool:
+    return any(True for _ in tensors_in(value))

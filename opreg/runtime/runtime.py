@@ -1,0 +1,209 @@
+"""A dispatcher's runtime: its operators to call, its tensors, and each thread's guards, modes and hooks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+from numpy.typing import DTypeLike
+
+from opreg.diagnostics import InputError, listed
+from opreg.dispatcher import contexts
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.library import Library
+from opreg.dispatcher.records import Registered
+from opreg.dispatcher.registrar import Registration
+from opreg.dispatcher.tensor_kinds import tensor_kind
+from opreg.keys import KeySet, names
+from opreg.runtime.autograd import Formula
+from opreg.runtime.errors import CallError
+from opreg.runtime.factories import Factory
+from opreg.runtime.hooks import Hook, HookStack
+from opreg.runtime.mode_stack import ModeStack
+from opreg.runtime.modes import DispatchMode
+from opreg.runtime.operators import Namespaces, Op
+from opreg.runtime.recording import Event, Recorder
+from opreg.runtime.tensor import Tensor
+from opreg.runtime.thread import Local, running
+
+
+class BaseRuntime(ABC):
+    """All of a runtime but importing `python:` kernels, which is I/O."""
+
+    def __new__(cls, dispatcher: Dispatcher) -> Self:
+        runtime = super().__new__(cls)
+        runtime._set_up(dispatcher)
+        # Kept on the dispatcher, so that it has just one, which goes when it does.
+        kept: Self = vars(dispatcher).setdefault("_runtime", runtime)
+        return kept
+
+    def _set_up(self, dispatcher: Dispatcher) -> None:
+        self.dispatcher = dispatcher
+        self.ops = Namespaces(self)
+        """`ops.acme.scale(x)`, as with `torch.ops`."""
+        self._local = Local(dispatcher.keys)
+        self._factory = Factory(self)
+        self._from_array = self._factory.from_array
+        self._ops: dict[str, Op] = {}
+
+    @abstractmethod
+    def _import(self, reference: str, registered: Registered) -> Callable[..., Any]:
+        """The callable that a kernel names as `module:callable`."""
+
+    def op(self, name: str) -> Op:
+        """One overload, by any name that the command line accepts."""
+        name = self.dispatcher.operator(name).name
+        return self._ops.get(name) or self._ops.setdefault(name, Op(self, name))
+
+    def tensor(
+        self, data: Any, kind: str = "cpu", *, dtype: DTypeLike | None = None, requires_grad: bool = False
+    ) -> Tensor:
+        """A copy of the data as a tensor of a kind such as `cuda` or `meta`. For `nested`, give its parts."""
+        tensor = self._factory.from_data(data, kind, dtype)
+        tensor.requires_grad = requires_grad
+        return tensor
+
+    def empty(self, sizes: Sequence[int], kind: str = "cpu", *, dtype: DTypeLike = float) -> Tensor:
+        """A tensor of these sizes: of zeros, if its kind has data."""
+        return self._factory.empty(sizes, kind, dtype)
+
+    def register_autograd(
+        self, name: str, backward: Callable[..., Any], *, setup_context: Callable[..., Any] | None = None
+    ) -> Registration:
+        """Gives an operator an Autograd kernel, as `torch.library.register_autograd` does."""
+        op = self.op(name)
+        schema = op._signature.schema
+        if any(each.is_aliased for each in (*schema.arguments, *schema.returns)) or not schema.returns:
+            raise CallError(f"{op.name} must return new values and change none to have a backward function")
+        if any(each.keyword_only and each.type.mentions_tensor for each in schema.arguments):
+            raise CallError(f"{op.name} cannot have a backward function, as it takes a keyword-only tensor")
+        label = getattr(backward, "__name__", type(backward).__name__)
+        kernel = Kernel(Formula(backward, setup_context), None, "boxed", then="redispatch", backward=label)
+        return Library(self.dispatcher, op.name.partition("::")[0], "IMPL").impl(
+            op.name, kernel, names.AUTOGRAD
+        )
+
+    @property
+    def modes(self) -> ModeStack:
+        """This thread's dispatch modes."""
+        return self._local.thread.modes
+
+    @property
+    def hooks(self) -> HookStack:
+        """This thread's saved-tensor hooks."""
+        return self._local.thread.hooks
+
+    @property
+    def included(self) -> KeySet:
+        """The keys that this thread adds to every call."""
+        return KeySet(self.dispatcher.keys, self._local.thread.included)
+
+    @property
+    def excluded(self) -> KeySet:
+        return KeySet(self.dispatcher.keys, self._local.thread.excluded)
+
+    @property
+    def is_grad_enabled(self) -> bool:
+        return self._local.thread.records_gradients
+
+    @contextmanager
+    def include(self, *keys: str) -> Iterator[None]:
+        model = self.dispatcher.keys
+        if alias := next((key for key in keys if key in model.aliases), None):
+            help = f"use one of its members: {listed(model.aliases[alias], 'or')}"
+            raise InputError(f"{alias} is an alias, which no call has", help=help)
+        with self._local.thread.including(model.bits_of(keys)):
+            yield
+
+    @contextmanager
+    def exclude(self, *keys: str) -> Iterator[None]:
+        """Keeps these keys' functionalities from fresh calls, on every backend. An alias is its members."""
+        model = self.dispatcher.keys
+        members = [member for key in keys for member in model.aliases.get(key, (key,))]
+        with self._local.thread.excluding(model.bits_of(members)):
+            yield
+
+    @contextmanager
+    def no_grad(self) -> Iterator[None]:
+        """Autograd kernels still run, and record nothing."""
+        with self._local.thread.setting(records_gradients=False):
+            yield
+
+    @contextmanager
+    def inference_mode(self, enabled: bool = True) -> Iterator[None]:
+        """Skips the Autograd keys, and new tensors lack them. `enabled=False` undoes that for a while."""
+        thread, model = self._local.thread, self.dispatcher.keys
+        keys = contexts.in_inference_mode(contexts.ThreadKeys(thread.included, thread.excluded), model)
+        included, excluded = keys.included, keys.excluded
+        if not enabled:
+            included |= model.bits[names.INPLACE_OR_VIEW]
+            excluded &= ~contexts.autograd_bits(model)
+        with thread.setting(
+            included=included, excluded=excluded, is_inference=enabled, records_gradients=not enabled
+        ):
+            yield
+
+    @contextmanager
+    def autocast(self, device: str = "cpu", enabled: bool = True) -> Iterator[None]:
+        """Lets calls reach the device's Autocast key."""
+        thread, model = self._local.thread, self.dispatcher.keys
+        backend = tensor_kind(device, self.dispatcher.base).backend
+        bit = ~contexts.in_autocast(contexts.ThreadKeys(0, -1), backend, model).excluded
+        with thread.admitting(bit) if enabled else thread.excluding(bit):
+            yield
+
+    @contextmanager
+    def under(self, mode: DispatchMode) -> Iterator[DispatchMode]:
+        """Holds a mode on the stack. One with a slot takes the place of the mode there, for the time."""
+        modes = self.modes
+        displaced = modes.unset(mode.slot) if mode.slot else None
+        modes.push(mode)
+        try:
+            yield mode
+        finally:
+            if mode.slot:
+                modes.unset(mode.slot)
+            else:
+                modes.pop()
+            if displaced is not None:
+                modes.push(displaced)
+
+    @contextmanager
+    def saved_tensors_hooks(self, pack: Hook, unpack: Hook) -> Iterator[None]:
+        """`pack` gets each tensor that autograd saves; `unpack` gets its result in the backward pass."""
+        hooks = self.hooks
+        hooks.push(pack, unpack)
+        try:
+            yield
+        finally:
+            hooks.pop()
+
+    @contextmanager
+    def disable_saved_tensors_hooks(self, message: str) -> Iterator[None]:
+        """Installing hooks raises this message, and so does entering while there are any."""
+        hooks = self.hooks
+        before = hooks.disabled_message
+        try:
+            hooks.disable(message)
+            yield
+        finally:
+            if before is None:
+                hooks.enable()
+            else:
+                hooks.disable(before, fail_if_non_empty=False)
+
+    @contextmanager
+    def record(self) -> Iterator[list[Event]]:
+        """A list that grows by each step, backward function and hook that this thread runs."""
+        recorder = Recorder()
+        with self._local.thread.setting(recorder=recorder):
+            yield recorder.events
+
+
+def current_runtime() -> BaseRuntime:
+    """In a kernel, a mode or a backward function: the runtime that called it. It has the `dispatcher`."""
+    runtime = running.get(None)
+    if runtime is None:
+        raise CallError("no kernel is running in this thread", help="use `opreg.Runtime(dispatcher)`")
+    return runtime

@@ -1,0 +1,83 @@
+"""The tensors that a backward function needs, and the hooks that pack and unpack them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from opreg.keys import names
+from opreg.runtime.errors import CallError
+from opreg.runtime.recording import Event
+from opreg.runtime.tensor import Tensor
+
+if TYPE_CHECKING:
+    from opreg.runtime.thread import Thread
+
+
+class Context:
+    """The `ctx` of a backward function. It keeps whatever attribute `setup_context` gives it."""
+
+    def __init__(
+        self, operator: str, needs_input_grad: tuple[Any, ...], arguments: Mapping[str, Any]
+    ) -> None:
+        self.needs_input_grad = needs_input_grad
+        self.arguments = arguments
+        """By name, the arguments that hold no tensor."""
+        self._operator = operator
+        self._to_save: tuple[Tensor | None, ...] = ()
+        self._saved: list[_Saved | None] | None = []
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        self._to_save = tensors
+
+    @property
+    def saved_tensors(self) -> tuple[Tensor | None, ...]:
+        """Each use unpacks them anew."""
+        if self._saved is None:
+            raise CallError(
+                f"an earlier backward pass freed the tensors that {self._operator} saved",
+                help="give that one `retain_graph=True`",
+            )
+        return tuple(saved.unpack() if saved else None for saved in self._saved)
+
+    def _save(self) -> None:
+        tensors, self._to_save = self._to_save, ()
+        if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
+            raise CallError(f"{self._operator} can save only tensors and None for backward")
+        self._saved = [None if tensor is None else _Saved(self._operator, tensor) for tensor in tensors]
+
+
+class _Saved:
+    def __init__(self, operator: str, tensor: Tensor) -> None:
+        thread = tensor.runtime._local.thread
+        if not thread.keys.has(tensor._bits, names.INPLACE_OR_VIEW):
+            raise CallError(f"{operator} cannot save a tensor that was made in inference mode")
+        self._operator = operator
+        self._runtime, self._device, self._description = tensor.runtime, tensor.device, tensor.describe()
+        self._writes = tensor._writes[0]
+        self._hooks = thread.hooks.top() if thread.hooks.is_enabled() else None
+        self._packed: Any = tensor
+        if self._hooks:
+            with self._event("pack", thread), thread.setting(records_gradients=False):
+                self._packed = self._hooks[0](tensor)
+
+    def unpack(self) -> Tensor:
+        tensor = self._packed
+        if self._hooks:
+            with self._event("unpack", self._runtime._local.thread):
+                tensor = self._hooks[1](self._packed)
+        elif tensor._writes[0] != self._writes:
+            raise CallError(f"a tensor that {self._operator} saved ({self._description}) was changed since")
+        if isinstance(tensor, np.ndarray):
+            return self._runtime._from_array(tensor, self._device)
+        if not isinstance(tensor, Tensor):
+            raise CallError(f"an unpack hook must return a tensor, and not a {type(tensor).__name__}")
+        return tensor
+
+    def _event(self, kind: Literal["pack", "unpack"], thread: Thread) -> AbstractContextManager[None]:
+        if thread.recorder is None:
+            return nullcontext()
+        return thread.recorder.during(Event(kind, self._operator, tensor=self._description))

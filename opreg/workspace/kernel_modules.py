@@ -1,0 +1,62 @@
+"""Imports the callables that registries name as `python:` and `backward:`. This runs the user's code."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import reduce
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec
+from types import ModuleType
+from typing import Any
+
+from opreg.dispatcher.records import Registered
+from opreg.runtime.errors import NotRunnableError
+from opreg.runtime.runtime import BaseRuntime
+
+
+class Runtime(BaseRuntime):
+    """Runs a dispatcher's operators: `Runtime(dispatcher).ops.acme.scale(x)`.
+
+    A dispatcher has one runtime, however often it is asked for. Guards, modes and hooks belong to one thread.
+    """
+
+    def _import(self, reference: str, registered: Registered) -> Callable[..., Any]:
+        name, _, path = reference.partition(":")
+        root = registered.kernel.python_root
+        problem = f"{registered.origin.location}: cannot use {reference}"
+        try:
+            found: Any = reduce(getattr, path.split("."), _module(name, root))
+        except (Exception, SystemExit) as error:
+            is_absent = isinstance(error, ModuleNotFoundError) and root
+            help = f"modules are looked for in {root}, then on Python's path" if is_absent else None
+            raise NotRunnableError(f"{problem}: {type(error).__name__}: {error}", help=help) from error
+        if not callable(found):
+            raise NotRunnableError(f"{problem}: it is a {type(found).__name__}, which cannot be called")
+        return found  # type: ignore[no-any-return]
+
+
+def _module(name: str, root: str | None) -> ModuleType:
+    folder, top = os.path.abspath(root or "."), name.partition(".")[0]
+    spec = PathFinder.find_spec(top, [folder]) if root else None
+    if spec is None:
+        return import_module(name)
+    loaded = getattr(sys.modules.get(top), "__spec__", spec)
+    # A bare folder never hides a module, here as on Python's path.
+    is_taken = spec.origin and (loaded is None or loaded.origin != spec.origin)
+    sys.path.insert(0, folder)  # For the modules that this one imports.
+    try:
+        return import_module(f"{_package_for(folder)}.{name}" if is_taken else name)
+    finally:
+        sys.path.remove(folder)
+
+
+def _package_for(folder: str) -> str:
+    """The folder as a package, so that two registries can each have their own `kernels.py`."""
+    name = f"_opreg_kernels_{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}"
+    if name not in sys.modules:
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [folder]
+        sys.modules[name] = module_from_spec(spec)
+    return name
