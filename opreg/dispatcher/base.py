@@ -22,7 +22,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     refreshed_by: dict[str, tuple[str, ...]]
     """For an Autograd key, the keys at which a change also refreshes its stored slot."""
     inert_aliases: tuple[str, ...]
-    """Aliases at which a change refreshes nothing."""
+    """Aliases that registration does not expand: a kernel there refreshes no slot, a fallback fills none."""
     mask_sees_thread: bool
     """Whether the thread's include set helps to choose the backend whose fallthroughs apply."""
     replaceable_fallbacks: tuple[str, ...]
@@ -72,9 +72,13 @@ class Base(Struct, frozen=True, dict=True):
         """For each backend key, the Autograd key that serves it."""
         return {key: slot for slot, triggers in self.rules.refreshed_by.items() for key in triggers}
 
+    def slots_of(self, key: str) -> tuple[str, ...]:
+        """The slots that registering at `key` reaches."""
+        return () if key in self.rules.inert_aliases else self.keys.expand(key)
+
     def slots_refreshed_by(self, key: str) -> tuple[str, ...]:
         """The stored slots that PyTorch recomputes when a kernel or fallback at `key` comes or goes."""
-        slots = () if key in self.rules.inert_aliases else self.keys.expand(key)
+        slots = self.slots_of(key)
         if key in _COMPOSITES_OF_UNDEFINED:
             return (*slots, names.UNDEFINED)
         return (*slots, self.autograd_key[key]) if key in self.autograd_key else slots

@@ -143,7 +143,7 @@ class Registrar:
             if key is None:
                 raise errors.InvalidKeyError("a fallback needs a dispatch key", help="give the library one")
             registration = self._track(key, None)
-            for member in self.dispatcher.keys.expand(key):
+            for member in self.dispatcher.base.slots_of(key):
                 self._track(
                     key, self.dispatcher.register_fallback(Registered(member, kernel, origin)), registration
                 )

@@ -21,6 +21,7 @@ _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
 _TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with aliases expanded"
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+_OUR_COMMENT = re.compile(r"#\s*(opreg:.*)")
 QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
 
 
@@ -97,7 +98,7 @@ def comments(path: str, text: str) -> tuple[Comment, ...]:
             code_ends[token.end_mark.line] = token.end_mark.column
     found = []
     for index, line in enumerate(_LINE_BREAK.split(text)):
-        if match := re.compile(r"#\s*(opreg:.*)").search(line, code_ends.get(index, 0)):
+        if match := _OUR_COMMENT.search(line, code_ends.get(index, 0)):
             where = Location(path, index + 1, match.start() + 1, index + 1, match.end() + 1)
             found.append(Comment(text=match[1].rstrip(), location=where, own_line=not code_ends.get(index)))
     return tuple(found)
