@@ -1,0 +1,46 @@
+"""Prints every speed and memory figure beside its limit: `python -m tests.benchmarks [--corpus DIR]`.
+
+Needs PyTorch 2.13 (CPU) in this interpreter, for the baseline. DIR holds vLLM's sources in `vllm/`.
+"""
+
+import argparse
+import os
+import sys
+
+from tests.benchmarks import call_overhead, inspector, queries, reading, scale, shell_query
+from tests.benchmarks.processes import BASELINE, empty_home, warm
+
+
+def main():
+    groups = {
+        "queries": queries.measure,
+        "calls": lambda _: call_overhead.measure(),
+        "shell": shell_query.measure,
+        "inspector": inspector.measure,
+        "reading": lambda seconds: reading.measure(seconds, options.corpus) if options.corpus else [],
+        "scale": lambda _: (
+            scale.measure_pytorch() + (scale.measure_vllm(options.corpus) if options.corpus else [])
+        ),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", metavar="DIR")
+    parser.add_argument("--only", action="append", choices=groups)
+    options = parser.parse_args()
+    # An installed opreg has its bytecode compiled, as PyTorch has.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    baseline = warm(BASELINE, runs=5)
+    print(
+        f"Baseline: {baseline.seconds:.2f} s, {baseline.mib:.0f} MiB\n\n| What | Measured | Limit "
+        "|\n|---|---|---|"
+    )
+    missed = 0
+    for name in options.only or groups:
+        with empty_home():
+            for what, value, limit in groups[name](baseline.seconds):
+                missed += value > limit
+                print(f"| {what} | {value:.3g}{' (over)' if value > limit else ''} | {limit:g} |", flush=True)
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,22 @@
+"""One operator of a bundled PyTorch, with and without a small registry."""
+
+from pathlib import Path
+
+from tests.benchmarks.processes import OPREG, cold, warm
+
+EXTENSION = str(Path(__file__).parents[2] / "registries" / "examples" / "extension.yaml")
+QUERIES = {
+    "dispatch": ["dispatch", "aten::add.Tensor", "--keys", "CUDA,AutogradCUDA"],
+    "dump-state --table": ["dump-state", "aten::linear", "--table"],
+    "dispatch with a registry": ["dispatch", "acme::scale", "-r", EXTENSION],
+    "dump-state with a registry": ["dump-state", "acme::scale", "-r", EXTENSION],
+}
+
+
+def measure(baseline_seconds):
+    costs = {name: warm([OPREG, *arguments]) for name, arguments in QUERIES.items()}
+    rows = [(f"{name}, warm", each.seconds / baseline_seconds, 0.10) for name, each in costs.items()]
+    rows.append(("the same, most MiB", max(each.mib for each in costs.values()), 60))
+    for name in ("dispatch", "dispatch with a registry"):
+        rows.append((f"{name}, first run", cold([OPREG, *QUERIES[name]]).seconds / baseline_seconds, 1.0))
+    return rows
