@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from opreg.declarations import Comment
 from opreg.diagnostics import Diagnostic, Location, did_you_mean, near_names
-from opreg.lint.finding import Finding
+from opreg.lint.anchors import Anchored
 
 INVALID, UNUSED = "invalid-suppression", "unused-suppression"
 
@@ -19,12 +19,12 @@ _Claim = tuple[Comment, str]
 
 
 def suppress(
-    findings: Sequence[Finding],
+    findings: Sequence[Anchored],
     comments: Iterable[Comment],
     next_code_line: Callable[[Location], int],
     known: Collection[str],
     checked: Collection[str],
-) -> tuple[list[Finding], list[Diagnostic]]:
+) -> tuple[list[Anchored], list[Diagnostic]]:
     """The findings that no comment covers, and what is wrong with the comments themselves.
 
     A comment can be unused only for one of the `checked` rules.

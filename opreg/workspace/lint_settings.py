@@ -1,17 +1,22 @@
 """What a lint run is to do: the flags on top of the configuration."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, InputError, Severity, in_order
+from opreg.keys import KeyModel
 from opreg.lint.catalog import all_rules
 from opreg.lint.selection import named_by, with_severity
 from opreg.workspace.config import Config
 from opreg.workspace.files import shown_path
 from opreg.workspace.sources.patterns import Patterns, parse_setting
 from opreg.workspace.sources.walk import as_folder
+
+_NEEDS_BACKENDS = "missing-backend"
+"""The opt-in rule that naming the required backends switches on."""
 
 
 class LintFlags(Struct, frozen=True, kw_only=True):
@@ -30,11 +35,13 @@ class LintFlags(Struct, frozen=True, kw_only=True):
 
 
 class LintSettings:
-    def __init__(self, config: Config, flags: LintFlags) -> None:
+    def __init__(self, config: Config, flags: LintFlags, keys: KeyModel) -> None:
         self.rules = all_rules()
         self._config = config
         self.against = flags.against
-        self.required_backends = flags.required_backends or config.required_backends
+        with self._reading("required-backends"):
+            configured = tuple(map(keys.forgiving, config.required_backends))
+        self.required_backends = tuple(map(keys.forgiving, flags.required_backends)) or configured
         self.fail_on_warnings = (
             config.fail_on_warnings if flags.fail_on_warnings is None else flags.fail_on_warnings
         )
@@ -73,15 +80,23 @@ class LintSettings:
         config = self._config
         names = self._configured(config.select, "select")
         names |= self._configured(config.extend_select, "extend-select")
+        names |= {_NEEDS_BACKENDS} if config.required_backends else set()
         names -= self._configured(config.ignore, "ignore")
         if flags.select:
             names = named_by(flags.select, self.rules)
         names |= named_by(flags.extend_select, self.rules)
+        names |= {_NEEDS_BACKENDS} if flags.required_backends else set()
         names -= named_by(flags.ignore, self.rules)
         return {name for name in names if self.against or self.rules[name].group != "breaking"}
 
     def _configured(self, words: Iterable[str], *setting: str) -> set[str]:
-        try:
+        with self._reading(*setting):
             return named_by(words, self.rules)
+
+    @contextmanager
+    def _reading(self, *setting: str) -> Iterator[None]:
+        """Gives an error the place of the setting."""
+        try:
+            yield
         except InputError as error:
             raise InputError(f"{self._config.place_of(*setting)}: {error.message}", help=error.help) from None

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from opreg.declarations import Comment, NotRead, OperatorUse
 from opreg.diagnostics import Diagnostic, InputError, listed
+from opreg.lint.anchors import Anchored, anchored
 from opreg.lint.baseline import Baseline
 from opreg.lint.evidence import Evidence
-from opreg.lint.finding import Finding, findings_of
 from opreg.lint.suppressions import suppress
 from opreg.loader import Loaded, load
 from opreg.workspace import cache
@@ -38,7 +38,7 @@ class Report(Struct, frozen=True):
 class _Checked(Struct, frozen=True):
     """All that needs the inputs loaded, which a warm run takes from the cache."""
 
-    findings: list[Finding]
+    findings: list[Anchored]
     comments: dict[str, tuple[Comment, ...]]
     """For each file that has a reading."""
     not_read: tuple[NotRead, ...]
@@ -54,7 +54,7 @@ class Linter:
             help = "name the registries or source folders, or set `sources` in [tool.opreg]"
             raise InputError(f"there is nothing to check in {listed(project.inputs)}", help=help)
         self._project = project
-        self._settings = LintSettings(project.config, flags)
+        self._settings = LintSettings(project.config, flags, project.base.keys)
         self._uses: list[OperatorUse] = project.sources.uses() if project.sources else []
         self._checked = self._cached_check()
         project.notices += (notice for notice in self._checked.notices if notice not in project.notices)
@@ -89,7 +89,7 @@ class Linter:
         write_atomically(path, baseline.text_accepting(self._applicable()).encode())
         return path
 
-    def _applicable(self) -> list[Finding]:
+    def _applicable(self) -> list[Anchored]:
         applies = self._settings.applies
         return [
             each for each in self._findings if applies(each.diagnostic.location.path, each.diagnostic.rule)
@@ -102,10 +102,12 @@ class Linter:
         is_input = any(inside.startswith(os.path.join(os.path.abspath(each), "")) for each in places)
         return rule not in self._settings.rules or (is_input and rule in self._settings.checked)
 
-    def _apply_comments(self) -> tuple[list[Finding], list[Diagnostic]]:
+    def _apply_comments(self) -> tuple[list[Anchored], list[Diagnostic]]:
         checked, settings = self._checked, self._settings
-        places = [*(each.diagnostic.location for each in checked.findings), *(u.location for u in self._uses)]
-        unread = {place.path for place in places} - checked.comments.keys()
+        # A breaking change can point into the older version, whose comments are not ours to judge.
+        diagnostics = (each.diagnostic for each in checked.findings)
+        paths = {each.location.path for each in diagnostics if settings.rules[each.rule].group != "breaking"}
+        unread = (paths | {use.location.path for use in self._uses}) - checked.comments.keys()
         comments = [*(each for group in checked.comments.values() for each in group), *comments_in(unread)]
         below = partial(next_code_line, SourceLines())
         return suppress(checked.findings, comments, below, settings.rules, settings.checked)
@@ -129,12 +131,10 @@ class Linter:
     def _diagnostics(self, previous: Loaded | None) -> list[Diagnostic]:
         from opreg.lint.engine import check
 
-        project = self._project
-        backends = tuple(map(project.base.keys.forgiving, self._settings.required_backends))
+        project, settings = self._project, self._settings
         others = partial(_on_other_versions, project)
-        return check(
-            Evidence(project.loaded, lambda: self._uses, previous, backends, others), self._settings.checked
-        )
+        evidence = Evidence(project.loaded, lambda: self._uses, previous, settings.required_backends, others)
+        return check(evidence, settings.checked)
 
 
 def has_something_to_check(project: Project) -> bool:
@@ -144,7 +144,7 @@ def has_something_to_check(project: Project) -> bool:
 def _summed_up(project: Project, diagnostics: list[Diagnostic]) -> _Checked:
     loaded = project.loaded
     return _Checked(
-        findings=findings_of(diagnostics, loaded.steps),
+        findings=anchored(diagnostics, loaded.steps),
         comments={unit.path: unit.reading.comments for unit in loaded.units},
         not_read=tuple(dict.fromkeys(loaded.scope.not_read)),
         files=len({unit.path for unit in loaded.units if unit.reading.declarations}),

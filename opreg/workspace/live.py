@@ -17,6 +17,7 @@ from opreg.workspace.project import Progress, Project, Request
 from opreg.workspace.registry_files import Outline, Registry
 
 if TYPE_CHECKING:
+    from opreg.loader import Loaded
     from opreg.readers.registry import RegistryFile
 
 
@@ -39,8 +40,9 @@ class LiveProject(Project):
         self.edits = tuple(edits)
         self.inputs_identity = super().identity
         """The same with and without edits."""
+        del self.identity
+        self._notices_of_loading: list[str] = []
         if edits:
-            del self.identity
             content, outline = whatif.registry_content(edits), Outline(None, None, (), False)
             self.registries.append(
                 _EditsRegistry(whatif.PATH, len(self.inputs), cache.digest(content), outline, content=content)
@@ -49,6 +51,13 @@ class LiveProject(Project):
     @property
     def title(self) -> str:
         return super().title + (f" + {counted(len(self.edits), 'edit')}" if self.edits else "")
+
+    @cached_property
+    def loaded(self) -> "Loaded":
+        known = len(self.notices)
+        loaded = super().loaded
+        self._notices_of_loading = self.notices[known:]
+        return loaded
 
     @cached_property
     def dispatcher(self) -> Dispatcher:
@@ -65,7 +74,8 @@ class LiveProject(Project):
             return
         self.base = earlier.base
         if earlier.identity == self.identity and "loaded" in vars(earlier):
-            self.loaded = earlier.loaded
+            self.loaded, self._notices_of_loading = earlier.loaded, earlier._notices_of_loading
+            self.notices += self._notices_of_loading
 
 
 class Effects(Struct, frozen=True):
@@ -88,7 +98,7 @@ def effects(edit: Edit, before: LiveProject, after: LiveProject) -> Effects:
     """Of making the edit, or of undoing it."""
     old, new = _findings(before), _findings(after)
     return Effects(
-        whatif.slot_changes(edit, before.dispatcher, after.dispatcher),
+        whatif.slot_changes(edit, before.loaded.dispatcher, after.loaded.dispatcher),
         appeared=[each for identity, each in new.items() if identity not in old],
         resolved=[each for identity, each in old.items() if identity not in new],
     )

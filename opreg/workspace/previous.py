@@ -39,9 +39,10 @@ class OlderRevision:
     """The same inputs at a Git revision, read with today's settings."""
 
     def __init__(self, project: Project, revision: str) -> None:
-        repository = git.repository_around(project.inputs[0])
+        first = next(iter(project.inputs), ".")
+        repository = git.repository_around(first)
         if repository is None:
-            raise InputError(f"there is no {revision}, and {project.inputs[0]} is in no Git repository")
+            raise InputError(f"there is no {revision}, and {first} is in no Git repository")
         tree = git.tree_of(repository, revision)
         if tree is None:
             help = "a shallow clone has few revisions: `git fetch` this one first"

@@ -33,7 +33,7 @@ def define(session: ShellSession, schema: str) -> int:
     SCHEMA needs no quotes: def acme::twice(Tensor x) -> Tensor
     """
     before = session.with_edits(session.edits)
-    return _try(session, before, whatif.definition(before.dispatcher, schema))
+    return _try(session, before, whatif.definition(before.loaded.dispatcher, schema))
 
 
 @click.command("impl")
@@ -48,7 +48,7 @@ def implement(session: ShellSession, operator: str, key: str | None, **fields: A
     With no KEY it is a composite (CompositeImplicitAutograd).
     """
     before = session.with_edits(session.edits)
-    return _try(session, before, whatif.kernel(before.dispatcher, operator, key, _given(**fields)))
+    return _try(session, before, whatif.kernel(before.loaded.dispatcher, operator, key, _given(**fields)))
 
 
 @click.command("fallback")
@@ -57,7 +57,7 @@ def implement(session: ShellSession, operator: str, key: str | None, **fields: A
 def add_fallback(session: ShellSession, key: str, **fields: Any) -> int:
     """Register a fallback for every operator."""
     before = session.with_edits(session.edits)
-    return _try(session, before, whatif.fallback(before.dispatcher, key, _given(**fields)))
+    return _try(session, before, whatif.fallback(before.loaded.dispatcher, key, _given(**fields)))
 
 
 @click.command("undo")

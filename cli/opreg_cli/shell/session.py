@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from opreg.whatif import Edit
 from opreg.workspace.live import LiveProject
 from opreg.workspace.project import Progress, Project, Request
+from opreg_cli import output
 from opreg_cli.session import Session, progress_bar
 
 _INHERIT_INPUTS = ("load", "lint", "export")
@@ -25,18 +26,28 @@ class ShellSession(Session):
         """Those of `opreg shell` itself, which hold for every command."""
         self._loaded = _absolute(request.or_remembered())
         self._last: LiveProject | None = None
+        self._has_changed = False
 
     def context_settings(self) -> dict[str, Any]:
-        defaults = {"inputs": self._loaded.inputs}
-        return {**super().context_settings(), "default_map": dict.fromkeys(_INHERIT_INPUTS, defaults)}
+        defaults = {
+            **{name: {"inputs": self._loaded.inputs} for name in _INHERIT_INPUTS},
+            "diff": {"torch": self._flags.torch},
+        }
+        return {**super().context_settings(), "default_map": defaults}
 
     def or_loaded(self, request: Request) -> Request:
         return request if request.inputs else replace(request, inputs=self._loaded.inputs)
 
+    def open(self, request: Request, **options: Any) -> Project:
+        project = super().open(request, **options)
+        self._tell_of_changes()
+        return project
+
     def project(self, request: Request, progress: Progress | None = None, **options: Any) -> Project:
         if not options.get("use_configured_sources", True):
-            # A side of a comparison is what it names, and no more.
-            return super().project(request, progress, **options)
+            # A side of a comparison has the edits only if it names the loaded inputs.
+            is_loaded = request.inputs and _absolute(request).inputs == self._loaded.inputs
+            return LiveProject(request, progress, self.edits if is_loaded else (), **options)
         return self._live(request, progress, self.edits, **options)
 
     def open_to_lint(self, request: Request) -> Project:
@@ -44,7 +55,9 @@ class ShellSession(Session):
 
     def with_edits(self, edits: Sequence[Edit]) -> LiveProject:
         with progress_bar() as progress:
-            return self._live(self._loaded, progress, edits)
+            project = self._live(self._loaded, progress, edits)
+        self._tell_of_changes()
+        return project
 
     def remember(self, request: Request) -> None:
         self._loaded = _absolute(self._with_options(request))
@@ -62,10 +75,15 @@ class ShellSession(Session):
         if last := self._last:
             project.reuse(last)
             is_same = last.request == project.request and last.inputs == project.inputs
-            if is_same and last.inputs_identity != project.inputs_identity:
-                project.notices.append("the inputs have changed, and were read again")
+            self._has_changed |= is_same and last.inputs_identity != project.inputs_identity
         self._last = project
         return project
+
+    def _tell_of_changes(self) -> None:
+        """Not where they are noticed, which can be in the middle of completing a word."""
+        if self._has_changed:
+            output.notices(["the inputs have changed, and were read again"])
+        self._has_changed = False
 
     def _with_options(self, request: Request) -> Request:
         """The options of the last `load` go with its inputs."""

@@ -9,7 +9,7 @@ from opreg.diagnostics import Diagnostic, Location
 from opreg.loader import Step
 
 
-class Finding(Struct, frozen=True):
+class Anchored(Struct, frozen=True):
     diagnostic: Diagnostic
     first_line: int
     last_line: int
@@ -18,23 +18,23 @@ class Finding(Struct, frozen=True):
     """The statement's dispatch key, which tells an operator's findings apart in a baseline."""
 
 
-def findings_of(diagnostics: Iterable[Diagnostic], steps: Iterable[Step]) -> list[Finding]:
+def anchored(diagnostics: Iterable[Diagnostic], steps: Iterable[Step]) -> list[Anchored]:
     by_line: dict[tuple[str, int], list[Step]] = {}
     for step in steps:
         if isinstance(step.declaration, Entry):
             where = step.declaration.origin.location
             for line in _lines_of(where):
                 by_line.setdefault((where.path, line), []).append(step)
-    return [_finding(each, by_line.get((each.location.path, each.location.line), [])) for each in diagnostics]
+    return [_anchor(each, by_line.get((each.location.path, each.location.line), [])) for each in diagnostics]
 
 
-def _finding(diagnostic: Diagnostic, steps: list[Step]) -> Finding:
+def _anchor(diagnostic: Diagnostic, steps: list[Step]) -> Anchored:
     own = [step for step in steps if step.operator == diagnostic.operator]
     places = [diagnostic.location, *(step.declaration.origin.location for step in own)]
     spans = [_lines_of(place) for place in places]
     keys = {step.key for step in own}
     key = keys.pop() if len(keys) == 1 else None
-    return Finding(diagnostic, min(span[0] for span in spans), max(span[-1] for span in spans), key)
+    return Anchored(diagnostic, min(span[0] for span in spans), max(span[-1] for span in spans), key)
 
 
 def _lines_of(where: Location) -> range:
