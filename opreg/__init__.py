@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opreg.api import dispatch, dump_state, dump_table, lint_files, load
+    from opreg.api import backend_coverage, diff, dispatch, dump_state, dump_table, lint_files, load, why
     from opreg.diagnostics import Diagnostic, InputError, Location, OpregError
     from opreg.dispatcher.dispatcher import Dispatcher
     from opreg.dispatcher.errors import RegistrationError
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 # A name's module is imported when the name is first used, so that `import opreg` costs nothing.
 _MODULES = {
-    "api": ("dispatch", "dump_state", "dump_table", "lint_files", "load"),
+    "api": ("backend_coverage", "diff", "dispatch", "dump_state", "dump_table", "lint_files", "load", "why"),
     "diagnostics": ("Diagnostic", "InputError", "Location", "OpregError"),
     "dispatcher.dispatcher": ("Dispatcher",),
     "dispatcher.errors": ("RegistrationError",),
@@ -92,12 +92,15 @@ __all__ = [
     "Runtime",
     "Tensor",
     "Trace",
+    "backend_coverage",
     "current_runtime",
+    "diff",
     "dispatch",
     "dump_state",
     "dump_table",
     "lint_files",
     "load",
+    "why",
 ]
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from opreg.diagnostics import Diagnostic
 from opreg.dispatcher import dumps
@@ -9,6 +10,11 @@ from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.situation import situation_of
 from opreg.query.trace import Trace, trace_call
 from opreg.workspace.project import Project, Request
+
+if TYPE_CHECKING:
+    from opreg.query.coverage.backend import BackendCoverage
+    from opreg.query.diff.records import Diff
+    from opreg.query.why.records import Explanation
 
 StrPath = str | os.PathLike[str]
 
@@ -83,6 +89,45 @@ def dump_state(dispatcher: Dispatcher, operator: str) -> str:
 def dump_table(dispatcher: Dispatcher, operator: str) -> str:
     """The operator's computed table, in the text of `torch._C._dispatch_dump_table`."""
     return dumps.dump_table(dispatcher.operator(operator))
+
+
+def backend_coverage(
+    dispatcher: Dispatcher,
+    backend: str,
+    *,
+    namespaces: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    operators: Sequence[str] | None = None,
+) -> "BackendCoverage":
+    """What a backend has and lacks. The result has the fields of `opreg coverage --backend` in JSON."""
+    from opreg.query.coverage import backend as coverage
+    from opreg.query.coverage.selection import select
+
+    names = dispatcher.operator_names()
+    if operators is not None:
+        names = sorted({dispatcher.operator(name).name for name in _several(operators)})
+    selected = select(dispatcher, names, _several(namespaces), _several(tags))
+    return coverage.backend_coverage(dispatcher, backend, selected)
+
+
+def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":
+    """Two versions or paths compared, as by `opreg diff`. The result has the fields of its JSON."""
+    from opreg.query.diff.compare import compare
+    from opreg.workspace.comparison import open_pair, side_of
+
+    request = Request(torch=None if torch is None else os.fspath(torch))
+    first, second = open_pair(os.fspath(old), os.fspath(new), request)
+    return compare(side_of(first), side_of(second))
+
+
+def why(
+    text: str, *inputs: StrPath, torch: StrPath | None = None, target: str | None = None
+) -> "list[Explanation]":
+    """PyTorch's errors and warnings in `text`, explained as by `opreg why`; empty if none is recognised."""
+    from opreg.query.why.explain import explain
+
+    project = _project(inputs, torch, True, target)
+    return explain(text, project.base, project.loaded if inputs else None)[0]
 
 
 def _project(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: str | None) -> Project:

@@ -1,0 +1,74 @@
+import click
+
+from opreg.query.coverage.backend import backend_coverage
+from opreg.query.coverage.matrix import coverage_matrix, placeholders_in
+from opreg.query.coverage.selection import select
+from opreg.workspace.plain_text import read_operator_list
+from opreg.workspace.project import Request
+from opreg_cli import completion, options, output
+from opreg_cli.render.coverage import render_backend, render_matrix
+from opreg_cli.session import Session
+
+
+@click.command("coverage")
+@click.option(
+    "--backend",
+    metavar="KEY",
+    shell_complete=completion.keys,
+    help="What this backend has and lacks among all operators.",
+)
+@click.option("--namespace", "namespaces", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only operators with it, such as core.")
+@click.option(
+    "--ops",
+    "list_path",
+    type=click.Path(readable=False, allow_dash=True),
+    metavar="FILE",
+    help="Only the operators in this file, one a line.",
+)
+@click.option("--all", "everything", is_flag=True, help="Show every row.")
+@options.formats()
+@options.query_options
+def command(
+    session: Session,
+    request: Request,
+    backend: str | None,
+    namespaces: tuple[str, ...],
+    tags: tuple[str, ...],
+    list_path: str | None,
+    everything: bool,
+    output_format: str,
+) -> None:
+    """Show operators against backends.
+
+    By default, the inputs' operators against their backends, fake, autograd and autocast. With --backend,
+    what that backend has and lacks, and which kernels to write first.
+    """
+    project, dispatcher = session.query(request)
+    own = dispatcher.changed_names()
+    is_filtered = bool(namespaces or tags or list_path)
+    if not (backend or project.inputs or own or is_filtered):
+        raise click.UsageError("name your operators with `-r PATH`, or a backend with `--backend KEY`.")
+    names = dispatcher.operator_names() if backend or not (project.inputs or own) else own
+    if list_path:
+        names, notices = read_operator_list(list_path, dispatcher)
+        output.notices(notices)
+    operators = select(dispatcher, names, namespaces, tags)
+    if backend:
+        coverage = backend_coverage(dispatcher, backend, operators)
+        if output_format == "json":
+            output.report(project, **output.fields_of(coverage))
+            return
+        scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
+        with output.page(project.title) as page:
+            render_backend(page, coverage, scope, everything)
+        return
+    loaded = project.loaded if project.sources else None
+    matrix = coverage_matrix(dispatcher, operators, placeholders_in(loaded) if loaded else ())
+    undefined = [name for name in own if not dispatcher.operator(name).definition]
+    not_read = len(loaded.scope.not_read) if loaded else 0
+    if output_format == "json":
+        output.report(project, **output.fields_of(matrix), undefined=undefined, not_read=not_read)
+        return
+    with output.page(project.title) as page:
+        render_matrix(page, matrix, len(undefined), not_read, everything)

@@ -1,0 +1,51 @@
+import click
+
+from opreg.query.diff.compare import compare
+from opreg.workspace.comparison import open_pair, side_of, touched_operators
+from opreg.workspace.project import Request
+from opreg_cli import options, output
+from opreg_cli.render.diff import render_diff
+from opreg_cli.session import Session
+
+
+@click.command("diff")
+@click.argument("old", metavar="A", type=click.Path(readable=False))
+@click.argument("new", metavar="B", type=click.Path(readable=False))
+@click.option("--exit-code", is_flag=True, help="Exit 1 if there are differences.")
+@click.option("--all", "everything", is_flag=True, help="Show every difference.")
+@options.formats()
+@options.query_options
+def command(
+    session: Session,
+    request: Request,
+    old: str,
+    new: str,
+    exit_code: bool,
+    everything: bool,
+    output_format: str,
+) -> int:
+    """Compare two versions or inputs.
+
+    A and B are each a bundled version, a snapshot, a registry or a source tree. Only an explicit -r counts
+    here: it narrows the answer to the operators that those inputs define or implement.
+    """
+    first, second = open_pair(old, new, request, session.open)
+    only = touched_operators(session.open(request, use_configured_sources=False)) if request.inputs else None
+    sides = side_of(first), side_of(second)
+    diff = compare(*sides, only)
+    output.notices(
+        f"{name}: {notice}" for name, each in ((old, first), (new, second)) for notice in each.notices
+    )
+    if output_format == "json":
+        output.report(
+            second,
+            inputs=[*first.inputs, *second.inputs],
+            old={"torch": first.version, "inputs": first.inputs},
+            new={"torch": second.version, "inputs": second.inputs},
+            narrowed_to=None if only is None else sorted(only),
+            **output.fields_of(diff),
+        )
+    else:
+        with output.page(f"{first.title} -> {second.title}") as page:
+            render_diff(page, diff, sides, None if only is None else len(only), everything)
+    return int(exit_code and diff.differs)

@@ -1,0 +1,1 @@
+"""Which operators have which kernels: for one backend, or as a matrix."""

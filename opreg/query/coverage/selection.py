@@ -1,0 +1,54 @@
+"""The operators that a question about coverage is about."""
+
+from collections.abc import Iterable, Sequence
+
+from opreg.diagnostics import InputError, did_you_mean, listed
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.operator import Operator
+
+
+def select(
+    dispatcher: Dispatcher, names: Iterable[str], namespaces: Sequence[str] = (), tags: Sequence[str] = ()
+) -> list[Operator]:
+    """Those of `names` that have a def, lie in any of the namespaces and have any of the tags."""
+    wanted_namespaces = {namespace.removesuffix("::") for namespace in namespaces}
+    wanted_tags = {tag.rpartition(".")[2] for tag in tags}
+    if wanted_namespaces:
+        known = {name.partition("::")[0] for name in dispatcher.operator_names()}
+        _require_known("namespace", wanted_namespaces, known)
+    _require_known("tag", wanted_tags, set(dispatcher.base.rules.tags))
+    operators = (
+        dispatcher.operator(name)
+        for name in names
+        if not wanted_namespaces or name.partition("::")[0] in wanted_namespaces
+    )
+    return [
+        each
+        for each in operators
+        if each.definition and (not wanted_tags or wanted_tags.intersection(each.definition.tags))
+    ]
+
+
+class NameIndex:
+    """Resolves many names as profilers, graphs and people write them."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._exact: dict[str, list[str]] = {}
+        self._overloads: dict[str, list[str]] = {}
+        for name in dispatcher.operator_names():
+            stem = name.partition(".")[0]
+            for index, spelling in ((self._exact, name), (self._overloads, stem)):
+                for each in (spelling, spelling.replace("::", ".", 1), spelling.partition("::")[2]):
+                    index.setdefault(each, []).append(name)
+
+    def meanings(self, typed: str) -> list[str]:
+        """One operator; or, for a name that has only named overloads, all of those. Empty if unknown."""
+        bare = typed.partition("(")[0].strip().removeprefix("torch.ops.").removesuffix(".default")
+        found = self._exact.get(bare) or self._overloads.get(bare, [])
+        return found if len({name.partition("::")[0] for name in found}) == 1 else []
+
+
+def _require_known(noun: str, wanted: set[str], known: set[str]) -> None:
+    for name in sorted(wanted - known):
+        choices = f"choose {listed(sorted(known), 'or')}" if known else None
+        raise InputError(f"there is no {noun} named {name!r}", help=did_you_mean(name, known) or choices)

@@ -1,0 +1,1 @@
+"""Two dispatchers compared. Where a registration is written never counts as a difference."""

@@ -1,0 +1,59 @@
+"""One side of a comparison, and how much it can know."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.operator import Operator
+from opreg.query.diff.records import Winner
+from opreg.schema import SchemaError, format_signature, parse_printed
+
+if TYPE_CHECKING:
+    from opreg.loader import Loaded
+
+Winners = dict[str, Winner | None]
+
+
+class Side:
+    def __init__(
+        self, dispatcher: Dispatcher, *, is_snapshot: bool = False, sources: "Loaded | None" = None
+    ) -> None:
+        self.dispatcher = dispatcher
+        self.is_snapshot = is_snapshot
+        self.sources = sources
+        """How its inputs loaded, if they hold source files."""
+        self._winners: dict[frozenset[str], Winners] = {}
+        self._conditions: dict[tuple[str | None, str | None], str] = {}
+        for step in sources.registered if sources else ():
+            guards = " and ".join(f"`{guard.text}`" for guard in step.declaration.condition)
+            if step.operator or step.key:
+                self._conditions[step.operator, step.key] = guards
+
+    def condition(self, operator: str | None, key: str | None = None) -> str | None:
+        """What guards a def (no key), a kernel, or a fallback (no operator)."""
+        return self._conditions.get((operator, key)) or None
+
+    def has_in_another_build(self, operator: Operator) -> bool:
+        """Whether some `#if` arm of the sources gives this other dispatcher's operator its schema."""
+        wanted = operator.schema and format_signature(operator.schema)
+        for step in self.sources.scope.defs.get(operator.name, ()) if self.sources else ():
+            with suppress(SchemaError):
+                if format_signature(parse_printed(getattr(step.declaration, "schema", ""))) == wanted:
+                    return True
+        return False
+
+    def winners(self, operator: Operator, *, stored: bool) -> Winners:
+        """Unless a slot is stale, they follow from the keys that have kernels, which many operators share."""
+        if stored and operator.state.stale:
+            return self._computed(operator, stored=True)
+        shape = frozenset(operator.state.kernels)
+        if shape not in self._winners:
+            self._winners[shape] = self._computed(operator, stored=False)
+        return self._winners[shape]
+
+    def _computed(self, operator: Operator, *, stored: bool) -> Winners:
+        slot_at = operator.stored_slot if stored else operator.slot
+        return {
+            key: Winner(slot.label, slot.registered.key) if (slot := slot_at(key)) else None
+            for key in self.dispatcher.keys.slots
+        }

@@ -1,0 +1,1 @@
+"""A pasted error or warning of PyTorch, recognised and explained."""

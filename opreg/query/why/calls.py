@@ -1,0 +1,213 @@
+"""Calls that fail because something is not registered."""
+
+from opreg.diagnostics import listed
+from opreg.dispatcher.lookup import similar_operators
+from opreg.keys import KeyModel, names
+from opreg.query.why import causes
+from opreg.query.why.causes import Cause
+from opreg.query.why.messages import Message
+from opreg.query.why.records import Account, Knowledge
+
+_MOST_KEYS = 6
+_MOST_PLACES = 3
+_RENAMEABLE_BACKEND = "PrivateUse1"
+_CONVERSIONS = {"Sparse": "to_dense", "Mkldnn": "to_dense", "Quantized": "dequantize", names.NESTED: "unbind"}
+
+
+def real_key(key: str, keys: KeyModel) -> str:
+    """A backend that renamed PrivateUse1 shows in messages as `npu`, `Sparsenpu` or `Autocastnpu`."""
+    if key in keys.enum_order:
+        return key
+    prefixes = (*keys.data.per_backend.values(), names.AUTOCAST_PREFIX)
+    prefix = max((each for each in prefixes if key.startswith(each)), key=len, default="")
+    is_renamed = key[len(prefix) :][:1].islower() and prefix + _RENAMEABLE_BACKEND in keys.enum_order
+    return prefix + _RENAMEABLE_BACKEND if is_renamed else key
+
+
+def missing_kernel(message: Message, known: Knowledge) -> Account:
+    keys, name = known.base.keys, message.operator or ""
+    key = real_key(message.key or "", keys)
+    shown = key if key == message.key else f"{message.key} ({key})"
+    present = _backends(message, known)
+    if key in keys.bits and not keys.is_backend(key):
+        what = "fallthrough" if key.startswith(names.AUTOCAST_PREFIX) else "fallback"
+        return Account(
+            f"the call of {name} passed through {shown}, which has neither a kernel for it nor a fallback.",
+            f"register a {what} for the namespace `_` at {key}; else each operator needs a kernel there.",
+        )
+    return Account(
+        f"{name} was called for {shown}, and has no kernel there." + _what_it_has(message, present, keys),
+        _what_to_do(message, known, key, present),
+        _places(message, present),
+        _kernel_cause(known, name, key, f"{key} kernel", present),
+    )
+
+
+def no_tensor_arguments(message: Message, known: Knowledge) -> Account:
+    name, present = message.operator or "the operator", _backends(message, known)
+    builtin = known.base.has(name)
+    return Account(
+        f"{name} was called with no tensor, so nothing chose a backend."
+        + _what_it_has(message, present, known.base.keys),
+        "pass at least one tensor: an empty list is the usual reason."
+        if builtin
+        else f"if an empty list or None is the reason, pass a tensor. If it never takes one, register its "
+        f"kernel at {names.COMPOSITE_EXPLICIT}, or add one at {names.BACKEND_SELECT} that picks the backend.",
+        () if builtin else _places(message, present),
+        None
+        if builtin
+        else _kernel_cause(known, name, names.UNDEFINED, "kernel that needs no tensor", present),
+    )
+
+
+def ambiguous_kernel(message: Message, known: Knowledge) -> Account:
+    return Account(
+        f"{message.operator} has a {names.COMPOSITE_IMPLICIT} kernel and one for a backend that shares "
+        f"{names.AUTOGRAD_OTHER} with others, so PyTorch cannot tell which is meant.",
+        f"register a kernel at {names.AUTOGRAD_OTHER}, or call it in inference mode.",
+    )
+
+
+def no_such_operator(message: Message, known: Knowledge) -> Account:
+    name, any_overload = message.operator or "", message.variant == "any"
+    cause = causes.of_def(known.loaded, name, any_overload=any_overload) if known.loaded else None
+    happened = f"{name} was not defined when it was asked for."
+    if message.variant == "no def":
+        happened = f"{name} has kernels and no def, so it cannot be called."
+    everything = (known.loaded.dispatcher if known.loaded else known.base).operator_names()
+    in_base = [each for each in known.base.operator_names() if each.partition(".")[0] == name]
+    if known.base.has(name) or (any_overload and in_base):
+        version = ".".join(known.base.base.torch.split(".")[:2])
+        help = f"PyTorch {version} has it, so the one that ran is another version or a smaller build."
+    elif similar := _similar(name, everything):
+        help = f"did you mean {listed(similar[:_MOST_KEYS], 'or')}?"
+    elif cause:
+        help = "add its def."
+    elif message.variant == "overload":
+        help = f"`torch.ops.{name.partition('.')[0].replace('::', '.')}.overloads()` lists the ones it has."
+    elif message.variant == "no def":
+        help = "check the name and overload that its kernels give, and that the file with its def is loaded."
+    elif name.startswith("aten::"):
+        help = "check its spelling and overload name, and the PyTorch version that the caller expects."
+    else:
+        help = (
+            f"import the package that defines {name.partition('::')[0]} first. If you do, its compiled "
+            "library did not load or lacks the operator: check that it was built for this PyTorch and this device."
+        )
+    return Account(happened, help, cause=cause)
+
+
+def no_fake(message: Message, known: Knowledge) -> Account:
+    name, module = message.operator or "", message.facts.get("module")
+    if module:
+        help = f"import {module}, which its def names as the home of its fake."
+    else:
+        how = (
+            "its `register_fake` method"
+            if message.variant == "custom_op"
+            else "`torch.library.register_fake`"
+        )
+        help = (
+            f"with {how}, add a function that returns empty tensors of the right shapes, dtypes and strides."
+        )
+    return Account(
+        f"{name} was traced (as by torch.compile or export) or given meta tensors, and has no fake.",
+        help,
+        cause=_kernel_cause(known, name, names.META, "fake"),
+    )
+
+
+def no_autograd(message: Message, known: Knowledge) -> Account:
+    name = message.operator or ""
+    if message.variant == "builtin":
+        return Account(
+            f"a backward pass reached {name}, for which PyTorch has no gradient formula.",
+            "detach its inputs, use other operators, or wrap it in a `torch.autograd.Function`.",
+        )
+    if message.variant == "custom_op":
+        happened = f"a backward pass reached {name}, which has no gradient formula."
+        help = "add one with its `register_autograd` method; if it needs none, detach its inputs."
+    else:
+        happened = (
+            f"a backward pass reached {name}, which has no Autograd kernel: gradients may be wrong or lost."
+        )
+        help = (
+            "add a formula with `torch.library.register_autograd`; if it has no gradient, register a "
+            "fallthrough at Autograd."
+        )
+    return Account(happened, help, cause=_kernel_cause(known, name, names.AUTOGRAD, "Autograd kernel"))
+
+
+def _kernel_cause(
+    known: Knowledge, name: str, key: str, noun: str, present: list[str] | None = None
+) -> Cause | None:
+    return causes.of_kernel(known.loaded, name, key, noun, present or ()) if known.loaded else None
+
+
+def _similar(name: str, everything: list[str]) -> list[str]:
+    """Within its namespace; or the same name in another, as after a namespace was renamed."""
+    namespace, _, local = name.partition("::")
+    neighbours = [each for each in everything if each.startswith(f"{namespace}::")]
+    elsewhere = [each for each in everything if each.endswith(f"::{local}") and not each.startswith("aten::")]
+    return [each for each in similar_operators(name, neighbours) or elsewhere if each != name]
+
+
+def _backends(message: Message, known: Knowledge) -> list[str]:
+    """The backends with a kernel of their own. The list alone cannot tell a fake from Meta's fallback."""
+    keys = known.base.keys
+    filled = [key for key in dict.fromkeys((*message.filled, *message.table)) if keys.is_backend(key)]
+    if _has_composite(message, keys):
+        return [key for key in filled if key in message.table and message.table[key].label == "kernel"]
+    return [
+        key
+        for key in filled
+        if (message.table[key].label == "kernel" if key in message.table else key != names.META)
+    ]
+
+
+def _has_composite(message: Message, keys: KeyModel) -> bool:
+    """Nothing else fills a slot for most of the backends."""
+    filled = set(message.filled).intersection(keys.data.backends)
+    return len(filled) * 2 > keys.backend_count
+
+
+def _what_it_has(message: Message, present: list[str], keys: KeyModel) -> str:
+    """A sentence to append, with its leading space; none if the paste is cut too short to tell."""
+    if _has_composite(message, keys):
+        return " Its composite kernel does not serve that key."
+    if computing := [key for key in present if key != names.META]:
+        hidden = len(computing) - _MOST_KEYS
+        shown = [*computing[:_MOST_KEYS], f"{hidden} more"] if hidden > 1 else computing
+        return f" It has {'kernels' if len(shown) > 1 else 'a kernel'} for {listed(shown)}."
+    if any(row.label == "autograd kernel" for row in message.table.values()):
+        return " It has an Autograd kernel, which inference mode skips, and none for any backend."
+    return " No backend has a kernel for it." if message.filled else ""
+
+
+def _places(message: Message, present: list[str]) -> tuple[tuple[str, str], ...]:
+    if len(present) > _MOST_PLACES or (message.operator or "").startswith("aten::"):
+        return ()
+    return tuple((key, message.table[key].place) for key in present if key in message.table)
+
+
+def _what_to_do(message: Message, known: Knowledge, key: str, present: list[str]) -> str:
+    keys, builtin = known.base.keys, known.base.find(message.operator or "")
+    if builtin and builtin.active_kernel(key):
+        version = ".".join(known.base.base.torch.split(".")[:2])
+        return f"PyTorch {version} has that kernel, so the one that ran was built without {key}, or is older."
+    device = keys.backend_of(key) or names.CPU
+    conversion = next((method for prefix, method in _CONVERSIONS.items() if key.startswith(prefix)), None)
+    devices = [each for each in present if each in keys.data.backends and each != names.META]
+    if conversion and (device in devices or device in message.filled):
+        return f"call `.{conversion}()` on the tensor first, or register a kernel at {key}."
+    if builtin:
+        return (
+            f"the backend must register a kernel or a fallback at {key}; `opreg coverage --backend {key}` "
+            "lists all that it lacks."
+        )
+    if devices and not conversion:
+        return (
+            f"move the tensors to {listed(devices[:_MOST_PLACES], 'or')}, or register a kernel at {key}."
+            + ("" if known.loaded else " If one is written, `-r SOURCES` shows why it is not there.")
+        )
+    return f"register a kernel at {key}, or import the module that does."

@@ -1,0 +1,161 @@
+"""Registrations that PyTorch refuses or warns of."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from opreg.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.query.why.causes import place_of
+from opreg.query.why.messages import Message
+from opreg.query.why.records import Account, Knowledge
+from opreg.schema import Schema, SchemaError, parse_printed, parse_signature, signature_difference
+
+if TYPE_CHECKING:
+    from opreg.loader import Step
+
+_MOST_PLACES = 4
+_TWICE = (
+    "both come from one line, so that code ran twice: look for two installed copies, a file linked into two "
+    "libraries, a module imported under two names, or a reload."
+)
+
+
+def duplicate_library(message: Message, known: Knowledge) -> Account:
+    namespace = message.facts.get("namespace")
+
+    def is_rival(step: "Step") -> bool:
+        library = step.declaration
+        return isinstance(library, LibraryDecl) and (library.kind, library.namespace) == ("DEF", namespace)
+
+    claimed = f"the namespace {namespace}" if namespace else "a namespace"
+    return Account(
+        f"two libraries claim {claimed}, and only one may.",
+        _TWICE
+        if _is_one_place(message)
+        else 'make the second a fragment (TORCH_LIBRARY_FRAGMENT, or "FRAGMENT" in Python), or rename its '
+        "namespace.",
+        (*_both(message), *_in_inputs(known, is_rival)),
+    )
+
+
+def duplicate_def(message: Message, known: Knowledge) -> Account:
+    help = "remove one def, or give one an overload name."
+    if known.base.has(message.operator or ""):
+        help = "PyTorch itself defines it: remove your def, and register only kernels."
+    elif _is_one_place(message):
+        help = f"both are in the library made at that line: {help} If it has only one, that code ran twice."
+    return Account(
+        f"{message.operator} was defined twice.",
+        help,
+        (*_both(message), *_in_inputs(known, lambda step: _is(step, DefDecl, message.operator))),
+    )
+
+
+def duplicate_fallback(message: Message, known: Knowledge) -> Account:
+    if _is_one_place(message):
+        help = _TWICE
+    elif "aten/src/ATen/" in message.facts.get("first", "").replace("\\", "/"):
+        help = "the first is PyTorch's own: remove yours, or keep it only for versions that lack one."
+    else:
+        help = "remove one, or load only one of the two packages; kernels for single operators can coexist."
+    return Account(
+        f"{message.key or 'a key'} was given a second fallback, and a key can have only one.",
+        help,
+        (*_both(message), *_in_inputs(known, lambda step: _is(step, FallbackDecl, None, message.key))),
+    )
+
+
+def schema_mismatch(message: Message, known: Knowledge) -> Account:
+    facts = message.facts
+    schema = _parsed(parse_printed, facts.get("schema", ""))
+    inferred = _parsed(parse_signature, facts.get("kernel", ""))
+    difference = schema and inferred and signature_difference(schema, inferred)
+    return Account(
+        f"a C++ kernel of {message.operator or 'an operator'} does not fit its schema"
+        + (f": {difference}." if difference else "."),
+        "change the kernel's parameters or the schema, so that their types agree. `opreg lint` finds such "
+        "kernels without a build.",
+        (
+            *_located("schema", facts.get("schema"), facts.get("schema_at")),
+            *_located("kernel", facts.get("kernel"), facts.get("kernel_at")),
+        ),
+    )
+
+
+def signature_mismatch(message: Message, known: Knowledge) -> Account:
+    facts, name = message.facts, message.operator or "an operator"
+    if message.variant == "call":
+        return Account(
+            f"C++ code called {name} through another function type than its kernels have.",
+            "give `typed<...>()` exactly the kernels' type, `const` and `&` included.",
+            (
+                *_located("kernel", facts.get("kernel"), facts.get("kernel_at")),
+                *_located("call", facts.get("call")),
+            ),
+        )
+    return Account(
+        f"two kernels of {name} have different C++ types, and all must have the same.",
+        "give the second the parameter and return types of the first, `const` and `&` included.",
+        tuple(
+            fact
+            for which in ("first", "second")
+            for fact in _located(facts.get(f"{which}_key", which), facts.get(which), facts.get(f"{which}_at"))
+        ),
+    )
+
+
+def overridden_kernel(message: Message, known: Knowledge) -> Account:
+    name, key = message.operator or "an operator", message.key or "one key"
+    written = _in_inputs(known, lambda step: _is(step, ImplDecl, message.operator, message.key))
+    if message.variant == "refused":
+        return Account(
+            f"Python code registered a second kernel for {name} at {key}, and PyTorch refused it.",
+            "remove one, or check that the module does not run twice. To replace the first on purpose, pass "
+            "`allow_override=True` where this PyTorch has it.",
+            written,
+        )
+    # The place that PyTorch gives for the earlier kernel may be that of a kernel at another key.
+    builtin = known.base.find(name)
+    hidden = "PyTorch's own" if builtin and builtin.active_kernel(key) else "the earlier one"
+    return Account(
+        f"a new kernel for {name} at {key} hides {hidden}. PyTorch warns only once, so there may be more.",
+        "if that is not meant, remove one of the two. `opreg lint` lists every override in your sources.",
+        (("new kernel", message.facts.get("new")), *written),
+    )
+
+
+def _is(step: "Step", kind: type, operator: str | None, key: str | None = None) -> bool:
+    return isinstance(step.declaration, kind) and (step.operator, step.key) == (operator, key)
+
+
+def _is_one_place(message: Message) -> bool:
+    """Many libraries share a line inside `torch.library`, and PyTorch 2.4 names no file for any in Python."""
+    first = message.facts.get("first", "").replace("\\", "/")
+    is_shared = any(part in first for part in ("torch/library.py", "torch/_library/", "/dev/null"))
+    return bool(first) and message.facts["first"] == message.facts.get("second") and not is_shared
+
+
+def _both(message: Message) -> tuple[tuple[str, str | None], ...]:
+    return tuple((which, message.facts.get(which)) for which in ("first", "second"))
+
+
+def _in_inputs(known: Knowledge, matches: Callable[["Step"], bool]) -> tuple[tuple[str, str], ...]:
+    """PyTorch names the line that made a library; the inputs know the statements."""
+    places = dict.fromkeys(
+        place_of(step) for step in (known.loaded.steps if known.loaded else ()) if matches(step)
+    )
+    return tuple(("in the inputs", place) for place in list(places)[:_MOST_PLACES])
+
+
+def _located(label: str, text: str | None, place: str | None = None) -> Iterator[tuple[str, str | None]]:
+    if text:
+        yield label, text.replace("\n", " ")
+        yield "", place
+
+
+def _parsed(parse: Callable[[str], Schema], text: str) -> Schema | None:
+    """A line break may have replaced a space, or cut a word."""
+    for joint in (" ", ""):
+        with suppress(SchemaError):
+            return parse(text.replace("\n", joint))
+    return None

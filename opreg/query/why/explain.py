@@ -1,0 +1,56 @@
+"""From a paste to its explanations."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from opreg.diagnostics import InputError
+from opreg.dispatcher.base import Base
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.query.why import calls, conflicts
+from opreg.query.why.messages import Kind, Message, recognise
+from opreg.query.why.records import Account, Explanation, Knowledge
+
+if TYPE_CHECKING:
+    from opreg.loader import Loaded
+
+MAX_PASTE_CHARACTERS = 8 * 2**20
+MAX_EXPLANATIONS = 20
+
+_ACCOUNTS: dict[Kind, Callable[[Message, Knowledge], Account]] = {
+    "missing-kernel": calls.missing_kernel,
+    "no-tensor-arguments": calls.no_tensor_arguments,
+    "ambiguous-kernel": calls.ambiguous_kernel,
+    "no-such-operator": calls.no_such_operator,
+    "no-fake": calls.no_fake,
+    "no-autograd": calls.no_autograd,
+    "duplicate-library": conflicts.duplicate_library,
+    "duplicate-def": conflicts.duplicate_def,
+    "duplicate-fallback": conflicts.duplicate_fallback,
+    "schema-mismatch": conflicts.schema_mismatch,
+    "signature-mismatch": conflicts.signature_mismatch,
+    "overridden-kernel": conflicts.overridden_kernel,
+}
+
+
+def explain(text: str, base: Base, loaded: "Loaded | None" = None) -> tuple[list[Explanation], int]:
+    """The first different messages in the text, explained, and how many more there are."""
+    if len(text) > MAX_PASTE_CHARACTERS:
+        raise InputError(f"the text is over the limit of {MAX_PASTE_CHARACTERS:,} characters")
+    messages = recognise(text)
+    known = Knowledge(Dispatcher(base), loaded)
+    explanations = [_explained(message, known) for message in messages[:MAX_EXPLANATIONS]]
+    return explanations, len(messages) - len(explanations)
+
+
+def _explained(message: Message, known: Knowledge) -> Explanation:
+    happened, help, facts, cause = _ACCOUNTS[message.kind](message, known)
+    return Explanation(
+        message.kind,
+        message.operator,
+        message.key and calls.real_key(message.key, known.base.keys),
+        happened,
+        tuple((label, value) for label, value in facts if value),
+        cause.name if cause else None,
+        cause.finding if cause else None,
+        (cause.help if cause else None) or help,
+    )

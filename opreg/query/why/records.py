@@ -1,0 +1,42 @@
+"""An explanation, and what it is made from."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
+
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.query.why.causes import Cause, CauseName
+from opreg.query.why.messages import Kind
+
+if TYPE_CHECKING:
+    from opreg.loader import Loaded
+
+
+class Explanation(Struct, frozen=True):
+    """One error or warning of PyTorch, explained."""
+
+    kind: Kind
+    operator: str | None
+    key: str | None
+    message: str
+    """What happened."""
+    facts: tuple[tuple[str, str], ...]
+    """Places, schemas and types, each after a label."""
+    cause: CauseName | None
+    finding: str | None
+    """What the inputs show of the cause, if there are inputs and they do."""
+    help: str
+
+
+class Knowledge(NamedTuple):
+    base: Dispatcher
+    """PyTorch alone. It need not be the version that raised the error."""
+    loaded: "Loaded | None"
+
+
+class Account(NamedTuple):
+    message: str
+    help: str
+    facts: tuple[tuple[str, str | None], ...] = ()
+    """Those that the paste lacks are None."""
+    cause: Cause | None = None

@@ -1,0 +1,13 @@
+"""The questions that look at every operator of PyTorch, with a warm cache."""
+
+from tests.benchmarks.processes import OPREG, warm
+
+LIMIT = 0.5
+QUESTIONS = ("coverage --backend PrivateUse1", "diff 2.14 2.16")
+
+
+def measure(baseline_seconds: float) -> list[tuple[str, float, float]]:
+    return [
+        (f"{question}, warm", warm([OPREG, *question.split()], runs=5).seconds / baseline_seconds, LIMIT)
+        for question in QUESTIONS
+    ]
