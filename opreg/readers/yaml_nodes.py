@@ -182,6 +182,10 @@ def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlErro
         return YamlError("over-limit", _TOO_DEEP, where)
     if line[mark.column : mark.column + 1] == "\t" or "\t" in line[: len(line) - len(line.lstrip())]:
         return YamlError("invalid-yaml", "YAML does not allow a tab here", where, "indent with spaces")
+    for number in range(max(mark.line - 1, 0), min(mark.line + 1, len(lines))):
+        if pasted := re.search(r"(^ *|[-:])(\xa0)", lines[number]):
+            where = Location(path, number + 1, pasted.start(2) + 1)
+            return YamlError("invalid-yaml", "this is a no-break space", where, "type an ordinary space")
     message = f"this is not valid YAML: {error.problem}" + (f" {error.context}" if error.context else "")
     unquoted_schema = "->" in line and not re.search(r"""(^|[-:\[,]\s*)["'][\w(]""", line)
     return YamlError("invalid-yaml", message, where, QUOTE_THE_SCHEMA if unquoted_schema else None)

@@ -99,6 +99,7 @@ def test_an_entrys_place_is_its_source_else_its_librarys_else_its_line():
         (f'{LIBRARY}  ops:\n  - "f() -> ()\n  - g() -> ()\n', 5, 5, "quoted scalar"),
         (b"# caf\xc3\xa9 caf\xe9\nlibraries:", 1, 11, "0xE9 is not valid UTF-8"),
         ("# é\nlibraries: \x01", 2, 12, "U+0001"),
+        ("version:\xa01\nlibraries: []", 1, 9, "no-break space"),
         ("a: *nowhere", 1, 4, "no anchor"),
         ("a: &loop [*loop]", 1, 11, "no anchor"),
         ("version: 1\n---\nversion: 1", 3, 1, "second YAML document"),

@@ -25,8 +25,12 @@ def render_state(page: Page, operator: Operator) -> None:
     keys = operator.base.keys
     by_priority = sorted(operator.kernels(), key=lambda each: -keys.bits.get(each.key, 0))
     rows = [_kernel_row(operator, each) for each in by_priority]
-    stacked: list[list[Cell]] = [[key, [convention, place], name] for key, convention, name, place in rows]
-    page.table((rows if page.fits(rows) else stacked) or [[("no kernels", "warning")]])
+    if page.fits(rows):
+        page.table(rows or [[("no kernels", "warning")]])
+    else:
+        for key, convention, name, place in rows:
+            page.line("  ", key, "  ", convention, "  ", name)
+            page.line("    ", place)
     _render_caveats(page, operator)
 
 

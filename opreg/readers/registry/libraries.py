@@ -205,8 +205,8 @@ class LibraryReader:
 
     def _namespace(self, fields: Fields) -> str | None:
         text = self.nodes.text(fields, "namespace")
-        if text is not None and not text.isidentifier():
-            help = "use letters, digits and `_`, and no digit first"
+        if text is not None and not (text.isascii() and text.isidentifier()):
+            help = "use ASCII letters, digits and `_`, and no digit first"
             self.nodes.report(fields["namespace"], f"{text!r} cannot be a namespace", help)
             return None
         return text
