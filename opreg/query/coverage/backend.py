@@ -8,9 +8,9 @@ from msgspec import Struct
 from opreg.diagnostics import InputError, counted, listed
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.failures import is_refusing_fallback
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
-from opreg.query.failures import is_refusing_fallback
 
 Status = Literal["kernel", "composite", "fallback", "missing"]
 

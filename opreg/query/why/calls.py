@@ -92,7 +92,7 @@ def no_such_operator(message: Message, known: Knowledge) -> Account:
     else:
         help = (
             f"import the package that defines {name.partition('::')[0]} first. If you do, its compiled "
-            "library did not load or lacks the operator: check that it was built for this PyTorch and this device."
+            "library did not load or lacks it: check that it was built for this PyTorch and device."
         )
     return Account(happened, help, cause=cause)
 
@@ -187,7 +187,8 @@ def _what_it_has(message: Message, present: list[str], keys: KeyModel) -> str:
 def _places(message: Message, present: list[str]) -> tuple[tuple[str, str], ...]:
     if len(present) > _MOST_PLACES or (message.operator or "").startswith("aten::"):
         return ()
-    return tuple((key, message.table[key].place) for key in present if key in message.table)
+    computing = (key for key in present if key in message.table and key != names.META)
+    return tuple((key, message.table[key].place) for key in computing)
 
 
 def _what_to_do(message: Message, known: Knowledge, key: str, present: list[str]) -> str:

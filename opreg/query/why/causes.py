@@ -38,7 +38,9 @@ def of_kernel(
         return _of_written(loaded, serving, noun, [*(defs if len(defs) == 1 else ()), *alive])
     if misplaced := _misplaced(loaded, operator, key, own, steps):
         return misplaced
-    if not (own or defs or any(step.key == key for step in steps)):
+    # The kernels of an operator that another package defines may well be in that package.
+    is_builtin = operator in loaded.dispatcher.base.contents.operators
+    if not (defs or (is_builtin and any(step.key == key for step in steps))):
         return None
     return _of_unwritten(loaded, operator, f"{noun} for {operator}")
 

@@ -288,7 +288,6 @@ _READERS: dict[str, _Reader] = {
     "_OpNamespace'": _no_attribute,
     "underlying op of '": _no_overload,
     "not find schema for": _no_schema,
-    "No such operator": _named("no-such-operator", lambda hit: _qualified(hit.rest), "any"),
     "does not exist": _does_not_exist,
     "single TORCH_LIBRARY can": _duplicate_library,
     "register an operator (": _duplicate_def,
@@ -311,5 +310,6 @@ _READERS: dict[str, _Reader] = {
 
 def _dotted(text: str) -> str | None:
     """Only a whole `namespace.name.overload` counts, as other tools use the same words."""
-    name = re.match(r"\s?\w+\.\w+\.\w+", text[:_LONGEST_NAME])
+    head = text[:_LONGEST_NAME]
+    name = re.match(r"\w+\.\w+\.default", unbroken(head)) or re.match(r"\s?\w+\.\w+\.\w+", head)
     return name and _qualified(name[0])

@@ -1,0 +1,97 @@
+from pathlib import Path
+
+import pytest
+
+from opreg.query.coverage.matrix import Matrix, Row
+from opreg_cli.page import Page
+from opreg_cli.render.coverage import render_matrix
+
+EXAMPLES = Path(__file__).parents[2] / "registries" / "examples"
+
+
+def test_the_matrix_is_legible_without_colour(opreg_cli):
+    result = opreg_cli("coverage", "-r", EXAMPLES / "extension.yaml")
+    rows = [line.split() for line in result.out.splitlines()]
+    assert result.status == 0
+    assert ["CPU", "CUDA", "fake", "autograd", "autocast"] in rows
+    assert ["acme::scale", "yes", "-", "yes", "-", "-"] in rows
+    assert "\x1b[" in opreg_cli("coverage", "-r", EXAMPLES / "extension.yaml", "--color", "always").out
+
+
+def test_a_long_matrix_is_folded(write, opreg_cli):
+    ops = ", ".join(f"f{number}(Tensor x) -> Tensor" for number in range(50))
+    write("r.yaml", f"libraries: [{{kind: def, namespace: n, ops: [{ops}], impls: [stray]}}]")
+    folded = opreg_cli("coverage", "-r", "r.yaml").out
+    assert "n::f0 +49" in folded
+    assert "1 operator with kernels and no def" in folded
+    assert opreg_cli("coverage", "-r", "r.yaml", "--all").out.count("n::f") == 50
+
+
+def test_the_matrix_fits_a_narrow_terminal():
+    backends = dict.fromkeys(("CPU", "CUDA", "XPU"), "kernel")
+    rows = [
+        Row(f"a_long_namespace::{'f' * size}", backends, "missing", "missing", "missing") for size in (5, 60)
+    ]
+    page = Page(70, colour=False)
+    render_matrix(page, Matrix(tuple(backends), tuple(rows)), 0, 0, everything=False)
+    assert max(map(len, page.text().splitlines())) <= 70
+
+
+def test_a_backend_in_json(opreg_cli):
+    arguments = "--backend", "kPrivateUse1", "-r", EXAMPLES / "backend.yaml", "--format", "json"
+    report = opreg_cli("coverage", *arguments).json
+    statuses = {each["name"]: each["status"] for each in report["operators"]}
+    assert [statuses[f"aten::{name}"] for name in ("add.out", "add.Tensor", "sin")] == [
+        "kernel",
+        "composite",
+        "missing",
+    ]
+    assert (report["version"], report["backend"], report["gaps"]) == (1, "PrivateUse1", [])
+    assert sum(report["counts"].values()) == len(statuses)
+
+
+def test_gaps_come_first(opreg_cli):
+    lines = opreg_cli("coverage", "--backend", "PrivateUse1", "--torch", "2.4").out.splitlines()
+    assert lines[2].startswith("warning: AutogradPrivateUse1 has no fallback")
+    assert len(lines) < 30
+
+
+def test_a_file_of_names(write, opreg_cli):
+    write(
+        "my ops.txt",
+        b"\xef\xbb\xbf# model\r\naten::mm\r\n\ttorch.ops.aten.relu.default # hot\r\nrelu7\r\naten::gather_backward(Tensor)\r\naten::rsub",
+    )
+    result = opreg_cli("coverage", "--backend", "XLA", "--ops", "my ops.txt", "--format", "json")
+    names = [each["name"].removeprefix("aten::") for each in result.json["operators"]]
+    assert names == [
+        "gather_backward",
+        "mm",
+        "relu",
+        "rsub.Scalar",
+        "rsub.Scalar_out",
+        "rsub.Tensor",
+        "rsub.Tensor_out",
+    ]
+    assert "my ops.txt:4: there is no operator named relu7; did you mean" in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "--backend"),
+        (["--backend", "CUDO"], "did you mean CUDA"),
+        (["--backend", "AutogradXLA"], "did you mean XLA"),
+        (["--backend", "CompositeExplicitAutograd"], "not the key of a backend"),
+        (["--backend", "XLA", "--tag", "cor"], "did you mean core"),
+        (["--backend", "XLA", "--namespace", "atne"], "did you mean aten"),
+        (["--backend", "XLA", "--ops", "absent.txt"], "cannot read absent.txt"),
+        (["--backend", "XLA", "--ops", "wide.txt"], "not UTF-8"),
+        (["--backend", "XLA", "--ops", "empty.txt"], "names no operator"),
+    ],
+)
+def test_what_cannot_be_answered(write, opreg_cli, arguments, words):
+    write("wide.txt", "mm".encode("utf-16"))
+    write("empty.txt", "")
+    result = opreg_cli("coverage", *arguments)
+    assert (result.status, result.out) == (2, "")
+    assert words in result.err
