@@ -1,10 +1,23 @@
-"""click's completion for bash and fish, taught that a word can hold colons and commas."""
+"""click's completion for each shell, taught that a word can hold colons, commas and `=`."""
 
 import re
 
-from click.shell_completion import BashComplete, CompletionItem, FishComplete, add_completion_class
+from click.shell_completion import (
+    BashComplete,
+    CompletionItem,
+    FishComplete,
+    ShellComplete,
+    ZshComplete,
+    add_completion_class,
+)
 
 _BASH_BREAKS = re.compile(r"[:=]+")
+
+
+def option_part(word: str) -> str:
+    """The `--option=` that starts a word, which click leaves out of its offers."""
+    match = re.match(r"-[\w-]+=", word)
+    return match[0] if match else ""
 
 
 class _Bash(BashComplete):
@@ -23,8 +36,7 @@ class _Bash(BashComplete):
             else:
                 words.append(piece)
             is_joined = is_break
-        # click itself takes `--option=` off the word.
-        value = words[-1].partition("=")[2] if re.match(r"-[\w-]+=", words[-1]) else words[-1]
+        value = words[-1].removeprefix(option_part(words[-1]))
         self._kept = value[: max(value.rfind(":"), value.rfind("=")) + 1]
         return words[:-1], words[-1]
 
@@ -32,10 +44,25 @@ class _Bash(BashComplete):
         return super().format_completion(CompletionItem(item.value.removeprefix(self._kept), item.type))
 
 
-class _Fish(FishComplete):
+class _WholeWords(ShellComplete):
+    """zsh and fish replace the whole word."""
+
+    def get_completions(self, args: list[str], incomplete: str) -> list[CompletionItem]:
+        return [
+            CompletionItem(option_part(incomplete) + item.value, item.type, item.help)
+            for item in super().get_completions(args, incomplete)
+        ]
+
+
+class _Zsh(_WholeWords, ZshComplete):
+    pass
+
+
+class _Fish(_WholeWords, FishComplete):
     source_template = FishComplete.source_template.replace('string split ","', 'string split --max 1 ","')
 
 
 def install() -> None:
     add_completion_class(_Bash)
+    add_completion_class(_Zsh)
     add_completion_class(_Fish)

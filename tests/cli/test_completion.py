@@ -67,6 +67,7 @@ def test_zsh_and_fish_get_whole_words(ask):
     words = ["ops", "-r", "acme.yaml", "acme::r"]
     assert ask("zsh", words, 4) == ["plain", "acme::rescale", "_"]
     assert ask("fish", words, "acme::r") == ["plain,acme::rescale"]
+    assert ask("zsh", ["dispatch", "--under=inf"], 2) == ["plain", "--under=inference", "_"]
 
 
 def test_what_load_remembered_counts(bash, opreg_cli):

@@ -11,6 +11,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
+from opreg_cli.completion_protocols import option_part
 from opreg_cli.shell.commands import Leave, group, run_line
 from opreg_cli.shell.session import ShellSession
 
@@ -28,7 +29,7 @@ class LineCompleter(Completer):
         word = document.get_word_before_cursor(WORD=True)
         before = split_arg_string(line.removesuffix(word))
         before = before[1:] if before[:1] in (["opreg"], ["help"]) else before
-        typed = word.partition("=")[2] if word.startswith("-") and "=" in word else word
+        typed = word.removeprefix(option_part(word))
         completer = ShellComplete(group, self._session.context_settings(), "opreg", "")
         for item in completer.get_completions(before, word):
             if item.type == "plain":

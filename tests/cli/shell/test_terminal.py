@@ -89,9 +89,19 @@ def test_errors_and_ctrl_c_do_not_end_it(start):
     terminal.enter("impl scale XLA")
     before = Path("acme.yaml").read_text()
     terminal.type("save acme.yaml\r", "[y/N]: ")
-    terminal.type(_CTRL_C, _READY)
-    terminal.type("save acme.yaml\r", "[y/N]: ")
     terminal.enter("n")
     assert Path("acme.yaml").read_text() == before
     assert "impl acme::scale XLA" in terminal.enter("edits")
     assert terminal.leave() == 0
+
+
+def test_ctrl_c_stops_a_running_command_only(start, write):
+    write(
+        "slow.py",
+        "import time\ndef wait(x):\n    print('waiting', flush=True)\n    while True: time.sleep(0.05)",
+    )
+    terminal = start()
+    terminal.enter("impl scale CPU --python slow:wait")
+    terminal.type("call scale [1]\r", "waiting")
+    terminal.type(_CTRL_C, _READY)
+    assert "impl acme::scale CPU" in terminal.enter("edits")
