@@ -32,15 +32,27 @@ def above_python(keys: KeyModel) -> int:
     return keys.all_bits & ~kept
 
 
-def mode_shortcut(mode: str, operator: Operator) -> tuple[str, Slot] | None:
-    """The kernel that a fake, proxy or functional mode calls itself, with no dispatch, and its key."""
+def mode_shortcut(mode: str, operator: Operator, backend: str | None) -> tuple[str, Slot] | None:
+    """The kernel that a fake, proxy or functional mode calls itself, with no dispatch, and its key.
+
+    `backend` is that of the first tensor argument.
+    """
     meta = operator.active_kernel(names.META)
     composite = operator.active_kernel(names.COMPOSITE_IMPLICIT)
-    if composite and not (mode == "fake" and meta and meta.builtin):
+    if composite and _decomposes(mode, operator, backend):
         return names.COMPOSITE_IMPLICIT, Slot("math kernel", _returning(composite))
     if mode == "fake" and meta and meta.kernel.fake:
         return names.META, Slot("kernel", _returning(meta))
     return None
+
+
+def _decomposes(mode: str, operator: Operator, backend: str | None) -> bool:
+    if mode == "fake":
+        meta = operator.active_kernel(names.META)
+        return not (meta and meta.builtin)
+    if mode == "functional" and has_aliases(operator):
+        return True
+    return backend is None or operator.active_kernel(backend) is None
 
 
 def _returning(registered: Registered) -> Registered:

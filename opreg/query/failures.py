@@ -4,20 +4,9 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import listed
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.dispatcher.failures import Failure, at_slot, endless, is_refusing_fallback, undefined
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.keys import names
-
-__all__ = [
-    "Failure",
-    "at_slot",
-    "caveats",
-    "endless",
-    "is_refusing_fallback",
-    "missing_delegate",
-    "undefined",
-]
 
 _MOST_KEYS = 8
 

@@ -108,14 +108,7 @@ class _Call:
             key = self.keys.highest(bits)
             slot = self.operator.stored_slot(key)
             skipped = self._skipped(bits, ceiling)
-            state = (
-                bits,
-                self.arguments,
-                self.included,
-                self._excluded(),
-                len(self.modes),
-                self.has_subclass,
-            )
+            state = (bits, self.arguments, self.included, self._excluded(), self.has_subclass, *self.modes)
             failure = failures.endless(self.operator, key) if state in seen else None
             failure = failure or failures.at_slot(self.operator, key, slot, self._assumed_step())
             seen.add(state)
@@ -129,14 +122,14 @@ class _Call:
             self.steps.append(_step(key, slot, skipped, then, not declared and then != "return", name))
             if then == "return":
                 return None
-            if mode in contexts.INFRA_MODES and (shortcut := onward.mode_shortcut(mode, self.operator)):
+            if shortcut := self._shortcut(mode):
                 failure = failures.at_slot(self.operator, *shortcut)
                 self.steps.append(_step(*shortcut, (), None if failure else "return"))
                 return failure
             if not is_handed_over:
                 self._leave(key, slot, then)
             if then == "recall":
-                bits, ceiling = self._select(), self.keys.all_bits
+                bits, ceiling = self._select() | self._forced_by(mode), self.keys.all_bits
             else:
                 bits = keys_after(key, bits, self.keys) | self._requested_device(key)
                 ceiling = keys_after(key, self.keys.all_bits, self.keys)
@@ -211,10 +204,19 @@ class _Call:
             self.is_faked = True
             self.included |= self.keys.bits[names.META]
             self.exclusions.append(KeySource("the fake mode", self.keys.bits[names.PYTHON]))
-        elif mode == "functional" and not onward.is_auto_functionalized(self.operator):
-            bit = self.keys.bits[names.FUNCTIONALIZE]
+        elif bit := self._forced_by(mode):
             self.included |= bit
             self.exclusions = [KeySource(each.name, each.bits & ~bit) for each in self.exclusions]
+
+    def _forced_by(self, mode: str | None) -> int:
+        """A functional mode runs the Functionalize slot, even if that holds a fallthrough."""
+        is_forced = mode == "functional" and not onward.is_auto_functionalized(self.operator)
+        return self.keys.bits[names.FUNCTIONALIZE] if is_forced else 0
+
+    def _shortcut(self, mode: str | None) -> tuple[str, Slot] | None:
+        if mode is None or mode not in contexts.INFRA_MODES:
+            return None
+        return onward.mode_shortcut(mode, self.operator, self.tensors[0].backend if self.tensors else None)
 
     def _leave(self, key: str, slot: Slot, then: Continuation) -> None:
         """What the kernel changes for the rest of the call."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from opreg.dispatcher import onward
 from opreg.dispatcher.contexts import python_bits
+from opreg.dispatcher.selection import select_keys
 from opreg.keys import names
 from opreg.runtime.errors import CallError, MissingKernelError
 from opreg.runtime.operators import Op
@@ -63,14 +64,13 @@ class ProxyMode(DispatchMode):
 
     def _handle(self, op: Op, values: Values) -> Any:
         assert self.slot
-        shortcut = onward.mode_shortcut(self.slot, op._entry.operator)
+        keys, first = op.runtime.dispatcher.keys, next(tensors_in(values), None)
+        backend = None if first is None else keys.data.backends[keys.backend_index(first._bits)]
+        shortcut = onward.mode_shortcut(self.slot, op._entry.operator, backend)
         if shortcut is None:
             return self._pass_on(op, values)
-        bits = 0
-        for tensor in tensors_in(values):
-            bits |= tensor._bits
         with op.runtime.under(self):
-            return op._run_slot(*shortcut, bits, values)
+            return op._run_slot(*shortcut, _bits_of(values), values)
 
     def _pass_on(self, op: Op, values: Values) -> Any:
         return op._call(values)
@@ -87,7 +87,8 @@ class FunctionalMode(ProxyMode):
         thread = op.runtime._local.thread
         bit = thread.keys.bits[names.FUNCTIONALIZE]
         with thread.including(bit), thread.admitting(bit):
-            return op._call(values)
+            selected = select_keys(op._entry.operator, _bits_of(values), thread.included, thread.excluded)
+            return op._redispatch(selected | bit, values)
 
 
 class FakeMode(ProxyMode):
@@ -140,9 +141,14 @@ class FakeMode(ProxyMode):
             return None
 
 
+def _bits_of(values: Values) -> int:
+    bits = 0
+    for tensor in tensors_in(values):
+        bits |= tensor._bits
+    return bits
+
+
 def _device_of(op: Op, values: Values) -> str:
     keys = op.runtime.dispatcher.keys
-    bits = requested_device(op, values)
-    for tensor in () if bits else tensors_in(values):
-        bits |= tensor._bits
+    bits = requested_device(op, values) or _bits_of(values)
     return keys.data.backends[keys.backend_index(bits)].lower()

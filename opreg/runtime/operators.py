@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from opreg.dispatcher import failures
@@ -34,7 +34,8 @@ class Op:
         return self.name
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._call(self._signature.bind(args, kwargs))
+        entry = self._derived.get(Entry) or self._entry
+        return self._call(entry.signature.bind(args, kwargs))
 
     def redispatch(self, keys: KeySet, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the slot of the highest of these keys. The thread's keys and fallthroughs play no part."""
@@ -77,18 +78,15 @@ class Op:
 
     def _call(self, values: Values) -> Any:
         entry = self._derived.get(Entry) or self._entry
-        signature, runtime, thread = entry.signature, self.runtime, self._local.thread
-        tensors, positions = values, signature.tensors
-        if signature.tensor_lists:
-            tensors = (*values, *(each for index in signature.tensor_lists for each in values[index]))
-            positions = [*positions, *range(len(values), len(tensors))]
-        bits = 0
-        for index in positions:
-            if (tensor := tensors[index]) is not None:
+        runtime, thread = self.runtime, self._local.thread
+        bits, is_watched = 0, thread.recorder is not None
+        for tensor in values if entry.takes_only_tensors else entry.dispatched(values):
+            if tensor is not None:
                 if tensor.runtime is not runtime:
                     raise ArgumentError(f"{self.name} got a tensor that belongs to another dispatcher")
                 bits |= tensor._bits
-        situation = (bits, thread.included, thread.excluded)
+                is_watched = is_watched or tensor._requires_grad
+        situation = (bits, thread.included, thread.excluded, is_watched)
         route = entry.selected.get(situation) or entry.select(*situation)
         return self._run(route, values, thread, False)
 
@@ -134,10 +132,8 @@ class Packet:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         op = self._first
         entry = op._derived.get(Entry)
-        if entry and not kwargs:
-            tail = entry.signature.tails.get(tuple(map(type, args)))
-            if tail is not None:
-                return op._call(args + tail)
+        if entry and not kwargs and (values := entry.signature.bind_plain(args)) is not None:
+            return op._call(values)
         op, values = self._resolve(args, kwargs)
         return op._call(values)
 
@@ -151,7 +147,7 @@ class Packet:
     def _defined(self) -> list[Op]:
         return [self._runtime.op(name) for name in _overload_names(self._runtime, self._name)]
 
-    def _resolve(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Op, Values]:
+    def _resolve(self, args: Values, kwargs: Mapping[str, Any]) -> tuple[Op, Values]:
         refusals = []
         for op in self._overloads:
             try:

@@ -15,7 +15,7 @@ from opreg.dispatcher.records import Slot
 from opreg.dispatcher.selection import default_continuation, keys_after, select_keys
 from opreg.keys import KeySet, names
 from opreg.runtime import errors, stand_ins
-from opreg.runtime.autograd import run_with_formula
+from opreg.runtime.autograd import run_fallback, run_with_formula
 from opreg.runtime.recording import Event
 from opreg.runtime.signature import Signature, Values
 from opreg.runtime.tensor import Array, Tensor
@@ -31,12 +31,29 @@ class Entry:
         self.op = op
         self.operator = operator
         self.signature = signature
-        self.selected: dict[tuple[int, int, int], Route] = {}
+        self.selected: dict[tuple[int, int, int, bool], Route] = {}
         self._routes: dict[int, Route] = {}
+        schema = signature.schema
+        self.takes_only_tensors = len(signature.tensors) == len(schema.arguments) and not schema.is_vararg
+        self._hides_tensors = any(
+            each.type.mentions_tensor and not each.type.carries_dispatch_keys for each in schema.arguments
+        )
 
-    def select(self, arguments: int, included: int, excluded: int) -> Route:
+    def dispatched(self, values: Values) -> list[Tensor | None]:
+        """The tensors whose keys count."""
+        tensors = []
+        for index in self.signature.tensors:
+            tensors.append(values[index])
+        for index in self.signature.tensor_lists:
+            tensors += values[index]
+        return tensors
+
+    def select(self, arguments: int, included: int, excluded: int, is_watched: bool) -> Route:
+        """Unless steps are recorded or a tensor requires a gradient, the Autograd fallback has no effect."""
         route = self.route(select_keys(self.operator, arguments, included, excluded))
-        self.selected[arguments, included, excluded] = route
+        if route.stand_in is run_fallback and not (is_watched or self._hides_tensors):
+            route = self.route(keys_after(route.key, route.keys.bits, route.keys.model))
+        self.selected[arguments, included, excluded, is_watched] = route
         return route
 
     def route(self, bits: int) -> Route:
@@ -62,7 +79,7 @@ class Route:
         self.run: Callable[[Values], Any] = self._prepare_and_run
         self._device = model.data.backends[model.backend_index(bits)].lower()
         self._failure = failures.at_slot(self.operator, key, slot)
-        self._stand_in = stand_ins.find(key, slot, model) if slot and not self._failure else None
+        self.stand_in = stand_ins.find(key, slot, model) if slot and not self._failure else None
 
     def event(self) -> Event:
         slot = self.slot
@@ -75,7 +92,7 @@ class Route:
             key=self.key,
             label=slot.label,
             debug=slot.debug,
-            assumed=self._stand_in is not None,
+            assumed=self.stand_in is not None,
             kernel=kernel.name or kernel.python,
             builtin=slot.registered.builtin,
         )
@@ -115,8 +132,8 @@ class Route:
         assert self.slot
         registered = self.slot.registered
         kernel = registered.kernel
-        if self._stand_in:
-            return partial(self._stand_in, self)
+        if self.stand_in:
+            return partial(self.stand_in, self)
         if kernel.backward:
             return partial(run_with_formula, self, registered)
         if kernel.function is None and kernel.python is None:

@@ -12,7 +12,10 @@ from opreg.schema import Argument, Schema
 Values = tuple[Any, ...]
 """One for each argument of the schema, in its order: the stack of a boxed call."""
 
-_NEED_NO_CHECK = {"Tensor": Tensor, "float": float, "bool": bool, "str": str}
+_Form = tuple[tuple[tuple[int, type | None], ...], Values]
+"""The class that each given argument must have, and the defaults of the rest."""
+
+_CLASSES = {"Tensor": Tensor, "int": int, "SymInt": int, "float": float, "bool": bool, "str": str}
 
 
 class Signature:
@@ -25,10 +28,24 @@ class Signature:
         self.tensor_lists = [index for index in dispatched if arguments[index].type.is_list]
         self.tensors = [index for index in dispatched if index not in self.tensor_lists]
         self.returns_one_tensor = [each.type.kind for each in schema.returns] == ["Tensor"]
-        self.tails = self._tails()
-        """For positional arguments of exactly these classes, which need no check: the defaults to add."""
+        self._plain_forms = self._forms()
 
-    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Values:
+    def bind_plain(self, args: Values) -> Values | None:
+        """The quick way, for positional arguments that need no conversion."""
+        form = self._plain_forms.get(len(args))
+        if form is None:
+            return None
+        checks, defaults = form
+        for index, cls in checks:
+            if type(args[index]) is not cls or (cls is int and not -(2**63) <= args[index] < 2**63):
+                return None
+        return args + defaults
+
+    def bind(self, args: Values, kwargs: Mapping[str, Any]) -> Values:
+        plain = None if kwargs else self.bind_plain(args)
+        return self._bind_any(args, kwargs) if plain is None else plain
+
+    def _bind_any(self, args: Values, kwargs: Mapping[str, Any]) -> Values:
         arguments = self.schema.arguments
         given = min(len(args), self.positional_count)
         if len(args) > given and not self.schema.is_vararg:
@@ -114,16 +131,16 @@ class Signature:
     def _refusal(self, problem: str, help: str | None = None) -> ArgumentError:
         return ArgumentError(f"{self.schema.name} {problem}", help=help or f"its schema is {self.schema}")
 
-    def _tails(self) -> dict[tuple[type, ...], Values]:
+    def _forms(self) -> dict[int, _Form]:
         arguments = self.schema.arguments
-        classes = [_NEED_NO_CHECK.get(each.type.without_optional.kind) for each in arguments]
-        tails: dict[tuple[Any, ...], Values] = {}
+        classes = [_CLASSES.get(each.type.without_optional.kind) for each in arguments]
+        forms: dict[int, _Form] = {}
         for count in range(self.positional_count + 1):
             rest = arguments[count:]
             # A kernel may change a list, so each call gets its own.
             if all(each.has_default and not isinstance(default_of(each), list) for each in rest):
-                tails[tuple(classes[:count])] = tuple(map(default_of, rest))
-        return tails
+                forms[count] = tuple(enumerate(classes[:count])), tuple(map(default_of, rest))
+        return forms
 
 
 def default_of(argument: Argument) -> Any:

@@ -73,6 +73,7 @@ def _list(value: Any, element: Type, size: int | None, wrap: Wrap | None) -> lis
         return [converted(value, element)] * size
     is_vector = isinstance(value, np.ndarray) and value.ndim > 0 and element.kind != "Tensor"
     _require(is_vector or (isinstance(value, Sequence) and not isinstance(value, str | bytes)))
+    _require(element.kind != "SymInt" or not any(isinstance(each, Tensor) and each.ndim for each in value))
     return [converted(each, element, None, wrap) for each in value]
 
 
@@ -81,7 +82,7 @@ def _union(value: Any, type: Type, wrap: Wrap | None) -> Any:
     for member in type.elements:
         with suppress(MismatchError):
             result = converted(value, member, None, wrap)
-            if isinstance(value, result.__class__ | tuple | np.ndarray):
+            if value.__class__ is result.__class__ or isinstance(value, tuple | np.ndarray):
                 return result
     raise MismatchError
 

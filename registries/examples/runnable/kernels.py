@@ -10,7 +10,7 @@ def scale(x, k):
 
 
 def scale_meta(x, k):
-    return x.new_empty(x.sizes())
+    return x.new_empty(x.sizes(), np.result_type(x.dtype, k))
 
 
 def scale_nested(x, k):
