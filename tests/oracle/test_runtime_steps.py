@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
-from torch._subclasses.functional_tensor import FunctionalTensor, FunctionalTensorMode
+from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.fx.experimental.proxy_tensor import ProxyTorchDispatchMode, PythonKeyTracer
 
 import opreg
@@ -173,8 +173,9 @@ def test_a_functional_mode_and_an_operator_that_mutates(live_base, monkeypatch, 
             op = side.define(f"f(Tensor(a!) x) -> {returns}", CPU=lambda x: real.note("CPU"))
         with real_context(real, "functional", monkeypatch):
             try:
-                op(FunctionalTensor.to_functional(torch.ones(1)))
-            except RuntimeError:
+                op(torch.ones(1))
+            except RuntimeError as error:
+                assert "alias annotations" in str(error)
                 real.note("fails")
         assert (
             visible(opreg.dispatch(ours.dispatcher, f"{ours.namespace}::f", under="functional")) == real.log
