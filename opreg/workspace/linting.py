@@ -19,7 +19,7 @@ from opreg.workspace.comments import comments_in, next_code_line
 from opreg.workspace.excerpts import SourceLines
 from opreg.workspace.files import read_bytes, write_atomically
 from opreg.workspace.lint_settings import LintFlags, LintSettings
-from opreg.workspace.previous import previous_version
+from opreg.workspace.previous import has_something_to_check, previous_version
 from opreg.workspace.project import Project
 
 
@@ -120,8 +120,8 @@ class Linter:
         checked = cache.fetch(key, _Checked)
         if checked is None:
             if previous:
-                with previous.opened() as (older, rename):
-                    diagnostics = list(map(rename, self._diagnostics(older)))
+                older, rename = previous.loaded()
+                diagnostics = list(map(rename, self._diagnostics(older)))
             else:
                 diagnostics = self._diagnostics(None)
             checked = _summed_up(project, diagnostics)
@@ -135,10 +135,6 @@ class Linter:
         others = partial(_on_other_versions, project)
         evidence = Evidence(project.loaded, lambda: self._uses, previous, settings.required_backends, others)
         return check(evidence, settings.checked)
-
-
-def has_something_to_check(project: Project) -> bool:
-    return bool(project.registries or (project.sources and project.sources.file_count))
 
 
 def _summed_up(project: Project, diagnostics: list[Diagnostic]) -> _Checked:

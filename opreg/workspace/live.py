@@ -114,7 +114,8 @@ def save(edits: Sequence[Edit], path: str) -> None:
 def _findings(project: LiveProject) -> dict[object, Diagnostic]:
     """By what they are about: one whose wording changes with the edit is still the same finding."""
     from opreg.workspace.lint_settings import LintFlags
-    from opreg.workspace.linting import Linter, has_something_to_check
+    from opreg.workspace.linting import Linter
+    from opreg.workspace.previous import has_something_to_check
 
     if not has_something_to_check(project):
         return {}

@@ -64,6 +64,17 @@ def test_a_path_beats_a_revision(repository, write, found):
     assert found("my src", *ONLY, "--against", "v1") == [CHANGED, "error removed-operator v1/ops.cpp:4"]
 
 
+@pytest.mark.parametrize("against", ["HEAD", "copy"])
+def test_a_def_is_compared_with_that_of_its_own_file(repository, write, found, against):
+    write("my src/other_build.cpp", NEW)
+    write("my src/ops.cpp", OLD)
+    git("add", ".")
+    git("commit", "-m", "Two builds")
+    shutil.copytree("my src", "copy")
+    write("my src/ops.cpp", OLD.replace("f(Tensor x)", "f(Tensor x, int n)"))
+    assert found("my src", *ONLY, "--against", against) == [CHANGED]
+
+
 def test_todays_settings_hold_for_the_revision(repository, configure, write, found):
     write("other.py", "import torch\n")
     configure('exclude = ["/my src"]')
@@ -88,3 +99,8 @@ def test_an_unknown_revision(repository, opreg_cli, revision):
     result = opreg_cli("lint", f"--against={revision}")
     assert (result.status, result.out) == (2, "")
     assert "neither an existing path nor a Git revision" in result.err
+
+
+def test_an_empty_older_copy_is_no_success(repository, opreg_cli):
+    Path("empty").mkdir()
+    assert opreg_cli("lint", "--against", "empty").status == 2
