@@ -1,14 +1,17 @@
 """Runs the rules."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from opreg.diagnostics import Diagnostic, in_order
+from opreg.dispatcher.errors import DuplicateDefError
 from opreg.lint.catalog import all_rules, rule_modules
 from opreg.lint.evidence import Evidence
+from opreg.lint.faults import Fault
 from opreg.lint.survey import Survey
 from opreg.loader import Loaded
+from opreg.loader.scope import FLOOD
 
 _Statement = tuple[str, int, str | None]
 
@@ -23,23 +26,50 @@ def check(evidence: Evidence, rules: Collection[str] | None = None) -> list[Diag
 
 def _findings(evidence: Evidence, rules: Collection[str]) -> Iterator[Diagnostic]:
     survey = Survey(evidence)
-    yield from (each for each in _refusals(survey.builds) if each.rule in rules)
+    yield from _folded_collisions(each for each in _refusals(survey.builds) if each.rule in rules)
     for name, module in rule_modules().items():
         if name in rules and hasattr(module, "check"):
-            for each in module.check(survey):
+            for each in _once_per_statement(module.check(survey)):
                 severity = each.severity or module.SEVERITY
                 yield Diagnostic(
                     name, severity, each.message, each.location, each.operator, each.related, each.help
                 )
 
 
+def _once_per_statement(faults: Iterable[Fault]) -> Iterable[Fault]:
+    firsts: dict[object, Fault] = {}
+    for each in faults:
+        firsts.setdefault((each.location, each.severity, each.message.replace(each.key or "", "")), each)
+    return firsts.values()
+
+
 def _refusals(builds: list[Loaded]) -> Iterator[Diagnostic]:
-    """A statement that several builds refuse for one reason is reported by the first."""
-    seen = set()
+    """Where several builds refuse a statement for one reason, the first that is surest speaks."""
+    chosen: dict[tuple[str, _Statement], list[Diagnostic]] = {}
     for build in builds:
-        new = [each for each in build.diagnostics if (each.rule, each.severity, _statement(each)) not in seen]
-        seen.update((each.rule, each.severity, _statement(each)) for each in new)
-        yield from new
+        groups: dict[tuple[str, _Statement], list[Diagnostic]] = {}
+        for each in build.diagnostics:
+            groups.setdefault((each.rule, _statement(each)), []).append(each)
+        for reason, group in groups.items():
+            if reason not in chosen or (group[0].severity == "error" != chosen[reason][0].severity):
+                chosen[reason] = group
+    return (each for group in chosen.values() for each in group)
+
+
+def _folded_collisions(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Two files that share many defs are alternatives, and one setting says so for all of them."""
+    by_files: dict[tuple[str, str], list[Diagnostic]] = {}
+    for each in refusals:
+        if each.rule == DuplicateDefError.rule and each.severity == "warning":
+            by_files.setdefault((each.location.path, each.related[0].location.path), []).append(each)
+        else:
+            yield each
+    for (path, other), group in by_files.items():
+        if len(group) < FLOOD or path == other:
+            yield from group
+        else:
+            more = f", and so are {len(group) - 1:,} more operators that this file shares with {other}"
+            yield replace(group[0], message=group[0].message + more)
 
 
 def _lowered_by_version(found: list[Diagnostic], evidence: Evidence) -> list[Diagnostic]:
@@ -58,10 +88,8 @@ def _may_vary(error: Diagnostic, loaded: Loaded) -> bool:
     module = rule_modules()[error.rule]
     if module.GROUP == "breaking":
         return False
-    is_own = (
-        error.operator in loaded.scope.defs and error.operator not in loaded.scope.base.contents.operators
-    )
-    return getattr(module, "VARIES_BY_VERSION", False) or not (error.operator is None or is_own)
+    namespace = (error.operator or "").partition("::")[0]
+    return getattr(module, "VARIES_BY_VERSION", False) or namespace in loaded.scope.base_namespaces
 
 
 def _lowered(error: Diagnostic, version: str) -> Diagnostic:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.diagnostics import Location, Related, Severity, counted
+from opreg.diagnostics import Location, Related, Severity
 from opreg.lint.survey import Contract, Impl, Survey
 from opreg.loader import Step
 from opreg.loader.reporting import context_of
+from opreg.loader.scope import FLOOD
 
-FLOOD = 5
-"""So many findings of one kind in one namespace are more likely one cause, such as absent sources."""
+_SHOWN = 3
+"""How many more of a flood are named."""
 
 
 class Fault(Struct, frozen=True):
@@ -24,19 +25,21 @@ class Fault(Struct, frozen=True):
     related: tuple[Related, ...] = ()
     severity: Severity | None = None
     """None for the rule's usual one."""
+    key: str | None = None
+    """One statement can register at several keys. Faults that differ only in this are reported once."""
 
 
 def at(step: Step, message: str, help: str, *related: Related, severity: Severity | None = None) -> Fault:
     """A fault at a statement."""
     location = step.declaration.origin.location
     others = tuple(each for each in (*related, *context_of(step)) if each.location != location)
-    return Fault(location, step.operator, message, help, others, severity)
+    return Fault(location, step.operator, message, help, others, severity, step.key)
 
 
 def lacking(survey: Survey, step: Step, message: str, help: str) -> Iterator[Fault]:
     """That an operator lacks something, which holds only if all that could supply it was seen."""
     namespace = (step.operator or "").partition("::")[0]
-    if namespace not in survey.scope.external:
+    if namespace not in survey.scope.external and not survey.scope.is_partly_read(step):
         yield unless_unread(survey, namespace, at(step, message, help))
 
 
@@ -49,20 +52,26 @@ def unless_unread(survey: Survey, namespace: str, fault: Fault) -> Fault:
     return replace(fault, severity="note", related=(*fault.related, related))
 
 
-def folded(faults: Iterable[Fault], what: str, help: str) -> Iterator[Fault]:
-    """One note in place of a flood in a namespace. `what` completes "12 operators of acme ..."."""
-    by_namespace: dict[str, list[Fault]] = {}
+def folded(faults: Iterable[Fault], what: str, help: str) -> list[Fault]:
+    """A flood as one note for each namespace. `what` completes "12 operators of acme ..."."""
+    faults = list(faults)
+    if len({each.operator for each in faults}) < FLOOD:
+        return faults
+    summaries = []
+    for namespace, group in by_namespace(faults).items():
+        first, *others = {each.operator: each for each in sorted(group, key=lambda f: f.location)}.values()
+        message = f"{len(others) + 1:,} operators of {namespace} {what}, such as {first.operator}"
+        related = tuple(Related(each.location, each.operator or "") for each in others[:_SHOWN])
+        summary = Fault(first.location, None, message, help.format(namespace=namespace), related)
+        summaries.append(replace(summary if others else first, severity="note"))
+    return summaries
+
+
+def by_namespace(faults: Iterable[Fault]) -> dict[str, list[Fault]]:
+    groups: dict[str, list[Fault]] = {}
     for each in faults:
-        by_namespace.setdefault((each.operator or "").partition("::")[0], []).append(each)
-    for namespace, group in by_namespace.items():
-        operators = {each.operator for each in group}
-        if len(operators) < FLOOD:
-            yield from group
-            continue
-        first, *others = sorted(group, key=lambda each: each.location)
-        message = f"{counted(len(operators), 'operator')} of {namespace} {what}, such as {first.operator}"
-        related = tuple(Related(each.location, each.operator or "") for each in others[:FLOOD])
-        yield Fault(first.location, None, message, help.format(namespace=namespace), related, "note")
+        groups.setdefault((each.operator or "").partition("::")[0], []).append(each)
+    return groups
 
 
 def against_schemas(

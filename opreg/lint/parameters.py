@@ -6,8 +6,10 @@ that equals its default, and so too the positional ones at the end.
 
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from opreg.declarations import Effect, Parameter
-from opreg.diagnostics import listed
+from opreg.diagnostics import counted, listed
 from opreg.keys import names
 from opreg.lint.survey import Impl, Survey
 from opreg.schema import Argument, Schema
@@ -50,7 +52,8 @@ def binding_failure(
         extra = [each.name for each in passed if each.name not in own]
         if len(extra) != len(passed) - len(positional):
             extra = [each.name for each in passed[len(positional) :]]
-        return f"it is passed {len(passed)} by position and takes {len(positional)}, with no room for {listed(extra)}"
+        given = counted(len(passed), "positional argument")
+        return f"it is passed {given} and takes {len(positional)}, with no room for {listed(extra)}"
     free = _free_names(parameters, len(passed))
     taken = {each.name for each in positional[: len(passed)] if each.kind == "positional"}
     for name in keywords:
@@ -73,7 +76,9 @@ def tensor_effects(survey: Survey, impl: Impl, schema: Schema) -> Iterator[tuple
         arguments = {parameter.name: argument for argument, parameter in paired(schema, function.parameters)}
     for effect in function.effects:
         if (argument := arguments.get(effect.parameter)) and argument.type.mentions_tensor:
-            yield effect, argument
+            # Assigning to an item of a list changes no tensor.
+            is_doubtful = effect.action == "mutates" and argument.type.without_optional.is_list
+            yield replace(effect, certain=False) if is_doubtful else effect, argument
 
 
 def _free_names(parameters: Sequence[Parameter], passed: int) -> dict[str, Parameter]:

@@ -1,7 +1,8 @@
 """The inputs' defs and kernels across every build, indexed for the rules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -98,12 +99,8 @@ class Survey:
     def impls_of(self, name: str) -> list[Impl]:
         """Every kernel that may be for this operator, also refused and implicit ones."""
         is_open = any(each.declaration.library.placeholder for each in self.defs_of(name))
-        return [
-            each
-            for each in self._impls_by_local_name.get(_local(name), ())
-            if each.name == name
-            or ((is_open or each.declaration.library.placeholder) and each.name not in self.scope.defs)
-        ]
+        strays = self._strays[is_open].get(_local(name), ())
+        return [*self._impls_by_name.get(name, ()), *(each for each in strays if each.name != name)]
 
     def keys_of(self, name: str) -> set[str]:
         """The keys at which the user gives this operator a kernel, in any build."""
@@ -113,7 +110,7 @@ class Survey:
         """The schemas that a kernel can meet. A def in its own file is the one that it is meant for."""
         defs = self.defs_of(impl.name) or self._open_defs_by_local_name.get(_local(impl.name), [])
         defs = [each for each in defs if impl.step.coexists_with(each.step)]
-        defs = [each for each in defs if each.declaration.library is impl.declaration.library] or defs
+        defs = [each for each in defs if each.step is impl.step.def_step] or defs
         defs = [each for each in defs if each.step.unit is impl.step.unit] or defs
         if defs or impl.name in self.scope.defs:
             return [Contract(each.schema, each.declaration.origin.location) for each in defs]
@@ -157,26 +154,33 @@ class Survey:
         return {(each.name, each.key, id(each.declaration.origin)): each for each in self._all_impls.values()}
 
     @cached_property
-    def _impls_by_local_name(self) -> dict[str, list[Impl]]:
-        grouped: dict[str, list[Impl]] = {}
-        for each in self._all_impls.values():
-            grouped.setdefault(_local(each.name), []).append(each)
-        return grouped
+    def _impls_by_name(self) -> dict[str, list[Impl]]:
+        return _grouped(self._all_impls.values(), str)
+
+    @cached_property
+    def _strays(self) -> dict[bool, dict[str, list[Impl]]]:
+        """The kernels without a def, by local name, that may be for a def with or without a placeholder."""
+        strays = [each for each in self._all_impls.values() if each.name not in self.scope.defs]
+        under_placeholder = (each for each in strays if each.declaration.library.placeholder)
+        return {True: _grouped(strays, _local), False: _grouped(under_placeholder, _local)}
 
     @cached_property
     def _defs_by_name(self) -> dict[str, list[Def]]:
-        grouped: dict[str, list[Def]] = {}
-        for each in self.defs:
-            grouped.setdefault(each.name, []).append(each)
-        return grouped
+        return _grouped(self.defs, str)
 
     @cached_property
     def _open_defs_by_local_name(self) -> dict[str, list[Def]]:
-        grouped: dict[str, list[Def]] = {}
-        for each in self.defs:
-            if each.declaration.library.placeholder:
-                grouped.setdefault(_local(each.name), []).append(each)
-        return grouped
+        return _grouped((each for each in self.defs if each.declaration.library.placeholder), _local)
+
+
+_Named = TypeVar("_Named", Def, Impl)
+
+
+def _grouped(items: Iterable[_Named], key: Callable[[str], str]) -> dict[str, list[_Named]]:
+    groups: dict[str, list[_Named]] = {}
+    for each in items:
+        groups.setdefault(key(each.name), []).append(each)
+    return groups
 
 
 def _local(name: str) -> str:

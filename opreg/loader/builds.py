@@ -66,7 +66,9 @@ def _with_partners(pending: list[Step], main: Loaded) -> list[Step]:
                 # Beside a def that collides across files, it would only be reported again.
                 return bool(group) and step.coexists_with(group[0]) and not any(o.is_active for o in defs)
             case ImplDecl() if defs:
-                return step.unit is defs[0].unit and step.coexists_with(defs[0])
+                # Where files compete for the def, each one's kernels are its own.
+                is_sole_file = all(each.unit is defs[0].unit for each in main.scope.defs[step.operator or ""])
+                return (is_sole_file or step.unit is defs[0].unit) and step.coexists_with(defs[0])
             case ImplDecl():
                 return bool(group) and step.coexists_with(group[0])
         return False

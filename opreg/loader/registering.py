@@ -9,15 +9,17 @@ from opreg.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, Libra
 from opreg.diagnostics import Diagnostic, Origin, Related
 from opreg.dispatcher import errors, statements
 from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.records import Registered
 from opreg.dispatcher.registrar import Registrar, Registration
+from opreg.dispatcher.signatures import check_against_def
 from opreg.keys import names
-from opreg.loader.reporting import context_of, diagnostic_for, doubt_about_collision
+from opreg.loader.doubts import doubt_about
+from opreg.loader.reporting import context_of, diagnostic_for
 from opreg.loader.result import Loaded
 from opreg.loader.steps import OPERATOR_FACT, Step, spelled_key, tested_operators
 from opreg.schema import parse_name
 
 _SETTLE_CLASS = "{fix}, or add the file that registers it to the inputs"
-_SETTLE_ORDER = "this fails if the composite kernel is registered first; {fix}"
 
 
 class Build:
@@ -29,6 +31,7 @@ class Build:
         self._by_origin: dict[int, Step] = {}
         self._defs: dict[str | None, tuple[Step, Registration]] = {}
         self._kernels: dict[str | None, dict[Step, Registration]] = {}
+        self._refused: set[Step] = set()
         self._dropped_defs: dict[str | None, list[Step]] = {}
 
     def register(self, step: Step) -> None:
@@ -41,7 +44,7 @@ class Build:
         elif self._guard_passes(step):
             registrar = self._registrar(declaration.library, Step(declaration.library, step.unit))
             if registrar is None:
-                self.loaded.refused.append(step)
+                self._leave_out(step, is_refused=True)
             elif isinstance(declaration, DefDecl):
                 self._define(registrar, declaration, step)
             elif isinstance(declaration, ImplDecl):
@@ -51,12 +54,11 @@ class Build:
 
     def _registrar(self, library: LibraryDecl, step: Step) -> Registrar | None:
         """None for a refused library, whose entries are skipped."""
-        is_declared_here = library is step.declaration and library not in self._registrars
         if library not in self._registrars:
             self._registrars[library] = None
-            if self._attempt(step, lambda: self._open(library, claim=is_declared_here)):
+            if self._attempt(step, lambda: self._open(library, claim=True)):
                 self._record(step)
-            elif self.loaded.refused[-1:] != [step]:
+            elif step not in self._refused:
                 # It may never meet the namespace's other DEF library, so its entries still count.
                 self._open(library, claim=False)
         return self._registrars[library]
@@ -152,19 +154,22 @@ class Build:
 
     def _implement(self, registrar: Registrar, declaration: ImplDecl, step: Step) -> None:
         if step.def_step and step.def_step is not self._defs.get(step.operator, (None,))[0]:
-            was_refused = step.def_step in self.loaded.refused
-            (self.loaded.refused if was_refused else self.loaded.set_aside).append(step)
+            self._leave_out(step, is_refused=step.def_step in self._refused)
             return
-        if self._is_for_another_build(declaration, step):
+        if self._is_for_another_build(step):
             self.loaded.set_aside.append(step)
             return
         operator = self.dispatcher.find(step.operator or "")
         hidden = operator.active_kernel(step.key or "") if operator and declaration.replaces else None
 
         def implement() -> None:
+            kernel = _as_pytorch_sees_it(declaration)
+            if operator and step.unit.kind == "source":
+                # PyTorch compares C++ types first, which would blame a sibling for a misfit with the schema.
+                check_against_def(operator, Registered(step.key or "", kernel, declaration.origin))
             self._kernels.setdefault(step.operator, {})[step] = registrar.impl(
                 declaration.operator,
-                _as_pytorch_sees_it(declaration),
+                kernel,
                 spelled_key(declaration.key, declaration.library, self.dispatcher.keys),
                 declaration.origin,
                 allow_override=True if declaration.replaces else declaration.allow_override,
@@ -185,22 +190,15 @@ class Build:
             (each for each in siblings if each.key == key and each.declaration.origin is origin), None
         )
 
-    def _is_for_another_build(self, declaration: ImplDecl, step: Step) -> bool:
+    def _is_for_another_build(self, step: Step) -> bool:
         if any(
             other.key == step.key and not step.coexists_with(other)
             for other in self._kernels.get(step.operator, ())
         ):
             return True
         taken = self._defs.get(step.operator)
-        for dropped in self._dropped_defs.get(step.operator, ()):
-            is_its_own = (
-                isinstance(dropped.declaration, DefDecl)
-                and dropped.declaration.on_repeat == "replace"
-                and dropped.declaration.library == declaration.library
-            )
-            if is_its_own or (taken and step.coexists_with(dropped) and not step.coexists_with(taken[0])):
-                return True
-        return False
+        dropped = self._dropped_defs.get(step.operator, ())
+        return bool(taken and any(map(step.coexists_with, dropped)) and not step.coexists_with(taken[0]))
 
     def _can_check_meta(self, declaration: ImplDecl, step: Step) -> bool:
         """A def that was refused, or may be out of sight, is no reason to refuse its fake."""
@@ -245,25 +243,21 @@ class Build:
             return
         if isinstance(error, errors.FakeWithoutDefError) and step.operator not in self.scope.defs:
             error.help = self.scope.suggestion_for(step.operator or "") or error.help
-        doubt = doubt_about_collision(step, earlier) if error.is_collision else None
-        if isinstance(error, errors.FakeOnCompositeError) and earlier and self._order_is_open(step, earlier):
-            doubt = _SETTLE_ORDER
+        doubt = doubt_about(error, step, earlier, self.scope)
         self.loaded.diagnostics.append(diagnostic_for(error, step, doubt))
-        (self.loaded.set_aside if doubt else self.loaded.refused).append(step)
+        self._leave_out(step, is_refused=not doubt)
 
     def _fits_a_rival_def(self, error: errors.RegistrationError, step: Step, earlier: Step) -> bool:
-        """With two defs in play, a kernel from another file may be meant for the other."""
-        rivals = [each for each in self._dropped_defs.get(step.operator, ()) if each in self.loaded.set_aside]
+        """With defs in two files, a kernel from elsewhere may be meant for the other. Its build checks it."""
+        dropped = self._dropped_defs.get(step.operator, ())
+        rivals = (each for each in dropped if each.unit is not earlier.unit and each not in self._refused)
         is_mismatch = isinstance(error, errors.SchemaMismatchError | errors.SignatureMismatchError)
         return is_mismatch and step.unit is not earlier.unit and any(map(step.coexists_with, rivals))
 
-    def _order_is_open(self, fake: Step, composite: Step) -> bool:
-        """Python files are imported in an order that opreg does not know, but a def precedes its fake."""
-        definition = self._defs.get(fake.operator, (fake,))[0]
-        is_python = (
-            isinstance(composite.declaration, ImplDecl) and composite.declaration.library.dialect == "python"
-        )
-        return is_python and composite.unit not in (fake.unit, definition.unit)
+    def _leave_out(self, step: Step, *, is_refused: bool) -> None:
+        if is_refused:
+            self._refused.add(step)
+        (self.loaded.refused if is_refused else self.loaded.set_aside).append(step)
 
     def _record(self, step: Step) -> None:
         self.loaded.registered.append(step)

@@ -1,39 +1,10 @@
-"""A refusal as a diagnostic: where it points, and whether it is certain."""
+"""A refusal as a diagnostic: where it points, and what goes with it."""
 
-from opreg.conditions import implies
-from opreg.declarations import ClassDecl, Entry, LibraryDecl
+from opreg.declarations import Entry
 from opreg.diagnostics import Diagnostic, Location, Related, Severity
 from opreg.dispatcher import errors
 from opreg.dispatcher.records import MACROS
 from opreg.loader.steps import Step
-
-_SETTLE_FILES = (
-    "if these files are never linked together, say so with `targets` in [tool.opreg]; if they are, {fix}"
-)
-_SETTLE_CONDITIONS = "if no build has both, say so with `defines` in [tool.opreg]; if one does, {fix}"
-_SETTLE_BRANCHES = "if both can run in one process, {fix}"
-
-
-def doubt_about_collision(step: Step, earlier: Step | None) -> str | None:
-    """None if the two certainly meet; else advice that names what would settle it."""
-    if earlier is None:
-        return None
-    ours, theirs = step.unit, earlier.unit
-    are_linked = (
-        ours.path == theirs.path
-        or ours.input != theirs.input
-        or (ours.kind != "source" and theirs.kind != "source")
-        or (ours.target is not None and ours.target == theirs.target)
-    )
-    if not are_linked:
-        return _SETTLE_FILES
-    first, second = earlier.declaration.condition, step.declaration.condition
-    if not first and not second:
-        return None
-    if "python" in (_dialect(step), _dialect(earlier)):
-        # Nothing says that a Python branch is ever taken, whereas each `#if` arm is some build.
-        return None if implies(first, second) and implies(second, first) else _SETTLE_BRANCHES
-    return None if implies(first, second) or implies(second, first) else _SETTLE_CONDITIONS
 
 
 def diagnostic_for(error: errors.RegistrationError, step: Step, doubt: str | None = None) -> Diagnostic:
@@ -58,13 +29,6 @@ def context_of(step: Step) -> list[Related]:
         noun = f"{library.kind} library" if library.dialect == "python" else MACROS[library.kind]
         related.append(Related(library.origin.location, f"in this {noun}"))
     return related
-
-
-def _dialect(step: Step) -> str | None:
-    declaration = step.declaration
-    if isinstance(declaration, ClassDecl):
-        return None
-    return (declaration if isinstance(declaration, LibraryDecl) else declaration.library).dialect
 
 
 def _earlier_role(error: errors.RegistrationError, step: Step) -> str:

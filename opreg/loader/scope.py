@@ -1,12 +1,17 @@
 """How much opreg has seen, which decides whether "it is not there" is certain."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 
-from opreg.declarations import DefDecl, Dialect, Entry, LibraryDecl, NotRead, Unit
-from opreg.diagnostics import Location, listed, near_names
+from opreg.declarations import DefDecl, Dialect, Entry, ImplDecl, LibraryDecl, NotRead, Unit
+from opreg.diagnostics import Location, listed
 from opreg.dispatcher.base import Base
-from opreg.loader.steps import Step
+from opreg.loader.steps import Step, tested_operators
+
+FLOOD = 5
+"""So many faults of one kind are more likely one cause, such as sources that are not among the inputs."""
 
 MAX_SUGGESTIONS = 100
 """Each search for a near name reads a whole namespace, so only so many are made."""
@@ -49,7 +54,9 @@ class Scope:
             # Under a placeholder only the namespace is unknown, which `may_be_defined` allows for.
             if each.location not in self._placeholders:
                 self._unread.setdefault((each.namespace, each.location.path.endswith(".py")), each)
-        self._suggestions: dict[str, str | None] = {}
+        self._unread_at = {each.location for each in self.not_read} - self._placeholders.keys()
+        self._partly_absent = self._namespaces_of_many_orphans(steps)
+        self._similar: dict[str, list[str]] = {}
 
     def _note(self, step: Step) -> None:
         declaration = step.declaration
@@ -64,6 +71,16 @@ class Scope:
                 self._defined_in_python.add(library.namespace)
         if isinstance(declaration, DefDecl) and step.operator:
             self.defs.setdefault(step.operator, []).append(step)
+
+    def _namespaces_of_many_orphans(self, steps: Sequence[Step]) -> set[str]:
+        implemented = {
+            step.operator or ""
+            for step in steps
+            if isinstance(step.declaration, ImplDecl) and step.unit.kind == "source"
+            if not tested_operators(step.declaration.condition)
+        }
+        orphans = Counter(name.partition("::")[0] for name in implemented if not self.may_be_defined(name))
+        return {namespace for namespace, count in orphans.items() if count >= FLOOD}
 
     @cached_property
     def base_namespaces(self) -> set[str]:
@@ -80,40 +97,49 @@ class Scope:
     def is_fully_read(self, namespace: str) -> bool:
         return self.unread_in(namespace) is None
 
+    def is_partly_read(self, step: Step) -> bool:
+        """Whether its statement, such as the call of a wrapper, also registers something not read."""
+        return step.declaration.origin.location in self._unread_at
+
     def may_be_defined(self, operator: str) -> bool:
         """Whether the base or any build of the inputs defines it, perhaps under a placeholder namespace."""
         if operator in self.defs or operator in self.base.contents.operators:
             return True
         namespace, _, local = operator.partition("::")
-        others = self._namespaces_with.get(local)
-        return bool(others and not self._open_namespaces.isdisjoint({namespace, *others}))
+        others, open_ones = self._namespaces_with.get(local), self._open_namespaces
+        return bool(others and (namespace in open_ones or not open_ones.isdisjoint(others)))
 
     def is_certainly_undefined(self, operator: str, asked_from: Dialect = "python") -> bool:
         """Other packages and lazy imports define operators too, so absence alone proves nothing."""
         namespace = operator.partition("::")[0]
-        by_python = asked_from != "c++" or namespace in self._defined_in_python
         if self.may_be_defined(operator) or namespace in self.external:
             return False
-        if self.unread_in(namespace, by_python=by_python):
-            return False
         if namespace == _TORCH_NAMESPACE and self.base.contents.operators:
-            return self.exact_base
-        return namespace in self.own_namespaces
+            return self.exact_base and (namespace not in self.own_namespaces or self.is_fully_read(namespace))
+        by_python = asked_from != "c++" or namespace in self._defined_in_python
+        is_whole = namespace not in self._partly_absent and not self.unread_in(namespace, by_python=by_python)
+        return is_whole and namespace in self.own_namespaces
 
     def suggestion_for(self, operator: str) -> str | None:
-        """For an undefined operator: its other overloads, its like in another namespace, or a near name."""
-        if operator not in self._suggestions and len(self._suggestions) < MAX_SUGGESTIONS:
-            matches = self._similar(operator)[:5]
-            self._suggestions[operator] = f"did you mean {listed(matches, 'or')}?" if matches else None
-        return self._suggestions.get(operator)
+        matches = self.similar_to(operator)[:FLOOD]
+        return f"did you mean {listed(matches, 'or')}?" if matches else None
 
-    def _similar(self, operator: str) -> list[str]:
+    def similar_to(self, operator: str) -> list[str]:
+        """For an undefined operator: its other overloads, its like in another namespace, or a near name."""
+        if operator not in self._similar and len(self._similar) < MAX_SUGGESTIONS:
+            self._similar[operator] = self._search(operator)
+        return self._similar.get(operator, [])
+
+    def _search(self, operator: str) -> list[str]:
         namespace, _, local = operator.partition("::")
         neighbours = self._local_names.get(namespace, [])
-        overloads = [name for name in neighbours if name.partition(".")[0] == local.partition(".")[0]]
+        stem = local.partition(".")[0]
+        overloads = [name for name in neighbours if name.partition(".")[0] == stem]
         if not overloads and (others := self._namespaces_with.get(local)):
             return [f"{other}::{local}" for other in sorted(others)]
-        return [f"{namespace}::{name}" for name in overloads or near_names(local, neighbours, 1)]
+        return [
+            f"{namespace}::{name}" for name in overloads or get_close_matches(local[:200], neighbours, 1, 0.8)
+        ]
 
     @cached_property
     def _local_names(self) -> dict[str, list[str]]:

@@ -25,7 +25,7 @@ class Step(Struct, frozen=True, eq=False):
     key: str | None = None
     """The key at which an impl or fallback lands."""
     def_step: "Step | None" = None
-    """For the kernel of a def with a kernel, that def."""
+    """For the kernel of a def with a kernel, or of a `custom_op` in its file, that def."""
 
     @property
     def is_active(self) -> bool:
@@ -38,7 +38,8 @@ class Step(Struct, frozen=True, eq=False):
         if self.unit.target and other.unit.target and self.unit.target != other.unit.target:
             return False
         conditions = self.declaration.condition, other.declaration.condition
-        if not any(conditions):
+        # Each step's own condition can hold, so one that stands within the other's guards settles it.
+        if all(ours == theirs for ours, theirs in zip(*conditions, strict=False)):
             return True
         return (can_hold_as_configured if self.is_active and other.is_active else can_hold)(*conditions)
 
@@ -62,6 +63,7 @@ def tested_operators(condition: Condition) -> set[str]:
 
 
 def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
+    custom_ops: dict[tuple[str, LibraryDecl], Step] = {}
     for declaration in unit.reading.declarations:
         if declaration.condition and not can_hold(declaration.condition):
             continue
@@ -69,12 +71,15 @@ def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
             name = _full_name(declaration.library, declaration.schema)
             step = Step(declaration, unit, name)
             yield step
+            if declaration.on_repeat == "replace":
+                custom_ops[name, declaration.library] = step
             if declaration.impl:
                 kernel = replace(declaration.impl, operator=name)
                 yield Step(kernel, unit, name, _landing_key(kernel, keys), step)
         elif isinstance(declaration, ImplDecl):
             name = _full_name(declaration.library, declaration.operator)
-            yield Step(declaration, unit, name, _landing_key(declaration, keys))
+            owner = custom_ops.get((name, declaration.library)) if custom_ops else None
+            yield Step(declaration, unit, name, _landing_key(declaration, keys), owner)
         elif isinstance(declaration, FallbackDecl):
             yield Step(declaration, unit, key=_landing_key(declaration, keys))
         else:

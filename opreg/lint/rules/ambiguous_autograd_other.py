@@ -60,6 +60,6 @@ def check(survey: Survey) -> Iterator[Fault]:
                 impl.step,
                 f"{operator.name} has kernels at {cause.key} and {other.key}, so calls through "
                 f"{names.AUTOGRAD_OTHER} raise",
-                f"register a kernel at {names.AUTOGRAD_OTHER}, or move the composite to {names.COMPOSITE_EXPLICIT}",
+                f"register a kernel there, or move the composite to {names.COMPOSITE_EXPLICIT}",
                 Related(other.origin.location, f"the {other.key} kernel"),
             )

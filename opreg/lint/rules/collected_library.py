@@ -49,11 +49,11 @@ def check(survey: Survey) -> Iterator[Fault]:
     for step in survey.evidence.loaded.steps:
         if isinstance(entry := step.declaration, Entry) and not entry.library.kept_alive:
             first_entries.setdefault(entry.library.origin.location, entry)
-    for location, entry in first_entries.items():
+    for location, first in first_entries.items():
         yield Fault(
             location,
             None,
-            f"nothing keeps this library for {entry.library.namespace} alive, so what it registers is removed",
+            f"nothing keeps this library of {first.library.namespace} alive, so its registrations vanish",
             "keep it in a variable of the module",
-            (Related(entry.origin.location, "this registration is lost"),),
+            (Related(first.origin.location, "this registration is lost"),),
         )

@@ -43,6 +43,7 @@ GROUP = "suspect"
 SEVERITY = "warning"
 
 _OUTPUT = re.compile(r"out|output|result")
+_HAS_OTHER_EFFECT = re.compile(r"(^|_)(assert|check|dump|file|log|print|save|send)(_|$)")
 _MARK = "if it does, write `Tensor(a!)` in the schema, or add the argument to `mutates_args`"
 
 
@@ -81,7 +82,8 @@ def _sign_in_schema(survey: Survey, definition: Def) -> str | None:
     tensors = [each for each in schema.arguments if each.type.mentions_tensor]
     if not tensors or survey.keys_of(definition.name) <= {names.META, names.COMPOSITE_IMPLICIT}:
         return None
-    if not schema.returns and not any(each.is_written for each in tensors):
+    seems_idle = not schema.returns and not any(each.is_written for each in tensors)
+    if seems_idle and not _HAS_OTHER_EFFECT.search(schema.name.name):
         return "it returns nothing, and marks nothing as mutated"
     is_backward = any("grad" in each.name for each in tensors) or "backward" in schema.name.name
     outputs = [each.name for each in tensors if _OUTPUT.fullmatch(each.name) and not each.is_written]

@@ -3,6 +3,9 @@
 `torch.compile` and `torch.export` cannot work out its results without running it, so the graph breaks there,
 and `fullgraph=True` fails. An operator that only mutates its arguments needs none.
 
+Large extensions leave fakes out on purpose, for operators that compiled code never calls. So five or more C++
+operators without one, and without `pt2_compliant_tag`, are one note for each namespace.
+
 Bad:
 
 ```python
@@ -31,7 +34,7 @@ torch.compile(lambda x: scale(x), backend="eager", fullgraph=True)(torch.ones(2)
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, lacking
+from opreg.lint.faults import Fault, folded, lacking
 from opreg.lint.survey import COMPOSITES, Def, Survey
 
 GROUP = "suspect"
@@ -39,10 +42,17 @@ SEVERITY = "warning"
 
 
 def check(survey: Survey) -> Iterator[Fault]:
+    in_cpp: list[Fault] = []
     for each in survey.first_defs:
         if _needs_fake(survey, each) and names.META not in survey.keys_of(each.name):
             message = f"{each.name} has no fake or Meta kernel, so `torch.compile` cannot trace it"
-            yield from lacking(survey, each.step, message, "add one with `torch.library.register_fake`")
+            faults = lacking(survey, each.step, message, "add one with `torch.library.register_fake`")
+            if each.declaration.library.dialect == "c++" and "pt2_compliant_tag" not in each.declaration.tags:
+                in_cpp += faults
+            else:
+                yield from faults
+    help = "add one to each that compiled code calls; `opreg coverage --backend Meta` lists them"
+    yield from folded(in_cpp, "have no fake or Meta kernel", help)
 
 
 def _needs_fake(survey: Survey, definition: Def) -> bool:

@@ -1,6 +1,7 @@
 """An operator is defined and has no kernel.
 
 Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`.
+Five or more such operators in a namespace suggest absent sources, and are one note.
 
 Bad:
 
@@ -27,7 +28,7 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, folded, lacking
+from opreg.lint.faults import Fault, by_namespace, folded, lacking
 from opreg.lint.survey import Survey
 
 GROUP = "suspect"
@@ -39,7 +40,8 @@ _IF_EXTERNAL = "if another package has the kernels, list {namespace} in `externa
 def check(survey: Survey) -> Iterator[Fault]:
     if not any(map(survey.is_device, survey.fallback_keys)):
         help = f"add the sources that implement them; {_IF_EXTERNAL}"
-        yield from folded(_faults(survey), "have no kernel among the inputs", help)
+        for group in by_namespace(_faults(survey)).values():
+            yield from folded(group, "have no kernel among the inputs", help)
 
 
 def _faults(survey: Survey) -> Iterator[Fault]:

@@ -1,7 +1,7 @@
 """An argument defaults to `None`, and its type is not optional.
 
 PyTorch accepts the schema, but a caller cannot pass the value that it gives as the default, and a C++ kernel
-cannot take it.
+cannot take it. Only a `Tensor` that goes to Python kernels can be `None` unmarked.
 
 Bad:
 
@@ -29,7 +29,7 @@ torch.ops.acme.scale(torch.ones(2), None)
 from collections.abc import Iterator
 
 from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.survey import Def, Survey
 
 GROUP = "suspect"
 SEVERITY = "warning"
@@ -40,6 +40,12 @@ _TAKE_NONE = ("Optional", "Any", "NoneType", "Union", "Variable", "PyObject")
 def check(survey: Survey) -> Iterator[Fault]:
     for each in survey.defs:
         for argument in each.schema.arguments:
-            if argument.default_text == "None" and argument.type.kind not in _TAKE_NONE:
+            if argument.default_text == "None" and not _takes_none(survey, each, argument.type.kind):
                 message = f"{argument.name} of {each.name} defaults to None, which is no {argument.type}"
                 yield at(each.step, message, f"write `{argument.type_text}? {argument.name}=None`")
+
+
+def _takes_none(survey: Survey, definition: Def, kind: str) -> bool:
+    if kind == "Tensor":
+        return all(each.declaration.library.dialect == "python" for each in survey.impls_of(definition.name))
+    return kind in _TAKE_NONE

@@ -1,8 +1,8 @@
 """A kernel replaces another at the same key.
 
 The earlier one never runs. PyTorch warns about one such case in a process at most, and across files the order
-of loading picks the winner. Replacing one of PyTorch's own kernels is usually meant, so that is a note.
-`allow_override=True` says that it is meant.
+of loading picks the winner. Replacing one of PyTorch's own kernels, or doing it only under a condition in
+Python, is usually meant, so that is a note. `allow_override=True` says that it is meant.
 
 Bad:
 
@@ -32,39 +32,49 @@ assert torch.ops.acme.scale(torch.ones(2)).is_cpu
 from collections.abc import Iterator
 from itertools import pairwise
 
+from opreg.conditions import implies
 from opreg.diagnostics import Related
-from opreg.dispatcher.records import Registered
-from opreg.lint.faults import Fault, at
+from opreg.lint.faults import Fault, at, folded
 from opreg.lint.survey import Impl, Survey
-from opreg.loader.reporting import doubt_about_collision
+from opreg.loader.doubts import doubt_about_collision
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 _FIX = "remove one of them, or correct its key"
+_IF_MEANT = "if that is meant, pass `allow_override=True` or suppress this"
 
 
 def check(survey: Survey) -> Iterator[Fault]:
-    faults: dict[Impl, Fault] = {}
+    over_base = []
     for operator in survey.operators():
         for stack in operator.state.kernels.values():
             for hidden, registered in pairwise(stack):
                 impl, earlier = survey.impl_behind(operator, registered), survey.impl_behind(operator, hidden)
-                if impl and not _is_meant(impl) and not (earlier and _is_meant(earlier)):
-                    faults.setdefault(impl, _fault(impl, earlier, hidden))
-    yield from faults.values()
+                if impl is None or _is_meant(impl):
+                    continue
+                if earlier is None:
+                    message = f"this replaces PyTorch's own {impl.key} kernel of {impl.name}"
+                    related = Related(hidden.origin.location, "PyTorch's kernel")
+                    over_base.append(at(impl.step, message, _IF_MEANT, related, severity="note"))
+                elif not _is_meant(earlier):
+                    yield _fault(impl, earlier)
+    yield from folded(over_base, "have one of PyTorch's own kernels replaced", _IF_MEANT)
 
 
 def _is_meant(impl: Impl) -> bool:
     return impl.declaration.implicit or bool(impl.declaration.allow_override)
 
 
-def _fault(impl: Impl, earlier: Impl | None, hidden: Registered) -> Fault:
-    related = Related(hidden.origin.location, "the other kernel")
-    if earlier is None:
-        message = f"this replaces PyTorch's own {impl.key} kernel of {impl.name}"
-        help = "if that is meant, pass `allow_override=True` or suppress this"
-        return at(impl.step, message, help, related, severity="note")
+def _fault(impl: Impl, earlier: Impl) -> Fault:
     doubt = doubt_about_collision(impl.step, earlier.step)
-    message = f"{impl.name} has another {impl.key} kernel, and only the one registered last runs"
-    return at(impl.step, message, doubt.format(fix=_FIX) if doubt else _FIX, related)
+    is_chosen = impl.declaration.library.dialect == "python" and not implies(
+        earlier.declaration.condition, impl.declaration.condition
+    )
+    return at(
+        impl.step,
+        f"{impl.name} has another {impl.key} kernel, and only the one registered last runs",
+        doubt.format(fix=_FIX) if doubt else _FIX,
+        Related(earlier.declaration.origin.location, "the other kernel"),
+        severity="note" if is_chosen else None,
+    )

@@ -1,6 +1,7 @@
 """Two `custom_op` functions have one operator name.
 
 PyTorch lets the second replace the first without a word, and calls to the first then run the second's body.
+Doing that in a function or under a condition is usually meant, so that is a note.
 
 Bad:
 
@@ -35,6 +36,7 @@ assert double(torch.ones(1)).item() == 2
 
 from collections.abc import Iterator
 
+from opreg.conditions import implies
 from opreg.declarations import DefDecl
 from opreg.diagnostics import Related
 from opreg.lint.faults import Fault, at
@@ -56,4 +58,6 @@ def check(survey: Survey) -> Iterator[Fault]:
                     f"{name} is already a `custom_op`, and whichever is defined later replaces the other"
                 )
                 related = Related(earlier.declaration.origin.location, "the other one")
-                yield at(step, message, "give each function a name of its own", related)
+                is_chosen = not implies(earlier.declaration.condition, step.declaration.condition)
+                help = "give each function a name of its own"
+                yield at(step, message, help, related, severity="note" if is_chosen else None)

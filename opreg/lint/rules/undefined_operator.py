@@ -4,7 +4,7 @@ PyTorch accepts it silently and never runs it. The name is misspelt, lacks its o
 
 It is an error if the inputs define the namespace and all of it was read, or for `aten` on a version named
 with `--torch`. Otherwise another package may define the operator: list such namespaces in
-`external-namespaces`.
+`external-namespaces`. Five or more such operators in a namespace suggest absent sources, and are one note.
 
 Bad:
 
@@ -31,7 +31,7 @@ torch.ops.acme.scale(torch.ones(2), 2.0)
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, at, folded, unless_unread
+from opreg.lint.faults import Fault, at, by_namespace, folded, unless_unread
 from opreg.lint.survey import Impl, Survey
 from opreg.loader.steps import tested_operators
 
@@ -44,27 +44,35 @@ _IF_EXTERNAL = "if another package defines {what}, list {namespace} in `external
 def check(survey: Survey) -> Iterator[Fault]:
     scope, doubtful = survey.scope, []
     for impl in filter(lambda each: _is_orphan(survey, each), survey.impls):
-        namespace = impl.declaration.library.namespace
-        message = f"{impl.name} is never defined, so this {impl.key} kernel cannot run"
-        suggestion = scope.suggestion_for(impl.name)
-        if scope.is_certainly_undefined(impl.name, impl.declaration.library.dialect):
-            yield at(impl.step, message, suggestion or "define the operator, or remove the kernel")
-            continue
-        help = _IF_EXTERNAL.format(what="it", namespace=namespace)
-        if namespace in scope.base_namespaces:
-            help += ", or name the PyTorch that does with `--torch`"
-        fault = at(impl.step, message, f"{suggestion} Or, {help}" if suggestion else help, severity="warning")
-        if suggestion and namespace in scope.own_namespaces:
-            yield unless_unread(survey, namespace, fault)
+        fault = _fault(survey, impl)
+        # A near name that lacks just this kernel is a typo, however many other defs are out of sight.
+        is_typo = any(impl.key not in survey.keys_of(name) for name in scope.similar_to(impl.name))
+        if fault.severity is None or is_typo:
+            yield fault
         else:
-            doubtful.append(unless_unread(survey, namespace, fault))
+            doubtful.append(fault)
     help = "add the sources that define them; " + _IF_EXTERNAL.replace("{what}", "them")
-    yield from folded(doubtful, "have kernels and no def among the inputs", help)
+    for group in by_namespace(doubtful).values():
+        yield from folded(group, "have kernels and no def among the inputs", help)
 
 
 def _is_orphan(survey: Survey, impl: Impl) -> bool:
     return not (
         survey.scope.may_be_defined(impl.name)
+        or survey.scope.is_partly_read(impl.step)
         or impl.declaration.library.namespace in survey.scope.external
         or impl.name.partition(".")[0] in tested_operators(impl.declaration.condition)
     )
+
+
+def _fault(survey: Survey, impl: Impl) -> Fault:
+    library, suggestion = impl.declaration.library, survey.scope.suggestion_for(impl.name)
+    if survey.scope.is_certainly_undefined(impl.name, library.dialect):
+        message = f"{impl.name} is never defined, so this {impl.key} kernel cannot run"
+        return at(impl.step, message, suggestion or "define the operator, or remove the kernel")
+    is_pytorchs = library.namespace in survey.scope.base_namespaces
+    help = _IF_EXTERNAL.format(what="it", namespace=library.namespace)
+    help += ", or name the PyTorch that does with `--torch`" if is_pytorchs else ""
+    message = f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
+    fault = at(impl.step, message, f"{suggestion} Or, {help}" if suggestion else help, severity="warning")
+    return fault if is_pytorchs else unless_unread(survey, library.namespace, fault)

@@ -2,6 +2,7 @@
 
 `torch.ops.NAMESPACE.NAME` raises `AttributeError` when that line runs. Only namespaces that the inputs define
 and that were fully read are checked. A use in a `try`, or in a file that tests for it with `hasattr`, is not.
+Five or more such operators suggest that another package defines them, and are one note for each namespace.
 
 Bad:
 
@@ -48,14 +49,22 @@ def check(survey: Survey) -> Iterator[Fault]:
     scope = survey.scope
     known = set(filter(scope.is_fully_read, scope.own_namespaces - scope.external - scope.base_namespaces))
     first_uses: dict[str, OperatorUse] = {}
-    for use in survey.evidence.uses() if known else ():
+    uses = survey.evidence.uses() if known else ()
+    used = {f"{use.namespace}::{use.name}" for use in uses}
+    for use in uses:
         if use.namespace in known and not use.guarded and (name := _missing_name(survey, use)):
             first_uses.setdefault(name, use)
-    faults = []
+    unexplained = []
     for name, use in first_uses.items():
-        help = scope.suggestion_for(name) or _IF_EXTERNAL.format(namespace=use.namespace)
-        faults.append(Fault(use.location, name, f"{name} is used here and never defined", help))
-    yield from folded(faults, "are used and have no def among the inputs", _IF_EXTERNAL)
+        suggestion = scope.suggestion_for(name)
+        help = suggestion or _IF_EXTERNAL.format(namespace=use.namespace)
+        fault = Fault(use.location, name, f"{name} is used here and never defined", help)
+        # A near name that nothing uses was probably meant, however many other defs are out of sight.
+        if not used.issuperset(scope.similar_to(name)):
+            yield fault
+        else:
+            unexplained.append(fault)
+    yield from folded(unexplained, "are used and have no def among the inputs", _IF_EXTERNAL)
 
 
 def _missing_name(survey: Survey, use: OperatorUse) -> str | None:

@@ -44,6 +44,6 @@ def check(survey: Survey) -> Iterator[Fault]:
         impls = survey.impls_of(each.name)
         kernel = next((impl for impl in impls if survey.is_device(impl.key)), None)
         if kernel and not {impl.key for impl in impls} & {*COMPOSITES, names.BACKEND_SELECT}:
-            message = f"{each.name} has no tensor argument to dispatch on, so no call reaches its {kernel.key} kernel"
+            message = f"{each.name} has no tensor to dispatch on, so no call reaches its {kernel.key} kernel"
             help = f"register the kernel at {names.COMPOSITE_EXPLICIT}"
             yield from lacking(survey, kernel.step, message, help)

@@ -56,7 +56,10 @@ def create(machine: Machine, arguments: Arguments, *, triton: bool = False) -> V
 
 def refuse_unqualified(machine: Machine, name: str) -> Unknown:
     message = f'"{name}" must be written as NAMESPACE::NAME here'
-    machine.findings.diagnostics.append(Diagnostic("invalid-library", "error", message, machine.location))
+    help = "put your project's namespace in front, as in `acme::scale`"
+    machine.findings.diagnostics.append(
+        Diagnostic("invalid-operator-name", "error", message, machine.location, help=help)
+    )
     return Unknown(reported=True)
 
 

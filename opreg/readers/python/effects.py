@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.declarations import Effect
 from opreg.readers.python.outline import Outline, bindings
@@ -31,7 +32,12 @@ def effects(function: FunctionNode, parameters: Sequence[str], outline: Outline)
         walker.block([ast.copy_location(ast.Return(function.body), function.body)])
     else:
         walker.block(function.body)
-    return tuple(walker.found.values())
+    return tuple(
+        replace(each, certain=False)
+        if each.action == "mutates" and each.parameter in walker.restored
+        else each
+        for each in walker.found.values()
+    )
 
 
 class _Walker:
@@ -39,6 +45,9 @@ class _Walker:
 
     def __init__(self, function: FunctionNode, parameters: Sequence[str], outline: Outline) -> None:
         self.found: dict[tuple[str, str, bool], Effect] = {}
+        self.restored: set[str] = set()
+        """The parameters into which a copy of their own is written back, which may undo a mutation."""
+        self._copies: dict[str, str] = {}
         self._outline = outline
         self._aliases = {name: _Alias(name) for name in parameters}
         arguments = function.args.posonlyargs + function.args.args + function.args.kwonlyargs
@@ -78,7 +87,10 @@ class _Walker:
             case ast.Assign(targets=targets, value=value):
                 alias = self._alias(value)
                 for target in targets:
+                    self._follow_copy(target, value)
                     self._assign(target, alias)
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=target, attr="copy_"), args=[value])):
+                self._follow_copy(target, value)
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 self._assign(target, self._alias(value))
             case ast.AugAssign(target=ast.Subscript(value=container)):
@@ -89,6 +101,16 @@ class _Walker:
                 for element in value.elts if isinstance(value, ast.Tuple | ast.List) else [value]:
                     if alias := self._alias(element):
                         self._record("returns-view" if alias.view else "returns", alias, element)
+
+    def _follow_copy(self, target: ast.expr, value: ast.expr) -> None:
+        match target, value:
+            case ast.Name(id=name), ast.Call(func=ast.Attribute(value=original, attr="clone")):
+                if alias := self._alias(original):
+                    self._copies[name] = alias.parameter
+            case _, ast.Name(id=name) if (alias := self._alias(target)) and self._copies.get(
+                name
+            ) == alias.parameter:
+                self.restored.add(alias.parameter)
 
     def _branches(self, arms: list[list[ast.stmt]]) -> None:
         before, ends = self._aliases, []
@@ -173,11 +195,11 @@ class _Walker:
         alias = self._alias(node)
         return alias and _Alias(alias.parameter, True, alias.certain and certain)
 
-    def _is_tensor(self, alias: _Alias) -> bool | None:
-        """`+=` and item assignment change the caller's value only for a tensor; None if it may be one."""
+    def _may_be_tensor(self, alias: _Alias) -> bool:
+        """`+=` and item assignment matter only for a tensor. Without an annotation the schema tells."""
         annotation = self._annotations.get(alias.parameter)
         if annotation is None:
-            return None
+            return True
         is_list = any(word in annotation for word in ("list[", "List[", "Sequence["))
         return "Tensor" in annotation and (alias.view or not is_list)
 
@@ -189,9 +211,9 @@ class _Walker:
         *,
         needs_tensor: bool = False,
     ) -> None:
-        if alias is None or (tensor := self._is_tensor(alias) if needs_tensor else True) is False:
+        if alias is None or (needs_tensor and not self._may_be_tensor(alias)):
             return
-        certain = alias.certain and bool(tensor)
+        certain = alias.certain
         effect = Effect(
             action=action, parameter=alias.parameter, location=self._outline.location(node), certain=certain
         )

@@ -26,9 +26,10 @@ def create(machine: Machine, arguments: Arguments) -> Value:
                 "the library's arguments are not constant", namespace, kind, key, namespace=known
             )
         if kind not in ("DEF", "FRAGMENT", "IMPL"):
-            message = f'"{kind}" is no kind of library; PyTorch takes "DEF", "FRAGMENT" or "IMPL"'
+            message = f'"{kind}" is no kind of library'
+            help = 'use "DEF", "FRAGMENT" or "IMPL"'
             machine.findings.diagnostics.append(
-                Diagnostic("invalid-library", "error", message, machine.location)
+                Diagnostic("invalid-library", "error", message, machine.location, help=help)
             )
             return Unknown(prefix=f"{namespace}::", reported=True)
         library = implied(

@@ -58,7 +58,7 @@ def infer_schema(
                         machine.location,
                         operator and str(operator),
                         (related,),
-                        error.help,
+                        error.help or "change the function, or write the schema out",
                     )
                 )
             return Unknown(reason=f"the schema cannot be inferred: {error.message}")
