@@ -33,7 +33,7 @@ def test_the_matrix_fits_a_narrow_terminal():
         Row(f"a_long_namespace::{'f' * size}", backends, "missing", "missing", "missing") for size in (5, 60)
     ]
     page = Page(70, colour=False)
-    render_matrix(page, Matrix(tuple(backends), tuple(rows)), 0, 0, everything=False)
+    render_matrix(page, Matrix(tuple(backends), tuple(rows)), 0, everything=False)
     assert max(map(len, page.text().splitlines())) <= 70
 
 
@@ -50,6 +50,12 @@ def test_a_backend_in_json(opreg_cli):
     assert sum(report["counts"].values()) == len(statuses)
 
 
+@pytest.mark.parametrize("view", [[], ["--backend", "XLA"]])
+def test_code_that_was_not_read_is_counted(write, opreg_cli, view):
+    write("k.cpp", "TORCH_LIBRARY_IMPL(aten, XLA, m) { m.impl(name(), kernel); }")
+    assert "1 place could not be read" in opreg_cli("coverage", "-r", "k.cpp", *view).out
+
+
 def test_gaps_come_first(opreg_cli):
     lines = opreg_cli("coverage", "--backend", "PrivateUse1", "--torch", "2.4").out.splitlines()
     assert lines[2].startswith("warning: AutogradPrivateUse1 has no fallback")
@@ -57,10 +63,8 @@ def test_gaps_come_first(opreg_cli):
 
 
 def test_a_file_of_names(write, opreg_cli):
-    write(
-        "my ops.txt",
-        b"\xef\xbb\xbf# model\r\naten::mm\r\n\ttorch.ops.aten.relu.default # hot\r\nrelu7\r\naten::gather_backward(Tensor)\r\naten::rsub",
-    )
+    lines = ["# model", "aten::mm", "\ttorch.ops.aten.relu.default # hot", "relu7", "gather_backward(Tensor)"]
+    write("my ops.txt", "\r\n".join([*lines, "aten::rsub"]).encode("utf-8-sig"))
     result = opreg_cli("coverage", "--backend", "XLA", "--ops", "my ops.txt", "--format", "json")
     names = [each["name"].removeprefix("aten::") for each in result.json["operators"]]
     assert names == [

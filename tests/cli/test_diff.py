@@ -62,3 +62,12 @@ def test_a_side_that_is_nothing(opreg_cli, side, words):
     result = opreg_cli("diff", "2.16", side)
     assert (result.status, result.out) == (2, "")
     assert words in result.err
+
+
+def test_a_long_schema_is_shown_where_it_differs(write, opreg_cli):
+    arguments = ", ".join(f"Tensor x{number}" for number in range(12))
+    write("a.yaml", LIBRARY % f"f({arguments}) -> ()")
+    write("b.yaml", LIBRARY % f"f({arguments.replace('Tensor x5', 'int x5')}) -> ()")
+    lines = [line.strip() for line in opreg_cli("diff", "a.yaml", "b.yaml").out.splitlines()]
+    assert "- (..., Tensor x4, Tensor x5, Tensor x6, ..." in lines
+    assert "+ (..., Tensor x4, int x5, Tensor x6, ..." in lines

@@ -6,7 +6,8 @@ import pytest
 from opreg.workspace.plain_text import MAX_TEXT_BYTES
 
 EXTENSION = Path(__file__).parents[2] / "registries" / "examples" / "extension.yaml"
-ERROR = "Could not run 'acme::scale' ... from the 'CUDA' ... backends: [CPU].\nCPU: registered at café.cpp:3 [kernel]"
+ERROR = """Could not run 'acme::scale' ... from the 'CUDA' ... backends: [CPU].
+CPU: registered at café.cpp:3 [kernel]"""
 
 
 def test_standard_input(opreg_cli, monkeypatch):

@@ -24,7 +24,7 @@ def attempt(op, *arguments):
         except NotImplementedError as error:
             return str(error).split("'")[1]
 
-calls = {"aten::add.Tensor": (torch.ops.aten.add.Tensor, x, x), "aten::sin_": (torch.ops.aten.sin_.default, x)}
+calls = {"aten::add.Tensor": (torch.add, x, x), "aten::sin_": (torch.sin_, x)}
 before = {name: attempt(*call) for name, call in calls.items()}
 library.impl("add.out", lambda *a, out, **k: out, "PrivateUse1")
 print(json.dumps([before, {name: attempt(*call) for name, call in calls.items()}]))

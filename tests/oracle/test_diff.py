@@ -68,3 +68,11 @@ def test_what_the_build_lacks_that_its_sources_have(folder):
     assert kernels(diff) == {"diffed::scale": [("CUDA", "added")]}
     assert "DIFFED_WITH_CUDA" in diff.changed[0].kernels[0].condition
     assert "DIFFED_WITH_CUDA" in diff.details["diffed::fused"].condition
+
+
+def test_sources_say_nothing_of_a_def_that_they_do_not_hold(folder, tmp_path):
+    source = tmp_path / "more.py"
+    source.write_text('import torch\ntorch.library.impl("diffed::scale", "xpu", lambda x: x)\n')
+    (change,) = opreg.diff(folder / "after.yaml", source).changed
+    assert change.schema is None
+    assert [each.key for each in (*change.kernels, *change.slots)] == ["XPU", "XPU"]

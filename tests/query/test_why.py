@@ -62,6 +62,11 @@ def test_a_guard_that_the_def_shares_is_not_blamed(why):
     assert "ALL" not in finding
 
 
+def test_a_namespace_that_only_the_build_knows(why):
+    source = impl("CUDA").replace("(n,", "(TORCH_EXTENSION_NAME,")
+    assert why(missing("CUDA"), ops_cpp=OPS, k_cpp=source).cause == "not-loaded"
+
+
 def test_a_loaded_file_without_its_kernel_is_an_old_build(why):
     assert "rebuild" in why(missing("CUDA"), ops_cpp=OPS + impl("CPU") + impl("CUDA")).help
 
@@ -96,8 +101,12 @@ def test_a_builtin_kernel_that_this_build_lacks(why):
 
 
 def test_a_call_through_the_wrong_type(why):
-    text = "a wrong signature operator: n::f( correct signature: A (B) registered at k.cpp:2 accessed/called as: C (D)"
-    assert why(text).facts == (("kernel", "A (B)"), ("", "k.cpp:2"), ("call", "C (D)"))
+    text = "a wrong signature operator: n::f( correct signature: A (B) registered at k.cpp:2"
+    assert why(f"{text} accessed/called as: C (D)").facts == (
+        ("kernel", "A (B)"),
+        ("", "k.cpp:2"),
+        ("call", "C (D)"),
+    )
 
 
 def test_windows_paths_and_spaces(why):
@@ -132,7 +141,10 @@ def test_limits():
 
 def test_fuzz(fuzz_rounds):
     """Any jumble of the words that the readers look for gives explanations, and never an exception."""
-    labels = ["from the '", "backends: [", "functions are [", "for schema", "attribute '", "overload name '", "operator", "operator:", "namespace", "dispatch key:", "dispatch key", "expected schema:", "inferred schema:", "reason:", "kernel 1:", "kernel 2:", "registered at", "[kernel]", "[math kernel]", "but we found", "key and", "namespace.", "'s behavior for", "import the '"]
+    labels = ["from the '", "backends: [", "functions are [", "for schema", "attribute '", "overload name '"]
+    labels += ["operator", "operator:", "namespace", "dispatch key:", "expected schema:", "inferred schema:"]
+    labels += ["reason:", "kernel 1:", "kernel 2:", "registered at", "[kernel]", "[math kernel]", "key and"]
+    labels += ["but we found", "namespace.", "'s behavior for", "import the '"]
     debris = [
         "n::f",
         "aten::add.out",

@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from opreg.query.coverage.backend import backend_coverage
@@ -6,7 +8,7 @@ from opreg.query.coverage.selection import select
 from opreg.workspace.plain_text import read_operator_list
 from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
-from opreg_cli.render.coverage import render_backend, render_matrix
+from opreg_cli.render.coverage import render_backend, render_matrix, render_not_read
 from opreg_cli.session import Session
 
 
@@ -54,21 +56,20 @@ def command(
         names, notices = read_operator_list(list_path, dispatcher)
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
+    loaded = project.loaded if project.sources else None
+    not_read = len(loaded.scope.not_read) if loaded else 0
     if backend:
         coverage = backend_coverage(dispatcher, backend, operators)
-        if output_format == "json":
-            output.report(project, **output.fields_of(coverage))
-            return
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
-        with output.page(project.title) as page:
-            render_backend(page, coverage, scope, everything)
-        return
-    loaded = project.loaded if project.sources else None
-    matrix = coverage_matrix(dispatcher, operators, placeholders_in(loaded) if loaded else ())
-    undefined = [name for name in own if not dispatcher.operator(name).definition]
-    not_read = len(loaded.scope.not_read) if loaded else 0
+        fields, render = output.fields_of(coverage), partial(render_backend, coverage=coverage, scope=scope)
+    else:
+        matrix = coverage_matrix(dispatcher, operators, placeholders_in(loaded) if loaded else ())
+        undefined = [name for name in own if not dispatcher.operator(name).definition]
+        fields = output.fields_of(matrix) | {"undefined": undefined}
+        render = partial(render_matrix, matrix=matrix, undefined=len(undefined))
     if output_format == "json":
-        output.report(project, **output.fields_of(matrix), undefined=undefined, not_read=not_read)
-        return
-    with output.page(project.title) as page:
-        render_matrix(page, matrix, len(undefined), not_read, everything)
+        output.report(project, **fields, not_read=not_read)
+    else:
+        with output.page(project.title) as page:
+            render(page, everything=everything)
+            render_not_read(page, not_read)

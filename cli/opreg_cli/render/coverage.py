@@ -78,8 +78,6 @@ def _render_todo(page: Page, coverage: BackendCoverage, everything: bool) -> Non
     page.paragraph((f"To do{purpose}: {counted(len(coverage.todo), 'kernel')}", "title"))
     rows: list[list[Cell]] = [[("write", "dim"), ("unlocks", "dim")]]
     rows += ([(task.name, "key"), f"{len(task.unlocks):7}", _others(task)] for task in shown)
-    if not page.fits(rows):
-        rows = [row[:2] for row in rows]
     page.table(rows)
     if hidden := len(coverage.todo) - len(shown):
         page.line((f"  and {hidden:,} more; `--all` lists them", "dim"))
@@ -90,7 +88,7 @@ def _others(task: Task) -> str:
     return ", ".join((["itself"] if others and task.name in task.unlocks else []) + others)
 
 
-def render_matrix(page: Page, matrix: Matrix, undefined: int, not_read: int, everything: bool) -> None:
+def render_matrix(page: Page, matrix: Matrix, undefined: int, everything: bool) -> None:
     page.gap()
     is_folded = len(matrix.operators) > _MOST_ROWS and not everything
     if matrix.operators:
@@ -105,6 +103,9 @@ def render_matrix(page: Page, matrix: Matrix, undefined: int, not_read: int, eve
     if undefined:
         others = counted(undefined, "operator")
         page.paragraph((f"left out: {others} with kernels and no def in the inputs (`opreg ops`)", "dim"))
+
+
+def render_not_read(page: Page, not_read: int) -> None:
     if not_read:
         places = counted(not_read, "place")
         page.paragraph((f"{places} could not be read (`opreg load --not-read`), and may add more", "dim"))

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
+from operator import eq
 from typing import TypeVar
 
 from opreg.diagnostics import counted, listed
@@ -14,8 +16,12 @@ from opreg_cli.page import Page, Span, Style
 Item = TypeVar("Item")
 Line = tuple[str, Style, str]
 """A sign, its style, and the text after it."""
+Group = tuple[list[str], tuple[Line, ...]]
+"""Operators, and the lines that describe what happened to each."""
+Describer = Callable[[OperatorChange, bool], Iterator[Line]]
 
-_MOST_ITEMS = 8
+_LONGEST_SCHEMA = 72
+_MOST_ITEMS = 6
 _MOST_NAMES = 4
 _SIGNS: dict[str, tuple[str, Style]] = {
     "added": ("+", "good"),
@@ -33,7 +39,8 @@ def render_diff(
     sections.show("Removed", diff.removed, lambda name: sections.lone(name, "removed"), lambda name: [name])
     sections.show("Added", diff.added, lambda name: sections.lone(name, "added"), lambda name: [name])
     sections.show("Schemas", schemas, sections.schema, lambda each: [each.name])
-    sections.show("Kernels and tags", sections.groups(), sections.group, lambda group: group[1])
+    for title, describe in (("Kernels", sections.kernel_lines), ("Tags and properties", _property_lines)):
+        sections.show(title, sections.groups(describe), sections.group, lambda group: group[0])
     sections.show("Fallbacks", diff.fallbacks, lambda each: sections.line(_kernel_line(each, True), 2))
     sections.show("Keys and classes", list(_other_lines(diff)), lambda line: sections.line(line, 2))
     page.gap()
@@ -87,25 +94,36 @@ class _Sections:
             (f"breaking: {change.reason}", "error") if change.breaking else ("not breaking", "good")
         )
         self.page.paragraph(verdict, (f"  {operator.name}  ", "key"), 4)
-        for kind, text in (("removed", change.old), ("added", change.new)):
-            self.line((*_SIGNS[kind], text.removeprefix(operator.name) if text else "no def"), 4)
+        old, new = (
+            text.removeprefix(operator.name) if text else "no def" for text in (change.old, change.new)
+        )
+        if not self.everything and max(len(old), len(new)) > _LONGEST_SCHEMA:
+            old, new = _where_they_differ(old, new)
+            self.has_hidden = True
+        self.line((*_SIGNS["removed"], old), 4)
+        self.line((*_SIGNS["added"], new), 4)
 
-    def groups(self) -> list[tuple[OperatorChange, list[str]]]:
-        """Operators that changed in the same way, each group with its first member; the largest first."""
-        groups: dict[tuple[Line, ...], tuple[OperatorChange, list[str]]] = {}
+    def groups(self, describe: Describer) -> list[Group]:
+        """Operators that changed in the same way, the most first. Places are shown for a lone one."""
+        alike: dict[tuple[Line, ...], list[OperatorChange]] = {}
         for each in self.diff.changed:
-            if lines := tuple(self._lines(each, with_places=self.everything)):
-                groups.setdefault(lines, (each, []))[1].append(each.name)
-        return sorted(groups.values(), key=lambda group: -len(group[1]))
+            if lines := tuple(describe(each, self.everything)):
+                alike.setdefault(lines, []).append(each)
+        return [
+            (
+                [each.name for each in members],
+                lines if len(members) > 1 else tuple(describe(members[0], True)),
+            )
+            for lines, members in sorted(alike.items(), key=lambda item: -len(item[1]))
+        ]
 
-    def group(self, group: tuple[OperatorChange, list[str]]) -> None:
-        first, names = group
+    def group(self, group: Group) -> None:
+        names, lines = group
         self.page.paragraph((self._names(names, _MOST_NAMES), "key"), "  ")
-        for line in self._lines(first, with_places=self.everything or len(names) == 1):
+        for line in lines:
             self.line(line, 4)
 
-    def _lines(self, operator: OperatorChange, *, with_places: bool) -> Iterator[Line]:
-        yield from ((*_SIGNS["changed"], text) for text in operator.properties)
+    def kernel_lines(self, operator: OperatorChange, with_places: bool) -> Iterator[Line]:
         yield from (_kernel_line(each, with_places) for each in operator.kernels)
         moves: dict[str, list[str]] = {}
         for slot in operator.slots:
@@ -124,6 +142,23 @@ class _Sections:
             return items
         self.has_hidden = True
         return items[:most]
+
+
+def _where_they_differ(old: str, new: str) -> tuple[str, str]:
+    """Both schemas, with the arguments that they share at either end left out, but for one of context."""
+    before, after = old.split(", "), new.split(", ")
+    start = len(list(takewhile(bool, map(eq, before, after))))
+    end = len(list(takewhile(bool, map(eq, before[start:][::-1], after[start:][::-1]))))
+    start, end = max(start - 1, 0), max(end - 1, 0)
+
+    def shortened(parts: list[str]) -> str:
+        return ", ".join(["(..."][:start] + parts[start : len(parts) - end] + ["..."][:end])
+
+    return shortened(before), shortened(after)
+
+
+def _property_lines(operator: OperatorChange, _: bool) -> Iterator[Line]:
+    return ((*_SIGNS["changed"], text) for text in operator.properties)
 
 
 def _kernel_line(change: KernelChange, with_place: bool) -> Line:

@@ -124,7 +124,7 @@ def _gaps(dispatcher: Dispatcher, key: str) -> Iterator[Gap]:
             yield Gap(
                 wrapper,
                 f"{wrapper} has no fallback: {when}, calls of {counted(failing, 'operator')} fail there, "
-                f"whatever {key} has.",
+                f"before they reach {key}.",
                 f"register a {what} for the namespace `_` at {wrapper}.",
             )
     fallback = dispatcher.fallbacks.get(key)

@@ -30,8 +30,8 @@ def of_kernel(
     """`present` holds the keys at which the running PyTorch does have a kernel for the operator."""
     keys = loaded.dispatcher.keys
     steps = [step for step in loaded.steps if _is_written_kernel(step)]
-    own = [step for step in steps if step.operator == operator]
-    defs = loaded.scope.defs.get(operator, [])
+    own = [step for step in steps if _name_in(step, operator) == operator]
+    defs = _defs(loaded, operator, any_overload=False)
     if serving := [step for step in own if _serves(keys, step.key or "", key)]:
         # The operator exists, so whatever guards its only def, or a kernel that is there, holds.
         alive = [step for step in own if step.key in present and sum(o.key == step.key for o in own) == 1]
@@ -46,17 +46,28 @@ def of_kernel(
 
 
 def of_def(loaded: "Loaded", operator: str, *, any_overload: bool) -> Cause | None:
-    scope = loaded.scope
-    meant = scope.overloads.get(operator, []) if any_overload else [operator]
-    if defs := [step for name in meant for step in scope.defs.get(name, ())]:
+    if defs := _defs(loaded, operator, any_overload=any_overload):
         return _of_written(loaded, defs, "def", [])
-    if operator.partition("::")[0] in scope.own_namespaces:
+    if operator.partition("::")[0] in loaded.scope.own_namespaces:
         return _of_unwritten(loaded, operator, f"def of {operator}")
     return None
 
 
 def place_of(step: "Step") -> str:
     return step.declaration.origin.place
+
+
+def _defs(loaded: "Loaded", operator: str, *, any_overload: bool) -> list["Step"]:
+    named = ((_name_in(step, operator), step) for steps in loaded.scope.defs.values() for step in steps)
+    return [step for name, step in named if (name.partition(".")[0] if any_overload else name) == operator]
+
+
+def _name_in(step: "Step", operator: str) -> str:
+    """A namespace that only the build knows, such as TORCH_EXTENSION_NAME, may be this operator's."""
+    name, declaration = step.operator or "", step.declaration
+    if isinstance(declaration, DefDecl | ImplDecl) and declaration.library.placeholder:
+        return f"{operator.partition('::')[0]}::{name.partition('::')[2]}"
+    return name
 
 
 def _is_written_kernel(step: "Step") -> bool:
@@ -75,7 +86,8 @@ def _of_written(loaded: "Loaded", steps: Sequence["Step"], noun: str, alive: Seq
     """The step with the fewest open guards decides: if any has none, no `#if` is to blame."""
     known = tuple(guard for step in alive for guard in step.declaration.condition)
     guards, step = min(((_open_guards(step, known), step) for step in steps), key=lambda each: len(each[0]))
-    where = f"the {noun} is registered at {place_of(step)}"
+    is_composite = step.key in loaded.dispatcher.keys.aliases and step.key != names.AUTOGRAD
+    where = f"the {f'{step.key} kernel' if is_composite else noun} is registered at {place_of(step)}"
     if step in loaded.refused:
         return Cause("refused", f"{where}, but PyTorch would refuse it.", "`opreg load` says why.")
     file = _file_of(step)

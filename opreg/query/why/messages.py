@@ -33,8 +33,8 @@ _LONGEST_NAME = 400
 _MOST_ROWS = 400
 _NAME = re.compile(r"(\w+)(?:::|\.)(\w+)(\.\w+)?")
 _PLACE = re.compile(r".{1,1000}?:\d+")
-_ROW = re.compile(r"(\w{1,60}): ?(fallthrough ?)?(?:registered ?at ?)")
-_LABELLED_ROW = re.compile(r"(\w{1,60}): ?(fallthrough )?")
+_ROW = re.compile(r"\b(\w{1,60}+): ?(fallthrough ?)?(?:registered ?at ?)")
+_LABELLED_ROW = re.compile(r"\b(\w{1,60}+): ?(fallthrough )?")
 _LABEL = re.compile("|".join(f"({phrase(f'[{label}]').pattern})" for label in get_args(Label)))
 
 
