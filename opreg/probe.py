@@ -157,6 +157,11 @@ class Probe:
             "checked_tags": [tag for tag in tags if not self.accepts_tag(tag)],
             "python_overrides": override is not None and override.default is True,
             "unnamed_in_python": [key for key in self.key if self.C._parse_dispatch_key(key) is None],
+            "disabled_hooks_run": self.disabled_hooks_run(),
+            # Entering those modes imports the compiler, so this one is read off their helper.
+            "modes_prefer_backend": hasattr(
+                load("torch.utils._python_dispatch"), "autograd_would_have_decomposed"
+            ),
             # Last, because it destroys the fallbacks that it replaces.
             "replaceable_fallbacks": [slot for slot in self.slots if self.is_replaceable(slot)],
         }
@@ -202,6 +207,15 @@ class Probe:
             self.add_kernel(library, name, key)
             self.add_kernel(library, name, key)
         return bool(caught)
+
+    def disabled_hooks_run(self) -> bool:
+        packed: list[Any] = []
+        tensor = self.torch.ones(1, device="cpu", requires_grad=True)
+        with self.torch.autograd.graph.saved_tensors_hooks(packed.append, packed.pop):
+            attempt(lambda: self.C._autograd._saved_tensors_hooks_disable("disabled"))
+            attempt(tensor.sin)
+            self.C._autograd._saved_tensors_hooks_enable()
+        return bool(packed)
 
     def accepts(self, schema: str) -> bool:
         return succeeds(lambda: self.library().define(schema))

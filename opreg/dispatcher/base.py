@@ -37,6 +37,10 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
     """The default of `allow_override` in `torch.library`."""
     unnamed_in_python: tuple[str, ...]
     """Real keys whose names `torch.library` does not accept."""
+    disabled_hooks_run: bool
+    """Whether saved-tensor hooks that were installed before they were disabled go on running."""
+    modes_prefer_backend: bool
+    """Whether a device's kernel keeps the proxy and functional modes from taking the composite."""
 
 
 class Contents(Struct, frozen=True):

@@ -50,7 +50,7 @@ def _decomposes(mode: str, operator: Operator, backend: str | None) -> bool:
     if mode == "fake":
         meta = operator.active_kernel(names.META)
         return not (meta and meta.builtin)
-    if mode == "functional" and has_aliases(operator):
+    if not operator.base.rules.modes_prefer_backend or (mode == "functional" and has_aliases(operator)):
         return True
     return backend is None or operator.active_kernel(backend) is None
 

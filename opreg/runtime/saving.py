@@ -58,7 +58,8 @@ class _Saved:
         self._operator = operator
         self._runtime, self._device, self._description = tensor.runtime, tensor.device, tensor.describe()
         self._writes = tensor._writes[0]
-        self._hooks = thread.hooks.top() if thread.hooks.is_enabled() else None
+        can_run = thread.hooks.is_enabled() or tensor.runtime.dispatcher.base.rules.disabled_hooks_run
+        self._hooks = thread.hooks.top() if can_run else None
         self._packed: Any = tensor
         if self._hooks:
             with self._event("pack", thread), thread.setting(records_gradients=False):

@@ -67,6 +67,8 @@ snapshot:
     checked_tags: [inplace, out]
     python_overrides: true
     unnamed_in_python: [QuantizedHIP, QuantizedXLA, QuantizedMPS, QuantizedIPU, QuantizedHPU, QuantizedVE, QuantizedLazy, QuantizedMTIA, QuantizedMAIA, QuantizedPrivateUse2, QuantizedPrivateUse3, QuantizedMeta, SparseXLA, SparseIPU, SparseHPU, SparseLazy, SparseMTIA, SparseMAIA, SparsePrivateUse2, SparsePrivateUse3, SparseCsrXLA, SparseCsrIPU, SparseCsrHPU, SparseCsrLazy, SparseCsrMTIA, SparseCsrMAIA, SparseCsrPrivateUse2, SparseCsrPrivateUse3, NestedTensorHIP, NestedTensorXLA, NestedTensorMPS, NestedTensorIPU, NestedTensorVE, NestedTensorLazy, NestedTensorMTIA, NestedTensorMAIA, NestedTensorPrivateUse2, NestedTensorPrivateUse3, AutogradHIP, AutogradVE, AutogradMTIA, AutogradMAIA]
+    disabled_hooks_run: false
+    modes_prefer_backend: true
   layers: [{imports: [torch], libraries: 4517, inconsistent: []}]
 libraries:
 - kind: def

@@ -64,6 +64,8 @@ snapshot:
     checked_tags: []
     python_overrides: false
     unnamed_in_python: [QuantizedHIP, QuantizedXLA, QuantizedMPS, QuantizedIPU, QuantizedHPU, QuantizedVE, QuantizedLazy, QuantizedMTIA, QuantizedPrivateUse2, QuantizedPrivateUse3, QuantizedMeta, SparseXLA, SparseMPS, SparseIPU, SparseHPU, SparseLazy, SparseMTIA, SparsePrivateUse2, SparsePrivateUse3, SparseCsrXLA, SparseCsrMPS, SparseCsrIPU, SparseCsrHPU, SparseCsrLazy, SparseCsrMTIA, SparseCsrPrivateUse2, SparseCsrPrivateUse3, NestedTensorHIP, NestedTensorXLA, NestedTensorMPS, NestedTensorIPU, NestedTensorXPU, NestedTensorHPU, NestedTensorVE, NestedTensorLazy, NestedTensorMTIA, NestedTensorPrivateUse2, NestedTensorPrivateUse3, AutogradHIP, AutogradVE, AutogradMTIA]
+    disabled_hooks_run: true
+    modes_prefer_backend: false
   layers: [{imports: [torch], libraries: 348, inconsistent: []}]
 libraries:
 - kind: def

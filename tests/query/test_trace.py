@@ -99,3 +99,8 @@ def test_usage_errors(situation, words):
     with pytest.raises(opreg.InputError) as caught:
         opreg.dispatch(opreg.load(), "aten::mm", **situation)
     assert words in f"{caught.value.message} {caught.value.help}"
+
+
+@pytest.mark.parametrize(("version", "last"), [("2.4", "CompositeImplicitAutograd"), ("2.16", "CPU")])
+def test_whether_a_proxy_mode_takes_the_composite_follows_the_base(write, version, last):
+    assert traced(write, "{op: f, key: CPU}, f", top=f"torch: {version}", under="proxy").steps[-1].key == last

@@ -115,3 +115,18 @@ def test_a_mode_that_declines_leaves_the_call_to_the_most_derived_class(runtime,
         assert op(x.as_subclass(Parent), x.as_subclass(Child)) == "Child with 1 mode"
         with pytest.raises(opreg.CallError, match="no mode or tensor subclass handles it"):
             op(x, x)
+
+
+@pytest.mark.parametrize(("version", "packs"), [("2.4", 1), ("2.16", 0)])
+def test_whether_disabled_hooks_run_follows_the_base(version, packs):
+    runtime, packed = opreg.Runtime(opreg.load(torch=version)), []
+    opreg.Library(runtime.dispatcher, "t", "DEF").define(
+        "f(Tensor x) -> Tensor", kernel=abs, dispatch_key="CPU"
+    )
+    runtime.register_autograd(
+        "t::f", lambda ctx, gradient: gradient, lambda ctx, inputs, output: ctx.save_for_backward(*inputs)
+    )
+    with runtime.saved_tensors_hooks(packed.append, packed.pop):
+        runtime.hooks.disable("disabled", fail_if_non_empty=False)
+        runtime.ops.t.f(runtime.tensor([1.0], requires_grad=True))
+    assert len(packed) == packs

@@ -1,5 +1,6 @@
 """A simulated call."""
 
+from opreg.dispatcher.failures import is_refusing_fallback
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
 from opreg.query.trace import Step, Trace
@@ -56,6 +57,9 @@ def _action(step: Step) -> tuple[str, Style]:
 
 
 def _conclusion(operator: Operator, last: Step) -> str:
+    slot = operator.stored_slot(last.key)
+    if slot is None or is_refusing_fallback(slot):
+        return "the fake mode needs no kernel for an operator that only changes its arguments."
     if last.label == "backend fallback":
         return f"dispatch ends in the {last.key} fallback, as the operator has no kernel there."
     ending = f"dispatch ends in the {last.registered_at} kernel"
