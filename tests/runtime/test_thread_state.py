@@ -124,7 +124,9 @@ def test_whether_disabled_hooks_run_follows_the_base(version, packs):
         "f(Tensor x) -> Tensor", kernel=abs, dispatch_key="CPU"
     )
     runtime.register_autograd(
-        "t::f", lambda ctx, gradient: gradient, lambda ctx, inputs, output: ctx.save_for_backward(*inputs)
+        "t::f",
+        lambda ctx, gradient: gradient,
+        setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
     )
     with runtime.saved_tensors_hooks(packed.append, packed.pop):
         runtime.hooks.disable("disabled", fail_if_non_empty=False)
