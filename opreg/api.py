@@ -48,7 +48,9 @@ def lint_files(
     from opreg.workspace.linting import Linter
 
     request = Request(
-        inputs=tuple(map(os.fspath, inputs)), torch=None if torch is None else os.fspath(torch), target=target
+        inputs=tuple(os.fspath(path) for path in inputs),
+        torch=None if torch is None else os.fspath(torch),
+        target=target,
     )
     flags = LintFlags(
         select=tuple(_several(select)),

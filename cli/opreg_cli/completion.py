@@ -1,7 +1,6 @@
 """Values for Tab completion, from the project that the command line describes."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 import click
 from click.shell_completion import CompletionItem
@@ -98,15 +97,3 @@ def versions(context: click.Context, parameter: click.Parameter, typed: str) -> 
     """A bundled version, else a file."""
     found = [CompletionItem(version) for version in _continuing(typed, bundled_versions())]
     return found or [CompletionItem(typed, type="file")]
-
-
-def complete_project_options(command: click.Command) -> None:
-    for parameter in command.params:
-        if complete := {"torch": versions, "target": targets}.get(parameter.name or ""):
-            vars(parameter)["shell_complete"] = partial(_ask, complete, parameter)
-
-
-def _ask(
-    complete: Completer, parameter: click.Parameter, context: click.Context, typed: str
-) -> list[CompletionItem]:
-    return complete(context, parameter, typed)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from opreg.diagnostics import OpregError, did_you_mean
-from opreg_cli import commands, completion, output
+from opreg_cli import commands, output
 from opreg_cli.session import Session
 
 UNANSWERED = 2
@@ -31,8 +31,6 @@ class Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
-        if ctx.resilient_parsing:
-            completion.complete_project_options(command)
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:

@@ -48,9 +48,19 @@ def _set_colour(context: click.Context, _: click.Parameter, value: str) -> None:
 
 
 _base_options = combined(
-    click.option("--torch", metavar="VERSION|FILE", help="The base: 2.4, 2.14, 2.16, or a snapshot."),
+    click.option(
+        "--torch",
+        metavar="VERSION|FILE",
+        shell_complete=completion.versions,
+        help="The base: 2.4, 2.14, 2.16, or a snapshot.",
+    ),
     click.option("--no-builtins", is_flag=True, help="Keep only the base's keys and rules."),
-    click.option("--target", metavar="NAME", help="One build target of [tool.opreg]."),
+    click.option(
+        "--target",
+        metavar="NAME",
+        shell_complete=completion.targets,
+        help="One build target of [tool.opreg].",
+    ),
     click.option("--config", type=_PATH, metavar="FILE", help="Use this pyproject.toml."),
     _as_request,
 )

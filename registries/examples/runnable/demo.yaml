@@ -26,7 +26,8 @@ libraries:
       - {op: scaled_square, python: "kernels:scaled_square"}   # no key: a composite
       - {op: width, python: "kernels:width"}
       - {op: scale, key: Meta, python: "kernels:scale_meta"}
-      - {op: mul, key: Meta, python: "kernels:mul_meta"}
+      - {op: mul, key: Meta, python: "kernels:broadcast_meta"}
+      - {op: add, key: Meta, python: "kernels:broadcast_meta"}
       - {op: mul, key: AutocastCPU, python: "kernels:mul_autocast"}
       - {op: scale, key: NestedTensorCPU, python: "kernels:scale_nested"}
       - {op: scale, key: AutogradNestedTensor, convention: fallthrough}

@@ -29,7 +29,7 @@ def _remember_k(ctx, inputs, output):
 scale_backward.setup_context = _remember_k
 
 
-def mul_meta(a, b):
+def broadcast_meta(a, b):
     return a.new_empty(np.broadcast_shapes(a.sizes(), b.sizes()))
 
 
