@@ -12,6 +12,7 @@ from opreg.loader.scope import Scope
 from opreg.loader.steps import Step, plan
 
 MAX_BUILDS = 32
+"""An operator with more alternatives than this has the rest left unchecked."""
 
 
 def load(
@@ -52,25 +53,26 @@ def other_builds(main: Loaded) -> Iterator[Loaded]:
 
 def _with_partners(pending: list[Step], main: Loaded) -> list[Step]:
     wanted = set(pending)
-    by_operator: dict[str | None, list[Step]] = {}
-    for step in pending:
-        by_operator.setdefault(step.operator, []).append(step)
+    firsts = {step.operator: step for step in reversed(pending)}
+    defs = [step for step in reversed(pending) if isinstance(step.declaration, DefDecl)]
+    first_defs = {step.operator: step for step in defs}
+    contested = {step.operator for step in defs if step.is_active}
+    files = {name: {id(step.unit) for step in main.scope.defs[name or ""]} for name in first_defs}
 
     def is_partner(step: Step) -> bool:
-        group = by_operator.get(step.operator, [])
-        defs = [other for other in group if isinstance(other.declaration, DefDecl)]
+        first, definition = firsts.get(step.operator), first_defs.get(step.operator)
         match step.declaration:
             case ClassDecl():
                 return True
-            case DefDecl():
+            case DefDecl() if first:
                 # Beside a def that collides across files, it would only be reported again.
-                return bool(group) and step.coexists_with(group[0]) and not any(o.is_active for o in defs)
-            case ImplDecl() if defs:
+                return step.operator not in contested and step.coexists_with(first)
+            case ImplDecl() if definition:
                 # Where files compete for the def, each one's kernels are its own.
-                is_sole_file = all(each.unit is defs[0].unit for each in main.scope.defs[step.operator or ""])
-                return (is_sole_file or step.unit is defs[0].unit) and step.coexists_with(defs[0])
-            case ImplDecl():
-                return bool(group) and step.coexists_with(group[0])
+                is_for_it = len(files[step.operator]) == 1 or step.unit is definition.unit
+                return is_for_it and step.coexists_with(definition)
+            case ImplDecl() if first:
+                return step.coexists_with(first)
         return False
 
     return [step for step in main.steps if step in wanted or is_partner(step)]

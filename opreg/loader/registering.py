@@ -1,6 +1,7 @@
 """Applies steps to a dispatcher. A refusal becomes a diagnostic, and loading goes on."""
 
 from collections.abc import Callable
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -18,6 +19,9 @@ from opreg.loader.reporting import context_of, diagnostic_for
 from opreg.loader.result import Loaded
 from opreg.loader.steps import OPERATOR_FACT, Step, spelled_key, tested_operators
 from opreg.schema import parse_name
+
+MAX_RIVALS = 32
+"""How many of an operator's other kernels or defs a statement's condition is compared with."""
 
 _SETTLE_CLASS = "{fix}, or add the file that registers it to the inputs"
 
@@ -191,14 +195,13 @@ class Build:
         )
 
     def _is_for_another_build(self, step: Step) -> bool:
-        if any(
-            other.key == step.key and not step.coexists_with(other)
-            for other in self._kernels.get(step.operator, ())
-        ):
+        siblings = islice(self._kernels.get(step.operator, ()), MAX_RIVALS)
+        if any(other.key == step.key and not step.coexists_with(other) for other in siblings):
             return True
-        taken = self._defs.get(step.operator)
-        dropped = self._dropped_defs.get(step.operator, ())
-        return bool(taken and any(map(step.coexists_with, dropped)) and not step.coexists_with(taken[0]))
+        taken, dropped = self._defs.get(step.operator), self._dropped_defs.get(step.operator, [])[:MAX_RIVALS]
+        return bool(
+            taken and dropped and not step.coexists_with(taken[0]) and any(map(step.coexists_with, dropped))
+        )
 
     def _can_check_meta(self, declaration: ImplDecl, step: Step) -> bool:
         """A def that was refused, or may be out of sight, is no reason to refuse its fake."""
@@ -249,7 +252,7 @@ class Build:
 
     def _fits_a_rival_def(self, error: errors.RegistrationError, step: Step, earlier: Step) -> bool:
         """With defs in two files, a kernel from elsewhere may be meant for the other. Its build checks it."""
-        dropped = self._dropped_defs.get(step.operator, ())
+        dropped = self._dropped_defs.get(step.operator, [])[:MAX_RIVALS]
         rivals = (each for each in dropped if each.unit is not earlier.unit and each not in self._refused)
         is_mismatch = isinstance(error, errors.SchemaMismatchError | errors.SignatureMismatchError)
         return is_mismatch and step.unit is not earlier.unit and any(map(step.coexists_with, rivals))
