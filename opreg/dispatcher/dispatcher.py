@@ -31,7 +31,8 @@ class Dispatcher:
         self.has_warned_of_override = False
         self._restored = changes or Contents()
         self._operators: dict[str, Operator | None] = {}
-        self._changed: set[str] = set()
+        self._changed: dict[str, None] = dict.fromkeys(self._restored.operators)
+        """In the order of their defs."""
         self._changed_fallbacks: set[str] = set()
 
     def keyset(self, *keys: str) -> KeySet:
@@ -45,7 +46,13 @@ class Dispatcher:
 
     def changed_names(self) -> list[str]:
         """The operators that were defined or implemented on top of the base, sorted."""
-        return sorted(name for name in {*self._restored.operators, *self._changed} if self.has(name))
+        return sorted(name for name in self._changed if self.has(name))
+
+    def overloads(self, stem: str) -> list[str]:
+        """In the order of their defs, in which PyTorch tries them. A snapshot does not record that order."""
+        builtin = self.base.contents.operators
+        names = dict.fromkeys([*sorted(builtin), *self._changed])
+        return [name for name in names if name.partition(".")[0] == stem and self.has(name)]
 
     def operator(self, name: str) -> Operator:
         """The operator that `aten::add.Tensor`, `torch.ops.aten.mm.default` or a unique `mm` means."""
@@ -73,7 +80,7 @@ class Dispatcher:
 
     def changes(self) -> Contents:
         """What sets this dispatcher apart from its base, in a form that the cache can store."""
-        operators = {name: encoded(self.operator(name).state) for name in self.changed_names()}
+        operators = {name: encoded(self.operator(name).state) for name in self._changed if self.has(name)}
         return Contents(operators, dict(self.fallbacks), dict(self.owners), frozenset(self.classes))
 
     def register_library(self, namespace: str, origin: Origin) -> Undo:
@@ -105,7 +112,7 @@ class Dispatcher:
                 help="group some of them into a list",
             )
         operator.set_definition(definition, schema)
-        self._changed.add(name)
+        self._changed[name] = self._changed.pop(name, None)
 
         def undo() -> None:
             operator.set_definition(None)
@@ -118,7 +125,7 @@ class Dispatcher:
         check_cpp_signature(operator, registered)
         check_against_def(operator, registered)
         operator.add_kernel(registered)
-        self._changed.add(name)
+        self._changed.setdefault(name)
 
         def undo() -> None:
             operator.remove_kernel(registered)
@@ -148,7 +155,7 @@ class Dispatcher:
         operator = self.find(name)
         if operator is None:
             operator = self._operators[name] = Operator(name, OperatorState(), self.base, self.fallbacks)
-            self._changed.add(name)
+            self._changed[name] = None
         return operator
 
     def _drop_if_empty(self, operator: Operator) -> None:
