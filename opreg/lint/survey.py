@@ -68,8 +68,8 @@ class Survey:
 
     @cached_property
     def first_defs(self) -> list[Def]:
-        """One def for each operator: what it lacks, it lacks once."""
-        return [group[0] for group in self._defs_by_name.values()]
+        """One def for each operator whose kernels the inputs should show: what it lacks, it lacks once."""
+        return [group[0] for name, group in self._defs_by_name.items() if not self.is_generated(name)]
 
     @cached_property
     def impls(self) -> list[Impl]:
@@ -92,6 +92,11 @@ class Survey:
     @cached_property
     def previous(self) -> "Survey | None":
         return self.evidence.previous and Survey(Evidence(self.evidence.previous))
+
+    def is_generated(self, name: str) -> bool:
+        """Whether it is ATen's by a codegen file, from which PyTorch generates more kernels than it lists."""
+        defs = self.defs_of(name) if name.startswith("aten::") else ()
+        return any(each.declaration.on_repeat == "compare" for each in defs)
 
     def defs_of(self, name: str) -> list[Def]:
         return self._defs_by_name.get(name, [])
@@ -123,7 +128,7 @@ class Survey:
         """The entries to which the inputs add a kernel, build by build."""
         for build in self.builds:
             for name in dict.fromkeys(step.operator for step in build.registered if step.key):
-                if operator := build.dispatcher.find(name or ""):
+                if (operator := build.dispatcher.find(name or "")) and not self.is_generated(operator.name):
                     yield operator
 
     def impl_behind(self, operator: Operator, registered: Registered) -> Impl | None:

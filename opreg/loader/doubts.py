@@ -18,6 +18,7 @@ _SETTLE_BRANCHES = "if both can run in one process, {fix}"
 _SETTLE_BACKEND = "this works only after a backend renames PrivateUse1 to {name}; otherwise, {{fix}}"
 _RENAMED_KEY = re.compile(r"(?:[A-Z][a-z]+)*([A-Z]{2,})")
 _SETTLE_ORDER = "this fails if the composite kernel is registered first; {fix}"
+_SETTLE_TRY = "if another package defines it, set `external-namespaces` in [tool.opreg]; otherwise, {fix}"
 _SETTLE_DEFS = (
     "another build has another def, so say which has this kernel with `targets` or `defines` in "
     "[tool.opreg]; if this one does, {fix}"
@@ -35,6 +36,10 @@ def doubt_about(
             return _doubt_about_key(step, scope.base.keys)
         case errors.SchemaMismatchError() if earlier in defs and earlier:
             return _doubt_about_def(step, earlier, defs)
+        case errors.FakeWithoutDefError() if any(
+            g.text.startswith("the try ") for g in step.declaration.condition
+        ):
+            return _SETTLE_TRY
         case errors.FakeOnCompositeError() if earlier:
             return _doubt_about_composite(step, earlier, defs)
     return doubt_about_collision(step, earlier) if error.is_collision else None

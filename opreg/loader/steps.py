@@ -1,5 +1,6 @@
 """The inputs' declarations as one sequence of steps."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from opreg.keys import KeyModel, UnknownKeyError, names
 OPERATOR_FACT = "operator "
 """A fact named `operator ns::f` is a test, such as `hasattr`, of whether that operator exists."""
 
+_NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
 
 
@@ -68,7 +70,7 @@ def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
         if declaration.condition and not can_hold(declaration.condition):
             continue
         if isinstance(declaration, DefDecl):
-            name = _full_name(declaration.library, declaration.schema)
+            name = _full_name(declaration.library, _name_in(declaration.schema))
             step = Step(declaration, unit, name)
             yield step
             if declaration.on_repeat == "replace":
@@ -105,6 +107,12 @@ def _in_likely_order(steps: list[Step]) -> list[Step]:
         return (phase,)
 
     return sorted(steps, key=rank)
+
+
+def _name_in(schema: str) -> str:
+    """Also of a schema that does not parse, so that its kernels are not taken for orphans."""
+    match = _NAME.match(schema)
+    return match[1] if match else schema
 
 
 def _full_name(library: LibraryDecl, text: str) -> str:

@@ -98,11 +98,9 @@ class Seeder:
 
         if "//" not in text and "#" not in text and '"""' not in text:
             yield fault("repeat a def", 0, 0, " ".join(text.rstrip(";").split()) + "; ")
-        old, new = self.generator.choice(
-            [pair for pair in _CORRUPTIONS if pair[0] in text[text.find("(", text.find('"')) :]]
-            or _CORRUPTIONS[:1]
-        )
-        place = text.index(old, text.find("(", text.find('"')))
+        inside = text.find("(", text.find('"')), text.rindex("->") + len("->")
+        old, new = self.generator.choice([pair for pair in _CORRUPTIONS if text.count(pair[0], *inside)])
+        place = text.index(old, *inside)
         yield fault("corrupt a schema", place, place + len(old), new)
         arguments = list(_ARGUMENT.finditer(text, 0, text.rindex("->")))
         if arguments and kernels:

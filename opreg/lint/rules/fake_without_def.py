@@ -1,7 +1,7 @@
 """A fake, or a Python Meta kernel, is registered for an operator that is not defined.
 
 Unlike other kernels it needs its def first, so the import fails. Where the def may be out of sight,
-`undefined-operator` reports it instead.
+`undefined-operator` reports it instead. In a `try` it is a warning.
 
 Bad:
 

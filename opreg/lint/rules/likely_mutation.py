@@ -80,7 +80,8 @@ def _from_bodies(survey: Survey, explained: set[str]) -> Iterator[Fault]:
 def _sign_in_schema(survey: Survey, definition: Def) -> str | None:
     schema = definition.schema
     tensors = [each for each in schema.arguments if each.type.mentions_tensor]
-    if not tensors or survey.keys_of(definition.name) <= {names.META, names.COMPOSITE_IMPLICIT}:
+    is_opaque = survey.keys_of(definition.name) - {names.META, names.COMPOSITE_IMPLICIT}
+    if not (tensors and is_opaque) or survey.is_generated(definition.name):
         return None
     seems_idle = not schema.returns and not any(each.is_written for each in tensors)
     if seems_idle and not _HAS_OTHER_EFFECT.search(schema.name.name):

@@ -41,7 +41,8 @@ SEVERITY = "error"
 
 
 def check(survey: Survey) -> Iterator[Fault]:
-    for old in survey.previous.first_defs if survey.previous else ():
+    olds = reversed(survey.previous.defs) if survey.previous else ()
+    for old in {each.name: each for each in olds}.values():
         if not survey.scope.may_be_defined(old.name):
             help = "keep the old def, with a kernel that calls its successor"
             fault = at(old.step, f"{old.name}, which the older version defined here, was removed", help)

@@ -42,7 +42,7 @@ SEVERITY = "warning"
 def check(survey: Survey) -> Iterator[Fault]:
     for each in survey.defs:
         alias = next((result for result in each.schema.returns if result.is_aliased), None)
-        if alias is None or each.declaration.on_repeat == "compare":
+        if alias is None or survey.is_generated(each.name):
             continue
         keys = survey.keys_of(each.name)
         is_handled = set(each.declaration.tags) & set(survey.base.rules.checked_tags)

@@ -161,3 +161,20 @@ def test_a_kernel_that_the_base_has_too_may_be_removed(found):
 def test_a_def_that_may_have_moved_into_unread_code_is_a_note(found):
     before = {"py": f'{LIB}lib.define("{F}")'}
     assert found("removed-operator", py=LIB + UNREAD, before=before) == ["note removed-operator a.py:2"]
+
+
+def test_aten_operators_in_a_codegen_file_get_more_kernels_than_it_lists(found):
+    entry = "- func: make(int n) -> Tensor\n  dispatch:\n    CPU: make\n"
+    assert found(yaml=entry) == []
+    assert found("missing-fake", yaml=entry.replace("func: ", "func: n::")) == [
+        "warning missing-fake a.yaml:1"
+    ]
+
+
+def test_a_schema_that_does_not_parse_leaves_no_orphan(found):
+    assert found(cpp=cpp(define("f Tensor x) -> Tensor"), impl("f"))) == ["error invalid-schema a.cpp:2"]
+
+
+def test_a_fake_without_a_def_is_a_warning_in_a_try(found):
+    source = 'try:\n    register_fake("n::g", abs)\nexcept RuntimeError:\n    pass\n'
+    assert found("fake-without-def", cpp=cpp(define()), py=source) == ["warning fake-without-def a.py:2"]
