@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from opreg.diagnostics import Diagnostic
+from opreg.diagnostics import Diagnostic, InputError
 from opreg.dispatcher import dumps
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.situation import situation_of
@@ -49,7 +49,7 @@ def lint_files(
 
     request = Request(
         inputs=tuple(os.fspath(path) for path in inputs),
-        torch=None if torch is None else os.fspath(torch),
+        torch=_base(torch),
         target=target,
     )
     flags = LintFlags(
@@ -117,7 +117,7 @@ def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":
     from opreg.query.diff.compare import compare
     from opreg.workspace.comparison import open_pair, side_of
 
-    request = Request(torch=None if torch is None else os.fspath(torch))
+    request = Request(torch=_base(torch))
     first, second = open_pair(os.fspath(old), os.fspath(new), request)
     return compare(side_of(first), side_of(second))
 
@@ -133,11 +133,17 @@ def why(
 
 
 def _project(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: str | None) -> Project:
-    base = None if torch is None else os.fspath(torch)
+    base = _base(torch)
     request = Request(
         inputs=tuple(os.fspath(path) for path in inputs), torch=base, builtins=builtins, target=target
     )
     return Project(request, use_configured_sources=False)
+
+
+def _base(torch: StrPath | None) -> str | None:
+    if isinstance(torch, float | int):
+        raise InputError(f"the version {torch} must be text, as the number 2.10 is also 2.1")
+    return None if torch is None else os.fspath(torch)
 
 
 def _several(words: Sequence[str]) -> Sequence[str]:

@@ -85,10 +85,12 @@ class ImplDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
     """As written, with or without the namespace."""
     allow_override: bool | None = None
     """Python's argument of that name; None leaves it to the PyTorch version."""
-    implicit: bool = False
-    """PyTorch adds it unasked, as `custom_op` adds an Autograd kernel that cannot differentiate."""
     replaces: bool = False
     """It takes the place of the kernel at its key, so that nothing is overridden."""
+
+    @property
+    def implicit(self) -> bool:
+        return self.kernel.implicit
 
 
 class DefDecl(Entry, frozen=True, kw_only=True, tag=True):

@@ -76,7 +76,10 @@ class Probe:
         is_defined = "\nschema: (none)\n" not in dump
         found = is_defined and attempt(lambda: self.C._get_operation_overload(stem, overload))
         module = self.C._dispatch_pystub(stem, overload)
+        custom = self.torch._library.custom_ops.OPDEFS.get(name)
+        functions = {"Meta": "_abstract_fn", "Autograd": "_backward_fn"}
         return {
+            "implicit": [key for key, field in functions.items() if getattr(custom, field, True) is None],
             "dump": dump,
             "tags": [tag.name for tag in found[2]] if found else [],
             "python_module": module[0] if module else None,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from opreg.diagnostics import listed
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.lookup import similar_operators
-from opreg.dispatcher.onward import has_aliases
+from opreg.dispatcher.onward import has_aliases, needs_no_fake
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.dispatcher.table import composite_blockers
@@ -34,6 +34,11 @@ def at_slot(operator: Operator, key: str, slot: Slot | None, assumed_at: str | N
             "`then: return`."
         )
         return Failure(failure.outcome, failure.message, failure.help + caveat)
+    if slot.registered.kernel.implicit and key == names.META and not needs_no_fake(operator):
+        message = (
+            f"{operator.name} has no fake: the {key} kernel that `custom_op` gave it only raises an error."
+        )
+        return Failure("missing-kernel", message, _what_to_register(operator, key))
     if slot.is_ambiguous:
         return _ambiguous(operator)
     if slot.is_fallthrough:
@@ -55,7 +60,16 @@ def at_slot(operator: Operator, key: str, slot: Slot | None, assumed_at: str | N
             f"{operator.name} changes or aliases an argument, which the {key} fallback refuses.",
             f"return only new tensors, or register a kernel at {key}.",
         )
+    if key == names.ZERO_TENSOR and slot.is_fallback and slot.registered.builtin and _writes_all(operator):
+        return Failure(
+            "error", f"{operator.name} would change a zero tensor, which cannot be.", "clone it first."
+        )
     return None
+
+
+def _writes_all(operator: Operator) -> bool:
+    arguments = operator.schema.arguments if operator.schema else ()
+    return {each.is_written for each in arguments if each.type.carries_dispatch_keys} == {True}
 
 
 def is_refusing_fallback(slot: Slot) -> bool:

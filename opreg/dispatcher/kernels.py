@@ -31,6 +31,8 @@ class Kernel(Struct, frozen=True, omit_defaults=True):
     """`module:callable` of a backward function. The kernel records it and redispatches."""
     python_root: str | None = None
     """The folder in which to look for those modules before `sys.path`."""
+    implicit: bool = False
+    """`custom_op` added it unasked. At Meta and Autograd it stands in for a function that was never given."""
 
     @property
     def is_fallthrough(self) -> bool:

@@ -19,7 +19,8 @@ def resolve_name(typed: str, exists: Callable[[str], bool], all_names: Callable[
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise UnknownOperatorError(f"{typed} names several operators", help=f"choose {_choices(matches)}")
+        alike = matches if "." in bare else _with_stem(bare, names)
+        raise UnknownOperatorError(f"{typed} names several operators", help=f"choose {_choices(alike)}")
     raise UnknownOperatorError(f"there is no operator named {typed}", help=_advice(bare, qualified, names))
 
 
@@ -35,12 +36,18 @@ def similar_operators(name: str, names: list[str]) -> list[str]:
 
 
 def _advice(bare: str, qualified: str, names: list[str]) -> str:
-    stem = bare.rpartition("::")[2].partition(".")[0]
-    overloads = [name for name in names if name.partition("::")[2].partition(".")[0] == stem]
+    overloads = _with_stem(bare.rpartition("::")[2], names)
     namespace = qualified.rpartition("::")[0]
     in_namespace = [name for name in overloads if name.startswith(f"{namespace}::")]
     candidates = in_namespace or overloads or similar_operators(qualified, names)
     return f"did you mean {_choices(candidates)}?" if candidates else "`opreg ops PATTERN` searches them"
+
+
+def _with_stem(local: str, names: list[str]) -> list[str]:
+    """Every overload of that name in any namespace, aten's first."""
+    stem = local.partition(".")[0]
+    found = [name for name in names if name.partition("::")[2].partition(".")[0] == stem]
+    return sorted(found, key=lambda name: not name.startswith("aten::"))
 
 
 def _choices(names: list[str]) -> str:

@@ -8,7 +8,7 @@ from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered, Slot
 from opreg.keys import KeyModel, names
 
-RESOLVED_KEYS = ("Conjugate", "Negative", "ZeroTensor", names.FUNCTIONALIZE)
+RESOLVED_KEYS = (names.CONJUGATE, names.NEGATIVE, names.ZERO_TENSOR, names.FUNCTIONALIZE)
 """PyTorch's fallback at each of these goes on with tensors that no longer have the key."""
 
 
@@ -61,9 +61,11 @@ def _returning(registered: Registered) -> Registered:
 
 
 def needs_no_fake(operator: Operator) -> bool:
-    """A fake mode lets a custom operator that changes its arguments and returns nothing go without one."""
-    schema = operator.schema
-    return _is_custom(operator) and schema is not None and schema.is_mutable and not schema.returns
+    """A custom operator that changes its arguments, and returns nothing or by its tag just those."""
+    schema, definition = operator.schema, operator.definition
+    if not (schema and definition and _is_custom(operator) and schema.is_mutable):
+        return False
+    return not schema.returns or not set(definition.tags).isdisjoint(operator.base.rules.checked_tags)
 
 
 def is_auto_functionalized(operator: Operator) -> bool:

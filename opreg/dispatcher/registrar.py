@@ -209,7 +209,14 @@ class Registrar:
                 help="leave its key out",
                 part="key",
             )
-        return key or self.key
+        key = key or self.key
+        if kernel.backward and not self.dispatcher.keys.is_autograd(key or ""):
+            message = (
+                "a kernel with `backward` belongs at an Autograd key, and not at "
+                f"{key or names.COMPOSITE_IMPLICIT}"
+            )
+            raise errors.KeyMismatchError(message, help="move `backward` to the op", part="key")
+        return key
 
     def _kernel_at(self, key: str | None, kernel: Kernel, origin: Origin) -> Registered:
         if kernel.signature:

@@ -18,9 +18,9 @@ LAYOUTS = {
 }
 """Each layout's prefix to the name of the backend."""
 TRAITS = {
-    "conj": ("Conjugate",),
-    "neg": ("Negative",),
-    "zero": ("ZeroTensor",),
+    "conj": (names.CONJUGATE,),
+    "neg": (names.NEGATIVE,),
+    "zero": (names.ZERO_TENSOR,),
     "functional": (names.FUNCTIONALIZE,),
     "fake": _PYTHON_KEYS,
     "subclass": _PYTHON_KEYS,

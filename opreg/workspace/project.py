@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.diagnostics import InputError, counted, listed
 from opreg.dispatcher.base import Base, Contents
@@ -165,7 +166,10 @@ class Project:
 
     def _named_base(self) -> BaseChoice | None:
         if self.request.torch:
-            return choose_base(self.request.torch)
+            asked = choose_base(self.request.torch)
+            # A snapshot that is an input too gives its second layer there, and not twice.
+            inputs = {each.identity for each in self.registries if each.outline.is_snapshot}
+            return replace(asked, layers="first") if inputs and base_identity(asked)[0] in inputs else asked
         named = {each.path: choice for each in self.registries if (choice := _base_named_by(each))}
         if len({base_identity(choice) for choice in named.values()}) > 1:
             claims = [_claim(each) for each in self.registries if each.path in named]
@@ -189,7 +193,7 @@ def _base_named_by(registry: Registry) -> BaseChoice | None:
 
 def _claim(registry: Registry) -> str:
     torch = registry.outline.torch
-    return f"{torch[0]} ({torch[1]})" if torch else f"the snapshot {registry.path}"
+    return f"{torch[0]} ({torch[1]})" if torch else f"the first layer of {registry.path}"
 
 
 def _located(place: str, choose: Callable[[], BaseChoice]) -> BaseChoice:

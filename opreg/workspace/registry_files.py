@@ -126,7 +126,7 @@ def _outline(path: str, identity: str) -> Outline:
         file = _parsed(path, identity)
         torch = (file.torch.text, file.torch.location) if file.torch else None
         includes = tuple((each.text, each.location) for each in file.includes)
-        outline = Outline(torch, file.builtins, includes, file.snapshot is not None)
+        outline = Outline(torch, file.builtins, includes, file.is_snapshot)
         if file.reading.declarations:
             cache.store(key, outline)
     return outline

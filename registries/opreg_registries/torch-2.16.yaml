@@ -43369,7 +43369,7 @@ libraries:
   key: Autograd
   source: torch/_library/custom_ops.py:1134
   impls:
-  - {op: annotate, convention: boxed}
+  - {op: annotate, convention: boxed, implicit: true}
 - kind: impl
   namespace: debug_mode_ops
   key: CompositeExplicitAutograd
@@ -43405,8 +43405,8 @@ libraries:
   key: Autograd
   source: torch/_library/custom_ops.py:1134
   impls:
-  - {op: autograd_not_implemented, convention: boxed}
-  - {op: to_blocked, convention: boxed}
+  - {op: autograd_not_implemented, convention: boxed, implicit: true}
+  - {op: to_blocked, convention: boxed, implicit: true}
 - kind: impl
   namespace: flex_gemm
   key: CompositeExplicitAutograd
@@ -43720,118 +43720,118 @@ libraries:
   key: Autograd
   source: torch/_library/custom_ops.py:1134
   impls:
-  - {op: _make_token, convention: boxed}
-  - {op: abs, convention: boxed}
-  - {op: acos, convention: boxed}
-  - {op: acosh, convention: boxed}
-  - {op: add, convention: boxed}
-  - {op: amax, convention: boxed}
-  - {op: amin, convention: boxed}
-  - {op: as_strided_scatter, convention: boxed}
-  - {op: asin, convention: boxed}
-  - {op: asinh, convention: boxed}
-  - {op: atan, convention: boxed}
-  - {op: atan2, convention: boxed}
-  - {op: atanh, convention: boxed}
-  - {op: bessel_i0, convention: boxed}
-  - {op: bessel_i0e, convention: boxed}
-  - {op: bessel_i1, convention: boxed}
-  - {op: bessel_i1e, convention: boxed}
-  - {op: bessel_j0, convention: boxed}
-  - {op: bessel_j1, convention: boxed}
-  - {op: bitwise_and, convention: boxed}
-  - {op: bitwise_not, convention: boxed}
-  - {op: bitwise_or, convention: boxed}
-  - {op: bitwise_xor, convention: boxed}
-  - {op: cat, convention: boxed}
-  - {op: cbrt, convention: boxed}
-  - {op: ceil, convention: boxed}
-  - {op: clone, convention: boxed}
-  - {op: collapse, convention: boxed}
-  - {op: conj_physical, convention: boxed}
-  - {op: convert_element_type, convention: boxed}
-  - {op: copy_strided, convention: boxed}
-  - {op: cos, convention: boxed}
-  - {op: cosh, convention: boxed}
-  - {op: device_put, convention: boxed}
-  - {op: digamma, convention: boxed}
-  - {op: div, convention: boxed}
-  - {op: empty, convention: boxed}
-  - {op: empty_permuted, convention: boxed}
-  - {op: empty_strided, convention: boxed}
-  - {op: eq, convention: boxed}
-  - {op: erf, convention: boxed}
-  - {op: erf_inv, convention: boxed}
-  - {op: erfc, convention: boxed}
-  - {op: erfcx, convention: boxed}
-  - {op: exp, convention: boxed}
-  - {op: exp2, convention: boxed}
-  - {op: expm1, convention: boxed}
-  - {op: fft_c2c, convention: boxed}
-  - {op: fft_c2r, convention: boxed}
-  - {op: fft_r2c, convention: boxed}
-  - {op: fill, convention: boxed}
-  - {op: floor, convention: boxed}
-  - {op: fmax, convention: boxed}
-  - {op: fmin, convention: boxed}
-  - {op: fmod, convention: boxed}
-  - {op: frexp, convention: boxed}
-  - {op: full, convention: boxed}
-  - {op: full_like, convention: boxed}
-  - {op: gcd, convention: boxed}
-  - {op: ge, convention: boxed}
-  - {op: gt, convention: boxed}
-  - {op: hypot, convention: boxed}
-  - {op: igamma, convention: boxed}
-  - {op: igammac, convention: boxed}
-  - {op: iota, convention: boxed}
-  - {op: isfinite, convention: boxed}
-  - {op: item, convention: boxed}
-  - {op: le, convention: boxed}
-  - {op: lgamma, convention: boxed}
-  - {op: log, convention: boxed}
-  - {op: log10, convention: boxed}
-  - {op: log1p, convention: boxed}
-  - {op: log2, convention: boxed}
-  - {op: lt, convention: boxed}
-  - {op: maximum, convention: boxed}
-  - {op: maximum_value, convention: boxed}
-  - {op: minimum, convention: boxed}
-  - {op: minimum_value, convention: boxed}
-  - {op: mul, convention: boxed}
-  - {op: ndtri, convention: boxed}
-  - {op: ne, convention: boxed}
-  - {op: neg, convention: boxed}
-  - {op: nextafter, convention: boxed}
-  - {op: normal, convention: boxed}
-  - {op: pow, convention: boxed}
-  - {op: prod, convention: boxed}
-  - {op: reciprocal, convention: boxed}
-  - {op: remainder, convention: boxed}
-  - {op: reshape, convention: boxed}
-  - {op: rev, convention: boxed}
-  - {op: round, convention: boxed}
-  - {op: rsqrt, convention: boxed}
-  - {op: scalar_tensor, convention: boxed}
-  - {op: shift_left, convention: boxed}
-  - {op: shift_right_arithmetic, convention: boxed}
-  - {op: sign, convention: boxed}
-  - {op: signbit, convention: boxed}
-  - {op: sin, convention: boxed}
-  - {op: sinh, convention: boxed}
-  - {op: spherical_bessel_j0, convention: boxed}
-  - {op: sqrt, convention: boxed}
-  - {op: sub, convention: boxed}
-  - {op: sum, convention: boxed}
-  - {op: svd, convention: boxed}
-  - {op: tan, convention: boxed}
-  - {op: tanh, convention: boxed}
-  - {op: trunc, convention: boxed}
-  - {op: uniform, convention: boxed}
-  - {op: var, convention: boxed}
-  - {op: where, convention: boxed}
-  - {op: xor_sum, convention: boxed}
-  - {op: zeta, convention: boxed}
+  - {op: _make_token, convention: boxed, implicit: true}
+  - {op: abs, convention: boxed, implicit: true}
+  - {op: acos, convention: boxed, implicit: true}
+  - {op: acosh, convention: boxed, implicit: true}
+  - {op: add, convention: boxed, implicit: true}
+  - {op: amax, convention: boxed, implicit: true}
+  - {op: amin, convention: boxed, implicit: true}
+  - {op: as_strided_scatter, convention: boxed, implicit: true}
+  - {op: asin, convention: boxed, implicit: true}
+  - {op: asinh, convention: boxed, implicit: true}
+  - {op: atan, convention: boxed, implicit: true}
+  - {op: atan2, convention: boxed, implicit: true}
+  - {op: atanh, convention: boxed, implicit: true}
+  - {op: bessel_i0, convention: boxed, implicit: true}
+  - {op: bessel_i0e, convention: boxed, implicit: true}
+  - {op: bessel_i1, convention: boxed, implicit: true}
+  - {op: bessel_i1e, convention: boxed, implicit: true}
+  - {op: bessel_j0, convention: boxed, implicit: true}
+  - {op: bessel_j1, convention: boxed, implicit: true}
+  - {op: bitwise_and, convention: boxed, implicit: true}
+  - {op: bitwise_not, convention: boxed, implicit: true}
+  - {op: bitwise_or, convention: boxed, implicit: true}
+  - {op: bitwise_xor, convention: boxed, implicit: true}
+  - {op: cat, convention: boxed, implicit: true}
+  - {op: cbrt, convention: boxed, implicit: true}
+  - {op: ceil, convention: boxed, implicit: true}
+  - {op: clone, convention: boxed, implicit: true}
+  - {op: collapse, convention: boxed, implicit: true}
+  - {op: conj_physical, convention: boxed, implicit: true}
+  - {op: convert_element_type, convention: boxed, implicit: true}
+  - {op: copy_strided, convention: boxed, implicit: true}
+  - {op: cos, convention: boxed, implicit: true}
+  - {op: cosh, convention: boxed, implicit: true}
+  - {op: device_put, convention: boxed, implicit: true}
+  - {op: digamma, convention: boxed, implicit: true}
+  - {op: div, convention: boxed, implicit: true}
+  - {op: empty, convention: boxed, implicit: true}
+  - {op: empty_permuted, convention: boxed, implicit: true}
+  - {op: empty_strided, convention: boxed, implicit: true}
+  - {op: eq, convention: boxed, implicit: true}
+  - {op: erf, convention: boxed, implicit: true}
+  - {op: erf_inv, convention: boxed, implicit: true}
+  - {op: erfc, convention: boxed, implicit: true}
+  - {op: erfcx, convention: boxed, implicit: true}
+  - {op: exp, convention: boxed, implicit: true}
+  - {op: exp2, convention: boxed, implicit: true}
+  - {op: expm1, convention: boxed, implicit: true}
+  - {op: fft_c2c, convention: boxed, implicit: true}
+  - {op: fft_c2r, convention: boxed, implicit: true}
+  - {op: fft_r2c, convention: boxed, implicit: true}
+  - {op: fill, convention: boxed, implicit: true}
+  - {op: floor, convention: boxed, implicit: true}
+  - {op: fmax, convention: boxed, implicit: true}
+  - {op: fmin, convention: boxed, implicit: true}
+  - {op: fmod, convention: boxed, implicit: true}
+  - {op: frexp, convention: boxed, implicit: true}
+  - {op: full, convention: boxed, implicit: true}
+  - {op: full_like, convention: boxed, implicit: true}
+  - {op: gcd, convention: boxed, implicit: true}
+  - {op: ge, convention: boxed, implicit: true}
+  - {op: gt, convention: boxed, implicit: true}
+  - {op: hypot, convention: boxed, implicit: true}
+  - {op: igamma, convention: boxed, implicit: true}
+  - {op: igammac, convention: boxed, implicit: true}
+  - {op: iota, convention: boxed, implicit: true}
+  - {op: isfinite, convention: boxed, implicit: true}
+  - {op: item, convention: boxed, implicit: true}
+  - {op: le, convention: boxed, implicit: true}
+  - {op: lgamma, convention: boxed, implicit: true}
+  - {op: log, convention: boxed, implicit: true}
+  - {op: log10, convention: boxed, implicit: true}
+  - {op: log1p, convention: boxed, implicit: true}
+  - {op: log2, convention: boxed, implicit: true}
+  - {op: lt, convention: boxed, implicit: true}
+  - {op: maximum, convention: boxed, implicit: true}
+  - {op: maximum_value, convention: boxed, implicit: true}
+  - {op: minimum, convention: boxed, implicit: true}
+  - {op: minimum_value, convention: boxed, implicit: true}
+  - {op: mul, convention: boxed, implicit: true}
+  - {op: ndtri, convention: boxed, implicit: true}
+  - {op: ne, convention: boxed, implicit: true}
+  - {op: neg, convention: boxed, implicit: true}
+  - {op: nextafter, convention: boxed, implicit: true}
+  - {op: normal, convention: boxed, implicit: true}
+  - {op: pow, convention: boxed, implicit: true}
+  - {op: prod, convention: boxed, implicit: true}
+  - {op: reciprocal, convention: boxed, implicit: true}
+  - {op: remainder, convention: boxed, implicit: true}
+  - {op: reshape, convention: boxed, implicit: true}
+  - {op: rev, convention: boxed, implicit: true}
+  - {op: round, convention: boxed, implicit: true}
+  - {op: rsqrt, convention: boxed, implicit: true}
+  - {op: scalar_tensor, convention: boxed, implicit: true}
+  - {op: shift_left, convention: boxed, implicit: true}
+  - {op: shift_right_arithmetic, convention: boxed, implicit: true}
+  - {op: sign, convention: boxed, implicit: true}
+  - {op: signbit, convention: boxed, implicit: true}
+  - {op: sin, convention: boxed, implicit: true}
+  - {op: sinh, convention: boxed, implicit: true}
+  - {op: spherical_bessel_j0, convention: boxed, implicit: true}
+  - {op: sqrt, convention: boxed, implicit: true}
+  - {op: sub, convention: boxed, implicit: true}
+  - {op: sum, convention: boxed, implicit: true}
+  - {op: svd, convention: boxed, implicit: true}
+  - {op: tan, convention: boxed, implicit: true}
+  - {op: tanh, convention: boxed, implicit: true}
+  - {op: trunc, convention: boxed, implicit: true}
+  - {op: uniform, convention: boxed, implicit: true}
+  - {op: var, convention: boxed, implicit: true}
+  - {op: where, convention: boxed, implicit: true}
+  - {op: xor_sum, convention: boxed, implicit: true}
+  - {op: zeta, convention: boxed, implicit: true}
 - kind: impl
   namespace: prims
   key: Autograd
@@ -44619,7 +44619,7 @@ libraries:
   key: Autograd
   source: torch/_library/custom_ops.py:1134
   impls:
-  - {op: philox_rand, convention: boxed}
+  - {op: philox_rand, convention: boxed, implicit: true}
 - kind: impl
   namespace: rngprims
   key: CompositeExplicitAutograd

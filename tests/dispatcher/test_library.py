@@ -58,6 +58,7 @@ def test_a_collision_names_the_statement_its_library_and_the_earlier_one(dispatc
         (("n", "IMPL", "CPU"), lambda lib: lib.fallback(FALLTHROUGH), errors.MisplacedRegistrationError),
         (("n", "IMPL", "CPU"), lambda lib: lib.impl("f", identity, "CUDA"), errors.KeyMismatchError),
         (("n", "IMPL", "CPU"), lambda lib: lib.impl("m::f", identity), errors.NamespaceMismatchError),
+        (("n", "IMPL"), lambda lib: lib.impl("f", Kernel(backward="a:b"), "CPU"), errors.KeyMismatchError),
         (("n", "IMPL"), lambda lib: lib.impl("f", identity, "GPU"), errors.InvalidKeyError),
         (("_", "IMPL"), lambda lib: lib.fallback(FALLTHROUGH), errors.InvalidKeyError),
         (("_", "IMPL", "CPU"), lambda lib: lib.impl("f", identity), errors.MisplacedRegistrationError),

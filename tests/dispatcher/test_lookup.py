@@ -27,6 +27,7 @@ def test_spellings(dispatcher, typed, name):
     ("typed", "candidates"),
     [
         ("sin", ["aten::sin", "prims::sin"]),
+        ("add", ["aten::add.Tensor", "prims::add"]),
         ("aten::add", ["aten::add.Tensor", "aten::add.out"]),
         ("aten::add.tensor", ["aten::add.Tensor"]),
         ("aten::lineer", ["aten::linear"]),

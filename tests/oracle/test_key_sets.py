@@ -6,6 +6,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
+import opreg
 from opreg import Dispatcher, KeySet
 from opreg.dispatcher.tensor_kinds import tensor_kind
 from opreg.query.situation import situation_of
@@ -96,3 +97,13 @@ def test_set_arithmetic(live_base):
         )
         if list(ours[0]) and ours[0].bits & dispatcher.keys.backend_bits:
             assert ours[0].highest == C._dispatch_key_name(theirs[0].highestPriorityTypeId())
+
+
+def test_a_zero_tensor_cannot_be_changed(live_base):
+    real, ours = torch.library.Library("zeros", "DEF"), opreg.Library(Dispatcher(live_base), "zeros", "DEF")
+    for library in (real, ours):
+        library.define("f(Tensor(a!) x) -> ()")
+        library.impl("f", lambda x: None, "CPU")
+    with pytest.raises(RuntimeError):
+        torch.ops.zeros.f(TENSORS["zero-cpu"]())
+    assert opreg.dispatch(ours.dispatcher, "zeros::f", tensors="zero").outcome == "error"

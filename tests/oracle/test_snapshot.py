@@ -23,7 +23,14 @@ aten = torch.library.Library("aten", "IMPL")
 aten.impl("sin", lambda x: x, "CPU")
 everything = torch.library.Library("_", "IMPL")
 everything.fallback(torch.library.fallthrough_kernel, "AutogradPrivateUse1")
-print("imports may print")
+@torch.library.custom_op("snap::no_fake", mutates_args=())
+def no_fake(x: torch.Tensor) -> torch.Tensor:
+    return x.clone()
+try:
+    no_fake(torch.ones(1, device="meta"))
+    raise SystemExit("PyTorch ran it with no fake")
+except RuntimeError:
+    print("imports may print")
 """
 
 
@@ -69,7 +76,13 @@ def test_both_layers_as_the_base_equal_the_live_process(extended):
 
 def test_as_an_input_the_second_layer_is_the_users_own(extended):
     as_input, as_base = opreg.load(extended), opreg.load(torch=extended)
-    assert as_input.changed_names() == ["aten::sin", "snap::f", "snap::never_defined", "snap::stale"]
+    assert as_input.changed_names() == [
+        "aten::sin",
+        "snap::f",
+        "snap::never_defined",
+        "snap::no_fake",
+        "snap::stale",
+    ]
     for name in as_input.changed_names():
         assert opreg.dump_state(as_input, name) == opreg.dump_state(as_base, name)
         assert opreg.dump_table(as_input, name) == opreg.dump_table(as_base, name)
@@ -81,6 +94,12 @@ def test_an_operator_that_fails_the_invariant_check_is_marked(extended):
         assert [step.label for step in trace.steps] == ["backend fallback", "default backend kernel"]
         assert "stale when the snapshot was taken" in trace.warnings[0]
         assert not opreg.dispatch(dispatcher, "snap::f").warnings
+
+
+def test_a_custom_op_without_a_fake_fails_on_meta(extended):
+    for dispatcher in (opreg.load(extended), opreg.load(torch=extended)):
+        assert opreg.dispatch(dispatcher, "snap::no_fake", tensors="meta").outcome == "missing-kernel"
+        assert opreg.dispatch(dispatcher, "snap::no_fake", under="fake").outcome == "missing-kernel"
 
 
 def test_another_input_replaces_a_namespace_of_the_second_layer(extended, tmp_path, opreg_cli):

@@ -1,7 +1,7 @@
 import pytest
 
 import opreg
-from opreg.query.coverage.matrix import coverage_matrix, placeholders_in
+from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
 from opreg.workspace.project import Project, Request
 
@@ -75,7 +75,7 @@ def test_a_fallthrough_at_the_backend_is_a_gap(write):
 def matrix(path):
     project = Project(Request(inputs=(path,)))
     operators = select(project.dispatcher, project.dispatcher.changed_names())
-    result = coverage_matrix(project.dispatcher, operators, placeholders_in(project.loaded))
+    result = coverage_matrix(project.dispatcher, operators)
     return {row.name: (row.backends, row.fake, row.autograd, row.autocast) for row in result.operators}
 
 

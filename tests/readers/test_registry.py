@@ -120,6 +120,7 @@ def test_an_entrys_place_is_its_source_else_its_librarys_else_its_line():
         (f"{LIBRARY}  ops:\n  - {{schema: f(int a, int b) -> int}}", 5, 5, "in quotes"),
         (f'{LIBRARY}  ops:\n  - f(str s="a: b") -> int', 5, 5, "in quotes"),
         (f"{LIBRARY}  impls: [{{op: f, python: numpy.add}}]", 4, 27, "`numpy:add`"),
+        (f"{LIBRARY}  impls: [{{op: f, then: return, backward: 'a:b'}}]", 4, 25, "takes no `then`"),
         (f"{LIBRARY}  fallback: {{op: f}}", 4, 14, "no field `op`"),
         ("snapshot: {torch: '2.9'}", 1, 11, "damaged"),
     ],
@@ -217,3 +218,9 @@ def test_mutated_registries_never_crash_and_every_fault_has_a_place(write, opreg
         result = opreg_cli("load", write("r.yaml", text.encode()), "--no-builtins", "--format", "json")
         assert result.status in (0, 1), (seed, result.err)
         assert all(1 <= each["line"] <= text.count("\n") + 2 for each in result.json["diagnostics"]), seed
+
+
+@pytest.mark.parametrize("fault", ["keys: CUDA", "key: [CPU, CUDA]"])
+def test_a_kernel_whose_key_is_in_doubt_does_not_become_a_composite(fault):
+    file = read(f"libraries: [{{kind: impl, namespace: n, {fault}, impls: [f, {{op: g, key: CPU}}]}}]")
+    assert [each.operator for each in file.reading.declarations if isinstance(each, ImplDecl)] == ["g"]

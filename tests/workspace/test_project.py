@@ -2,12 +2,14 @@
 
 import os
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
 import opreg
 
 SNAPSHOT = str(files("opreg_registries") / "torch-2.4.yaml")
+STORED_SNAPSHOT = Path(__file__).parents[1] / "compatibility" / "version_1" / "snapshot.yaml"
 
 
 def registry(name, top=""):
@@ -167,3 +169,14 @@ def test_a_home_that_cannot_be_written_changes_no_answer(write, opreg_cli, ops, 
     result = opreg_cli("load", write("a.yaml", registry("f")))
     assert result.status == 0 and "nothing is remembered" in result.err
     assert ops("-r", "a.yaml") == ["n::f"]
+
+
+def test_a_damaged_snapshot_is_refused_as_an_input_too(write, opreg_cli):
+    write("live.yaml", STORED_SNAPSHOT.read_bytes().replace(b"inert_aliases", b"inert"))
+    result = opreg_cli("ops", "-r", "live.yaml")
+    assert result.status == 2 and "live.yaml:" in result.err and "damaged" in result.err
+
+
+def test_a_snapshot_that_is_both_base_and_input_registers_once(opreg_cli):
+    result = opreg_cli("load", STORED_SNAPSHOT, "--torch", STORED_SNAPSHOT, "--format", "json")
+    assert result.json["diagnostics"] == []

@@ -3,7 +3,7 @@ from functools import partial
 import click
 
 from opreg.query.coverage.backend import backend_coverage
-from opreg.query.coverage.matrix import coverage_matrix, placeholders_in
+from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
 from opreg.workspace.plain_text import read_operator_list
 from opreg.workspace.project import Request
@@ -56,14 +56,13 @@ def command(
         names, notices = read_operator_list(list_path, dispatcher)
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
-    loaded = project.loaded if project.sources else None
-    not_read = len(loaded.scope.not_read) if loaded else 0
+    not_read = len(project.loaded.scope.not_read) if project.sources else 0
     if backend:
         coverage = backend_coverage(dispatcher, backend, operators)
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
         fields, render = output.fields_of(coverage), partial(render_backend, coverage=coverage, scope=scope)
     else:
-        matrix = coverage_matrix(dispatcher, operators, placeholders_in(loaded) if loaded else ())
+        matrix = coverage_matrix(dispatcher, operators)
         undefined = [name for name in own if not dispatcher.operator(name).definition]
         fields = output.fields_of(matrix) | {"undefined": undefined}
         render = partial(render_matrix, matrix=matrix, undefined=len(undefined))

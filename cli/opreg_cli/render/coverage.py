@@ -26,7 +26,6 @@ _CELLS: dict[Mark, tuple[str, Style, str]] = {
     "partial": ("some", "warning", "on some backends"),
     "fallthrough": ("skip", "plain", "fallthrough"),
     "unneeded": ("n/a", "dim", "not needed"),
-    "unknown": ("?", "warning", "a snapshot cannot tell"),
     "missing": ("-", "error", "none"),
 }
 _FEATURES = ("fake", "autograd", "autocast")

@@ -25,7 +25,9 @@ def render_trace(page: Page, operator: Operator, trace: Trace) -> None:
         page.paragraph(trace.message, ("error: ", "error"))
         page.paragraph(trace.help or "", ("help: ", "note"))
     else:
-        page.paragraph(_conclusion(operator, trace.steps[-1]), ("ok: ", "good"))
+        page.paragraph(
+            _conclusion(operator, trace.steps[-1]), ("note: ", "note") if trace.warnings else ("ok: ", "good")
+        )
     for warning in trace.warnings:
         page.paragraph(warning, ("warning: ", "warning"))
 

@@ -1,26 +1,18 @@
 """Operators against their backends, fake, autograd and autocast."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
-from opreg.diagnostics import Origin
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.onward import needs_no_fake
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.keys import names
 from opreg.query.coverage.backend import Status, autocast_key_of, autograd_key_of, coverage_of
 
-if TYPE_CHECKING:
-    from opreg.loader import Loaded
-
-Mark = Status | Literal["partial", "fallthrough", "unneeded", "unknown"]
-Placeholder = tuple[str, str, Origin]
-"""The operator, key and origin of a kernel that `custom_op` registers only to raise an error."""
-
-# A snapshot shows that `custom_op` made a kernel, and not whether a function stands behind it.
-_CUSTOM_OP_FILE = "_library/custom_ops.py"
+Mark = Status | Literal["partial", "fallthrough", "unneeded"]
 
 
 class Row(Struct, frozen=True):
@@ -36,19 +28,9 @@ class Matrix(Struct, frozen=True):
     operators: tuple[Row, ...]
 
 
-def coverage_matrix(
-    dispatcher: Dispatcher, operators: Sequence[Operator], placeholders: Collection[Placeholder] = ()
-) -> Matrix:
+def coverage_matrix(dispatcher: Dispatcher, operators: Sequence[Operator]) -> Matrix:
     backends = _columns(dispatcher, operators)
-    return Matrix(backends, tuple(_row(dispatcher, each, backends, placeholders) for each in operators))
-
-
-def placeholders_in(loaded: "Loaded") -> set[Placeholder]:
-    return {
-        (step.operator, step.key, step.declaration.origin)
-        for step in loaded.registered
-        if step.operator and step.key and getattr(step.declaration, "implicit", False)
-    }
+    return Matrix(backends, tuple(_row(dispatcher, each, backends) for each in operators))
 
 
 def _columns(dispatcher: Dispatcher, operators: Sequence[Operator]) -> tuple[str, ...]:
@@ -61,14 +43,12 @@ def _columns(dispatcher: Dispatcher, operators: Sequence[Operator]) -> tuple[str
     return tuple(key for key in candidates if key in used) or (names.CPU,)
 
 
-def _row(
-    dispatcher: Dispatcher, operator: Operator, backends: Sequence[str], placeholders: Collection[Placeholder]
-) -> Row:
+def _row(dispatcher: Dispatcher, operator: Operator, backends: Sequence[str]) -> Row:
     statuses = {key: coverage_of(dispatcher, operator, key).status for key in backends}
     served = [key for key, status in statuses.items() if status != "missing"] or backends
 
     def mark(keys: Iterable[str | None]) -> Mark:
-        marks = {_mark(operator, operator.stored_slot(key), placeholders) for key in keys if key}
+        marks = {_mark(operator.stored_slot(key)) for key in keys if key}
         if len(marks) > 1:
             return "partial" if "missing" in marks else "kernel"
         return marks.pop() if marks else "unneeded"
@@ -76,33 +56,24 @@ def _row(
     fake = mark([names.META])
     autograd = mark(autograd_key_of(dispatcher.base, key) for key in served)
     autocast = mark(autocast_key_of(dispatcher.base, key) for key in served)
-    if fake in ("missing", "unknown") and _has_automatic_fake(operator):
+    if fake == "missing" and needs_no_fake(operator):
         fake = "unneeded"
-    if autograd in ("missing", "unknown") and not _maps_tensors_to_tensors(operator):
+    if autograd == "missing" and not _maps_tensors_to_tensors(operator):
         autograd = "unneeded"
     return Row(operator.name, statuses, fake, autograd, autocast)
 
 
-def _mark(operator: Operator, slot: Slot | None, placeholders: Collection[Placeholder]) -> Mark:
+def _mark(slot: Slot | None) -> Mark:
     if slot is None or slot.is_ambiguous:
         return "missing"
     registered = slot.registered
     if slot.is_fallback:
         return "missing" if registered.builtin or slot.is_fallthrough else "fallback"
-    if (operator.name, registered.key, registered.origin) in placeholders:
+    if registered.kernel.implicit:
         return "missing"
     if slot.is_fallthrough:
         return "fallthrough"
-    if slot.label not in ("kernel", "autograd kernel"):
-        return "composite"
-    is_made_by_custom_op = _CUSTOM_OP_FILE in registered.origin.debug
-    return "unknown" if is_made_by_custom_op and registered.key in (names.META, names.AUTOGRAD) else "kernel"
-
-
-def _has_automatic_fake(operator: Operator) -> bool:
-    schema = operator.schema
-    is_builtin = operator.definition and operator.definition.builtin
-    return bool(schema and schema.is_mutable and not schema.returns and not is_builtin)
+    return "kernel" if slot.label in ("kernel", "autograd kernel") else "composite"
 
 
 def _maps_tensors_to_tensors(operator: Operator) -> bool:

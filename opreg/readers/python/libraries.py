@@ -154,11 +154,9 @@ def impl(
 
 
 def implicit_impl(machine: Machine, library: Library, operator: str, key: str) -> None:
-    kernel = Kernel(convention="boxed", fake=key == "Meta")
+    kernel = Kernel(convention="boxed", fake=key == "Meta", implicit=True)
     entry = _entry(machine, library, None)
-    machine.findings.declarations.append(
-        ImplDecl(operator=operator, kernel=kernel, key=key, implicit=True, **entry)
-    )
+    machine.findings.declarations.append(ImplDecl(operator=operator, kernel=kernel, key=key, **entry))
 
 
 def _fallback(machine: Machine, library: Library, function: Value, key: Value) -> None:

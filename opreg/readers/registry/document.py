@@ -27,7 +27,9 @@ class RegistryFile(Struct, frozen=True):
     torch: Setting | None = None
     builtins: bool | None = None
     includes: tuple[Setting, ...] = ()
+    is_snapshot: bool = False
     snapshot: SnapshotHeader | None = None
+    """None also where it is damaged."""
 
 
 def read(path: str, content: bytes) -> RegistryFile:
@@ -62,7 +64,7 @@ def _read(nodes: NodeReader, text: str) -> RegistryFile:
         comments=yaml_nodes.comments(nodes.path, text),
     )
     base = Setting(torch, nodes.locate(fields["torch"])) if torch else None
-    return RegistryFile(reading, base, builtins, includes, snapshot)
+    return RegistryFile(reading, base, builtins, includes, "snapshot" in fields, snapshot)
 
 
 def _with_extensions(root: Node) -> list[str]:

@@ -80,7 +80,7 @@ class NodeReader:
         if type(node) is ScalarNode:
             text: str = node.value
             return text
-        self._wrong_type(node, f"`{name}`", "text", "if it is text, put it in quotes")
+        self._wrong_type(node, f"`{name}`", "text", "give one value here, in quotes if it has brackets")
         return None
 
     def choice(self, fields: Fields, name: str, choices: Mapping[str, T]) -> T | None:

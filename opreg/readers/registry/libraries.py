@@ -8,7 +8,15 @@ from typing import get_args
 
 from yaml import Node, ScalarNode
 
-from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.declarations import (
+    ClassDecl,
+    Declaration,
+    DefDecl,
+    FallbackDecl,
+    ImplDecl,
+    KernelEntry,
+    LibraryDecl,
+)
 from opreg.diagnostics import Location, Origin
 from opreg.dispatcher.kernels import Continuation, Convention, Kernel
 from opreg.dispatcher.records import MACROS, LibraryKind
@@ -39,7 +47,7 @@ FALLBACK_FIELDS = (
     "python",
     "source",
 )
-KERNEL_FIELDS = (*FALLBACK_FIELDS, "signature", "with_keyset", "backward", "replaces")
+KERNEL_FIELDS = (*FALLBACK_FIELDS, "signature", "with_keyset", "backward", "replaces", "implicit")
 IMPL_FIELDS = ("op", *KERNEL_FIELDS)
 
 _KINDS: dict[str, LibraryKind] = {
@@ -61,6 +69,7 @@ class LibraryReader:
 
     def read(self, node: Node) -> list[Declaration]:
         nodes = self.nodes
+        faults = nodes.faults
         fields = nodes.fields(node, "a library", LIBRARY_FIELDS)
         if fields is None:
             return []
@@ -78,7 +87,13 @@ class LibraryReader:
             key=nodes.text(fields, "key"),
             key_at=self._place(fields, "key"),
         )
-        declarations = [library, *self._entries(library, fields)]
+        # After a fault in the library's own fields, a missing key need not mean a composite.
+        is_key_in_doubt = nodes.faults > faults and library.key is None
+        declarations = [
+            each
+            for each in (library, *self._entries(library, fields))
+            if not (is_key_in_doubt and isinstance(each, KernelEntry) and each.key is None)
+        ]
         return declarations if kind and namespace else []
 
     def _entries(self, library: LibraryDecl, fields: Fields) -> Iterator[Declaration]:
@@ -182,6 +197,10 @@ class LibraryReader:
     def _kernel(self, fields: Fields, default: Convention) -> Kernel:
         nodes = self.nodes
         python, backward = self._callable(fields, "python"), self._callable(fields, "backward")
+        for other in ("python", "then") if backward else ():
+            if other in fields:
+                help = "put it on a kernel of its own"
+                nodes.report(fields[other], f"a kernel that is made from `backward` takes no `{other}`", help)
         return Kernel(
             name=nodes.text(fields, "kernel"),
             convention=nodes.choice(fields, "convention", _CONVENTIONS) or default,
@@ -192,6 +211,7 @@ class LibraryReader:
             then="redispatch" if backward else nodes.choice(fields, "then", _CONTINUATIONS),
             python=python,
             backward=backward,
+            implicit=bool(nodes.flag(fields, "implicit")),
             python_root=(posixpath.dirname(nodes.path) or ".") if python or backward else None,
         )
 

@@ -26,6 +26,8 @@ class DumpedOperator(Struct):
     tags: tuple[str, ...]
     python_module: str | None
     consistent: bool
+    implicit: tuple[str, ...]
+    """The keys at which `custom_op` has no function behind its kernel."""
 
 
 class DumpedState(Struct):
@@ -105,10 +107,11 @@ def _operator_items(name: str, operator: DumpedOperator, trimmer: PathTrimmer) -
     for key, stack in groupby(reversed(kernels), lambda kernel: kernel[1]):
         for depth, kernel in enumerate(stack):
             signature = "" if kernel[3] == "(none)" else kernel[3]
+            flags = kernel[4] + (" implicit" if key in operator.implicit and depth == 0 else "")
             yield (
                 _Place(_KERNELS, depth, namespace, key, trimmer.debug(kernel[2])),
                 local,
-                (signature, kernel[4]),
+                (signature, flags),
             )
 
 
@@ -152,4 +155,4 @@ def _kernel(place: _Place, signature: str, flags: str) -> Kernel:
         convention = "unboxed"
     elif place.section == _FALLBACKS and place.key == names.NAMED:
         convention = "named-not-supported"
-    return Kernel(convention=convention, signature=signature or None)
+    return Kernel(convention=convention, signature=signature or None, implicit="implicit" in flags)
