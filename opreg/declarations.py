@@ -132,6 +132,8 @@ class NotRead(Record, frozen=True):
     reason: str
     namespace: str | None = None
     """The only namespace that it can affect, if that is known."""
+    operator: str | None = None
+    """The full name of the only operator that it can affect, if that is known too."""
     help: str | None = None
 
 

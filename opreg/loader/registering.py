@@ -211,7 +211,9 @@ class Build:
             return not declaration.replaces
         if name in self._dropped_defs or declaration.library.namespace in self.scope.external:
             return False
-        return step.unit.kind != "source" or self.scope.is_certainly_undefined(name)
+        if step.unit.kind == "source":
+            return self.scope.is_certainly_undefined(name)
+        return self.scope.is_fully_read(declaration.library.namespace)
 
     def _add_fallback(self, registrar: Registrar, declaration: FallbackDecl, step: Step) -> None:
         key = spelled_key(declaration.key, declaration.library, self.dispatcher.keys)

@@ -1,7 +1,7 @@
 """How much opreg has seen, which decides whether "it is not there" is certain."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -50,9 +50,11 @@ class Scope:
             self.overloads.setdefault(name.partition(".")[0], []).append(name)
         self._open_namespaces = set(self._placeholders.values())
         self._unread: dict[tuple[str | None, bool], NotRead] = {}
-        for each in self.not_read:
+        self.unread_operators = {each.operator: each for each in self.not_read if each.operator}
+        """Those that may have a def or kernel which was not read."""
+        for each in (*self.not_read, *_left_out_of_registries(units)):
             # Under a placeholder only the namespace is unknown, which `may_be_defined` allows for.
-            if each.location not in self._placeholders:
+            if each.location not in self._placeholders and not each.operator:
                 self._unread.setdefault((each.namespace, each.location.path.endswith(".py")), each)
         self._unread_at = {each.location for each in self.not_read} - self._placeholders.keys()
         self._partly_absent = self._namespaces_of_many_orphans(steps)
@@ -103,7 +105,11 @@ class Scope:
 
     def may_be_defined(self, operator: str) -> bool:
         """Whether the base or any build of the inputs defines it, perhaps under a placeholder namespace."""
-        if operator in self.defs or operator in self.base.contents.operators:
+        if (
+            operator in self.defs
+            or operator in self.base.contents.operators
+            or operator in self.unread_operators
+        ):
             return True
         namespace, _, local = operator.partition("::")
         others, open_ones = self._namespaces_with.get(local), self._open_namespaces
@@ -148,3 +154,10 @@ class Scope:
             namespace, _, local = name.partition("::")
             names.setdefault(namespace, []).append(local)
         return names
+
+
+def _left_out_of_registries(units: Sequence[Unit]) -> Iterator[NotRead]:
+    """An entry, file or include with a fault is skipped, and could have registered anything."""
+    for unit in units:
+        if unit.kind == "registry" and unit.reading.diagnostics:
+            yield NotRead(location=unit.reading.diagnostics[0].location, reason="it has an error")

@@ -27,7 +27,7 @@ class Step(Struct, frozen=True, eq=False):
     key: str | None = None
     """The key at which an impl or fallback lands."""
     def_step: "Step | None" = None
-    """For the kernel of a def with a kernel, or of a `custom_op` in its file, that def."""
+    """For the kernel or `backward` of a def, or a kernel of a `custom_op` in its file, that def."""
 
     @property
     def is_active(self) -> bool:
@@ -66,6 +66,7 @@ def tested_operators(condition: Condition) -> set[str]:
 
 def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
     custom_ops: dict[tuple[str, LibraryDecl], Step] = {}
+    last_def = None
     for declaration in unit.reading.declarations:
         if declaration.condition and not can_hold(declaration.condition):
             continue
@@ -73,6 +74,7 @@ def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
             name = _full_name(declaration.library, _name_in(declaration.schema))
             step = Step(declaration, unit, name)
             yield step
+            last_def = step
             if declaration.on_repeat == "replace":
                 custom_ops[name, declaration.library] = step
             if declaration.impl:
@@ -81,6 +83,8 @@ def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
         elif isinstance(declaration, ImplDecl):
             name = _full_name(declaration.library, declaration.operator)
             owner = custom_ops.get((name, declaration.library)) if custom_ops else None
+            if last_def and declaration.kernel.backward and declaration.origin is last_def.declaration.origin:
+                owner = last_def
             yield Step(declaration, unit, name, _landing_key(declaration, keys), owner)
         elif isinstance(declaration, FallbackDecl):
             yield Step(declaration, unit, key=_landing_key(declaration, keys))

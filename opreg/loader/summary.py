@@ -17,7 +17,7 @@ class NamespaceSummary(Struct, frozen=True):
 
 class Summary(Struct, frozen=True):
     files: int
-    """How many files register something."""
+    """The registries, and the source files that register something."""
     operators: int
     kernels: int
     fallbacks: tuple[str, ...]
@@ -44,7 +44,9 @@ def summarize(loaded: Loaded) -> Summary:
         for name in sorted({*defs, *kernels})
     )
     return Summary(
-        files=len({unit.path for unit in loaded.units if unit.reading.declarations}),
+        files=len(
+            {unit.path for unit in loaded.units if unit.reading.declarations or unit.kind == "registry"}
+        ),
         operators=defs.total(),
         kernels=sum(counts.total() for counts in kernels.values()),
         fallbacks=tuple(fallbacks),

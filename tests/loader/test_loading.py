@@ -136,3 +136,15 @@ def test_a_python_fake_may_precede_the_cpp_def_by_name(write, findings):
     write("src/z.cpp", cpp_def())
     assert findings("src") == []
     assert opreg.load("src").operator("n::f").active_kernel("Meta").kernel.fake
+
+
+def test_a_refused_def_takes_its_backward_with_it(write):
+    write("r.yaml", registry("kind: def, ops: [" + f"{{schema: {F}, backward: 'm:b'}}, " * 2 + "]"))
+    assert len(opreg.load("r.yaml").operator("n::f").kernels()) == 1
+
+
+def test_an_entry_that_is_left_out_causes_no_further_error(write, opreg_cli):
+    impls = "impls: [{op: f, fake: true}, {op: f, key: CPU}]"
+    write("r.yaml", registry(f"kind: def, ops: [{{schema: {F}, tag: x}}], {impls}"))
+    diagnostics = opreg_cli("lint", "r.yaml", "--format", "json").json["diagnostics"]
+    assert [each["rule"] for each in diagnostics if each["severity"] != "note"] == ["invalid-registry"]
