@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from msgspec.structs import replace
 
@@ -13,6 +13,13 @@ from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.registrar import Registrar, Registration
 
 KernelLike = Kernel | Callable[..., Any]
+
+
+class _Overload(Protocol):
+    """Such as `runtime.ops.acme.scale.default`."""
+
+    @property
+    def name(self) -> str: ...
 
 
 class KernelOverrideWarning(UserWarning):
@@ -70,7 +77,7 @@ class Library:
 
     def impl(
         self,
-        op_name: str,
+        op_name: str | _Overload,
         fn: KernelLike,
         dispatch_key: str = "",
         *,
@@ -86,17 +93,17 @@ class Library:
         kernel = replace(_as_kernel(fn), with_keyset=True) if with_keyset else _as_kernel(fn)
         origin = _caller()
         registration = self._registrar.impl(
-            op_name, kernel, dispatch_key, origin, allow_override=allow_override, verify=verify
+            _name_of(op_name), kernel, dispatch_key, origin, allow_override=allow_override, verify=verify
         )
         self._warn_of_override(registration.name, origin)
         return registration
 
     def register_fake(
-        self, op_name: str, fn: KernelLike, *, allow_override: bool | None = None
+        self, op_name: str | _Overload, fn: KernelLike, *, allow_override: bool | None = None
     ) -> Registration:
         """Register the Meta kernel that computes an operator's output sizes."""
         kernel = replace(_as_kernel(fn), fake=True)
-        return self._registrar.impl(op_name, kernel, None, _caller(), allow_override=allow_override)
+        return self._registrar.impl(_name_of(op_name), kernel, None, _caller(), allow_override=allow_override)
 
     def fallback(self, fn: KernelLike, dispatch_key: str = "") -> Registration:
         """Serve every operator that has no kernel at the key, or at each member of an alias key.
@@ -129,6 +136,13 @@ class Library:
                 self.dispatcher.has_warned_of_override = True
                 message = f"this {key} kernel of {name} hides the one at {stack[-2].origin.place}"
                 warnings.warn(message, KernelOverrideWarning, stacklevel=3)
+
+
+def _name_of(op: str | _Overload) -> str:
+    name = op if isinstance(op, str) else getattr(op, "name", None)
+    if not isinstance(name, str):
+        raise TypeError(f"an operator must be a name or one overload, such as `.default`, and not {op!r}")
+    return name
 
 
 def _as_kernel(fn: KernelLike) -> Kernel:

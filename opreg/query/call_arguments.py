@@ -13,38 +13,54 @@ from opreg.query.situation import Situation
 from opreg.runtime.errors import CallError
 from opreg.runtime.graph import is_differentiable
 from opreg.runtime.runtime import BaseRuntime
-from opreg.runtime.signature import Signature
+from opreg.runtime.signature import Signature, Values
 from opreg.runtime.tensor import Tensor
 from opreg.schema import Schema, Type
+
+_TORCH_DTYPES = {
+    "short": "int16",
+    "int": "int32",
+    "long": "int64",
+    "half": "float16",
+    "float": "float32",
+    "double": "float64",
+    "cfloat": "complex64",
+    "cdouble": "complex128",
+}
+"""PyTorch's other names for dtypes. NumPy reads some of them as wider ones."""
 
 
 def read_arguments(
     runtime: BaseRuntime, schema: Schema, texts: Sequence[str], situation: Situation, requires_grad: bool
-) -> dict[str, Any]:
-    """By name. The tensors take the kinds in the schema's order, and the last kind serves the rest."""
-    given = _by_name(schema, texts)
+) -> Values:
+    """Bound to the schema. The tensors take the kinds in its order, and the last kind serves the rest."""
+    given, extra = _by_name(schema, texts)
     reader = _Reader(runtime, situation, requires_grad)
     arguments = {}
     for argument in schema.arguments:
         if argument.name in given:
             with _about(f"the argument {argument.name}"):
                 arguments[argument.name] = reader.value(given[argument.name], argument.type)
-    Signature(schema).bind((), arguments)
+    values = Signature(schema).bind((), arguments)
     if len(situation.tensors) > max(reader.count, 1):
         kinds, tensors = counted(len(situation.tensors), "kind"), counted(reader.count, "tensor")
         raise InputError(f"`--tensor` gives {kinds}, and the arguments hold {tensors}")
-    return arguments
+    return (*values, *extra)
 
 
-def _by_name(schema: Schema, texts: Sequence[str]) -> dict[str, Any]:
+def _by_name(schema: Schema, texts: Sequence[str]) -> tuple[dict[str, Any], list[Any]]:
+    """The schema's own arguments, and those that its `...` takes."""
     names = [each.name for each in schema.arguments]
     positional = iter([each.name for each in schema.arguments if not each.keyword_only])
-    given = {}
+    given, extra = {}, []
     for text in texts:
         named = re.fullmatch(r"\s*(\w+)\s*=(.*)", text, re.DOTALL)
         name = named[1] if named else next(positional, None)
         value = _parsed(named[2] if named else text)
         help = f"its schema is {schema}"
+        if name is None and schema.is_vararg:
+            extra.append(value)
+            continue
         if name is None:
             raise InputError(f"{schema.name} has no positional argument left for {text}", help=help)
         if name not in names:
@@ -54,7 +70,7 @@ def _by_name(schema: Schema, texts: Sequence[str]) -> dict[str, Any]:
         if name in given:
             raise InputError(f"the argument {name} is given twice", help=help)
         given[name] = value
-    return given
+    return given, extra
 
 
 def _parsed(text: str) -> Any:
@@ -110,13 +126,14 @@ class _Reader:
         tensor = self._runtime.tensor(data, prefix + kind.name, dtype=dtype)
         if self._requires_grad:
             if dtype is None and tensor.dtype.kind == "i":
-                tensor = tensor.to(float)
-            tensor.requires_grad = is_differentiable(tensor)
+                tensor = self._runtime.tensor(data, prefix + kind.name, dtype=float)
+            tensor._requires_grad = is_differentiable(tensor)
         return tensor
 
 
 def _dtype(name: Any) -> np.dtype[Any]:
+    bare = str(name).removeprefix("torch.")
     try:
-        return np.dtype(str(name).removeprefix("torch."))
+        return np.dtype(_TORCH_DTYPES.get(bare, bare))
     except (TypeError, ValueError, SyntaxError):
         raise CallError(f"NumPy has no dtype named {name}", help="use one such as float32 or int64") from None

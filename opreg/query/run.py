@@ -1,6 +1,7 @@
 """Runs one call whose arguments are given as text, and says what happened."""
 
 import math
+import re
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -31,6 +32,8 @@ class Run(Struct):
     events: list[Event] = []
     outcome: Outcome = "ok"
     result: Any = None
+    written: dict[str, Any] = {}
+    """The arguments that the schema says are changed in place, as the call left them."""
     gradients: dict[str, Any] = {}
     """By argument, after a backward pass."""
     message: str | None = None
@@ -49,18 +52,19 @@ def run_call(
 ) -> Run:
     """A call that fails is an answer. Bad arguments, and a kernel that opreg cannot run, are raised."""
     op = runtime.op(operator.name)
-    arguments = (
-        read_arguments(runtime, operator.schema, texts, situation, backward) if operator.schema else {}
-    )
+    schema = operator.schema
+    values = read_arguments(runtime, schema, texts, situation, backward) if schema else ()
     run = Run(operator.name)
     with runtime.record() as run.events, warnings.catch_warnings(record=True) as caught, ExitStack() as stack:
         warnings.simplefilter("always")
         for guard in _guards(runtime, situation, hooks):
             stack.enter_context(guard)
         try:
-            run.result = op(**arguments)
+            run.result = op._call(values)
+            run.written = op._signature.written(values)
             if backward:
-                run.gradients = _gradients(run.result, arguments)
+                names = (each.name for each in op._signature.schema.arguments)
+                run.gradients = _gradients(run.result, dict(zip(names, values, strict=False)))
         except errors.NotRunnableError:
             raise
         except (Exception, SystemExit) as error:
@@ -117,14 +121,13 @@ def _gradients(result: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     if not outputs:
         raise errors.CallError(
             "no result requires a gradient, so there is no backward pass to run.",
-            help="autograd records nothing under no-grad or inference, for integer results, or for the NumPy "
-            "arithmetic of a composite kernel.",
+            help="autograd records nothing under no-grad or inference, or for integer results.",
         )
     run_backward([(output, np.ones_like(output._array)) for output in outputs], retain_graph=False)
     return {
         name: value.grad if isinstance(value, Tensor) else [each.grad for each in tensors_in(value)]
         for name, value in arguments.items()
-        if any(tensor.requires_grad for tensor in tensors_in(value))
+        if any(tensor.requires_grad and not tensor._edge for tensor in tensors_in(value))
     }
 
 
@@ -141,4 +144,10 @@ def _note_failure(run: Run, error: BaseException) -> None:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").partition(".")[0] not in ("opreg", "numpy")
     ]
-    run.help = f"see {places[-1]}" if places else "an unboxed kernel takes all the arguments of the schema."
+    if places:
+        run.help = f"see {places[-1]}"
+    elif isinstance(error, TypeError) and re.search(r"\(\) (takes|missing|got) ", str(error)):
+        run.help = (
+            "an unboxed kernel takes the schema's arguments, a boxed one (op, keyset, stack), and a backward "
+            "function ctx and a gradient for each return."
+        )

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +10,9 @@ from msgspec import Struct
 
 from opreg.diagnostics import counted
 from opreg.dispatcher.records import Registered
-from opreg.runtime.errors import CallError, NotRunnableError
-from opreg.runtime.graph import Node, is_differentiable
+from opreg.runtime import tracking
+from opreg.runtime.errors import CallError
+from opreg.runtime.graph import Node, UnknownNode, is_differentiable, link_view, warn_of_fallback
 from opreg.runtime.recording import Event
 from opreg.runtime.saving import Context
 from opreg.runtime.signature import Values
@@ -31,18 +31,23 @@ class Formula(Struct, frozen=True):
 
 
 def run_with_formula(route: Route, registered: Registered, values: Values) -> Any:
-    args, keywords = route.signature.unboxed(values)
-    if not _is_recorded(route, args):
+    if not _is_recorded(route, values):
         return route.go_on(values)
+    args, keywords = route.signature.unboxed(values)
+    if _is_recorded(route, tuple(keywords.values())):
+        raise CallError(f"the backward function of {route.op.name} has no gradient for a keyword-only tensor")
     formula = registered.kernel.function or _imported_formula(route, registered)
     node = _FormulaNode(route, registered, formula, values)
-    with route.op.runtime.no_grad():
-        # Aliases, as a kernel may return an input, whose own place in the graph must stay.
-        result = map_tensors(Tensor.detach, route.go_on(values))
-        if formula.setup_context:
-            extra = {"keyword_only_inputs": keywords} if keywords else {}
+    result, written = _run_unrecorded(route, values)
+    if formula.setup_context:
+        extra = {"keyword_only_inputs": keywords} if keywords else {}
+        with route.op.runtime.no_grad():
             formula.setup_context(ctx=node.context, inputs=args, output=result, **extra)
-    node.set_result(result)
+    for tensor in written:
+        if not _is_among(tensor, tensors_in(result)):
+            UnknownNode(list(tensors_in(values)), f"{route.op.name} in place").overwrite(tensor)
+    node.set_result(result, written)
+    _link_views(values, result, written)
     return result
 
 
@@ -50,29 +55,55 @@ def run_fallback(route: Route, values: Values) -> Any:
     """Gradients still flow through the operators that the kernel calls, if it calls any."""
     if not _is_recorded(route, values):
         return route.go_on(values)
-    dead_end = _WarningNode(route.op.name, list(tensors_in(values)), passes=False)
-
-    def marked(tensor: Tensor) -> Tensor:
-        if tensor.requires_grad:
-            node = _WarningNode(route.op.name, [tensor], passes=True)
-            tensor = tensor if tensor._edge else tensor.detach()
-            node.add_output(tensor)
-        elif is_differentiable(tensor):
+    name, written = route.op.name, list(tensors_in(route.signature.written(values)))
+    dead_end = _WarningNode(name, list(tensors_in(values)), passes=False)
+    with route.op.runtime._local.thread.setting(is_opaque=not written):
+        result = route.go_on(values)
+    for tensor in tensors_in(result):
+        if tensor._edge:
+            _WarningNode(name, [tensor], passes=True).add_output(tensor)
+        elif tensor.requires_grad:
+            tensor._returned_by = tuple(dict.fromkeys((*tensor._returned_by, name)))
+        elif is_differentiable(tensor) and not _is_among(tensor, written):
             dead_end.add_output(tensor)
-        return tensor
-
-    return map_tensors(marked, route.go_on(values))
+            _link_views(values, tensor, written)
+    return result
 
 
 def run_generated(route: Route, values: Values) -> Any:
     if not _is_recorded(route, values):
         return route.go_on(values)
-    node = _UnknownNode(list(tensors_in(values)))
-    node.name = route.op.name
-    result = map_tensors(lambda tensor: tensor if tensor._edge else tensor.detach(), route.go_on(values))
+    node = UnknownNode(list(tensors_in(values)), route.op.name)
+    result, written = _run_unrecorded(route, values)
+    for tensor in written:
+        node.overwrite(tensor)
     for tensor in tensors_in(result):
-        node.add_output(tensor)
+        if not _is_among(tensor, written):
+            node.add_output(tensor)
+    _link_views(values, result, written)
     return result
+
+
+def _run_unrecorded(route: Route, values: Values) -> tuple[Any, list[Tensor]]:
+    """The result, and the tensors that were changed in place."""
+    written = list(tensors_in(route.signature.written(values)))
+    for tensor in written:
+        tracking.check_write(tensor)
+    with route.op.runtime.no_grad():
+        result = route.go_on(values)
+    # Aliases, as a kernel may return an unchanged input, whose own place in the graph must stay.
+    return map_tensors(lambda each: each if _is_among(each, written) else each.detach(), result), written
+
+
+def _link_views(values: Values, result: Any, written: Sequence[Tensor]) -> None:
+    for tensor in tensors_in(result):
+        if tensor._edge and not _is_among(tensor, written):
+            for source in tensors_in(values):
+                link_view(source, tensor)
+
+
+def _is_among(tensor: Tensor, tensors: Iterable[Tensor]) -> bool:
+    return any(tensor is each for each in tensors)
 
 
 def _is_recorded(route: Route, values: Values) -> bool:
@@ -109,18 +140,22 @@ class _FormulaNode(Node):
         self._to_stack = signature.to_stack
         self._returns: list[Any] = []
 
-    def set_result(self, result: Any) -> None:
+    def set_result(self, result: Any, written: Sequence[Tensor]) -> None:
         for tensor in tensors_in(result):
-            self.add_output(tensor)
+            if _is_among(tensor, written):
+                self.overwrite(tensor)
+            else:
+                self.add_output(tensor, not _is_among(tensor, self.context._non_differentiable))
         self._returns = map_tensors(Tensor.detach, self._to_stack(result))
         self.context._save()
 
     def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
         remaining = iter(gradients)
 
-        def gradient_of(output: Tensor) -> Tensor:
+        def gradient_of(output: Tensor) -> Tensor | None:
             gradient = next(remaining)
-            return output.new_empty(output._array.shape) if gradient is None else gradient
+            is_made = gradient is None and self.context._materializes
+            return output.new_empty(output._array.shape) if is_made else gradient
 
         given = [map_tensors(gradient_of, each) if _holds(each) else None for each in self._returns]
         recorder = self._runtime._local.thread.recorder
@@ -162,17 +197,8 @@ class _WarningNode(Node):
         self._passes = passes
 
     def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
-        message = f"{self.name} has no Autograd kernel, so the gradients behind it may be wrong or missing"
-        warnings.warn(message, UserWarning, stacklevel=4)
+        warn_of_fallback(self.name)
         return gradients if self._passes else [None] * len(self.edges)
-
-
-class _UnknownNode(Node):
-    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
-        raise NotRunnableError(
-            f"the derivative of {self.name} is PyTorch's own, which opreg cannot run",
-            help="register a backward function for it",
-        )
 
 
 def _holds(value: Any) -> bool:

@@ -11,8 +11,9 @@ from numpy.typing import DTypeLike
 
 from opreg.dispatcher.tensor_kinds import tensor_kind
 from opreg.keys import names
+from opreg.runtime import tracking
 from opreg.runtime.errors import CallError
-from opreg.runtime.tensor import Array, Tensor, placeholder
+from opreg.runtime.tensor import Array, Tensor, map_tensors, placeholder
 from opreg.runtime.tensor_classes import NestedTensor, class_for
 
 if TYPE_CHECKING:
@@ -41,7 +42,19 @@ class Factory:
         data = array if recipe.has_data else placeholder(array.shape, array.dtype)
         return recipe.cls(self._runtime, data, recipe.device, recipe.bits, recipe.has_data)
 
-    def from_data(self, data: Any, kind: str, dtype: DTypeLike | None) -> Tensor:
+    def from_data(self, data: Any, kind: str, dtype: DTypeLike | None, requires_grad: bool) -> Tensor:
+        """Unless it is to be a leaf, a copy of tensors that require gradients stays in their graph."""
+        parts = data if isinstance(data, list | tuple) else [data]
+        sources = tracking.followed(part for part in parts if isinstance(part, Tensor))
+        tensor = self._copy_of(map_tensors(Tensor.detach, data) if sources else data, kind, dtype)
+        if requires_grad:
+            with self._runtime._local.thread.setting(is_inference=True):  # Any kind can be made so.
+                tensor.requires_grad = True
+        else:
+            tracking.computed(tensor, sources, "array")
+        return tensor
+
+    def _copy_of(self, data: Any, kind: str, dtype: DTypeLike | None) -> Tensor:
         if not issubclass(self._recipe(kind).cls, NestedTensor):
             return self.from_array(_copied(data, dtype), kind)
         if not isinstance(data, list | tuple | np.ndarray):
@@ -78,5 +91,7 @@ def _copied(data: Any, dtype: DTypeLike | None) -> Array:
     try:
         return np.array(data, dtype, order="C")
     except (TypeError, ValueError, OverflowError) as error:
-        help = "give numbers in rows of equal length; the parts of a nested tensor may differ"
+        help = "use a wider dtype" if isinstance(error, OverflowError) else None
+        if "sequence" in str(error):
+            help = "give numbers in rows of equal length; the parts of a nested tensor may differ"
         raise CallError(f"this data makes no tensor: {error}", help=help) from None

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import threading
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opreg.runtime.errors import CallError
+from opreg.runtime.errors import CallError, NotRunnableError
 
 if TYPE_CHECKING:
     from opreg.runtime.tensor import Tensor
@@ -17,7 +19,10 @@ if TYPE_CHECKING:
 Edge = tuple["Node", int]
 """Where a tensor's gradient goes: the node that made it, and which of that node's outputs it is."""
 
+_SHARED_WRITE = "a change in place to data that several tensors share"
+
 _sequence = itertools.count()
+_accumulating = threading.Lock()
 
 
 class Node:
@@ -31,10 +36,18 @@ class Node:
         """Detached. They give the sizes and dtypes that the gradients must have."""
         self.sequence = next(_sequence)
 
-    def add_output(self, tensor: Tensor) -> None:
-        if is_differentiable(tensor):
+    def add_output(self, tensor: Tensor, has_gradient: bool = True) -> None:
+        if has_gradient and is_differentiable(tensor):
             tensor._edge, tensor._requires_grad = (self, len(self.outputs)), True
         self.outputs.append(tensor.detach())
+
+    def overwrite(self, tensor: Tensor) -> None:
+        """Adds an output that was changed in place. Its base and the base's other views changed with it."""
+        self.add_output(tensor)
+        base = tensor if tensor._base is None else tensor._base
+        base._overwritten_at = self.sequence
+        if base is not tensor:
+            UnknownNode([tensor], _SHARED_WRITE).add_output(base)
 
     def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
         """From one gradient for each output, one for each input."""
@@ -44,6 +57,22 @@ class Node:
         """Drops what was saved for `apply`."""
 
 
+class UnknownNode(Node):
+    """A step that PyTorch could go back through, and opreg cannot."""
+
+    def __init__(self, inputs: Sequence[Tensor], name: str) -> None:
+        super().__init__(inputs)
+        self.name = name
+
+    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+        if all(gradient is None for gradient in gradients):
+            return [None] * len(self.edges)
+        raise NotRunnableError(
+            f"the backward pass needs the derivative of {self.name}, which opreg does not have",
+            help="do that step in an operator that has a backward function",
+        )
+
+
 class _Leaf(Node):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__(())
@@ -51,9 +80,17 @@ class _Leaf(Node):
         self._tensor = tensor
 
     def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+        for operator in self._tensor._returned_by:
+            warn_of_fallback(operator)
         if (gradient := gradients[0]) is not None:
-            self._tensor.grad = _sum(self._tensor.grad, gradient.detach().clone())
+            with _accumulating:
+                self._tensor.grad = _sum(self._tensor.grad, gradient.detach().clone())
         return ()
+
+
+def warn_of_fallback(operator: str) -> None:
+    message = f"{operator} has no Autograd kernel, so the gradients behind it may be wrong or missing"
+    warnings.warn(message, UserWarning, stacklevel=5)
 
 
 def is_differentiable(tensor: Tensor) -> bool:
@@ -61,12 +98,23 @@ def is_differentiable(tensor: Tensor) -> bool:
 
 
 def edge_of(tensor: Tensor) -> Edge | None:
+    base = tensor._base
+    if tensor._edge and base is not None and base._overwritten_at > tensor._edge[0].sequence:
+        UnknownNode([base], _SHARED_WRITE).add_output(tensor)
     return tensor._edge or ((_Leaf(tensor), 0) if tensor._requires_grad else None)
 
 
 def link_identity(source: Tensor, result: Tensor) -> None:
     if source._requires_grad and source.runtime._local.thread.records_gradients:
         Node([source]).add_output(result)
+        link_view(source, result)
+
+
+def link_view(source: Tensor, result: Tensor) -> None:
+    """If the two share data, a change to either is a change to both."""
+    if result is not source and np.may_share_memory(source._array, result._array):
+        result._base = source if source._base is None else source._base
+        result._writes = source._writes
 
 
 def run_backward(roots: Sequence[tuple[Tensor, Any]], retain_graph: bool) -> None:
@@ -108,8 +156,7 @@ def _root_edge(tensor: Tensor) -> Edge:
     if edge is None:
         raise CallError(
             "this tensor requires no gradient, so there is nothing to go back through",
-            help="an input must require one, outside no_grad and inference mode, and only operators are "
-            "recorded: NumPy's arithmetic is not",
+            help="an input must require one, outside no_grad and inference mode",
         )
     return edge
 

@@ -11,8 +11,8 @@ from opreg.runtime.errors import CallError, MissingKernelError
 from opreg.runtime.operators import Op
 from opreg.runtime.signature import Values
 from opreg.runtime.stand_ins import requested_device
-from opreg.runtime.tensor import Tensor, map_tensors, placeholder, tensors_in
-from opreg.runtime.tensor_classes import FakeTensor, NestedTensor, has_other_subclass
+from opreg.runtime.tensor import Policy, Tensor, map_tensors, placeholder, tensors_in
+from opreg.runtime.tensor_classes import FakeTensor, has_other_subclass
 
 Types = Sequence[type]
 Keywords = dict[str, Any] | None
@@ -106,11 +106,11 @@ class FakeMode(ProxyMode):
         """A fake tensor with the same keys, sizes and dtype."""
         if isinstance(tensor, FakeTensor):
             return tensor
-        fake: Tensor = tensor.detach() if isinstance(tensor, NestedTensor) else tensor._alias(FakeTensor)
+        fake: Tensor = tensor.detach() if _has_own_policy(tensor) else tensor._alias(FakeTensor)
         if isinstance(fake, FakeTensor):
             fake._bits |= python_bits(tensor.runtime.dispatcher.keys)
         fake._array, fake.has_data, fake._writes = placeholder(tensor._array.shape, tensor.dtype), False, [0]
-        fake.requires_grad = tensor.requires_grad
+        fake._requires_grad = tensor.requires_grad
         return fake
 
     def _handle(self, op: Op, values: Values) -> Any:
@@ -124,7 +124,7 @@ class FakeMode(ProxyMode):
         device = _device_of(op, values)
 
         def fake(tensor: Tensor) -> Tensor:
-            if isinstance(tensor, FakeTensor | NestedTensor):
+            if isinstance(tensor, FakeTensor) or _has_own_policy(tensor):
                 return tensor
             return op.runtime._from_array(tensor._array, f"fake-{device}")
 
@@ -139,6 +139,11 @@ class FakeMode(ProxyMode):
             if not onward.needs_no_fake(op._entry.operator):
                 raise
             return None
+
+
+def _has_own_policy(tensor: Tensor) -> bool:
+    """Such a tensor, a nested one for instance, keeps its class when it loses its data."""
+    return (tensor.sizes_policy, tensor.contiguity_policy) != (Policy.DEFAULT, Policy.DEFAULT)
 
 
 def _bits_of(values: Values) -> int:

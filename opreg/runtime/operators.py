@@ -118,7 +118,7 @@ class Op:
 
 
 class Packet:
-    """All the overloads of a name. A call takes the first that fits; `.default` or `.Tensor` names one."""
+    """A name's overloads. A call takes the first defined that fits; `.default` or `.Tensor` names one."""
 
     def __init__(self, runtime: BaseRuntime, name: str) -> None:
         self._runtime = runtime
@@ -145,18 +145,27 @@ class Packet:
         return op
 
     def _defined(self) -> list[Op]:
-        return [self._runtime.op(name) for name in _overload_names(self._runtime, self._name)]
+        return [self._runtime.op(name) for name in self._runtime.dispatcher.overloads(self._name)]
+
+    def _refresh(self) -> bool:
+        """Whether the overloads are now others."""
+        defined = self._defined()
+        if not defined or defined == self._overloads:
+            return False
+        self._overloads, self._first = defined, defined[0]
+        return True
 
     def _resolve(self, args: Values, kwargs: Mapping[str, Any]) -> tuple[Op, Values]:
         refusals = []
         for op in self._overloads:
+            # An overload that has changed may have been defined anew, and so have moved.
+            if Entry not in op._derived and self._refresh():
+                return self._resolve(args, kwargs)
             try:
                 return op, op._signature.bind(args, kwargs)
             except CallError as refusal:
                 refusals.append(refusal)
-        defined = self._defined()
-        if defined and defined != self._overloads:
-            self._overloads, self._first = defined, defined[0]
+        if self._refresh():
             return self._resolve(args, kwargs)
         if len(refusals) == 1:
             raise refusals[0]
@@ -171,7 +180,7 @@ class Namespace:
 
     def __getattr__(self, name: str) -> Packet:
         qualified = f"{self._name}::{name}"
-        if not _overload_names(self._runtime, qualified):
+        if not self._runtime.dispatcher.overloads(qualified):
             similar = similar_operators(qualified, self._runtime.dispatcher.operator_names())
             advice = f"; did you mean {similar[0]}?" if similar else ""
             raise AttributeError(f"there is no operator named {qualified}{advice}")
@@ -188,10 +197,6 @@ class Namespaces:
             raise AttributeError(name)
         namespace = vars(self)[name] = Namespace(self._runtime, name)
         return namespace
-
-
-def _overload_names(runtime: BaseRuntime, name: str) -> list[str]:
-    return [other for other in runtime.dispatcher.operator_names() if other.partition(".")[0] == name]
 
 
 def _bits(keys: KeySet) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -152,9 +153,11 @@ class Route:
 
     def _unboxed(self, function: Callable[..., Any], goes_on: bool) -> Callable[[Values], Any]:
         signature, finished = self.signature, self.result
+        takes_all = _takes_all(function, signature)
+        unboxed = signature.unboxed if takes_all else signature.abridged
 
         def run(values: Values) -> Any:
-            args, kwargs = signature.unboxed(values)
+            args, kwargs = unboxed(values)
             returned = function(*args, **kwargs)
             return self.go_on(values) if goes_on else finished(returned)
 
@@ -163,7 +166,7 @@ class Route:
             return returned if type(returned) is Tensor else finished(returned)
 
         is_commonest = signature.returns_one_tensor and not (goes_on or signature.keyword_names)
-        return run_commonest if is_commonest else run
+        return run_commonest if is_commonest and takes_all else run
 
     def _run_boxed(self, function: Callable[..., Any], goes_on: bool, values: Values) -> Any:
         """The kernel leaves its returns on the stack, or returns them."""
@@ -193,3 +196,17 @@ class Route:
         elif slot.registered.kernel.convention == "named-not-supported":
             error = errors.NamedTensorError
         raise error(message, help=failure.help)
+
+
+def _takes_all(function: Callable[..., Any], signature: Signature) -> bool:
+    """PyTorch leaves trailing defaults out, so a kernel that was written for it may have no place for one."""
+    if not any(each.has_default for each in signature.schema.arguments):
+        return True
+    args, kwargs = signature.unboxed((None,) * len(signature.schema.arguments))
+    try:
+        inspect.signature(function).bind_partial(*args, **kwargs)
+    except TypeError:
+        return False
+    except ValueError:  # A built-in function need not have a signature.
+        pass
+    return True

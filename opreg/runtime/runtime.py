@@ -60,19 +60,17 @@ class BaseRuntime(ABC):
         self, data: Any, kind: str = "cpu", *, dtype: DTypeLike | None = None, requires_grad: bool = False
     ) -> Tensor:
         """A copy of the data as a tensor of a kind such as `cuda` or `meta`. For `nested`, give its parts."""
-        tensor = self._factory.from_data(data, kind, dtype)
-        tensor.requires_grad = requires_grad
-        return tensor
+        return self._factory.from_data(data, kind, dtype, requires_grad)
 
     def empty(self, sizes: Sequence[int], kind: str = "cpu", *, dtype: DTypeLike = float) -> Tensor:
         """A tensor of these sizes: of zeros, if its kind has data."""
         return self._factory.empty(sizes, kind, dtype)
 
     def register_autograd(
-        self, name: str, backward: Callable[..., Any], *, setup_context: Callable[..., Any] | None = None
+        self, name: str | Op, backward: Callable[..., Any], *, setup_context: Callable[..., Any] | None = None
     ) -> Registration:
         """Gives an operator an Autograd kernel, as `torch.library.register_autograd` does."""
-        op = self.op(name)
+        op = name if isinstance(name, Op) else self.op(name)
         schema = op._signature.schema
         if any(each.is_aliased for each in (*schema.arguments, *schema.returns)) or not schema.returns:
             raise CallError(f"{op.name} must return new values and change none to have a backward function")

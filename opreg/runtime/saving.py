@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from opreg.keys import names
 from opreg.runtime.errors import CallError
 from opreg.runtime.recording import Event
 from opreg.runtime.tensor import Tensor
@@ -29,6 +29,16 @@ class Context:
         self._operator = operator
         self._to_save: tuple[Tensor | None, ...] = ()
         self._saved: list[_Saved | None] | None = []
+        self._non_differentiable: tuple[Tensor, ...] = ()
+        self._materializes = True
+
+    def mark_non_differentiable(self, *outputs: Tensor) -> None:
+        """These outputs will not require a gradient."""
+        self._non_differentiable = outputs
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """With False, an output that got no gradient gives the backward function None, and not zeros."""
+        self._materializes = value
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         self._to_save = tensors
@@ -50,14 +60,19 @@ class Context:
         self._saved = [None if tensor is None else _Saved(self._operator, tensor) for tensor in tensors]
 
 
+def _version(tensor: Tensor) -> tuple[int, int]:
+    """NumPy's views are plain arrays, so a write through one shows only in the data."""
+    return tensor._writes[0], zlib.crc32(tensor._array.tobytes()) if tensor.has_data else 0
+
+
 class _Saved:
     def __init__(self, operator: str, tensor: Tensor) -> None:
         thread = tensor.runtime._local.thread
-        if not thread.keys.has(tensor._bits, names.INPLACE_OR_VIEW):
+        if tensor._is_inference:
             raise CallError(f"{operator} cannot save a tensor that was made in inference mode")
         self._operator = operator
         self._runtime, self._device, self._description = tensor.runtime, tensor.device, tensor.describe()
-        self._writes = tensor._writes[0]
+        self._version = _version(tensor)
         can_run = thread.hooks.is_enabled() or tensor.runtime.dispatcher.base.rules.disabled_hooks_run
         self._hooks = thread.hooks.top() if can_run else None
         self._packed: Any = tensor
@@ -70,7 +85,7 @@ class _Saved:
         if self._hooks:
             with self._event("unpack", self._runtime._local.thread):
                 tensor = self._hooks[1](self._packed)
-        elif tensor._writes[0] != self._writes:
+        elif _version(tensor) != self._version:
             raise CallError(f"a tensor that {self._operator} saved ({self._description}) was changed since")
         if isinstance(tensor, np.ndarray):
             return self._runtime._from_array(tensor, self._device)

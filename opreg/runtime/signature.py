@@ -83,6 +83,11 @@ class Signature:
         keywords = zip(arguments[self.positional_count :], kwargs.values(), strict=True)
         return args, {each.name: value for each, value in keywords if not _is_default(value, each)}
 
+    def written(self, values: Values) -> dict[str, Any]:
+        """By name, the arguments that the schema says are changed in place."""
+        pairs = zip(self.schema.arguments, values, strict=False)
+        return {argument.name: value for argument, value in pairs if argument.is_written}
+
     def result(self, returned: Any, wrap: Wrap, source: str) -> Any:
         """What the caller gets: None, the one return, or a tuple of several."""
         returns = self.schema.returns

@@ -9,7 +9,7 @@ from opreg.dispatcher.onward import RESOLVED_KEYS
 from opreg.dispatcher.records import Slot
 from opreg.dispatcher.tensor_kinds import tensor_kind
 from opreg.keys import KeyModel, names
-from opreg.runtime import autograd, graph
+from opreg.runtime import autograd, graph, tracking
 from opreg.runtime.python_key import run_handlers
 from opreg.runtime.signature import Values
 from opreg.runtime.tensor import Tensor, map_tensors, tensors_in
@@ -54,9 +54,9 @@ def _pass_on(route: Route, values: Values) -> Any:
 
 def _count_writes(route: Route, values: Values) -> Any:
     result = route.go_on(values)
-    for argument, value in zip(route.signature.schema.arguments, values, strict=False):
-        for tensor in tensors_in(value) if argument.is_written else ():
-            tensor._writes[0] += 1
+    for tensor in tensors_in(route.signature.written(values)):
+        tracking.check_write(tensor)
+        tensor._writes[0] += 1
     return result
 
 

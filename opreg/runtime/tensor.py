@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from opreg.dispatcher.contexts import python_bits
-from opreg.keys import KeySet
-from opreg.runtime import graph
-from opreg.runtime.errors import CallError
+from opreg.dispatcher.contexts import autograd_bits, python_bits
+from opreg.keys import KeySet, names
+from opreg.runtime import graph, tracking
+from opreg.runtime.errors import CallError, NotRunnableError
 
 if TYPE_CHECKING:
     from opreg.runtime.runtime import BaseRuntime
@@ -22,6 +23,11 @@ Array = NDArray[Any]
 AnyTensor = TypeVar("AnyTensor", bound="Tensor")
 
 _NEED_NO_DATA = (np.empty_like, np.zeros_like, np.ones_like, np.full_like)
+_WRITERS = {"at", "copyto", "fill", "fill_diagonal", "partition", "place", "put", "put_along_axis", "putmask"}
+_WRITERS |= {"__setitem__", "setfield", "sort"}
+"""NumPy's methods and functions that change their first argument."""
+_COPIERS = (np.partition, np.sort)
+"""Functions that are named as such a method, and change nothing."""
 _CHANNELS_LAST_RANKS = {"channels_last": 4, "channels_last_3d": 5}
 
 
@@ -36,7 +42,8 @@ class Policy(Enum):
 class Tensor(NDArrayOperatorsMixin):
     """A NumPy array with a key set. `Runtime.tensor` and `Runtime.empty` make one.
 
-    NumPy's functions and an array's methods work on it and give plain arrays, which autograd does not see.
+    NumPy's functions and an array's methods work on it and give plain arrays. Where autograd is recording
+    it they give tensors, which a backward pass refuses to go through.
     A subclass with a `__torch_dispatch__` class method handles the calls that its tensors are part of.
     """
 
@@ -45,6 +52,15 @@ class Tensor(NDArrayOperatorsMixin):
     grad: Tensor | None = None
     _requires_grad = False
     _edge: graph.Edge | None = None
+    _base: Tensor | None = None
+    """The tensor in the graph whose data this one views."""
+    _overwritten_at = -1
+    """The sequence number of the last node that changed it or a view of it."""
+    _returned_by: tuple[str, ...] = ()
+    """The operators that returned this leaf through the Autograd fallback."""
+    _is_alias = False
+    """PyTorch lets a detached inference tensor be changed anywhere."""
+    _layout_autograd_keys: tuple[str, ...] = ()
 
     __hash__ = object.__hash__
 
@@ -71,6 +87,11 @@ class Tensor(NDArrayOperatorsMixin):
     @property
     def ndim(self) -> int:
         return len(self.sizes())
+
+    @property
+    def size(self) -> int:
+        """The number of elements, as for an array."""
+        return math.prod(self.sizes())
 
     def sizes(self) -> tuple[int, ...]:
         if self.sizes_policy is Policy.DEFAULT:
@@ -102,9 +123,13 @@ class Tensor(NDArrayOperatorsMixin):
 
     def numpy(self) -> Array:
         """The data itself, not a copy."""
-        if not self.has_data:
-            raise CallError(f"{self.describe()} has sizes and no data")
-        return self._array
+        array = self._data()
+        if tracking.followed([self]):
+            raise CallError(
+                "the array of a tensor that requires a gradient would lose that gradient",
+                help="use `detach().numpy()`",
+            )
+        return array
 
     def describe(self) -> str:
         """Such as `cpu float64[2, 3]`."""
@@ -145,6 +170,11 @@ class Tensor(NDArrayOperatorsMixin):
     def requires_grad(self, value: bool) -> None:
         if value and not graph.is_differentiable(self):
             raise CallError(f"a tensor of {self.dtype} cannot require a gradient", help="use a float dtype")
+        if value and self._is_inference and not self.runtime._local.thread.is_inference:
+            raise CallError(
+                "outside inference mode, a tensor that was made in it cannot start to require a gradient",
+                help="use a `clone()`",
+            )
         if self._edge and not value:
             raise CallError("a computed tensor cannot stop requiring a gradient", help="use `detach()`")
         self._requires_grad = value
@@ -153,35 +183,63 @@ class Tensor(NDArrayOperatorsMixin):
         """Adds to the `grad` of each tensor that this one was computed from."""
         graph.run_backward([(self, gradient)], retain_graph)
 
+    @property
+    def _is_inference(self) -> bool:
+        return not self.runtime.dispatcher.keys.has(self._bits, names.INPLACE_OR_VIEW)
+
+    def _data(self) -> Array:
+        if not self.has_data:
+            raise CallError(f"{self.describe()} has sizes and no data")
+        return self._array
+
     def _dense_kind(self) -> str:
         return self.device
 
     def _alias(self, cls: type[AnyTensor]) -> AnyTensor:
         alias = cls.__new__(cls)
         vars(alias).update(vars(self), _requires_grad=False, _edge=None, grad=None)
+        alias._base, alias._returned_by, alias._is_alias = None, (), True
         return alias
 
     def _holding(self, array: Array) -> Self:
         """A new tensor like this one in all but its data."""
         other = self.detach()
         other._array = array if self.has_data else placeholder(array.shape, array.dtype)
-        other._writes = [0]
+        other._writes, other._is_alias = [0], False
         return other
 
     def _converted(self, dtype: np.dtype[Any]) -> Self:
         array = self._array.astype(dtype) if self.has_data else placeholder(self._array.shape, dtype)
         other = self._holding(array)
+        other._bits = self._bits_of_a_copy()
         graph.link_identity(self, other)
         return other
+
+    def _bits_of_a_copy(self) -> int:
+        """A copy is an inference tensor just if it is made in inference mode."""
+        base = self.runtime.dispatcher.base
+        keys, bits = base.keys, self._bits
+        if self.runtime._local.thread.is_inference:
+            return bits & ~(autograd_bits(keys) | keys.bits[names.INPLACE_OR_VIEW])
+        if not self._is_inference:
+            return bits
+        backend = keys.data.backends[keys.backend_index(bits)]
+        autograd = base.autograd_key[backend] if bits & keys.backend_bits else names.AUTOGRAD_OTHER
+        return bits | keys.bits_of([names.INPLACE_OR_VIEW, autograd, *self._layout_autograd_keys])
 
     def __copy__(self) -> Self:
         other = self.detach()
         other._requires_grad, other._edge = self._requires_grad, self._edge
+        if self._edge:
+            graph.link_view(self, other)
         return other
 
     def __deepcopy__(self, memo: object) -> Self:
+        if self._edge:
+            raise CallError("a tensor that autograd computed cannot be deep-copied", help="use `clone()`")
         other = self.detach().clone()
         other._requires_grad = self._requires_grad
+        other.grad = None if self.grad is None else self.grad.clone()
         return other
 
     def __repr__(self) -> str:
@@ -192,32 +250,38 @@ class Tensor(NDArrayOperatorsMixin):
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **options: Any) -> Any:
-        written = [each for each in options.get("out", ()) if isinstance(each, Tensor)]
-        for tensor in written:
-            tensor._writes[0] += 1
+        name = ufunc.__name__ if method == "__call__" else method
         dataless = next((each for each in inputs if isinstance(each, Tensor) and not each.has_data), None)
         if dataless is not None and method == "__call__" and ufunc.signature is None and ufunc.nout == 1:
-            return written[0] if written else _without_computing(ufunc, inputs, dataless)
-        result = getattr(ufunc, method)(*_arrays(inputs), **_arrays(options))
-        return written[0] if written and ufunc.nout == 1 else result
+            sized = options["out"][0] if "out" in options else _without_computing(ufunc, inputs, dataless)
+            return _through_numpy(name, lambda *_, **__: sized, inputs, options, needs_data=False)
+        return _through_numpy(name, getattr(ufunc, method), inputs, options)
 
     def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
-        if not self.has_data and function in _NEED_NO_DATA:
-            return self.new_empty(kwargs.get("shape", self.sizes()), kwargs.get("dtype"))
-        return self.sizes() if function is np.shape else function(*_arrays(args), **_arrays(kwargs))
+        if function in _NEED_NO_DATA:
+            if not self.has_data:
+                return self.new_empty(kwargs.get("shape", self.sizes()), kwargs.get("dtype"))
+            args = map_tensors(Tensor.detach, args[:1]) + args[1:]
+        if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not kwargs:
+            return getattr(self, function.__name__)
+        if function is np.result_type:
+            return function(*map_tensors(lambda tensor: tensor.dtype, args))
+        return _through_numpy(function.__name__, function, args, kwargs)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"a {type(self).__name__} has no attribute {name!r}")
-        return getattr(self.numpy(), name)
+        member = getattr(self.numpy() if name == "flat" else self._data(), name)
+        if not callable(member):
+            return tracking.computed(member, tracking.followed([self]), name)
+        return lambda *args, **kwargs: _through_numpy(name, getattr(np.ndarray, name), (self, *args), kwargs)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.numpy()[_arrays(index)]
+        return tracking.computed(self._data()[_arrays(index)], tracking.followed([self]), "indexing")
 
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        if self.has_data:
-            self.numpy()[_arrays(index)] = value
-        self._writes[0] += 1
+        assign: Any = np.ndarray.__setitem__ if self.has_data else lambda *_: None
+        _through_numpy("__setitem__", assign, (self, index, value), {}, self.has_data)
 
     def __len__(self) -> int:
         if not self.sizes():
@@ -225,16 +289,17 @@ class Tensor(NDArrayOperatorsMixin):
         return self.sizes()[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.numpy())
+        sources = tracking.followed([self])
+        return (tracking.computed(row, sources, "indexing") for row in self._data())
 
     def __bool__(self) -> bool:
-        return bool(self.numpy().item())
+        return bool(self._data().item())
 
     def __int__(self) -> int:
-        return int(self.numpy().item())
+        return int(self._data().item())
 
     def __float__(self) -> float:
-        return float(self.numpy().item())
+        return float(self._data().item())
 
 
 def placeholder(sizes: Sequence[int], dtype: DTypeLike) -> Array:
@@ -262,7 +327,37 @@ def map_tensors(change: Callable[[Tensor], Any], value: Any) -> Any:
 
 
 def _arrays(value: Any) -> Any:
-    return map_tensors(lambda tensor: tensor.numpy(), value)
+    return map_tensors(lambda tensor: tensor._data(), value)
+
+
+def _through_numpy(
+    name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: Any, needs_data: bool = True
+) -> Any:
+    """Calls a function of NumPy's on the tensors' arrays, and tells autograd what it read and wrote."""
+    out = kwargs.get("out")
+    outs = [each for each in (out if isinstance(out, tuple) else (out,)) if each is not None]
+    is_writer = name in _WRITERS and function not in _COPIERS
+    is_writer = is_writer or (function is np.nan_to_num and not kwargs.get("copy", True))
+    targets = [*outs, *args[:1]] if is_writer else outs
+    read = list(tensors_in((args, kwargs)))
+    sources = tracking.followed(read)
+    for target in targets:
+        if isinstance(target, Tensor):
+            tracking.check_write(target)
+        elif sources:
+            raise NotRunnableError(
+                f"NumPy's {name} would write into a plain array, which loses the gradient of what it reads",
+                help="write into a tensor, or `detach()` what is read",
+            )
+    result = function(*_arrays(args), **_arrays(kwargs)) if needs_data else function()
+    if not targets:
+        # An `out` that was given by position shows only by being returned.
+        targets = outs = [each for each in args[1:] if isinstance(each, Tensor) and each._array is result]
+    for target in tensors_in(targets):
+        tracking.note_write(target, read, f"NumPy's {name} in place")
+    if len(outs) == 1 and not isinstance(result, tuple):
+        return outs[0]
+    return tracking.computed(result, sources, name)
 
 
 def _without_computing(ufunc: np.ufunc, inputs: Sequence[Any], like: Tensor) -> Tensor:

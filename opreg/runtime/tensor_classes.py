@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from opreg.dispatcher.tensor_kinds import TensorKind
+from opreg.keys import names
+from opreg.runtime import tracking
 from opreg.runtime.errors import CallError
 from opreg.runtime.tensor import Array, Policy, Tensor, map_tensors
 
@@ -14,6 +16,7 @@ class NestedTensor(Tensor):
     """Tensors of one rank and different sizes, in one buffer. No single list of sizes would be true of it."""
 
     sizes_policy = Policy.NOT_SUPPORTED
+    _layout_autograd_keys = (names.AUTOGRAD_NESTED,)
     _part_sizes: Sequence[tuple[int, ...]] = ()
 
     @property
@@ -27,9 +30,9 @@ class NestedTensor(Tensor):
             end = start + int(np.prod(sizes))
             parts.append(self.runtime._from_array(self._array[start:end].reshape(sizes), self.device))
             start = end
-        return parts
+        return list(tracking.computed(parts, tracking.followed([self]), "indexing"))
 
-    def numpy(self) -> Array:
+    def _data(self) -> Array:
         raise CallError(f"a {type(self).__name__} is not one array", help="`unbind()` gives its parts")
 
     def tolist(self) -> list[Any]:

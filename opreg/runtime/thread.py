@@ -29,6 +29,8 @@ class Thread:
         self.excluded = default.excluded
         self.records_gradients = True
         self.is_inference = False
+        self.is_opaque = False
+        """The Autograd fallback will warn of the running kernel, so what NumPy reads goes unrecorded."""
         self.default_device = keys.bits[names.CPU]
         """The backend key that BackendSelect gives a factory whose arguments name no device."""
         self.nesting = 0

@@ -109,7 +109,7 @@ def _boolean(value: Any) -> bool:
 
 def _scalar(value: Any) -> Any:
     _require(value in _INT64 if isinstance(value, int) else isinstance(value, float | complex))
-    return value
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _text(value: Any) -> str:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
-from functools import reduce
+from functools import reduce, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
@@ -34,7 +34,24 @@ class Runtime(BaseRuntime):
             raise NotRunnableError(f"{problem}: {type(error).__name__}: {error}", help=help) from error
         if not callable(found):
             raise NotRunnableError(f"{problem}: it is a {type(found).__name__}, which cannot be called")
-        return found  # type: ignore[no-any-return]
+        is_local = root and PathFinder.find_spec(name.partition(".")[0], [os.path.abspath(root)])
+        return _with_siblings(found, os.path.abspath(root)) if root and is_local else found
+
+
+def _with_siblings(function: Callable[..., Any], folder: str) -> Callable[..., Any]:
+    """The folder is on Python's path only while its code runs, so it hides no module from anyone else."""
+
+    @wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        sys.path.insert(0, folder)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            sys.path.remove(folder)
+
+    if setup_context := getattr(function, "setup_context", None):
+        vars(run)["setup_context"] = _with_siblings(setup_context, folder)
+    return run
 
 
 def _module(name: str, root: str | None) -> ModuleType:
@@ -45,11 +62,10 @@ def _module(name: str, root: str | None) -> ModuleType:
     loaded = getattr(sys.modules.get(top), "__spec__", spec)
     # A bare folder never hides a module, here as on Python's path.
     is_taken = spec.origin and (loaded is None or loaded.origin != spec.origin)
-    sys.path.insert(0, folder)  # For the modules that this one imports.
-    try:
-        return import_module(f"{_package_for(folder)}.{name}" if is_taken else name)
-    finally:
-        sys.path.remove(folder)
+    module: ModuleType = _with_siblings(import_module, folder)(
+        f"{_package_for(folder)}.{name}" if is_taken else name
+    )
+    return module
 
 
 def _package_for(folder: str) -> str:

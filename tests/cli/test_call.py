@@ -1,5 +1,7 @@
 """The contract of `call`."""
 
+import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -194,3 +196,84 @@ def test_endless_dispatch_is_shown_briefly(write, opreg_cli):
     assert result.status == 1
     assert "none returns" in result.out
     assert len(result.out.splitlines()) < 40
+
+
+@pytest.fixture
+def call_own(write, opreg_cli):
+    """Calls an operator whose CPU kernel is `f` of this source."""
+
+    def call_own(schema, source, *arguments):
+        write("kernels.py", source)
+        write("r.yaml", registry("key: CPU, python: 'kernels:f'", schema=schema))
+        return opreg_cli("call", "n::f", *arguments, "-r", "r.yaml")
+
+    return call_own
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("torch.float", "float32"), ("int", "int32"), ("long", "int64"), ("cfloat", "complex64")],
+)
+def test_dtypes_have_pytorchs_names(call_own, name, dtype):
+    arguments = json.dumps({"data": 1, "dtype": name}), json.dumps(name)
+    result = call_own("f(Tensor x, ScalarType t) -> str", "f = lambda x, t: f'{x.dtype} {t}'", *arguments)
+    assert f"'{dtype} {dtype}'" in result.out
+
+
+def test_a_running_kernel_can_import_a_sibling(write, opreg_cli):
+    write("far/helpers.py", "STEP = 4")
+    write("far/kernels.py", "def f(x):\n    import helpers\n    return x + helpers.STEP")
+    before = list(sys.path)
+    path = write("far/r.yaml", registry("key: CPU, python: 'kernels:f'"))
+    assert "= 5" in opreg_cli("call", "n::f", "1", "-r", path).out
+    assert sys.path == before
+
+
+def test_varargs(call_own):
+    result = call_own("f(Tensor x, ...) -> str", "f = lambda x, *rest: str(rest)", "1", "2", "3")
+    assert "'(2, 3)'" in result.out
+
+
+def test_changed_arguments_are_shown(call_own):
+    call = "f(Tensor(a!) x, Tensor y) -> ()", "def f(x, y): x += y", "[1]", "[2]"
+    assert call_own(*call).out.endswith("result: None\nx is now: cpu int64[1] = [3]\n")
+    assert call_own(*call, "--format", "json").json["written"] == {"x": [3]}
+
+
+def test_a_scalar_is_a_plain_number(call_own):
+    assert "result: 3.0\n" in call_own("f(Tensor x) -> Scalar", "f = lambda x: x.sum()", "[1.0, 2.0]").out
+
+
+def test_help_fits_the_error(call, call_own):
+    assert call("demo::add", "[1]", "null").json["help"] is None
+    assert "wider dtype" in call("demo::scale", '{"data": 300, "dtype": "int8"}').err
+    assert "equal length" in call("demo::scale", "[[1], [2, 3]]").err
+    assert "an unboxed kernel takes" in call_own("f(Tensor x, int n) -> ()", "def f(x): pass", "1", "2").out
+
+
+def test_what_is_written_to_the_descriptor_stays_out_of_the_result(write):
+    write(
+        "kernels.py",
+        """
+        import ctypes, os, sys
+        def f(x):
+            os.system("echo child")
+            ctypes.CDLL(None).printf(b"library")
+            sys.__stdout__.write("python")
+            return x
+        """,
+    )
+    write("r.yaml", registry("key: CPU, python: 'kernels:f'"))
+    command = [
+        Path(sys.executable).with_name("opreg"),
+        "call",
+        "n::f",
+        "1",
+        "-r",
+        "r.yaml",
+        "--format",
+        "json",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["result"] == 1
+    assert all(word in done.stderr for word in ("child", "library", "python"))

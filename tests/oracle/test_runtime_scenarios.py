@@ -1,5 +1,7 @@
 """Scenarios that run unchanged on opreg and on PyTorch, and must log the same."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -200,6 +202,23 @@ def overloads(side):
 
 
 @scenario
+def overloads_go_in_the_order_of_their_defs(side):
+    side.impl("f.a", lambda x, n: "a", "CPU")
+    side.define("f.z(Tensor x, float n) -> str", CPU=lambda x, n: "z")
+    side.define("f(Tensor x, Scalar n) -> str", CPU=lambda x, n: "default")
+    side.define("f.a(Tensor x, int n) -> str")
+    side.attempt(lambda: side.ops.f(side.tensor([1.0]), 1))
+
+
+@scenario
+def a_kernel_with_no_place_for_the_defaults(side):
+    op, x = side.define("f.o(Tensor x, int k=2, *, int n=1) -> Tensor"), side.tensor([1.0])
+    side.library.impl(op, lambda x: x * 2, "CPU")
+    for kwargs in ({}, {"k": 2, "n": 1}, {"k": 3}, {"n": 3}):
+        side.attempt(lambda: op(x, **kwargs))  # noqa: B023
+
+
+@scenario
 def returns(side):
     x = side.tensor([1.0])
     cases = [("Tensor", None), ("Tensor", 1.0), ("Tensor", (x,)), ("()", 1), ("()", ()), ("int", 1.5)]
@@ -294,6 +313,78 @@ def the_autograd_fallback_warns(side):
         x = side.tensor([3.0], requires_grad=True)
         side.attempt(lambda: compute(x).backward())  # noqa: B023
         side.note(side.plain(x.grad))
+
+
+@scenario
+def an_input_that_is_returned_stays_itself(side):
+    mul = differentiable_mul(side)
+    for number, schema in enumerate(
+        ["(Tensor(a!) x, Tensor y) -> Tensor(a!)", "(Tensor x, Tensor y) -> Tensor"]
+    ):
+        op = side.define(f"f{number}{schema}", CPU=lambda x, y: x)
+        for make in (lambda x: x, lambda x: mul(x, x)):
+            leaf = side.tensor([3.0], requires_grad=True)
+            given = make(leaf)
+            side.note(op(given, given) is given)
+            side.attempt(given.backward)
+            side.note(side.plain(leaf.grad))
+    plain = side.tensor([1.0])
+    side.note(side.ops.f0(plain, leaf) is plain, plain.requires_grad)
+
+
+@scenario
+def changes_in_place_that_are_refused(side):
+    def triple(x):
+        x *= 3
+
+    def assign(x):
+        x[0] = 1.0
+
+    def triple_a_view(x):
+        triple(x[:1])
+
+    op = side.define("triple(Tensor(a!) x) -> ()", CPU=triple)
+    leaf, frozen = side.tensor([1.0], requires_grad=True), side.tensor([1.0], "inference-cpu")
+    for change in (triple, assign, op):
+        for x in (leaf, leaf.detach(), leaf.clone(), frozen, frozen.clone()):
+            for guard in (nullcontext, side.no_grad, side.inference_mode):
+                with guard():
+                    side.attempt(lambda: change(x))  # noqa: B023
+                side.note(x.requires_grad)
+    side.attempt(lambda: triple_a_view(leaf))
+    side.attempt(lambda: triple(frozen.detach()))
+    side.attempt(leaf.numpy)
+
+
+@scenario
+def inference_tensors_and_requires_grad(side):
+    frozen, normal = side.tensor([1.0], "inference-cpu"), side.tensor([1.0])
+    with side.inference_mode():
+        made_inside = normal.clone()
+    for x in (frozen.clone(), frozen.to(side.float16), frozen, made_inside):
+        for guard, value in ((nullcontext, True), (nullcontext, False), (side.inference_mode, True)):
+            with guard():
+                side.attempt(lambda: setattr(x, "requires_grad", value))  # noqa: B023
+
+
+@scenario
+def outputs_without_gradients(side):
+    def setup_context(ctx, inputs, output):
+        ctx.mark_non_differentiable(output[1])
+        ctx.set_materialize_grads(inputs[1])
+
+    def backward(ctx, *grads):
+        side.note(side.plain(grads))
+        return grads[0], None
+
+    op = side.define(
+        "f(Tensor x, bool zeros) -> (Tensor, Tensor, Tensor)", CPU=lambda x, _: (x * 1, x * 2, x * 3)
+    )
+    side.register_autograd("f", backward, setup_context)
+    for zeros in (True, False):
+        results = op(side.tensor([1.0], requires_grad=True), zeros)
+        side.note(side.plain(results))
+        results[0].backward()
 
 
 @scenario

@@ -121,6 +121,25 @@ def test_calls_follow_changes_to_the_registrations(runtime, library):
     assert f(3) == 3
 
 
+def test_an_overload_that_is_defined_anew_goes_last(runtime, library):
+    first = library.define("f.b(int n) -> str", kernel=lambda n: "b")
+    library.define("f.a(int n) -> str", kernel=lambda n: "a")
+    assert runtime.ops.t.f(1) == "b"
+    first.remove()
+    library.define("f.b(int n) -> str", kernel=lambda n: "b")
+    assert runtime.ops.t.f(1) == "a"
+
+
+def test_an_overload_stands_for_its_name(runtime, library, define):
+    op = define("f.o(Tensor x) -> Tensor")
+    library.register_fake(op, lambda x: x.new_empty([7]))
+    runtime.register_autograd(op, lambda ctx, grad: grad)
+    result = op(runtime.tensor(1.0, "meta", requires_grad=True))
+    assert (result.shape, result.requires_grad) == ((7,), True)
+    with pytest.raises(TypeError, match="one overload"):
+        library.impl(runtime.ops.t.f, abs, "CPU")
+
+
 def test_a_backend_can_be_tried_on_pytorchs_own_operators(runtime):
     aten = opreg.Library(runtime.dispatcher, "aten", "IMPL", "PrivateUse1")
     aten.impl("empty.memory_format", lambda size, dtype, **options: np.zeros(size, dtype))

@@ -44,7 +44,8 @@ def test_a_tensor_has_the_keys_of_its_kind(runtime):
 def test_detaching_shares_the_data_and_cloning_does_not(runtime):
     x = runtime.tensor([1.0], requires_grad=True)
     detached, cloned = x.detach(), x.clone()
-    x[0] = 2
+    with runtime.no_grad():
+        x[0] = 2
     assert (detached.tolist(), detached.requires_grad) == ([2], False)
     assert (cloned.tolist(), cloned.requires_grad) == ([1], True)
 
@@ -61,6 +62,20 @@ def test_policies_survive_copying(runtime, copied):
     assert (copied(x).is_contiguous(), copied(x).is_contiguous("channels_last")) == (False, True)
     with pytest.raises(opreg.CallError, match="Padded has no sizes"):
         copied(x).sizes()
+
+
+def test_a_fake_tensor_keeps_the_policy(runtime):
+    cls = type("Custom", (Padded,), {"sizes_policy": Policy.CUSTOM})
+    fake = opreg.FakeMode().from_tensor(runtime.tensor([1.0]).as_subclass(cls))
+    assert (fake.has_data, fake.sizes(), fake.size) == (False, (7,), 7)
+
+
+@pytest.mark.parametrize("kind", ["cpu", "sparse-cuda", "mkldnn", "nested", "jagged", "quantized", "meta"])
+def test_the_mode_decides_whether_a_clone_is_an_inference_tensor(runtime, kind):
+    normal, frozen = runtime.tensor([[1.0]], kind), runtime.tensor([[1.0]], f"inference-{kind}")
+    assert normal.clone().keys == frozen.clone().keys == normal.keys
+    with runtime.inference_mode():
+        assert normal.clone().keys == frozen.keys
 
 
 def test_a_custom_policy_needs_its_method(runtime):
@@ -91,6 +106,7 @@ def test_a_meta_tensor_has_sizes_and_no_data(runtime):
     x = runtime.empty([10**6, 10**6], "meta", dtype=np.float32)
     for like in (x * 2, np.empty_like(x), x.clone(), x + np.ones(10**6, np.float32)):
         assert (like.sizes(), like.dtype, like.device) == ((10**6, 10**6), np.float32, "meta")
+    assert (x.size, np.ndim(x), np.result_type(x, 1.0)) == (10**12, 2, np.float32)
     for read in (x.numpy, lambda: x[0], lambda: x.sum(), lambda: np.asarray(x)):
         with pytest.raises(opreg.CallError, match="no data"):
             read()

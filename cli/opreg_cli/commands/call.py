@@ -1,5 +1,7 @@
+import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 
 import click
 
@@ -42,7 +44,7 @@ def command(
     project, dispatcher = session.query(request)
     situation = situation_of(dispatcher.base, tensors=tensors, under=under)
     called = dispatcher.operator(operator)
-    with redirect_stdout(sys.stderr):  # What kernels print is no part of the result.
+    with _printing_to_stderr():
         run = run_call(Runtime(dispatcher), called, arguments, situation, backward=backward, hooks=hooks)
     if output_format == "json":
         output.report(project, **run_json(run))
@@ -50,3 +52,22 @@ def command(
         with output.page(project.title) as page:
             render_run(page, called, run)
     return int(run.outcome != "ok")
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """What kernels print is no part of the result, be it from Python, a C library or a subprocess."""
+    import ctypes
+
+    stdout = sys.stdout
+    stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        stdout.flush()
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)
+        os.dup2(saved, 1)
+        os.close(saved)

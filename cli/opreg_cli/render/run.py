@@ -27,6 +27,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "outcome": run.outcome,
         "result": plain(run.result),
         "tensors": [tensor.describe() for tensor in tensors_in(run.result)],
+        "written": plain(run.written),
         "gradients": plain(run.gradients),
         "message": run.message,
         "help": run.help,
@@ -47,6 +48,9 @@ def render_run(page: Page, operator: Operator, run: Run) -> None:
         page.paragraph(warning, ("warning: ", "warning"))
     if run.message is None:
         _render_value(page, ("result: ", "good"), run.result)
+        for name, value in run.written.items():
+            if value is not run.result:
+                _render_value(page, (f"{name} is now: ", "good"), value)
         for name, gradient in run.gradients.items():
             _render_value(page, (f"gradient of {name}: ", "good"), gradient)
         return
@@ -89,8 +93,8 @@ def _text(value: Any) -> str:
         if not value.has_data:
             return value.describe()
         parts = value.unbind() if isinstance(value, NestedTensor) else [value]
-        data = "\n".join(np.array2string(part.numpy(), separator=", ") for part in parts)
+        data = "\n".join(np.array2string(part.detach().numpy(), separator=", ") for part in parts)
         return value.describe() + ("\n" if "\n" in data else " = ") + data
     if isinstance(value, list | tuple) and any(True for _ in tensors_in(value)):
         return "\n".join([counted(len(value), "value"), *map(_text, value)])
-    return repr(value)
+    return repr(value.item() if isinstance(value, np.generic) else value)
