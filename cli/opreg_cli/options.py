@@ -81,6 +81,10 @@ query_options = combined(
 )
 """For a command that asks about the inputs."""
 
+output_option = click.option(
+    "-o", "--output", "path", type=_PATH, metavar="FILE", help="Default: standard output."
+)
+
 tensor_options = combined(
     click.option(
         "--tensor",

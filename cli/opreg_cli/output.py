@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import click
 import msgspec
 
+from opreg.workspace.files import write_atomically
 from opreg.workspace.project import Project
 from opreg_cli.page import Page, harmless, without_workflow_commands
 
@@ -38,8 +39,12 @@ def fields_of(record: msgspec.Struct) -> dict[str, Any]:
     return msgspec.structs.asdict(record)
 
 
-def write_file_content(text: str) -> None:
-    """What would go into a file: UTF-8, whatever the encoding of standard output."""
+def write_file(path: str | None, text: str, details: str = "") -> None:
+    """With no path, to standard output: as UTF-8 there too, whatever its encoding."""
+    if path is not None:
+        write_atomically(path, text.encode())
+        notices([f"wrote {path}{details}"])
+        return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     write(text)

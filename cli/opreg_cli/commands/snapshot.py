@@ -1,9 +1,8 @@
 import click
 
 from opreg.diagnostics import counted
-from opreg.workspace.files import write_atomically
 from opreg.workspace.snapshot import take_snapshot
-from opreg_cli import output
+from opreg_cli import options, output
 
 
 @click.command("snapshot")
@@ -16,14 +15,7 @@ from opreg_cli import output
 @click.option(
     "--import", "imports", multiple=True, metavar="MODULE", help="A module to import too; repeatable."
 )
-@click.option(
-    "-o",
-    "--output",
-    "path",
-    type=click.Path(readable=False),
-    metavar="FILE",
-    help="Default: standard output.",
-)
+@options.output_option
 def command(python: str | None, imports: tuple[str, ...], path: str | None) -> None:
     """Record a live PyTorch as one registry file.
 
@@ -31,8 +23,6 @@ def command(python: str | None, imports: tuple[str, ...], path: str | None) -> N
     base, or as an input to treat what the imports added as your own.
     """
     snapshot = take_snapshot(python, imports)
-    if path is None:
-        output.write_file_content(snapshot.text)
-    else:
-        write_atomically(path, snapshot.text.encode())
-        output.notices([f"wrote {path}: PyTorch {snapshot.torch}, {counted(snapshot.operators, 'operator')}"])
+    output.write_file(
+        path, snapshot.text, f": PyTorch {snapshot.torch}, {counted(snapshot.operators, 'operator')}"
+    )
