@@ -1,9 +1,10 @@
 """A base: one PyTorch version's keys and rules, and the registrations that a dispatcher starts with."""
 
+import zlib
 from functools import cached_property
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from opreg.diagnostics import Origin
 from opreg.dispatcher.records import OperatorState, Registered
@@ -46,18 +47,19 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
 class Contents(Struct, frozen=True):
     """Registrations at rest. An operator stays encoded until it is asked for, so a query pays for one."""
 
-    operators: dict[str, Raw] = {}
+    operators: dict[str, bytes] = {}
     fallbacks: dict[str, Registered] = {}
     owners: dict[str, Origin] = {}
     """Each namespace's DEF library."""
     classes: frozenset[str] = frozenset()
 
     def operator(self, name: str) -> OperatorState:
-        return msgspec.msgpack.decode(self.operators[name], type=OperatorState)
+        return msgspec.msgpack.decode(zlib.decompress(self.operators[name]), type=OperatorState)
 
 
-def encoded(state: OperatorState) -> Raw:
-    return Raw(msgspec.msgpack.encode(state))
+def encoded(state: OperatorState) -> bytes:
+    # Its kernels repeat their paths and signatures, and every query reads the whole index.
+    return zlib.compress(msgspec.msgpack.encode(state), level=1)
 
 
 class Base(Struct, frozen=True, dict=True):
