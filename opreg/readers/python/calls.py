@@ -235,7 +235,8 @@ def _bind(machine: Machine, function: Closure, arguments: Arguments) -> dict[str
         if name in given:
             variables[name] = given[name]
         elif name in defaults and not rest:
-            variables[name] = machine.evaluate(defaults[name], function.scope)
+            with machine.staying():
+                variables[name] = machine.evaluate(defaults[name], function.scope)
         else:
             variables[name] = unknown(rest)
     more = [Rest(rest.from_parameter)] if rest else []

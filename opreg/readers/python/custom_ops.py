@@ -67,7 +67,7 @@ def _define(machine: Machine, name: str, schema: Value, tags: Value, function: V
     namespace, _, short_name = name.partition("::")
     library = libraries.implied(machine, namespace)
     if not isinstance(schema, str):
-        return libraries.unreadable(machine, "schema", schema, library)
+        return libraries.unreadable(machine, "schema", schema, library, short_name)
     names = dict.fromkeys(["pt2_compliant_tag", *libraries.tag_names(machine, tags)])
     machine.depends_on(tags)
     all_tags = [Name(f"torch.Tag.{tag}") if tag else Unknown() for tag in names]

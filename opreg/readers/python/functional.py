@@ -56,9 +56,8 @@ def _register(machine: Machine, name: str, operator: Value, given: Value, argume
         elif isinstance(library, Library):
             action(library)
         else:
-            machine.not_read(
-                "the library is only known at run time", library, namespace=operator.partition("::")[0]
-            )
+            reason, namespace = "the library is only known at run time", operator.partition("::")[0]
+            machine.not_read(reason, library, namespace=namespace, operator=str(operator))
 
     def impl(function: Value, key: Value, **options: Value) -> None:
         with_library(lambda library: libraries.impl(machine, library, operator, function, key, **options))

@@ -91,10 +91,12 @@ def define(
     on_repeat: Literal["refuse", "replace"] = "refuse",
 ) -> Value:
     if not isinstance(schema, str):
-        return unreadable(machine, "schema", schema, library)
+        name, opened, _ = (schema.prefix if isinstance(schema, Unknown) else "").partition("(")
+        result = unreadable(machine, "schema", schema, library, name if opened else None)
+        return _local_name(name) if opened else result
     names = tag_names(machine, tags)
     if None in names:
-        unreadable(machine, "list of tags", tags, library)
+        unreadable(machine, "list of tags", tags, library, schema)
     machine.findings.declarations.append(
         DefDecl(
             schema=str(schema),
@@ -106,6 +108,10 @@ def define(
             **_entry(machine, library, schema),
         )
     )
+    return _local_name(schema)
+
+
+def _local_name(schema: str) -> str:
     return schema.partition("(")[0].strip().rpartition("::")[2]
 
 
@@ -134,7 +140,7 @@ def impl(
         if not isinstance(name, str):
             unreadable(machine, "operator's name", name, library)
         elif not isinstance(key, str):
-            unreadable(machine, "dispatch key", key, library)
+            unreadable(machine, "dispatch key", key, library, name)
         else:
             kernel, seen = kernels.describe(machine, function, calling, fake=fake)
             declaration = ImplDecl(
@@ -188,12 +194,16 @@ def as_library(value: Value) -> Value:
     return value.library if isinstance(value, Instance) and value.library else value
 
 
-def unreadable(machine: Machine, what: str, value: Value, library: Library | None = None) -> Unknown:
+def unreadable(
+    machine: Machine, what: str, value: Value, library: Library | None = None, operator: str | None = None
+) -> Unknown:
+    """Reports a value that is not known. `operator` is the name or schema of the only one that it affects."""
     namespace = library.declaration.namespace if library else None
     if not namespace and isinstance(value, Unknown) and "::" in value.prefix:
         namespace = value.prefix.partition("::")[0]
-    reason = isinstance(value, Unknown) and value.reason
-    return machine.not_read(reason or f"the {what} is only known at run time", value, namespace=namespace)
+    reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
+    full_name = f"{namespace}::{_local_name(operator)}" if namespace and operator else None
+    return machine.not_read(reason, value, namespace=namespace, operator=full_name)
 
 
 def _entry(machine: Machine, library: Library, text: Value) -> dict[str, Any]:

@@ -57,7 +57,8 @@ def _registering_uses(machine: Machine, call: ast.Call, scope: Scope) -> list[as
     while isinstance(root, ast.Attribute):
         root = root.value
     if isinstance(root, ast.Name) and root.id in scope.outline.imports:
-        function = machine.evaluate(call.func, scope)
+        with machine.staying():
+            function = machine.evaluate(call.func, scope)
         if isinstance(function, Name) and function.dotted in API:
             return [*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "lib")]
     return (

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from opreg.conditions import Condition, Guard
-from opreg.declarations import Effect
+from opreg.declarations import Effect, NotRead
 from opreg.diagnostics import Location, OpregError, Origin
 from opreg.readers.provider import Provider
 from opreg.readers.python.findings import Findings
@@ -124,12 +124,18 @@ class Machine(ABC):
         )
 
     def not_read(
-        self, reason: str, *causes: Value, namespace: str | None = None, help: str | None = None
+        self,
+        reason: str,
+        *causes: Value,
+        namespace: str | None = None,
+        operator: str | None = None,
+        help: str | None = None,
     ) -> Unknown:
         """Reports the current statement, and gives the value that stands for its result."""
         self.depends_on(*causes)
-        self.findings.add_not_read(self.location, reason, namespace, help)
-        return Unknown(from_parameter(causes, 3), prefix=f"{namespace}::" if namespace else "", reported=True)
+        self.findings.add_not_read(NotRead(self.location, reason, namespace, operator, help))
+        prefix = f"{namespace}::" if namespace else ""
+        return Unknown(from_parameter(causes, 3), prefix=prefix, reported=True, is_operator=bool(operator))
 
     def depends_on(self, *values: Value) -> None:
         self.findings.needs_arguments |= any(map(from_parameter, values))
@@ -142,6 +148,15 @@ class Machine(ABC):
             yield
         finally:
             self.guards = before
+
+    @contextmanager
+    def staying(self) -> Iterator[None]:
+        """For expressions that are written elsewhere, such as annotations: the statement stays the same."""
+        before = self.site, self.place
+        try:
+            yield
+        finally:
+            self.site, self.place = before
 
     @contextmanager
     def aside(self, *, keep_guards: bool = False) -> Iterator[None]:

@@ -56,7 +56,7 @@ def joined(machine: Machine, parts: Sequence[Value]) -> Value:
     for part in parts:
         if not isinstance(part, str):
             cause = part if isinstance(part, Unknown) else Unknown()
-            prefix = ("".join(known[:8]) + cause.prefix)[:_LONGEST_PREFIX]
+            prefix = ("".join(text[:_LONGEST_PREFIX] for text in known) + cause.prefix)[:_LONGEST_PREFIX]
             return replace(cause, from_parameter=any(map(from_parameter, parts)), formula=None, prefix=prefix)
         known.append(part)
     length = sum(map(len, known))

@@ -59,7 +59,7 @@ class _FileReader:
             with self._within_limits(Location(self._outline.path)):
                 self._run_uncalled()
         except OutOfStepsError as error:
-            findings.not_read[machine.location] = NotRead(location=machine.location, reason=error.message)
+            findings.add_not_read(NotRead(machine.location, error.message))
         return Reading(
             declarations=tuple(findings.declarations),
             diagnostics=tuple(dict.fromkeys(findings.diagnostics)),
@@ -72,7 +72,7 @@ class _FileReader:
         try:
             yield
         except RecursionError:
-            self._findings.add_not_read(location, "the code is nested too deeply", None, None)
+            self._findings.add_not_read(NotRead(location, "the code is nested too deeply"))
 
     def _import(self) -> None:
         for statement in self._registering_statements():

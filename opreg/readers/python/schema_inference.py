@@ -45,7 +45,8 @@ def infer_schema(
     def infer(function: Value, mutated: Value) -> Value:
         original = kernels.unwrapped(machine, function)
         try:
-            return _Inference(machine, original, mutated, tags).schema()
+            with machine.staying():
+                return _Inference(machine, original, mutated, tags).schema()
         except _RefusedError as error:
             if not (function.disguised or original.disguised):
                 related = Related(original.scope.outline.location(original.node), "the function")
@@ -61,10 +62,10 @@ def infer_schema(
                         error.help or "change the function, or write the schema out",
                     )
                 )
-            return Unknown(reason=f"the schema cannot be inferred: {error.message}")
+            return Unknown(prefix="(", reason=f"the schema cannot be inferred: {error.message}")
         except _UnresolvedError as error:
             needs_caller = from_parameter(original) or from_parameter(mutated)
-            return Unknown(needs_caller, reason=f"the schema cannot be inferred: {error.message}")
+            return Unknown(needs_caller, prefix="(", reason=f"the schema cannot be inferred: {error.message}")
 
     return machine.each_forced([kernels.settled(machine, function), mutated], infer)
 
@@ -143,7 +144,6 @@ class _Inference:
                 return str(value)
             case str():
                 return f'"{value}"'
-
             case Name(dotted=dotted) if dotted in _DTYPE_ALIASES or _DTYPE.fullmatch(dotted):
                 return _DTYPE_ALIASES.get(dotted, value.last)
             case tuple() | list() | dict() | bytes():

@@ -37,6 +37,8 @@ def call_unknown(machine: Machine, function: Value, arguments: Arguments) -> Val
 
 def call_unknown_method(machine: Machine, receiver: Value, name: str, arguments: Arguments) -> Value:
     """A method with the name of one of PyTorch's, on an unknown object."""
+    if isinstance(receiver, Unknown) and receiver.is_operator:
+        return unknown(receiver)
     node = machine.place[1]
     text = ast.unparse(node.func if isinstance(node, ast.Call) else node)[:100]
     first = arguments.args[0] if arguments.args else None

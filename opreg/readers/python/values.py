@@ -37,6 +37,8 @@ class Unknown(Object):
     """How it starts, if it is a string; `NAMESPACE::` if it is a library or an operator."""
     reported: bool = False
     """It is the result of a registration that was not read."""
+    is_operator: bool = False
+    """It is one operator, which has been reported by name."""
     reason: str = ""
     """Why it is unknown, if more can be said than that it is computed."""
 

@@ -187,10 +187,58 @@ def test_what_cannot_be_inferred():
         """,
         """
         3 uninferable-schema
-        3 not read in acme
-        5 not read in acme
-        7 not read in acme
+        3 not read in acme::f
+        5 not read in acme::g
         """,
+    )
+
+
+def test_what_is_not_read_has_the_narrowest_certain_scope():
+    check(
+        """
+        from elsewhere import key, kernel, name, rest
+        lib = Library("acme", "DEF")
+        for op in ("f", "g.out"):
+            lib.impl(op, kernel, key)
+        lib.define("h" + torch.library.infer_schema(kernel, mutates_args=()))
+        lib.define(f"i({rest}")
+        lib.define(f"j{rest}")
+        lib.impl(name, kernel, "CPU")
+        for namespace in ("one", "two"):
+            torch.library.define(f"{namespace}::{name}", "() -> ()")
+        """,
+        """
+        5 not read in acme::f
+        5 not read in acme::g.out
+        6 not read in acme::h
+        7 not read in acme::i
+        8 not read in acme
+        9 not read in acme
+        11 not read in one
+        11 not read in two
+        """,
+    )
+
+
+def test_annotations_and_defaults_do_not_move_a_registration():
+    wrapper = """
+        def add(name, function, tags=(torch.Tag.pointwise,)):
+            torch.library.define(name, torch.library.infer_schema(function, mutates_args=()), tags=tags)
+        def g(x: torch.Tensor) -> torch.Tensor: ...
+        """
+    check(
+        """
+        from wrapper import add, g
+        @custom_op("acme::f", mutates_args=())
+        def f(x: torch.Tensor, t: torch.dtype = torch.int8) -> None: ...
+        add("acme::g", g)
+        """,
+        """
+        3 acme def f(Tensor x, ScalarType t=int8) -> ()
+        3 acme CompositeExplicitAutograd f f
+        5 acme def g(Tensor x) -> Tensor
+        """,
+        {"wrapper.py": wrapper},
     )
 
 
