@@ -4,15 +4,28 @@ from collections.abc import Mapping
 
 from opreg.declarations import Reading
 from opreg.readers.provider import Provider
-from opreg.readers.python.seeds import SEEDS
+from opreg.readers.python.parts import Part
+from opreg.readers.python.seeds import REGISTRATION_SEEDS, SEEDS
 from opreg.readers.python.wrappers_config import Wrapper
 
-__all__ = ["SEEDS", "Wrapper", "read"]
+__all__ = ["REGISTRATION_SEEDS", "SEEDS", "Part", "Wrapper", "describe", "read"]
 
 
-def read(path: str, provider: Provider, wrappers: Mapping[str, Wrapper]) -> Reading:
-    """All that one file registers. `wrappers` describes, by qualified name, functions that cannot be read."""
+def read(
+    path: str, provider: Provider, wrappers: Mapping[str, Wrapper], relays: tuple[str, ...] = ()
+) -> Reading:
+    """All that one file registers. `wrappers` describes, by qualified name, functions that cannot be read.
+
+    `relays` are modules without a seed that pass a wrapper on to this file, and so are worth following.
+    """
     # Imported here, as a run with a warm cache needs only the seeds and the configuration.
     from opreg.readers.python.reader import read_file
 
-    return read_file(path, provider, wrappers)
+    return read_file(path, provider, wrappers, relays)
+
+
+def describe(part: Part, provider: Provider) -> str:
+    """A text that changes whenever the part does; else UnreadableFileError."""
+    from opreg.readers.python.outline import Outline
+
+    return Outline.of(part.path, provider).part(part.name)

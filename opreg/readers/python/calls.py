@@ -131,7 +131,7 @@ def _call_name(machine: Machine, name: Name, arguments: Arguments) -> Value:
         return functional.call(machine, API[name.dotted], arguments)
     if name.dotted in UNMODELLED:
         return machine.not_read(f"opreg does not read {name.dotted}, which is private", *arguments.values)
-    for qualified, wrapper in machine.wrappers.items():
+    for qualified, wrapper in machine.project.wrappers.items():
         if name.is_called(qualified):
             return configured.call(machine, wrapper, arguments)
     if (result := standard_library.call_function(machine, name.dotted, arguments)) is not NotImplemented:

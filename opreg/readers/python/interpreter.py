@@ -1,17 +1,15 @@
 """Joins the parts of the interpreter, and runs functions that the file itself never calls."""
 
 import ast
-from collections.abc import Mapping
 
 from msgspec import Struct
 
-from opreg.readers.provider import Provider
 from opreg.readers.python import attributes, calls, expressions
 from opreg.readers.python.imports import Name
 from opreg.readers.python.machine import Machine, OutOfStepsError
 from opreg.readers.python.namespaces import Namespaces
 from opreg.readers.python.outline import Outline
-from opreg.readers.python.reach import MAX_IMPORT_HOPS
+from opreg.readers.python.reach import MAX_IMPORT_HOPS, Project
 from opreg.readers.python.statements import Body, define_class
 from opreg.readers.python.values import (
     Arguments,
@@ -26,7 +24,6 @@ from opreg.readers.python.values import (
     Unknown,
     Value,
 )
-from opreg.readers.python.wrappers_config import Wrapper
 
 
 class Trial(Struct, frozen=True):
@@ -40,13 +37,12 @@ class Interpreter(Machine):
     def __init__(
         self,
         outline: Outline,
-        provider: Provider,
-        wrappers: Mapping[str, Wrapper],
+        project: Project,
         hops: int = MAX_IMPORT_HOPS,
         *,
         on_trial: bool = False,
     ) -> None:
-        super().__init__(outline, provider, wrappers, hops)
+        super().__init__(outline, project, hops)
         self.namespaces = Namespaces(self)
         self._on_trial = on_trial
 
@@ -75,7 +71,7 @@ class Interpreter(Machine):
         return self._on_trial or self.trial(function).is_wrapper
 
     def exports_wrapper(self, outline: Outline, dotted: str, hops: int) -> bool:
-        machine = Interpreter(outline, self.provider, self.wrappers, hops, on_trial=True)
+        machine = Interpreter(outline, self.project, hops, on_trial=True)
         try:
             first, *others = dotted.split(".")
             value = machine.lookup(first, Scope(outline))
@@ -109,12 +105,10 @@ class Interpreter(Machine):
             return Trial(False)
 
         def run() -> Trial:
-            return Interpreter(outline, self.provider, self.wrappers, self.hops, on_trial=True)._try_out(
-                function
-            )
+            return Interpreter(outline, self.project, self.hops, on_trial=True)._try_out(function)
 
         return self.provider.shared(
-            ("python trial", outline.path, node.lineno, node.col_offset, self.hops), run
+            ("python trial", outline.path, node.lineno, node.col_offset, self.hops, self.project.relays), run
         )
 
     def _try_out(self, original: Closure) -> Trial:

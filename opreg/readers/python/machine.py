@@ -2,18 +2,17 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from opreg.conditions import Condition, Guard
 from opreg.declarations import Effect, NotRead
 from opreg.diagnostics import Location, OpregError, Origin
-from opreg.readers.provider import Provider
 from opreg.readers.python.findings import Findings
 from opreg.readers.python.formulas import contradict, negation
 from opreg.readers.python.imports import Name
 from opreg.readers.python.outline import Outline, Positioned
-from opreg.readers.python.reach import Reach
+from opreg.readers.python.reach import Project, Reach
 from opreg.readers.python.values import (
     Arguments,
     Closure,
@@ -27,7 +26,6 @@ from opreg.readers.python.values import (
     from_parameter,
     unknown,
 )
-from opreg.readers.python.wrappers_config import Wrapper
 
 MAX_STEPS = 150_000
 """How much work one file may take, besides one step for each of its characters."""
@@ -42,13 +40,11 @@ class OutOfStepsError(OpregError):
 
 
 class Machine(ABC):
-    def __init__(
-        self, outline: Outline, provider: Provider, wrappers: Mapping[str, Wrapper], hops: int
-    ) -> None:
+    def __init__(self, outline: Outline, project: Project, hops: int) -> None:
         self.hops = hops
         self.outline = outline
-        self.provider = provider
-        self.wrappers = wrappers
+        self.project = project
+        self.provider = project.provider
         self.findings = Findings()
         self.guards: Condition = ()
         self.site: Place = (outline, ast.Pass(lineno=1, col_offset=0, end_lineno=1, end_col_offset=0))
@@ -63,7 +59,7 @@ class Machine(ABC):
         self.custom_ops: dict[str, CustomOp] = {}
         self.effects: dict[tuple[FunctionNode, int], tuple[Effect, ...]] = {}
         self.registering: dict[FunctionNode, bool] = {}
-        self._steps_left = MAX_STEPS + len(outline.text)
+        self._steps_left = MAX_STEPS
         self._reaches: dict[Outline, Reach] = {}
 
     @abstractmethod
@@ -96,6 +92,9 @@ class Machine(ABC):
     @abstractmethod
     def exports_wrapper(self, outline: Outline, dotted: str, hops: int) -> bool: ...
 
+    def allow_steps(self, count: int) -> None:
+        self._steps_left += count
+
     def step(self, count: int = 1) -> None:
         self._steps_left -= count
         if self._steps_left < 0:
@@ -103,9 +102,7 @@ class Machine(ABC):
 
     def reach(self, outline: Outline) -> Reach:
         if outline not in self._reaches:
-            self._reaches[outline] = Reach(
-                outline, self.provider, self.wrappers, self.exports_wrapper, self.hops
-            )
+            self._reaches[outline] = Reach(outline, self.project, self.exports_wrapper, self.hops)
         return self._reaches[outline]
 
     def at(self, node: Positioned, scope: Scope) -> None:

@@ -45,7 +45,7 @@ class Module:
         if value is UNBOUND:
             return self._star_imported(name)
         settled = self._machine.at_import and self._outline is self._machine.outline
-        if isinstance(value, CONSTANTS) and not settled and name in self._outline.rebound_globals:
+        if isinstance(value, CONSTANTS) and not settled and self._outline.is_rebound_in_a_function(name):
             return Unknown()
         if isinstance(value, list | dict) and name not in self._opened:
             self._opened.add(name)

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -10,6 +11,7 @@ from functools import cached_property
 from opreg.diagnostics import Location, OpregError
 from opreg.readers.provider import Provider
 from opreg.readers.python.imports import Name, written_imports
+from opreg.readers.python.parts import Part
 from opreg.readers.python.source import Source
 
 Positioned = ast.stmt | ast.expr
@@ -48,15 +50,54 @@ class Statement:
 
 
 class Outline(Source):
+    """Whatever it tells belongs to one of its parts, and it lets the provider know which."""
+
     @classmethod
     def of(cls, path: str, provider: Provider) -> "Outline":
-        return provider.shared(("python outline", path), lambda: cls(path, provider.text(path)))
+        return provider.shared(Part(path, "names"), lambda: cls(path, provider))
 
-    def __init__(self, path: str, text: str) -> None:
-        super().__init__(path, text)
+    def __init__(self, path: str, provider: Provider) -> None:
+        super().__init__(path, provider.text(path))
+        self._provider = provider
         self._padding = 0
         self._bound: dict[Statement, dict[str, list[Extent]]] = {}
         self._binders: dict[str, list[Statement]] = {}
+
+    def part(self, name: str) -> str:
+        match name.split():
+            case ["names"]:
+                written = [s.defines or self._written(s) for s in self.statements]
+                return repr((written, self.imports, sorted(self.defined_names)))
+            case ["rebound", variable]:
+                return str(variable in self._rebound_globals)
+            case ["grown", variable]:
+                return str(variable in self._grown_in_functions)
+            case [kind, index] if int(index) < len(self.statements):
+                statement = self.statements[int(index)]
+                return f"{statement.line if kind == 'placed' else ''} {self._written(statement)}"
+        return ""
+
+    def _uses(self, part: str) -> None:
+        self._provider.shared(Part(self.path, part), lambda: None)
+
+    def _written(self, statement: Statement) -> str:
+        """Its text without the comments and blank lines that follow it."""
+        start = statement.start
+        return self.text[start : start + len(self.code[start : statement.end].rstrip())]
+
+    def code_between(self, start: int, end: int) -> str:
+        """Some of one statement's code."""
+        self._uses(f"code {bisect_right(self.statements, start, key=lambda s: s.start) - 1}")
+        return self.code[start:end]
+
+    @property
+    def is_left_open(self) -> bool:
+        """Whether a bracket or a long string is never closed, which hides the statements after it."""
+        last = self.statements[-1]
+        code = self.code[last.start :]
+        if sum(map(code.count, "([{")) > sum(map(code.count, ")]}")):
+            return True
+        return code.endswith('"') and not self.text.endswith(('"', "'"))
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -85,6 +126,10 @@ class Outline(Source):
         yield len(code)
 
     def parsed(self, statement: Statement) -> list[ast.stmt]:
+        self._uses(f"placed {statement.index}")
+        return self._nodes(statement)
+
+    def _nodes(self, statement: Statement) -> list[ast.stmt]:
         if statement.nodes is None:
             self._padding += statement.line
             if self._padding > _MAX_PADDING:
@@ -147,7 +192,7 @@ class Outline(Source):
     def _bound_by(self, statement: Statement) -> dict[str, list[Extent]]:
         if statement not in self._bound:
             bound = self._bound[statement] = defaultdict(list)
-            for name, node in bindings(self.parsed(statement)):
+            for name, node in bindings(self._nodes(statement)):
                 bound[name] += [] if self._is_inert(node) else [self.extent(node)]
             for name in _GROWTH.findall(self.code, statement.start, statement.end):
                 bound[name] += []
@@ -171,11 +216,16 @@ class Outline(Source):
         """Those of its functions and classes, at any depth."""
         return set(_DEFINITION.findall(self.code))
 
+    def is_rebound_in_a_function(self, name: str) -> bool:
+        self._uses(f"rebound {name}")
+        return name in self._rebound_globals
+
     @cached_property
-    def rebound_globals(self) -> set[str]:
+    def _rebound_globals(self) -> set[str]:
         return {word for names in _GLOBAL.findall(self.code) for word in _WORD.findall(names)}
 
     def grows_in_a_function(self, name: str) -> bool:
+        self._uses(f"grown {name}")
         return name in self._grown_in_functions
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from opreg.readers.python.api_names import API, UNMODELLED
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.outline import Extent, Outline, UnparsableError
 from opreg.readers.python.seeds import REGISTRATION_SEEDS
+from opreg.readers.python.wrappers_config import Wrapper
 
 MAX_IMPORT_HOPS = 4
 """How many modules may lie between a statement and the call to PyTorch that it leads to."""
@@ -27,24 +28,27 @@ _DECORATOR_OR_CALL = re.compile(r"\n[ \t]*+(?:@([\w.]++)|([\w.]++)\()|\n\w++ = (
 _DEFINITION = ("def ", "async def ", "class ", "@")
 
 
-def mentions_method(code: str) -> bool:
-    return bool(_METHOD.search(code))
+class Project(Struct, frozen=True):
+    """What a reading is told of the code around its file."""
+
+    provider: Provider
+    wrappers: Mapping[str, Wrapper]
+    relays: tuple[str, ...]
 
 
 class Reach:
     """Follows names through one module, and through its imports.
 
-    Following every import would read the whole project. So an import is followed if its module holds a seed,
-    if it only passes a name on, or if the first module has it as a decorator or a top-level call.
+    Following every import would read the whole project. So an import is followed if its module holds a seed
+    or is a relay, if it only passes a name on, or if the first module has it as a decorator or a top-level
+    call.
     """
 
-    def __init__(
-        self, outline: Outline, provider: Provider, wrappers: Collection[str], confirm: Confirm, hops: int
-    ) -> None:
+    def __init__(self, outline: Outline, project: Project, confirm: Confirm, hops: int) -> None:
         self._confirm = confirm
         self._outline = outline
-        self._provider = provider
-        self._wrappers = wrappers
+        self._project = project
+        self._provider = project.provider
         self._hops = hops
         self._follows_calls = False
         self._known: dict[Extent, bool] = {}
@@ -70,7 +74,7 @@ class Reach:
     def _through(self, name: Name, likely: bool) -> bool:
         if name.dotted in API or name.dotted in UNMODELLED or name.dotted == "torch.library":
             return True
-        if any(map(name.is_called, self._wrappers)):
+        if any(map(name.is_called, self._project.wrappers)):
             return True
         if not likely and self._seeded_names.isdisjoint(name.dotted.split(".")[:-1] or [""]):
             return False
@@ -81,20 +85,22 @@ class Reach:
             return False
         inner = ".".join(attributes)
         return self._provider.shared(
-            ("python reach", path, inner, self._hops), lambda: self._registers_in(path, inner)
+            ("python reach", path, inner, self._hops, self._project.relays),
+            lambda: self._registers_in(path, inner),
         )
 
     def _seeded(self) -> set[str]:
         def find() -> set[str]:
-            return {path for seed in REGISTRATION_SEEDS for path in self._provider.containing(seed, "python")}
+            holders = (self._provider.containing(seed, "python") for seed in REGISTRATION_SEEDS)
+            return set(self._project.relays).union(*holders)
 
-        return self._provider.shared("python seeded", find)
+        return self._provider.shared(("python seeded", self._project.relays), find)
 
     @cached_property
     def _seeded_names(self) -> set[str]:
         """The last part of each seeded module's name, which spares most look-ups."""
         return self._provider.shared(
-            "python seeded names",
+            ("python seeded names", self._project.relays),
             lambda: {
                 "",
                 *(p.removesuffix(".py").removesuffix("/__init__").split("/")[-1] for p in self._seeded()),
@@ -104,7 +110,7 @@ class Reach:
     def _registers_in(self, path: str, dotted: str) -> bool:
         try:
             outline = Outline.of(path, self._provider)
-            reach = Reach(outline, self._provider, self._wrappers, self._confirm, self._hops - 1)
+            reach = Reach(outline, self._project, self._confirm, self._hops - 1)
             if any(reach.through(name, likely=True) for name in reach._imports_of(dotted)):
                 return True
             sources = outline.sources(dotted.partition(".")[0])
@@ -164,7 +170,7 @@ class _Scan(Struct, frozen=True):
 
 
 def _scan(outline: Outline, start: int, end: int) -> _Scan | None:
-    code, imports = outline.code[start:end], outline.imports
+    code, imports = outline.code_between(start, end), outline.imports
     if "mutates_args" in code or _METHOD.search(code):
         return None
     imported, heads = [], dict[str, None]()

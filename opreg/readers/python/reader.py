@@ -16,6 +16,7 @@ from opreg.readers.python.calls import is_nested, may_register
 from opreg.readers.python.interpreter import Interpreter
 from opreg.readers.python.machine import OutOfStepsError, Place
 from opreg.readers.python.outline import Outline, Statement, UnparsableError
+from opreg.readers.python.reach import Project
 from opreg.readers.python.seeds import SEEDS
 from opreg.readers.python.values import Arguments, Class, Closure, Instance, Unknown, Value
 from opreg.readers.python.wrappers_config import Wrapper
@@ -24,16 +25,19 @@ WHOLE_PARSE_LIMIT = 4096
 """In a file with more characters, only the top-level statements that are needed are parsed."""
 
 
-def read_file(path: str, provider: Provider, wrappers: Mapping[str, Wrapper]) -> Reading:
+def read_file(
+    path: str, provider: Provider, wrappers: Mapping[str, Wrapper], relays: tuple[str, ...]
+) -> Reading:
     try:
+        provider.text(path)  # Other modules count by their parts, this one as a whole.
         outline = Outline.of(path, provider)
     except UnreadableFileError as error:
         return Reading(not_read=(NotRead(location=Location(path), reason=error.message, help=error.help),))
     comments = tuple(outline.comments())
     try:
-        if len(outline.text) <= WHOLE_PARSE_LIMIT or "\0" in outline.text:
+        if len(outline.text) <= WHOLE_PARSE_LIMIT or "\0" in outline.text or outline.is_left_open:
             outline.parse_whole()
-        reading = _FileReader(Interpreter(outline, provider, wrappers)).read()
+        reading = _FileReader(Interpreter(outline, Project(provider, wrappers, relays))).read()
     except UnparsableError as error:
         reason = f"the file does not parse as Python: {error.message}"
         location = error.location if error.location.path == path else Location(path)
@@ -52,6 +56,7 @@ class _FileReader:
 
     def read(self) -> Reading:
         machine, findings = self._machine, self._findings
+        machine.allow_steps(len(self._outline.text))
         try:
             self._import()
             machine.at_import = False
@@ -93,14 +98,14 @@ class _FileReader:
         return found
 
     def _add_reexport_leads(self) -> None:
-        """Imports that pass a way to register on, under a name that no seed or lead would find."""
+        """Imports that pass a way to register on."""
         outline, reach = self._outline, self._machine.reach(self._outline)
         is_package = outline.path.endswith("__init__.py")
         for alias, names in outline.imports.items():
             for name in names:
-                is_found = alias == name.last and _is_distinctive(alias) and name.dotted not in API
-                is_found |= any(seed in alias for seed in SEEDS)
-                if alias == "*" or is_found or not reach.through(name):
+                if alias == "*" or not reach.through(name):
+                    continue
+                if name.dotted in API and any(seed in alias for seed in SEEDS):
                     continue
                 is_unused = outline.code.count(alias) <= name.dotted.count(alias) + (alias != name.last)
                 if is_package or is_unused or f'"{alias}"' in outline.text:

@@ -9,7 +9,7 @@ import msgspec
 from opreg.declarations import OperatorUse, Unit
 from opreg.workspace import cache
 from opreg.workspace.config import Config
-from opreg.workspace.sources.code import CodeReader, Job, Progress
+from opreg.workspace.sources.code import CodeReader, Progress
 from opreg.workspace.sources.results import Result, not_read
 from opreg.workspace.sources.standalone import read_all_uses, read_yaml_files
 from opreg.workspace.sources.targets import Targets
@@ -69,18 +69,18 @@ def gather(
         index, file = wanted[path]
         if verdict.source is not None:
             sources.append(file)
-            results |= {Job(path, name): verdict.source for name in targets.of(file)}
+            results |= {(path, name): verdict.source for name in targets.of(file)}
         elif verdict.registry or file.named:
             registries.append((index, path))
 
-    found = [_Found(wanted[job.path][0], *job, result) for job, result in results.items()]
+    found = [_Found(wanted[path][0], path, name, result) for (path, name), result in results.items()]
     found += (_Found(index, path, None, not_read(path, reason)) for path, index, reason in unlisted)
     return Gathered(key, sorted(registries), sources, found)
 
 
 def _read_code(
     key: object, files: list[File], config: Config, targets: Targets, progress: Progress | None
-) -> dict[Job, Result]:
+) -> dict[tuple[str, str | None], Result]:
     earlier = latest = 0
 
     def report(done: int, total: int) -> None:

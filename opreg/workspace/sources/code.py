@@ -12,7 +12,7 @@ from opreg.readers.provider import Language, Provider
 from opreg.workspace import cache
 from opreg.workspace.config import Config
 from opreg.workspace.sources.forking import run_jobs
-from opreg.workspace.sources.provider import Question, RecordingProvider
+from opreg.workspace.sources.provider import Question, RecordingProvider, whole_of
 from opreg.workspace.sources.results import Result, attempt
 from opreg.workspace.sources.targets import Targets
 from opreg.workspace.sources.walk import File
@@ -25,6 +25,8 @@ class Job(NamedTuple):
 
     path: str
     target: str | None
+    relays: tuple[str, ...] = ()
+    """The Python modules without a seed that are known to pass a wrapper on to it."""
 
 
 class _Done(Struct, frozen=True, array_like=True, gc=False):
@@ -53,16 +55,17 @@ class CodeReader:
         self._wanted = {path for path, file in self._files.items() if targets.wanted(file)}
         self._provider = RecordingProvider(self._key, language, files)
         self._done: dict[Job, _Done] = {}
+        self._relays: dict[str, set[str]] = {}
 
-    def read(self, progress: Progress) -> dict[Job, Result]:
+    def read(self, progress: Progress) -> dict[tuple[str, str | None], Result]:
         """The inputs' files that hold a seed word, or a lead from another file, to a fixed point."""
         if not self._wanted:
             return {}
         stored = self._fetch()
         reusable = self._still_valid(stored)
-        seeds = cpp.SEEDS if self._language == "c++" else python.SEEDS
+        seeds = {*(cpp.SEEDS if self._language == "c++" else python.SEEDS), *self._wrapper_words()}
         chosen: set[str] = set()
-        batch, read_count = self._next_batch({*seeds, *self._wrapper_words()}, chosen), 0
+        batch, read_count = self._next_batch(seeds, chosen), 0
         while batch:
             chosen |= batch
             jobs = self._jobs(batch)
@@ -70,11 +73,13 @@ class CodeReader:
             self._done |= {job: reusable[job] for job in jobs if job in reusable}
             self._do_all(stale, read_count, progress)
             read_count += len(stale)
-            batch = self._next_batch({lead for job in jobs for lead in self._done[job].result.leads}, chosen)
+            leads = {lead for job in jobs for lead in self._done[job].result.leads}
+            batch = self._next_batch(leads, chosen)
+            batch |= self._add_relays(jobs) & chosen
         if read_count:
             progress(read_count, read_count)
         self._save(stored)
-        return {job: done.result for job, done in self._done.items() if job.path in self._wanted}
+        return {job[:2]: self._done[job].result for job in self._jobs(chosen & self._wanted)}
 
     def _next_batch(self, words: set[str], chosen: set[str]) -> set[str]:
         contents = self._provider.contents(self._language)
@@ -86,6 +91,21 @@ class CodeReader:
         # The files around the inputs matter only for their leads, and reading all inputs can be less work.
         return left if len(batch - left) > len(left - batch) else batch
 
+    def _add_relays(self, jobs: list[Job]) -> set[str]:
+        """Gives the files that have gained any."""
+        if self._language != "python":
+            return set()
+        contents, gained = self._provider.contents("python"), set()
+        seeded = contents.holding(python.REGISTRATION_SEEDS)
+        for job in (job for job in jobs if job.path not in seeded):
+            # A lead that starts with a dot is a method of PyTorch's, not a wrapper's name.
+            names = [lead for lead in self._done[job].result.leads if not lead.startswith(".")]
+            for path in contents.holding(names) - {job.path}:
+                if new := {job.path, *job.relays} - self._relays.setdefault(path, set()) - {path}:
+                    self._relays[path] |= new
+                    gained.add(path)
+        return gained
+
     def _fetch(self) -> _Stored:
         config = self._config
         settings = ascii((config.defines, config.targets) if self._language == "c++" else config.wrappers)
@@ -93,6 +113,7 @@ class CodeReader:
         return stored if stored and stored.settings == settings else _Stored(settings)
 
     def _still_valid(self, stored: _Stored) -> Mapping[Job, _Done]:
+        self._provider.adopt(stored.answers)
         changed = {
             question for question, old in stored.answers.items() if self._provider.answer(question) != old
         }
@@ -104,7 +125,7 @@ class CodeReader:
 
     def _jobs(self, paths: Iterable[str]) -> list[Job]:
         return [
-            Job(path, target)
+            Job(path, target, tuple(sorted(self._relays.get(path, ()))))
             for path in sorted(paths)
             for target in (self._targets.of(self._files[path]) if path in self._wanted else [None])
         ]
@@ -123,11 +144,13 @@ class CodeReader:
         for index, encoded in run_jobs(len(jobs), run, run_in_copy, report).items():
             done, answers = msgspec.msgpack.decode(encoded, type=tuple[_Done, dict[Question, str]])
             # The two processes disagree only if a file has just been edited.
+            self._provider.adopt(answers)
             is_current = answers == self._answers(done.questions)
             self._done[jobs[index]] = done if is_current else self._do(jobs[index])
 
     def _answers(self, questions: Iterable[Question]) -> dict[Question, str]:
-        return {question: self._provider.answer(question) for question in questions}
+        asked = {each for question in questions for each in (question, whole_of(question))}
+        return {question: self._provider.answer(question) for question in asked}
 
     def _do(self, job: Job) -> _Done:
         def read() -> Reading:
@@ -136,7 +159,8 @@ class CodeReader:
 
         with self._provider.recording() as questions:
             result = attempt(job.path, read)
-        return _Done(result, frozenset(questions))
+        covered = {question for question in questions if question != whole_of(question) in questions}
+        return _Done(result, frozenset(questions - covered))
 
     def _save(self, before: _Stored) -> None:
         questions = set().union(*(done.questions for done in self._done.values()))
@@ -150,4 +174,4 @@ def _read(language: Language, job: Job, provider: Provider, config: Config) -> R
     if language == "c++":
         own = {} if job.target is None else config.targets[job.target].defines
         return cpp.read(job.path, provider, config.defines | own)
-    return python.read(job.path, provider, config.wrappers)
+    return python.read(job.path, provider, config.wrappers, job.relays)

@@ -1,12 +1,13 @@
 """The provider that readers get: it answers from the project's files, and notes who asked what."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from opreg.readers.provider import Language
+from opreg.readers import python
+from opreg.readers.provider import Language, UnreadableFileError
 from opreg.workspace import cache
 from opreg.workspace.files import shown_path
 from opreg.workspace.sources.contents import Contents
@@ -16,7 +17,12 @@ from opreg.workspace.sources.walk import File
 T = TypeVar("T")
 
 Question = str
-"""`text:PATH`, `ending:SUFFIX` or `LANGUAGE:WORD`."""
+"""`text:PATH`, `part:NAME:PATH`, `ending:SUFFIX` or `LANGUAGE:WORD`."""
+
+
+def whole_of(question: Question) -> Question:
+    """For a question about a part of a file, the one about its text. Any other stays as it is."""
+    return f"text:{question.split(':', 2)[2]}" if question.startswith("part:") else question
 
 
 class RecordingProvider:
@@ -29,6 +35,7 @@ class RecordingProvider:
         self._contents: dict[Language, Contents] = {}
         self._asked: list[set[Question]] = [set()]
         self._shared: dict[Hashable, tuple[Any, set[Question]]] = {}
+        self._parts: dict[Question, str] = {}
         self._endings: dict[str, tuple[str, ...]] = {}
 
     def text(self, path: str) -> str:
@@ -50,6 +57,9 @@ class RecordingProvider:
         else:
             with self.recording() as questions:
                 self._shared[key] = compute(), questions
+                if isinstance(key, python.Part):
+                    questions.clear()
+                    questions.add(f"part:{key.name}:{shown_path(key.path)}")
         return cast(T, self._shared[key][0])
 
     @contextmanager
@@ -71,12 +81,28 @@ class RecordingProvider:
         topic, _, subject = question.partition(":")
         if topic == "text":
             return self.contents(self._language).digest(subject)
+        if topic == "part":
+            if question not in self._parts:
+                self._parts[question] = self._digest_of_part(*subject.split(":", 1))
+            return self._parts[question]
         paths = (
             self._ending_in(subject)
             if topic == "ending"
             else self._containing(subject, cast(Language, topic))
         )
         return cache.digest("\0".join(paths).encode()) if paths else ""
+
+    def adopt(self, answers: Mapping[Question, str]) -> None:
+        """Takes over earlier answers about the parts of unchanged files, which spares opening them."""
+        for question, answer in answers.items():
+            if (whole := whole_of(question)) != question and answers[whole] == self.answer(whole):
+                self._parts[question] = answer
+
+    def _digest_of_part(self, name: str, path: str) -> str:
+        try:
+            return cache.digest(python.describe(python.Part(path, name), self).encode(errors="surrogatepass"))
+        except UnreadableFileError:
+            return ""
 
     def contents(self, language: Language) -> Contents:
         if language not in self._contents:

@@ -33,6 +33,13 @@ def test_what_is_past_a_limit_is_not_read(source):
     assert reading(f"\n{source}").not_read
 
 
+@pytest.mark.parametrize("opening", ['"""', "("])
+def test_what_is_left_open_in_a_large_file_is_reported(opening):
+    filler = "def f(): pass\n" * 1000
+    (entry,) = reading(f"\n{filler}x = {opening}\n{filler}").not_read
+    assert "does not parse" in entry.reason
+
+
 def test_modules_that_import_each_other():
     others = {"a.py": "\nfrom b import name", "b.py": "\nfrom a import name"}
     assert len(reading(f"\nfrom a import name\n{DEFINE}", others).not_read) == 1
@@ -55,6 +62,6 @@ def fuzz(seed):
         assert all(use.location.line <= text.count("\n") + 1 for use in read_uses(path, text))
 
 
-def test_damaged_sources_give_readings_that_the_cache_can_store():
-    for seed in range(30):
+def test_damaged_sources_give_readings_that_the_cache_can_store(fuzz_rounds):
+    for seed in range(fuzz_rounds(30)):
         fuzz(seed)

@@ -39,7 +39,7 @@ class Project:
         units = self.gather(*inputs).units()
         return [(each.location.path, each.reason) for unit in units for each in unit.reading.not_read]
 
-    def reader(self, path, provider, settings):
+    def reader(self, path, provider, settings, relays=()):
         self.read.append(path)
         lines = [line.partition(" ")[::2] for line in provider.text(path).split("\n")]
         outcomes = [self._run(command, argument, provider, settings) for command, argument in lines]
