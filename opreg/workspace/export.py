@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from opreg.declarations import KernelEntry
+from opreg.diagnostics import InputError
 from opreg.loader.flatten import flattened, losses
 from opreg.readers.snapshot.header import Layer
 from opreg.readers.snapshot.layers import first_layer
@@ -24,6 +25,9 @@ class Export(msgspec.Struct, frozen=True):
 
 def export(project: Project, output: str | None) -> Export:
     """Paths are spelled from the folder of `output`, else from the current one."""
+    if output and os.path.realpath(output) in {os.path.realpath(unit.path) for unit in project.loaded.units}:
+        help = "write it somewhere else, or remove it first if it is an earlier export"
+        raise InputError(f"{output} is one of the inputs, and would be overwritten", help=help)
     folder = os.path.dirname(output or "") or "."
 
     def relative(path: str) -> str:

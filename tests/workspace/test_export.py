@@ -56,3 +56,12 @@ def test_kernels_that_replace_the_bases_still_do(write, opreg_cli):
     write("backend.yaml", "backend: CPU\ncpp_namespace: n\nsupported:\n  - sin\n")
     opreg_cli("export", "backend.yaml", "-o", "out.yaml")
     assert dumps("out.yaml") == dumps("backend.yaml")
+
+
+def test_an_input_is_never_overwritten(write, opreg_cli):
+    write("ops.cpp", 'TORCH_LIBRARY(n, m) { m.def("f() -> ()"); }')
+    assert opreg_cli("export", ".", "-o", "all.yaml").status == 0
+    for path in ("all.yaml", "ops.cpp"):
+        before = Path(path).read_text()
+        assert opreg_cli("export", ".", "-o", path).status == 2
+        assert Path(path).read_text() == before
