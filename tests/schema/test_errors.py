@@ -51,9 +51,9 @@ def test_what_is_within_the_limits_is_read(argument):
     assert str(parse_schema(text)) == str(parse_printed(text)) == text
 
 
-def test_printing_then_reading_gives_the_same_text_and_types():
+def test_printing_then_reading_gives_the_same_text_and_types(fuzz_rounds):
     accepted = 0
-    for text in generator.schemas(seed=1, count=3000):
+    for text in generator.schemas(seed=1, count=fuzz_rounds(3000)):
         try:
             schema = parse_schema(text)
         except SchemaError:
@@ -66,9 +66,9 @@ def test_printing_then_reading_gives_the_same_text_and_types():
 
 
 @pytest.mark.parametrize("parse", [parse_schema, parse_printed, parse_signature, parse_name])
-def test_damaged_text_is_read_or_refused_with_a_position(parse):
+def test_damaged_text_is_read_or_refused_with_a_position(parse, fuzz_rounds):
     rng = random.Random(2)
-    for text in generator.schemas(seed=2, count=1000):
+    for text in generator.schemas(seed=2, count=fuzz_rounds(1000)):
         damaged = generator.mutated(rng, text[text.find("(") :] if parse is parse_signature else text)
         try:
             assert str(parse(damaged))
