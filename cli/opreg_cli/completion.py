@@ -52,11 +52,22 @@ def _project(context: click.Context) -> Project:
 
 @_completer()
 def operators(context: click.Context, typed: str) -> Iterable[str]:
-    """Full names, bare ones, and the spellings of `torch.ops`."""
-    names = _project(context).dispatcher.operator_names()
+    """Full names, bare ones, and the spellings of `torch.ops`; the inputs' own first."""
+    dispatcher = _project(context).dispatcher
+    names = [*dispatcher.changed_names(), *dispatcher.operator_names()]
     bare = [name.partition("::")[2] for name in names] if typed else []
     dotted = [name.replace("::", ".") for name in names] if "." in typed else []
     return [*names, *bare, *dotted, *(f"torch.ops.{name}" for name in dotted)]
+
+
+@_completer()
+def namespaces(context: click.Context, typed: str) -> Iterable[str]:
+    return (name.partition("::")[0] for name in _project(context).dispatcher.operator_names())
+
+
+@_completer()
+def tags(context: click.Context, typed: str) -> Iterable[str]:
+    return _project(context).base.rules.tags
 
 
 @_completer(",")
@@ -97,3 +108,8 @@ def versions(context: click.Context, parameter: click.Parameter, typed: str) -> 
     """A bundled version, else a file."""
     found = [CompletionItem(version) for version in _continuing(typed, bundled_versions())]
     return found or [CompletionItem(typed, type="file")]
+
+
+def sides(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """A file, unless the word starts like a bundled version."""
+    return versions(context, parameter, typed) if typed else [CompletionItem(typed, type="file")]

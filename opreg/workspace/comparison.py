@@ -7,8 +7,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from opreg.diagnostics import InputError, listed
+from opreg.query.coverage.backend import autocast_key_of, autograd_key_of
+from opreg.query.diff.records import Focus
 from opreg.query.diff.side import Side
-from opreg.workspace.bases import bundled_versions, choose_base
+from opreg.workspace.bases import BaseChoice, bundled_versions, choose_base
 from opreg.workspace.project import Project, Request
 
 Opener = Callable[..., Project]
@@ -20,12 +22,16 @@ def open_pair(
 ) -> tuple[Project, Project]:
     """A side that names no base takes the request's, else the other side's, else the usual one."""
     asked = choose_base(request.torch) if request.torch else None
-    first, second = (_open(side, request, open_project) for side in (old, new))
-    for project, other in ((first, second), (second, first)):
-        choice = asked or (other.base_choice if _names_its_base(other) else None)
-        if choice and not _names_its_base(project):
-            project.base_choice = choice
-            project.notices = [choice.notice] if choice.notice else []
+
+    def opened(side: str, default_base: BaseChoice | None) -> Project:
+        return open_project(
+            _request_for(side, request), default_base=default_base, use_configured_sources=False
+        )
+
+    first = opened(old, asked)
+    second = opened(new, asked or first.own_base)
+    if second.own_base and not (asked or first.own_base):
+        first = opened(old, second.own_base)
     return first, second
 
 
@@ -35,22 +41,20 @@ def side_of(project: Project) -> Side:
     return Side(project.dispatcher, is_snapshot=is_snapshot, sources=project.loaded if has_sources else None)
 
 
-def touched_operators(project: Project) -> set[str]:
+def focus_on(project: Project) -> Focus:
     """What the inputs define or implement in any build, even where this base would refuse it."""
-    return {step.operator for step in project.loaded.steps if step.operator}
+    steps, base = project.loaded.steps, project.base
+    keys = {step.key for step in steps if step.key}
+    backends = filter(base.keys.is_backend, keys)
+    wrappers = {key_of(base, key) for key in backends for key_of in (autograd_key_of, autocast_key_of)}
+    operators = frozenset(step.operator for step in steps if step.operator)
+    return Focus(operators, frozenset(filter(None, keys | wrappers)))
 
 
-def _open(side: str, request: Request, open_project: Opener) -> Project:
+def _request_for(side: str, request: Request) -> Request:
     if os.path.exists(side):
-        request = replace(request, inputs=(side,), torch=None)
-    elif re.match(r"v?\d+\.\d", side) and not side.endswith((".yaml", ".yml")):
-        request = replace(request, inputs=(), torch=side, target=None)
-    else:
-        help = f"a side is a snapshot, a registry, a source tree, or {listed(bundled_versions(), 'or')}"
-        raise InputError(f"{side!r} is neither an existing path nor a PyTorch version", help=help)
-    return open_project(request, use_configured_sources=False)
-
-
-def _names_its_base(project: Project) -> bool:
-    outlines = (each.outline for each in project.registries)
-    return bool(project.request.torch) or any(each.is_snapshot or each.torch for each in outlines)
+        return replace(request, inputs=(side,), torch=None)
+    if re.match(r"v?\d+\.\d", side) and not side.endswith((".yaml", ".yml")):
+        return replace(request, inputs=(), torch=side, target=None)
+    help = f"a side is a snapshot, a registry, a source tree, or {listed(bundled_versions(), 'or')}"
+    raise InputError(f"{side!r} is neither an existing path nor a PyTorch version", help=help)

@@ -90,9 +90,10 @@ class Project:
             self.sources = gather(self.inputs, self.config, request.target, progress)
             named = self.sources.registries
         self.registries = with_includes(named)
-        self.named_base = self._named_base()
-        """The base that the request, the inputs or the configuration names, if any does."""
-        self.base_choice = self.named_base or default_base or choose_base(None)
+        self.own_base = self._own_base()
+        """The base that the request or the inputs name, if any does."""
+        self.named_base = self.own_base or default_base or self._configured_base()
+        self.base_choice = self.named_base or choose_base(None)
         self.builtins = request.builtins and all(
             each.outline.builtins is not False for each in self.registries
         )
@@ -164,7 +165,7 @@ class Project:
         cache.store(("loaded", self.identity), outcome)
         return outcome
 
-    def _named_base(self) -> BaseChoice | None:
+    def _own_base(self) -> BaseChoice | None:
         if self.request.torch:
             asked = choose_base(self.request.torch)
             # A snapshot that is an input too gives its second layer there, and not twice.
@@ -175,8 +176,9 @@ class Project:
             claims = [_claim(each) for each in self.registries if each.path in named]
             help = "make them agree, or choose one with `--torch`"
             raise InputError(f"the inputs name different bases: {listed(claims)}", help=help)
-        if named:
-            return next(iter(named.values()))
+        return next(iter(named.values()), None)
+
+    def _configured_base(self) -> BaseChoice | None:
         if self.config.torch:
             return _located(self.config.place_of("torch"), lambda: choose_base(self.config.torch))
         return None

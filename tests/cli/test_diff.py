@@ -71,3 +71,12 @@ def test_a_long_schema_is_shown_where_it_differs(write, opreg_cli):
     lines = [line.strip() for line in opreg_cli("diff", "a.yaml", "b.yaml").out.splitlines()]
     assert "- (..., Tensor x4, Tensor x5, Tensor x6, ..." in lines
     assert "+ (..., Tensor x4, int x5, Tensor x6, ..." in lines
+
+
+def test_narrowing_keeps_only_the_fallbacks_and_keys_of_the_inputs_backends(write, opreg_cli):
+    source = 'TORCH_LIBRARY(n, m) { m.def("f() -> ()"); m.impl("f", c10::DispatchKey::KEY, f); }'
+    write("cpu.cpp", source.replace("KEY", "CPU"))
+    write("npu.cpp", source.replace("KEY", "PrivateUse1"))
+    assert opreg_cli("diff", "2.4", "2.16", "-r", "cpu.cpp", "--exit-code").status == 0
+    report = opreg_cli("diff", "2.4", "2.16", "-r", "npu.cpp", "--format", "json").json
+    assert [each["key"] for each in report["fallbacks"]] == ["AutogradPrivateUse1"]

@@ -1,16 +1,16 @@
 import click
 
 from opreg.query.diff.compare import compare
-from opreg.workspace.comparison import open_pair, side_of, touched_operators
+from opreg.workspace.comparison import focus_on, open_pair, side_of
 from opreg.workspace.project import Request
-from opreg_cli import options, output
+from opreg_cli import completion, options, output
 from opreg_cli.render.diff import render_diff
 from opreg_cli.session import Session
 
 
 @click.command("diff")
-@click.argument("old", metavar="A", type=click.Path(readable=False))
-@click.argument("new", metavar="B", type=click.Path(readable=False))
+@click.argument("old", metavar="A", shell_complete=completion.sides)
+@click.argument("new", metavar="B", shell_complete=completion.sides)
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there are differences.")
 @click.option("--all", "everything", is_flag=True, help="Show every difference.")
 @options.formats()
@@ -30,7 +30,7 @@ def command(
     here: it narrows the answer to the operators that those inputs define or implement.
     """
     first, second = open_pair(old, new, request, session.open)
-    only = touched_operators(session.open(request, use_configured_sources=False)) if request.inputs else None
+    only = focus_on(session.open(request, use_configured_sources=False)) if request.inputs else None
     sides = side_of(first), side_of(second)
     diff = compare(*sides, only)
     output.notices(
@@ -42,10 +42,10 @@ def command(
             inputs=[*first.inputs, *second.inputs],
             old={"torch": first.version, "inputs": first.inputs},
             new={"torch": second.version, "inputs": second.inputs},
-            narrowed_to=None if only is None else sorted(only),
+            narrowed_to=None if only is None else sorted(only.operators),
             **output.fields_of(diff),
         )
     else:
         with output.page(f"{first.title} -> {second.title}") as page:
-            render_diff(page, diff, sides, None if only is None else len(only), everything)
+            render_diff(page, diff, sides, None if only is None else len(only.operators), everything)
     return int(exit_code and diff.differs)

@@ -1,11 +1,12 @@
 """The comparison itself."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from opreg.dispatcher.operator import Operator
 from opreg.query.diff.kernels import KernelComparer
 from opreg.query.diff.records import (
     Diff,
+    Focus,
     KernelChange,
     LoneOperator,
     OperatorChange,
@@ -24,8 +25,8 @@ _DEF_FIELDS = {
 }
 
 
-def compare(old: Side, new: Side, only: Collection[str] | None = None) -> Diff:
-    """What turns `old` into `new`; with `only`, among the operators of those names."""
+def compare(old: Side, new: Side, only: Focus | None = None) -> Diff:
+    """What turns `old` into `new`."""
     return _Comparison(old, new).result(only)
 
 
@@ -37,10 +38,10 @@ class _Comparison:
         self.has_same_keys = old.dispatcher.base.key_data == new.dispatcher.base.key_data
         self.key_order = old.dispatcher.keys.enum_order | new.dispatcher.keys.enum_order
 
-    def result(self, only: Collection[str] | None) -> Diff:
+    def result(self, only: Focus | None) -> Diff:
         old, new = self.old.dispatcher, self.new.dispatcher
         added, removed, changed = {}, {}, []
-        for name in sorted(self._names() if only is None else self._names().intersection(only)):
+        for name in sorted(self._names() if only is None else self._names() & only.operators):
             was, now = old.find(name), new.find(name)
             if was and now:
                 changed.append(self._operator_change(was, now))
@@ -48,15 +49,16 @@ class _Comparison:
                 added[name] = _lone(now, self.new)
             elif was:
                 removed[name] = _lone(was, self.old)
+        keys = self.key_order if only is None else only.keys
         has_classes = only is None and not self.sources
         return Diff(
             tuple(added),
             tuple(removed),
             tuple(filter(None, changed)),
-            tuple(self._fallback_changes()),
+            tuple(each for each in self._fallback_changes() if each.key in keys),
             added | removed,
-            tuple(key for key in new.keys.slots if key not in old.keys.enum_order),
-            tuple(key for key in old.keys.slots if key not in new.keys.enum_order),
+            tuple(key for key in new.keys.slots if key in keys and key not in old.keys.enum_order),
+            tuple(key for key in old.keys.slots if key in keys and key not in new.keys.enum_order),
             tuple(sorted(new.classes - old.classes)) if has_classes else (),
             tuple(sorted(old.classes - new.classes)) if has_classes else (),
         )

@@ -7,6 +7,14 @@ from msgspec import Struct
 from opreg.dispatcher.records import Label
 
 
+class Focus(Struct, frozen=True):
+    """What a narrowed comparison is about."""
+
+    operators: frozenset[str]
+    keys: frozenset[str]
+    """Those whose fallback, and whose coming or going, matters to them."""
+
+
 class KernelChange(Struct, frozen=True):
     """A kernel, or a fallback, that came, went or changed."""
 
