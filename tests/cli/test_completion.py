@@ -55,12 +55,20 @@ def bash(ask):
         ("dispatch mm --under inf", ["inference"]),
         ("ops --torch 2.1", ["2.14", "2.16"]),
         ("ops --torch snap", ["file,snap"]),
+        ("diff 2.4 2.1", ["2.14", "2.16"]),
+        ("diff 2.4 acm", ["file,acm"]),
+        ("coverage -r acme.yaml --namespace ac", ["acme"]),
+        ("coverage --tag cor", ["core"]),
         ("rules duplicate-d", ["duplicate-def"]),
         ("lint --select refused,hou", ["refused,housekeeping"]),
     ],
 )
 def test_bash(bash, line, offers):
     assert bash(line) == offers
+
+
+def test_the_inputs_own_operators_come_first(bash):
+    assert bash("dispatch -r acme.yaml res")[0] == "rescale"
 
 
 def test_zsh_and_fish_get_whole_words(ask):

@@ -82,7 +82,7 @@ def test_a_file_of_names(write, opreg_cli):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "--backend"),
+        (["--backend", ""], "no dispatch key"),
         (["--backend", "CUDO"], "did you mean CUDA"),
         (["--backend", "AutogradXLA"], "did you mean XLA"),
         (["--backend", "CompositeExplicitAutograd"], "not the key of a backend"),
@@ -99,3 +99,15 @@ def test_what_cannot_be_answered(write, opreg_cli, arguments, words):
     result = opreg_cli("coverage", *arguments)
     assert (result.status, result.out) == (2, "")
     assert words in result.err
+
+
+def test_with_no_inputs_the_matrix_is_the_bases(write, opreg_cli):
+    result = opreg_cli("coverage", "--format", "json")
+    rows = {row["name"]: row["backends"] for row in result.json["operators"]}
+    assert (result.status, rows["aten::nonzero"]) == (0, {"CPU": "kernel", "CUDA": "kernel"})
+    assert "-r PATH" in result.err
+    assert "QuantizedCPU" in opreg_cli("coverage", "--namespace", "quantized").out
+
+
+def test_a_fallback_that_no_call_would_miss_is_no_gap(write, opreg_cli):
+    assert opreg_cli("coverage", "--backend", "CPU", "--no-builtins", "--format", "json").json["gaps"] == []

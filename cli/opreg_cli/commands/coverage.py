@@ -19,8 +19,22 @@ from opreg_cli.session import Session
     shell_complete=completion.keys,
     help="What this backend has and lacks among all operators.",
 )
-@click.option("--namespace", "namespaces", multiple=True, metavar="NAME", help="Only this one; repeatable.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only operators with it, such as core.")
+@click.option(
+    "--namespace",
+    "namespaces",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=completion.namespaces,
+    help="Only this one; repeatable.",
+)
+@click.option(
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    shell_complete=completion.tags,
+    help="Only operators with it, such as core.",
+)
 @click.option(
     "--ops",
     "list_path",
@@ -48,16 +62,18 @@ def command(
     """
     project, dispatcher = session.query(request)
     own = dispatcher.changed_names()
-    is_filtered = bool(namespaces or tags or list_path)
-    if not (backend or project.inputs or own or is_filtered):
-        raise click.UsageError("name your operators with `-r PATH`, or a backend with `--backend KEY`.")
-    names = dispatcher.operator_names() if backend or not (project.inputs or own) else own
+    has_inputs = bool(project.inputs or own)
+    if backend is None and not (has_inputs or namespaces or tags or list_path):
+        output.notices(
+            ["these are PyTorch's own operators: `-r PATH` shows yours, `--backend KEY` a backend"]
+        )
+    names = own if backend is None and has_inputs else dispatcher.operator_names()
     if list_path:
         names, notices = read_operator_list(list_path, dispatcher)
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
     not_read = len(project.loaded.scope.not_read) if project.sources else 0
-    if backend:
+    if backend is not None:
         coverage = backend_coverage(dispatcher, backend, operators)
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
         fields, render = output.fields_of(coverage), partial(render_backend, coverage=coverage, scope=scope)

@@ -121,6 +121,8 @@ def _gaps(dispatcher: Dispatcher, key: str) -> Iterator[Gap]:
         if wrapper and wrapper not in dispatcher.fallbacks:
             operators = map(dispatcher.operator, dispatcher.operator_names())
             failing = sum(bool(each.definition and not each.stored_slot(wrapper)) for each in operators)
+            if not failing:
+                continue
             yield Gap(
                 wrapper,
                 f"{wrapper} has no fallback: {when}, calls of {counted(failing, 'operator')} fail there, "

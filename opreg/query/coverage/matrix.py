@@ -1,5 +1,6 @@
 """Operators against their backends, fake, autograd and autocast."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -13,6 +14,8 @@ from opreg.keys import names
 from opreg.query.coverage.backend import Status, autocast_key_of, autograd_key_of, coverage_of
 
 Mark = Status | Literal["partial", "fallthrough", "unneeded"]
+
+_LEAST_SHARE = 0.25
 
 
 class Row(Struct, frozen=True):
@@ -34,12 +37,14 @@ def coverage_matrix(dispatcher: Dispatcher, operators: Sequence[Operator]) -> Ma
 
 
 def _columns(dispatcher: Dispatcher, operators: Sequence[Operator]) -> tuple[str, ...]:
-    """The backends of the inputs' kernels, else of any kernel. Meta is the column of fakes."""
+    """The backends of the inputs' kernels, else PyTorch's main ones. Meta is the column of fakes."""
     keys = dispatcher.keys
     candidates = [key for key in keys.slots if keys.is_backend(key) and key != names.META]
     kernels = [kernel for operator in operators for kernel in operator.kernels()]
-    own = [kernel for kernel in kernels if not kernel.builtin]
-    used = {kernel.key for kernel in own or kernels}
+    used = {kernel.key for kernel in kernels if not kernel.builtin}
+    if not used:
+        counts = Counter(kernel.key for kernel in kernels if kernel.key in candidates)
+        used = {key for key, count in counts.items() if count >= _LEAST_SHARE * max(counts.values())}
     return tuple(key for key in candidates if key in used) or (names.CPU,)
 
 
