@@ -13,6 +13,8 @@ _MOST_EXPLAINED = 3
 
 
 def read_text(path: str) -> str:
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise InputError("standard input is closed, or holds the script", help="name a file")
     limit = MAX_TEXT_BYTES + 1
     content = sys.stdin.buffer.read(limit) if path == STANDARD_INPUT else read_bytes(path, limit)
     if len(content) > MAX_TEXT_BYTES:

@@ -28,11 +28,17 @@ def test_a_file_with_inputs(write, opreg_cli, encoding):
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
-    [(b"KeyError: 3", "not recognised"), (b"", "empty"), (b"x" * (MAX_TEXT_BYTES + 1), "limit of 8 MiB")],
-    ids=["other", "empty", "huge"],
+    ("content", "words"), [("KeyError: 3", "not recognised"), ("", "not recognised: the text is empty")]
 )
-def test_what_it_cannot_explain(write, opreg_cli, content, words):
+def test_not_recognised_is_an_answer(write, opreg_cli, content, words):
     result = opreg_cli("why", write("log.txt", content))
+    assert (result.status, result.err) == (0, "")
+    assert words in result.out.splitlines()
+    report = opreg_cli("why", "log.txt", "--format", "json").json
+    assert (report["recognised"], report["explanations"]) == (False, [])
+
+
+def test_too_much_text(write, opreg_cli):
+    result = opreg_cli("why", write("log.txt", b"x" * (MAX_TEXT_BYTES + 1)))
     assert (result.status, result.out) == (2, "")
-    assert words in result.err
+    assert "limit of 8 MiB" in result.err

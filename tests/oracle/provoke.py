@@ -1,5 +1,6 @@
 """Makes PyTorch raise or warn, and prints what it said as JSON. Runs in any PyTorch from 2.4 on."""
 
+import inspect
 import json
 import sys
 import traceback
@@ -28,6 +29,11 @@ def operator(schema, *keys):
     for key in keys:
         acme.impl(name, lambda *arguments: torch.ones(2), key)
     return getattr(torch.ops.acme, name.partition(".")[0])
+
+
+def refuse_fake(name):
+    can_override = "allow_override" in inspect.signature(torch.library.register_fake).parameters
+    torch.library.register_fake(name, lambda x: x, **({"allow_override": False} if can_override else {}))
 
 
 def case(action):
@@ -184,6 +190,33 @@ def no_autograd_kernel():
 @case
 def no_derivative():
     torch.special.zeta(torch.ones(2, requires_grad=True), torch.ones(2)).sum().backward()
+
+
+@case
+def not_differentiable():
+    (torch.ones(2, requires_grad=True) // torch.ones(2)).sum().backward()
+
+
+@case
+def plain_tensor_for_quantized():
+    torch.ops.quantized.relu6(torch.ones(2))
+
+
+@case
+def script_without_operator():
+    torch._C.CompilationUnit("def f(x):\n  return torch.no_such_thing(x)\n")
+
+
+@case
+def second_fake():
+    operator("shaped(Tensor x) -> Tensor", "Meta")
+    refuse_fake("acme::shaped")
+
+
+@case
+def fake_of_composite():
+    operator("built(Tensor x) -> Tensor", "CompositeImplicitAutograd")
+    refuse_fake("acme::built")
 
 
 @case

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import opreg
+from opreg.query.why.messages import recognise
 
 EXPECTED = {
     "missing_kernel": ("missing-kernel", "acme::scale", "CPU", "a kernel for CUDA."),
@@ -41,6 +42,11 @@ EXPECTED = {
     "fake_not_imported": ("no-fake", "quantized::add", None, "split_dispatcher"),
     "no_autograd_kernel": ("no-autograd", "acme::real_only", None, "no Autograd kernel"),
     "custom_op_without_autograd": ("no-autograd", "acme::custom", None, "its `register_autograd`"),
+    "not_differentiable": ("no-autograd", "aten::floor_divide", None, "PyTorch has no gradient formula"),
+    "plain_tensor_for_quantized": ("missing-kernel", "quantized::relu6", "CPU", "to Quantized ones"),
+    "script_without_operator": ("no-such-operator", "aten::no_such_thing", None, "not defined"),
+    "second_fake": ("overridden-kernel", "acme::shaped", "Meta", "already has a fake or a Meta kernel"),
+    "fake_of_composite": ("overridden-kernel", "acme::built", "Meta", "remove the fake"),
     "no_derivative": ("no-autograd", "aten::zeta", None, "PyTorch has no gradient formula"),
 }
 
@@ -119,6 +125,15 @@ def test_places_and_types(said):
 def test_the_same_error_from_many_ranks_is_explained_once(said):
     log = "".join(prefixed(f"[rank{rank}]: ")(said["missing_kernel"]) for rank in range(8))
     assert opreg.why(log) == opreg.why(said["missing_kernel"])
+
+
+@pytest.mark.parametrize("case", EXPECTED)
+def test_a_summary_that_repeats_the_start_of_a_message_adds_nothing(said, case):
+    """As pytest ends its report, at whatever width."""
+    whole, line = opreg.why(said[case]), max(said[case].splitlines(), key=len)
+    for width in range(20, min(len(line), 200)):
+        found = recognise(f"{said[case]}\nFAILED test.py::test - {line[:width]}...\n1 failed")
+        assert [each.operator for each in found] == [each.operator for each in whole], width
 
 
 def test_a_message_cut_before_its_table(said):

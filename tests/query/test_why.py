@@ -100,6 +100,10 @@ def test_a_builtin_kernel_that_this_build_lacks(why):
     assert "--backend XLA" in why(missing("XLA", "aten::nonzero")).help
 
 
+def test_a_line_inside_torch_library_is_no_place_to_show(why):
+    assert why(missing("CUDA").replace("k.cpp", "site-packages/torch/_library/custom_ops.py")).facts == ()
+
+
 def test_a_call_through_the_wrong_type(why):
     text = "a wrong signature operator: n::f( correct signature: A (B) registered at k.cpp:2"
     assert why(f"{text} accessed/called as: C (D)").facts == (

@@ -2,12 +2,12 @@ import sys
 
 import click
 
-from opreg.diagnostics import InputError, counted
+from opreg.diagnostics import counted
 from opreg.query.why.explain import explain
 from opreg.workspace.plain_text import STANDARD_INPUT, read_text
 from opreg.workspace.project import Request
 from opreg_cli import options, output
-from opreg_cli.render.why import render_explanations
+from opreg_cli.render.why import render_explanations, render_not_recognised
 from opreg_cli.session import Session
 
 
@@ -21,22 +21,19 @@ def command(session: Session, request: Request, path: str, output_format: str) -
     """Explain a PyTorch error or warning.
 
     Reads it from FILE or standard input, with any traceback and log prefixes. With your sources as
-    inputs, it also says why a kernel is not there. Exits 2 if it recognises nothing.
+    inputs, it also says why a kernel is not there. For any other text it says "not recognised".
     """
-    if path == STANDARD_INPUT and sys.stdin.isatty():
+    if path == STANDARD_INPUT and sys.stdin and sys.stdin.isatty():
         output.notices(["paste the message, then press Ctrl-D on an empty line"])
     text = read_text(path)
     project, dispatcher = session.query(request)
     explanations, more = explain(text, dispatcher.base, project.loaded if project.inputs else None)
-    if not explanations:
-        help = (
-            "`why` knows PyTorch's errors and warnings about operators and their registration; give it whole"
-        )
-        raise InputError("not recognised" + ("" if text.strip() else ": the text is empty"), help=help)
     if more:
         output.notices([f"the text has {counted(more, 'more message')}, left unexplained"])
     if output_format == "json":
-        output.report(project, explanations=explanations)
+        output.report(project, recognised=bool(explanations), explanations=explanations)
     else:
         with output.page(project.title) as page:
             render_explanations(page, explanations)
+            if not explanations:
+                render_not_recognised(page, is_empty=not text.strip())

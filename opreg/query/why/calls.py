@@ -5,7 +5,7 @@ from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
 from opreg.query.why import causes
 from opreg.query.why.causes import Cause
-from opreg.query.why.messages import Message
+from opreg.query.why.messages import Message, is_shared_place
 from opreg.query.why.records import Account, Knowledge
 
 _MOST_KEYS = 6
@@ -38,7 +38,7 @@ def missing_kernel(message: Message, known: Knowledge) -> Account:
     return Account(
         f"{name} was called for {shown}, and has no kernel there." + _what_it_has(message, present, keys),
         _what_to_do(message, known, key, present),
-        _places(message, present),
+        _places(message, known, present),
         _kernel_cause(known, name, key, f"{key} kernel", present),
     )
 
@@ -53,10 +53,10 @@ def no_tensor_arguments(message: Message, known: Knowledge) -> Account:
         if builtin
         else f"if an empty list or None is the reason, pass a tensor. If it never takes one, register its "
         f"kernel at {names.COMPOSITE_EXPLICIT}, or add one at {names.BACKEND_SELECT} that picks the backend.",
-        () if builtin else _places(message, present),
+        _places(message, known, present),
         None
         if builtin
-        else _kernel_cause(known, name, names.UNDEFINED, "kernel that needs no tensor", present),
+        else _kernel_cause(known, name, names.UNDEFINED, "backend-independent kernel", present),
     )
 
 
@@ -77,8 +77,7 @@ def no_such_operator(message: Message, known: Knowledge) -> Account:
     everything = (known.loaded.dispatcher if known.loaded else known.base).operator_names()
     in_base = [each for each in known.base.operator_names() if each.partition(".")[0] == name]
     if known.base.has(name) or (any_overload and in_base):
-        version = ".".join(known.base.base.torch.split(".")[:2])
-        help = f"PyTorch {version} has it, so the one that ran is another version or a smaller build."
+        help = f"PyTorch {_version(known)} has it, so the one that ran is another version or a smaller build."
     elif similar := _similar(name, everything):
         help = f"did you mean {listed(similar[:_MOST_KEYS], 'or')}?"
     elif cause:
@@ -144,6 +143,10 @@ def _kernel_cause(
     return causes.of_kernel(known.loaded, name, key, noun, present or ()) if known.loaded else None
 
 
+def _version(known: Knowledge) -> str:
+    return ".".join(known.base.base.torch.split(".")[:2])
+
+
 def _similar(name: str, everything: list[str]) -> list[str]:
     """Within its namespace; or the same name in another, as after a namespace was renamed."""
     namespace, _, local = name.partition("::")
@@ -184,27 +187,38 @@ def _what_it_has(message: Message, present: list[str], keys: KeyModel) -> str:
     return " No backend has a kernel for it." if message.filled else ""
 
 
-def _places(message: Message, present: list[str]) -> tuple[tuple[str, str], ...]:
-    if len(present) > _MOST_PLACES or (message.operator or "").startswith("aten::"):
+def _places(message: Message, known: Knowledge, present: list[str]) -> tuple[tuple[str, str], ...]:
+    if len(present) > _MOST_PLACES or known.base.has(message.operator or ""):
         return ()
-    computing = (key for key in present if key in message.table and key != names.META)
-    return tuple((key, message.table[key].place) for key in computing)
+    places = (
+        (key, message.table[key].place) for key in present if key in message.table and key != names.META
+    )
+    return tuple((key, place) for key, place in places if not is_shared_place(place))
+
+
+def _layouts_on(device: str, present: list[str], keys: KeyModel) -> list[str]:
+    return [key.removesuffix(device) for key in present if keys.backend_of(key) == device]
 
 
 def _what_to_do(message: Message, known: Knowledge, key: str, present: list[str]) -> str:
     keys, builtin = known.base.keys, known.base.find(message.operator or "")
     if builtin and builtin.active_kernel(key):
-        version = ".".join(known.base.base.torch.split(".")[:2])
+        version = _version(known)
         return f"PyTorch {version} has that kernel, so the one that ran was built without {key}, or is older."
     device = keys.backend_of(key) or names.CPU
     conversion = next((method for prefix, method in _CONVERSIONS.items() if key.startswith(prefix)), None)
     devices = [each for each in present if each in keys.data.backends and each != names.META]
     if conversion and (device in devices or device in message.filled):
         return f"call `.{conversion}()` on the tensor first, or register a kernel at {key}."
+    if builtin and key == device and not devices and (layouts := _layouts_on(device, present, keys)):
+        return f"it takes no plain tensors: convert them to {listed(layouts, 'or')} ones first."
     if builtin:
+        elsewhere = (
+            f"run it on {listed(devices[:_MOST_PLACES], 'or')}; else " if devices and not conversion else ""
+        )
         return (
-            f"the backend must register a kernel or a fallback at {key}; `opreg coverage --backend {key}` "
-            "lists all that it lacks."
+            f"{elsewhere}the backend must register a kernel or a fallback at {key}; "
+            f"`opreg coverage --backend {key}` lists all that it lacks."
         )
     if devices and not conversion:
         return (

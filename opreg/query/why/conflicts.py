@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from opreg.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.keys import names
 from opreg.query.why.causes import place_of
-from opreg.query.why.messages import Message
+from opreg.query.why.messages import Message, is_shared_place
 from opreg.query.why.records import Account, Knowledge
 from opreg.schema import Schema, SchemaError, parse_printed, parse_signature, signature_difference
 
@@ -107,6 +108,19 @@ def signature_mismatch(message: Message, known: Knowledge) -> Account:
 def overridden_kernel(message: Message, known: Knowledge) -> Account:
     name, key = message.operator or "an operator", message.key or "one key"
     written = _in_inputs(known, lambda step: _is(step, ImplDecl, message.operator, message.key))
+    if message.variant == "fake of composite":
+        return Account(
+            f"PyTorch refused a fake for {name}, whose {names.COMPOSITE_IMPLICIT} kernel serves as one.",
+            f"remove the fake. If that kernel cannot be traced, register it at {names.COMPOSITE_EXPLICIT} or "
+            "at its backend instead.",
+            written,
+        )
+    if message.variant == "second fake":
+        return Account(
+            f"PyTorch refused a fake for {name}, which already has a fake or a Meta kernel.",
+            "remove one, or check that the module does not run twice.",
+            (*_both(message), *written),
+        )
     if message.variant == "refused":
         return Account(
             f"Python code registered a second kernel for {name} at {key}, and PyTorch refused it.",
@@ -129,10 +143,8 @@ def _is(step: "Step", kind: type, operator: str | None, key: str | None = None) 
 
 
 def _is_one_place(message: Message) -> bool:
-    """Many libraries share a line inside `torch.library`, and PyTorch 2.4 names no file for any in Python."""
-    first = message.facts.get("first", "").replace("\\", "/")
-    is_shared = any(part in first for part in ("torch/library.py", "torch/_library/", "/dev/null"))
-    return bool(first) and message.facts["first"] == message.facts.get("second") and not is_shared
+    first = message.facts.get("first", "")
+    return bool(first) and first == message.facts.get("second") and not is_shared_place(first)
 
 
 def _both(message: Message) -> tuple[tuple[str, str | None], ...]:

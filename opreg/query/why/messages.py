@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, product
 from typing import Literal, get_args
 
 from msgspec import Struct
 
 from opreg.dispatcher.records import Label
+from opreg.keys import names
 from opreg.query.why.paste import after, before, cleaned, phrase, unbroken
 
 Kind = Literal[
@@ -73,7 +74,7 @@ def recognise(text: str) -> list[Message]:
         for match in islice(phrase(words).finditer(text), MAX_REPEATS)
     ]
     found.sort(key=lambda each: each[0])
-    messages: dict[object, Message] = {}
+    messages: dict[tuple[str | None, ...], Message] = {}
     for (start, end, read), limit in zip(found, [*(each[0] for each in found[1:]), len(text)], strict=False):
         hit = _Hit(
             text[max(start - _LONGEST_NAME, 0) : start], text[end : min(limit, end + _LONGEST_MESSAGE)]
@@ -82,7 +83,20 @@ def recognise(text: str) -> list[Message]:
             subject = message.kind, message.operator, message.key, message.facts.get("namespace")
             if subject not in messages or _fullness(message) > _fullness(messages[subject]):
                 messages[subject] = message
-    return list(messages.values())
+    vaguer = {each for subject in messages for each in _vaguer(subject)}
+    return [message for subject, message in messages.items() if subject not in vaguer]
+
+
+def _vaguer(subject: tuple[str | None, ...]) -> set[tuple[str | None, ...]]:
+    """What is left of it where its message is cut short, as in pytest's summary."""
+    kind, *details = subject
+    return {(kind, *kept) for kept in product(*({each, None} for each in details))} - {subject}
+
+
+def is_shared_place(place: str) -> bool:
+    """Many libraries share a line inside `torch.library`, and PyTorch 2.4 names no file for any in Python."""
+    path = place.replace("\\", "/")
+    return any(part in path for part in ("torch/library.py", "torch/_library/", "/dev/null"))
 
 
 def _fullness(message: Message) -> int:
@@ -90,9 +104,12 @@ def _fullness(message: Message) -> int:
 
 
 def _qualified(text: str) -> str | None:
-    """The operator whose name, in either spelling, starts the text."""
-    name = _NAME.match(text.strip()[:_LONGEST_NAME])
-    return name and f"{name[1]}::{name[2]}{name[3] or ''}".removesuffix(".default")
+    """The operator whose name, in either spelling, starts the text, unless it is cut short."""
+    head = text.strip()[:_LONGEST_NAME]
+    name = _NAME.match(head)
+    if not name or head.startswith(("...", "\u2026"), name.end()):
+        return None
+    return f"{name[1]}::{name[2]}{name[3] or ''}".removesuffix(".default")
 
 
 def _field(text: str, start: str, *ends: str) -> str:
@@ -186,8 +203,8 @@ def _no_schema(hit: _Hit) -> Message | None:
 def _does_not_exist(hit: _Hit) -> Message | None:
     """The words are common, so they count only right after `operator` and a name."""
     leads = list(phrase("operator").finditer(hit.lead))
-    names = (unbroken(hit.lead[lead.end() :]) for lead in leads)
-    name = next((each for each in names if "::" in each and _NAME.fullmatch(each)), None)
+    words = (unbroken(hit.lead[lead.end() :]) for lead in leads)
+    name = next((each for each in words if "::" in each and _NAME.fullmatch(each)), None)
     return Message("no-such-operator", _qualified(name)) if name else None
 
 
@@ -262,6 +279,17 @@ def _override_refused(hit: _Hit) -> Message | None:
     return Message("overridden-kernel", name, key, variant="refused") if name else None
 
 
+def _fake_refused(hit: _Hit) -> Message | None:
+    name, rival = _name_until(hit.rest, "already has"), _field(hit.rest, "already has")[:_LONGEST_NAME]
+    if not (name and rival):
+        return None
+    # The message for a Meta kernel names no other key.
+    is_composite = phrase(f"to DispatchKey::{names.COMPOSITE_IMPLICIT}").search(rival)
+    first = _place(after(rival, "fake impl"))
+    variant = "fake of composite" if is_composite else "second fake"
+    return Message("overridden-kernel", name, names.META, variant, _facts(first=first))
+
+
 def _fake_not_loaded(hit: _Hit) -> Message | None:
     module = unbroken(_field(hit.rest[:_LONGEST_NAME], "import the '", "'"))
     name = _name_ending(hit.lead)
@@ -281,6 +309,12 @@ def _no_derivative(hit: _Hit) -> Message | None:
     return Message("no-autograd", f"aten::{name}", variant="builtin") if name and is_about_autograd else None
 
 
+def _not_differentiable(hit: _Hit) -> Message | None:
+    head = hit.rest[:_LONGEST_NAME]
+    name = phrase("is not implemented").search(head) and _name_until(f"aten::{head}", "is not implemented")
+    return Message("no-autograd", name, variant="builtin") if name else None
+
+
 _READERS: dict[str, _Reader] = {
     "Could not run '": _missing_kernel,
     "were no tensor arguments": _no_tensor_arguments,
@@ -288,6 +322,7 @@ _READERS: dict[str, _Reader] = {
     "_OpNamespace'": _no_attribute,
     "underlying op of '": _no_overload,
     "not find schema for": _no_schema,
+    "Unknown builtin op:": _named("no-such-operator", lambda hit: _script_name(hit.rest), "any"),
     "does not exist": _does_not_exist,
     "single TORCH_LIBRARY can": _duplicate_library,
     "register an operator (": _duplicate_def,
@@ -297,6 +332,7 @@ _READERS: dict[str, _Reader] = {
     "a wrong signature": _wrong_call,
     "previously registered kernel": _overridden,
     "from python overriding": _override_refused,
+    "register_fake(...): the operator": _fake_refused,
     ": attempted to run this": _named("no-fake", lambda hit: _name_ending(hit.lead)),
     ": We could not find the fake": _fake_not_loaded,
     "registered for <CustomOpDef(": _named("no-fake", lambda hit: _name_until(hit.rest, ")"), "custom_op"),
@@ -305,11 +341,18 @@ _READERS: dict[str, _Reader] = {
     ": an autograd kernel was not": _named("no-autograd", lambda hit: _name_ending(hit.lead)),
     "to backward through": _named("no-autograd", lambda hit: _name_until(hit.rest, "but no"), "custom_op"),
     "derivative for '": _no_derivative,
+    "derivative for aten::": _not_differentiable,
 }
 
 
 def _dotted(text: str) -> str | None:
     """Only a whole `namespace.name.overload` counts, as other tools use the same words."""
     head = text[:_LONGEST_NAME]
-    name = re.match(r"\w+\.\w+\.default", unbroken(head)) or re.match(r"\s?\w+\.\w+\.\w+", head)
+    name = re.match(r"\w+\.\w+\.default", unbroken(head)) or re.match(r"\s?\w+\.\w+\.\w+\.{0,3}", head)
     return name and _qualified(name[0])
+
+
+def _script_name(text: str) -> str | None:
+    """TorchScript gives no overload, and ends the name with a full stop."""
+    name = re.match(r"(\w+::\w+)\.(?!\.)", unbroken(text[:_LONGEST_NAME]))
+    return name and name[1]
