@@ -57,6 +57,10 @@ def kernel(dispatcher: Dispatcher, operator: str, key: str | None, fields: dict[
     namespace, _, local = name.partition("::")
     default = names.META if fields.get("fake") else names.COMPOSITE_IMPLICIT
     key = dispatcher.keys.forgiving(key or default)
+    if fields.get("fake") and (key != names.META or "convention" in fields):
+        raise InputError(
+            "a fake is a kernel at Meta", help="give `--fake` with no other key, and no fallthrough"
+        )
     entry = {"op": local, **fields} if fields else local
     library = {"kind": "impl", "namespace": namespace, "key": key, "impls": [entry]}
     return Edit(f"impl {name} {key}{_aside(fields.get('convention'))}", library, name, key)

@@ -1,5 +1,6 @@
 """A project that outlives a command: its inputs as they are now, with the what-if edits on top."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -64,6 +65,10 @@ class LiveProject(Project):
         if self.edits and not self.inputs:
             return Dispatcher(self.base, self.store_outcome().changes)
         return super().dispatcher
+
+    def reads(self, path: str) -> bool:
+        """Whether that file is one of its registries."""
+        return os.path.realpath(path) in (os.path.realpath(each.path) for each in self.registries)
 
     def reuse(self, earlier: "LiveProject") -> None:
         """Takes over what `earlier` has in memory and is still true."""

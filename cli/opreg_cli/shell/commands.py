@@ -12,7 +12,8 @@ from opreg_cli.main import UNANSWERED, Commands, cli, run
 from opreg_cli.shell import edits
 from opreg_cli.shell.session import ShellSession
 
-_DEF = re.compile(r"\s*(?:opreg\s+)?def\s+([^-'\"\s].*)")
+_DEF = re.compile(r"\s*(?:opreg\s+)?def\s+([^-#'\"\s].*)")
+_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?)|#.*""")
 
 
 class Leave(BaseException):
@@ -55,6 +56,9 @@ group.add_command(click.Command("quit", callback=leave.callback, hidden=True))
 def run_line(line: str, session: ShellSession) -> int:
     try:
         words = words_of(line)
+        if words[:1] == ["why"]:
+            # The program that raised the error had no edits.
+            session = session.without_edits()
         return run(words, session, group) if words else 0
     except InputError as error:
         output.error(error.message, error.help)
@@ -66,7 +70,7 @@ def run_line(line: str, session: ShellSession) -> int:
 def words_of(line: str) -> list[str]:
     """As a POSIX shell splits it, but that a schema needs no quotes. A leading `opreg` is dropped."""
     if schema := _DEF.fullmatch(line.rstrip()):
-        return ["def", schema[1]]
+        return ["def", _STRING_OR_COMMENT.sub(r"\1", schema[1]).rstrip()]
     try:
         words = shlex.split(line, comments=True)
     except ValueError as error:

@@ -89,16 +89,15 @@ def save(session: ShellSession, path: str, force: bool) -> None:
     """Write the edits as a registry."""
     edits = _some(session.edits, "save")
     if os.path.lexists(path) and not force:
+        is_input = session.with_edits([]).reads(path)
+        objection = f"{path} is an input, and would keep only the edits" if is_input else f"{path} exists"
         if not session.is_interactive:
-            raise InputError(f"{path} exists", help="`save --force` overwrites it")
-        if not click.confirm(f"{path} exists. Overwrite it?"):
+            raise InputError(objection, help="`save --force` overwrites it")
+        if not _is_confirmed(f"{objection}. Overwrite it?"):
             return
     live.save(edits, path)
-    notices = [f"wrote {counted(len(edits), 'edit')} to {path}"]
-    if any(os.path.samefile(each.path, path) for each in session.with_edits([]).registries):
-        session.edits = []
-        notices.append("that file is among the inputs, so it now stands in for the edits")
-    output.notices(notices)
+    output.notices([f"wrote {counted(len(edits), 'edit')} to {path}"])
+    session.note_saved(path)
 
 
 COMMANDS = (define, implement, add_fallback, undo, list_edits, save)
@@ -117,6 +116,15 @@ def _try(session: ShellSession, before: LiveProject, edit: Edit) -> int:
     with output.page(after.title) as page:
         render_effects(page, f"Edit {len(session.edits)}: ", edit, effects, after.base.keys)
     return 0
+
+
+def _is_confirmed(question: str) -> bool:
+    try:
+        return click.confirm(question)
+    except click.Abort:
+        # Ctrl-C and Ctrl-D leave the cursor on the question's line.
+        click.echo()
+        return False
 
 
 def _given(fallthrough: bool, **fields: Any) -> dict[str, Any]:

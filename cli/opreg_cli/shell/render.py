@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opreg import whatif
-from opreg.diagnostics import Diagnostic, counted
+from opreg.diagnostics import Diagnostic, Location, counted
 from opreg.dispatcher.records import Slot
 from opreg.keys import KeyModel
 from opreg.query.reasons import folded_keys
@@ -40,10 +40,15 @@ def render_findings(page: Page, diagnostics: Sequence[Diagnostic]) -> None:
         place = "" if each.location.path == whatif.PATH else f" ({each.location})"
         page.paragraph(each.message + place, (f"{each.severity}[{each.rule}]: ", each.severity))
         for related in each.related:
-            if related.location.path != whatif.PATH:
-                page.paragraph(f"{related.message}: {related.location}", ("  = ", "dim"), 4)
+            # The library around an edit is on the edit's own line.
+            if _place(related.location) != _place(each.location) or related.location.path != whatif.PATH:
+                page.paragraph(f"{related.message}: {_place(related.location)}", ("  = ", "dim"), 4)
         if each.help:
             page.paragraph(each.help, ("  = help: ", "note"), 4)
+
+
+def _place(location: Location) -> str:
+    return f"edit {location.line}" if location.path == whatif.PATH else str(location)
 
 
 def _description(change: SlotChange, edit: Edit) -> tuple[Span, ...]:
@@ -65,5 +70,5 @@ def _described(slot: Slot | None) -> str:
         return slot_name(slot)
     origin = slot.registered.origin
     is_edit = origin.location.path == whatif.PATH
-    place = f"edit {origin.location.line}" if is_edit else short_place(origin, slot.registered.builtin)
+    place = _place(origin.location) if is_edit else short_place(origin, slot.registered.builtin)
     return f"{slot_name(slot)}, {place}"

@@ -9,10 +9,13 @@ from opreg_cli.shell.session import ShellSession
 
 def run_script(session: ShellSession) -> int:
     """Runs every line, and returns the worst exit status."""
-    worst = 0
+    # A command that read standard input would swallow the rest of the script.
+    worst, script, sys.stdin = 0, sys.stdin, None
     try:
-        while worst != INTERRUPTED and (line := sys.stdin.buffer.readline()):
+        while worst != INTERRUPTED and (line := script.buffer.readline()):
             worst = max(worst, run_line(line.decode("utf-8-sig", "replace"), session))
     except Leave:
         pass
+    finally:
+        sys.stdin = script
     return worst

@@ -1,5 +1,6 @@
 """What the shell keeps between commands."""
 
+import copy
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +28,8 @@ class ShellSession(Session):
         self._loaded = _absolute(request.or_remembered())
         self._last: LiveProject | None = None
         self._has_changed = False
+        self._saved: tuple[str, list[Edit]] = "", []
+        """The file of the last `save`, and the edits in it."""
 
     def context_settings(self) -> dict[str, Any]:
         defaults = {
@@ -48,7 +51,9 @@ class ShellSession(Session):
             # A side of a comparison has the edits only if it names the loaded inputs.
             is_loaded = request.inputs and _absolute(request).inputs == self._loaded.inputs
             return LiveProject(request, progress, self.edits if is_loaded else (), **options)
-        return self._live(request, progress, self.edits, **options)
+        project = self._live(request, progress, self.edits, **options)
+        saved = self._saved_in(project)
+        return self._live(request, progress, self.edits[saved:], **options) if saved else project
 
     def open_to_lint(self, request: Request) -> Project:
         return self.open(request) if self.edits else super().open_to_lint(request)
@@ -59,8 +64,18 @@ class ShellSession(Session):
         self._tell_of_changes()
         return project
 
+    def without_edits(self) -> "ShellSession":
+        other = copy.copy(self)
+        other.edits = []
+        return other
+
+    def note_saved(self, path: str) -> None:
+        self._saved = path, list(self.edits)
+        self._drop_saved_edits()
+
     def remember(self, request: Request) -> None:
         self._loaded = _absolute(self._with_options(request))
+        self._drop_saved_edits()
         super().remember(self._loaded)
 
     def forget(self) -> tuple[str, ...] | None:
@@ -78,6 +93,16 @@ class ShellSession(Session):
             self._has_changed |= is_same and last.inputs_identity != project.inputs_identity
         self._last = project
         return project
+
+    def _saved_in(self, project: LiveProject) -> int:
+        """How many of the edits it has already, as it reads the file that they were saved to."""
+        path, saved = self._saved
+        return len(saved) if saved and self.edits[: len(saved)] == saved and project.reads(path) else 0
+
+    def _drop_saved_edits(self) -> None:
+        if self.edits and (saved := self._saved_in(self.with_edits([]))):
+            output.notices([f"{self._saved[0]} is among the inputs, so it now stands in for the saved edits"])
+            self.edits, self._saved = self.edits[saved:], ("", [])
 
     def _tell_of_changes(self) -> None:
         """Not where they are noticed, which can be in the middle of completing a word."""

@@ -129,3 +129,34 @@ def test_edits_saved_among_the_inputs_are_not_registered_twice(shell):
     shell("load .", "def f(Tensor x) -> Tensor", "save edits.yaml")
     assert shell("load").status == 0
     assert "acme::f" in kernels(shell)
+
+
+def test_loading_the_saved_file_takes_over_from_the_edits_in_it(shell):
+    shell("def f(Tensor x) -> Tensor", "save edits.yaml", "impl f CPU")
+    assert shell("load acme.yaml edits.yaml").status == 0
+    assert shell("edits").out.split() == ["1", "impl", "acme::f", "CPU"]
+
+
+def test_save_says_that_it_would_replace_an_input(shell):
+    assert "acme.yaml is an input" in shell("impl scale CUDA", "save acme.yaml").err
+
+
+def test_a_comment_after_a_def(shell):
+    shell('def f(Tensor x, str s="a#b") -> Tensor  # it\'s new')
+    assert shell("edits").out == '1  def acme::f(Tensor x, str s="a#b") -> Tensor\n'
+
+
+def test_a_refusal_names_the_earlier_edit(shell):
+    assert "the first one: edit 1" in shell("fallback XLA", "fallback XLA").out
+
+
+@pytest.mark.parametrize("line", ["impl scale CUDA --fake", "impl scale --fake --fallthrough"])
+def test_a_fake_is_a_kernel_at_meta(shell, line):
+    assert "a fake is a kernel at Meta" in shell(line).err
+
+
+def test_why_blames_no_edit(shell, write):
+    write("log.txt", "Could not run 'acme::scale' ... from the 'CUDA' ...")
+    (explanation,) = shell("impl scale CUDA", "why log.txt --format json").json["explanations"]
+    assert explanation["cause"] == "never-written"
+    assert "impl acme::scale CUDA" in shell("edits").out

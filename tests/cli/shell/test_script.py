@@ -45,3 +45,10 @@ def test_a_script_as_an_editor_saves_it(piped):
 
 def test_the_flags_of_the_shell_outlast_a_load(piped):
     assert piped(b"load acme.yaml --format json", "--torch", "2.14").json["torch"] == "2.14"
+
+
+@pytest.mark.parametrize("line", [b"why", b"coverage --ops -"])
+def test_no_command_swallows_the_script(piped, line):
+    result = piped(line + b"\nedits\n")
+    assert (result.status, result.out) == (2, "No edits.\n")
+    assert "name a file" in result.err
