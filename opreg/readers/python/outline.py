@@ -20,6 +20,8 @@ Extent = tuple[int, int]
 
 _UNINDENTED = re.compile(r"\n(?<!\\\n)(?=[^\s)\]}])(?!(?:else|elif|except|finally)\b)")
 _DEFINITION = re.compile(r"(?:async[ \t]+)?(?:def|class)[ \t]+(\w+)")
+# Patterns that start with fixed text are searched for much faster.
+_ANY_DEFINITION = (re.compile(r"def[ \t]+(\w+)"), re.compile(r"class[ \t]+(\w+)"))
 _WORD = re.compile(r"\w+")
 _GLOBAL = re.compile(r"global[ \t]+([\w, \t]+)")
 _GROWTH = re.compile(
@@ -167,14 +169,15 @@ class Outline(Source):
 
     def binders(self, name: str) -> list[Statement]:
         """The statements that give a global its value, or add to it."""
-        if name not in self._mentions:
+        if name not in self.mentions:
             return []
         if name not in self._binders:
-            self._binders[name] = [s for s in self._mentions[name] if s.defines or name in self._bound_by(s)]
+            self._binders[name] = [s for s in self.mentions[name] if s.defines or name in self._bound_by(s)]
         return self._binders[name]
 
     @cached_property
-    def _mentions(self) -> dict[str, list[Statement]]:
+    def mentions(self) -> dict[str, list[Statement]]:
+        """For each word, the top-level statements that may bind it."""
         mentions = defaultdict(list)
         for s in self.statements:
             for word in [s.defines] if s.defines else set(_WORD.findall(self.code, s.start, s.end)):
@@ -214,7 +217,7 @@ class Outline(Source):
     @cached_property
     def defined_names(self) -> set[str]:
         """Those of its functions and classes, at any depth."""
-        return set(_DEFINITION.findall(self.code))
+        return {name for pattern in _ANY_DEFINITION for name in pattern.findall(self.code)}
 
     def is_rebound_in_a_function(self, name: str) -> bool:
         self._uses(f"rebound {name}")

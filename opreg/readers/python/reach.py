@@ -12,6 +12,7 @@ from opreg.readers.python.api_names import API, UNMODELLED
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.outline import Extent, Outline, UnparsableError
 from opreg.readers.python.seeds import REGISTRATION_SEEDS
+from opreg.readers.python.source import dotted_names
 from opreg.readers.python.wrappers_config import Wrapper
 
 MAX_IMPORT_HOPS = 4
@@ -20,7 +21,6 @@ MAX_IMPORT_HOPS = 4
 Confirm = Callable[[Outline, str, int], bool]
 """Whether a name in a module, with so many hops left, registers what its caller gives it."""
 
-_TOKEN = re.compile(r"[\w.]+")
 _METHOD = re.compile(
     r"\.(?:(?<!self\.)(?:define|impl|fallback)\(|_?register_(?:fake|kernel|autograd|autocast|vmap)\b)"
 )
@@ -173,12 +173,12 @@ def _scan(outline: Outline, start: int, end: int) -> _Scan | None:
     code, imports = outline.code_between(start, end), outline.imports
     if "mutates_args" in code or _METHOD.search(code):
         return None
-    imported, heads = [], dict[str, None]()
-    for token in dict.fromkeys(_TOKEN.findall(code)):
+    imported, heads, has_star = [], dict[str, None](), "*" in imports
+    for token in dict.fromkeys(dotted_names(code)):
         head = token.partition(".")[0]
-        if (head in imports or "*" in imports) and not _is_plain_pytorch(token):
+        if (head in imports or has_star) and not _is_plain_pytorch(token):
             imported.append(token)
-        if head not in imports:
+        if head not in imports and head in outline.mentions:
             heads[head] = None
     calls = _DECORATOR_OR_CALL.findall(f"\n{code}") if imported else []
     called, decorators = set(map("".join, calls)), {groups[0] for groups in calls}

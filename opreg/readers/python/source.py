@@ -18,7 +18,13 @@ _STRING_OR_COMMENT = re.compile(
     r"|'(?:[^'\\\n]++|\\.)*+'?",
     re.DOTALL,
 )
+_SEPARATORS = {code: " " for code in range(128) if not re.match(r"[\w.]", chr(code))}
 _ADDRESS = re.compile(r"(?<![\w-])opreg:")
+
+
+def dotted_names(code: str) -> list[str]:
+    """The runs of letters, digits and dots. This is several times as fast as a regular expression."""
+    return code.translate(_SEPARATORS).split()
 
 
 def _blanked(match: re.Match[str]) -> str:

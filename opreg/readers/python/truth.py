@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 
 from opreg.conditions import AllOf, AnyOf, Fact, Formula, Guard
 from opreg.readers.python.api_names import API
@@ -21,13 +22,16 @@ _ORDERS: dict[type, Callable[[Value, Value], Value]] = {
 }
 _CERTAIN_NAMES = ("torch.Tag.", "torch._C.Tag.", "torch.DispatchKey.", "torch._C.DispatchKey.", "torch.ops.")
 
+# A wrapper's tests come up again at each of its callers.
+_spelled = lru_cache(1024)(ast.unparse)
+
 
 class _Given(Unknown):
     """Unknown, but not None."""
 
 
 def guard(keyword: str, node: ast.expr, formula: Formula, scope: Scope) -> Guard:
-    return Guard(f"{keyword} {ast.unparse(node)}", formula, scope.outline.location(node))
+    return Guard(f"{keyword} {_spelled(node)}", formula, scope.outline.location(node))
 
 
 def test(machine: Machine, node: ast.expr, scope: Scope) -> Formula:
@@ -82,13 +86,18 @@ def _comparison(machine: Machine, left: ast.expr, op: ast.cmpop, right: ast.expr
     first, second = _operand_value(machine, left, scope), _operand_value(machine, right, scope)
 
     def fact() -> Formula:
-        return _fact(machine, ast.Compare(left, [kind()], [right]), scope)
+        return _fact(machine, _compared(left, kind, right), scope)
 
     def with_first(a: Value) -> Formula:
         return _decided(machine, second, lambda b: _compare(machine, kind, a, b), fact)
 
     formula = _decided(machine, first, with_first, fact)
     return formula if kind is type(op) else negated(formula)
+
+
+@lru_cache(1024)
+def _compared(left: ast.expr, kind: Callable[[], ast.cmpop], right: ast.expr) -> ast.expr:
+    return ast.Compare(left, [kind()], [right])
 
 
 def _decided(
@@ -191,5 +200,5 @@ def _fact(machine: Machine, node: ast.expr, scope: Scope) -> Fact:
             function = owner.function and not owner.in_wrapper and owner.function.node
             where = owner.outline.location(function) if function else machine.location
             details[name] = f"{name} of {where}"
-    text = ast.unparse(node)
+    text = _spelled(node)
     return Fact(f"{text} [{', '.join(details.values())}]" if details else text)

@@ -13,6 +13,7 @@ from opreg.workspace import cache
 from opreg.workspace.config import Config
 from opreg.workspace.sources.forking import run_jobs
 from opreg.workspace.sources.provider import Question, RecordingProvider, whole_of
+from opreg.workspace.sources.relays import Relays
 from opreg.workspace.sources.results import Result, attempt
 from opreg.workspace.sources.targets import Targets
 from opreg.workspace.sources.walk import File
@@ -26,7 +27,6 @@ class Job(NamedTuple):
     path: str
     target: str | None
     relays: tuple[str, ...] = ()
-    """The Python modules without a seed that are known to pass a wrapper on to it."""
 
 
 class _Done(Struct, frozen=True, array_like=True, gc=False):
@@ -55,7 +55,7 @@ class CodeReader:
         self._wanted = {path for path, file in self._files.items() if targets.wanted(file)}
         self._provider = RecordingProvider(self._key, language, files)
         self._done: dict[Job, _Done] = {}
-        self._relays: dict[str, set[str]] = {}
+        self._relays = Relays()
 
     def read(self, progress: Progress) -> dict[tuple[str, str | None], Result]:
         """The inputs' files that hold a seed word, or a lead from another file, to a fixed point."""
@@ -75,7 +75,7 @@ class CodeReader:
             read_count += len(stale)
             leads = {lead for job in jobs for lead in self._done[job].result.leads}
             batch = self._next_batch(leads, chosen)
-            batch |= self._add_relays(jobs) & chosen
+            batch |= self._newly_relayed(jobs) & chosen
         if read_count:
             progress(read_count, read_count)
         self._save(stored)
@@ -91,20 +91,11 @@ class CodeReader:
         # The files around the inputs matter only for their leads, and reading all inputs can be less work.
         return left if len(batch - left) > len(left - batch) else batch
 
-    def _add_relays(self, jobs: list[Job]) -> set[str]:
-        """Gives the files that have gained any."""
+    def _newly_relayed(self, jobs: list[Job]) -> set[str]:
         if self._language != "python":
             return set()
-        contents, gained = self._provider.contents("python"), set()
-        seeded = contents.holding(python.REGISTRATION_SEEDS)
-        for job in (job for job in jobs if job.path not in seeded):
-            # A lead that starts with a dot is a method of PyTorch's, not a wrapper's name.
-            names = [lead for lead in self._done[job].result.leads if not lead.startswith(".")]
-            for path in contents.holding(names) - {job.path}:
-                if new := {job.path, *job.relays} - self._relays.setdefault(path, set()) - {path}:
-                    self._relays[path] |= new
-                    gained.add(path)
-        return gained
+        leads = {job.path: self._done[job].result.leads for job in jobs}
+        return self._relays.extend(leads, self._provider.contents("python"))
 
     def _fetch(self) -> _Stored:
         config = self._config
@@ -125,7 +116,7 @@ class CodeReader:
 
     def _jobs(self, paths: Iterable[str]) -> list[Job]:
         return [
-            Job(path, target, tuple(sorted(self._relays.get(path, ()))))
+            Job(path, target, self._relays.of(path))
             for path in sorted(paths)
             for target in (self._targets.of(self._files[path]) if path in self._wanted else [None])
         ]

@@ -59,8 +59,9 @@ class RecordingProvider:
                 self._shared[key] = compute(), questions
                 if isinstance(key, python.Part):
                     questions.clear()
-                    questions.add(f"part:{key.name}:{shown_path(key.path)}")
-        return cast(T, self._shared[key][0])
+                    questions.add(f"part:{key.name}:{key.path}")
+        value: T = self._shared[key][0]
+        return value
 
     @contextmanager
     def recording(self) -> Iterator[set[Question]]:
