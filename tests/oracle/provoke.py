@@ -204,7 +204,12 @@ def plain_tensor_for_quantized():
 
 @case
 def script_without_operator():
-    torch._C.CompilationUnit("def f(x):\n  return torch.no_such_thing(x)\n")
+    """A saved model, loaded without its extension."""
+    passing = Library("passing", "DEF")
+    passing.define("f(Tensor x) -> Tensor")
+    saved = torch._C.CompilationUnit("def g(x):\n  return torch.ops.passing.f(x)\n").g.save_to_buffer()
+    passing._destroy()
+    torch._C.import_ir_module_from_buffer(torch._C.CompilationUnit(), saved, None, {}, False)
 
 
 @case

@@ -44,7 +44,7 @@ EXPECTED = {
     "custom_op_without_autograd": ("no-autograd", "acme::custom", None, "its `register_autograd`"),
     "not_differentiable": ("no-autograd", "aten::floor_divide", None, "PyTorch has no gradient formula"),
     "plain_tensor_for_quantized": ("missing-kernel", "quantized::relu6", "CPU", "to Quantized ones"),
-    "script_without_operator": ("no-such-operator", "aten::no_such_thing", None, "not defined"),
+    "script_without_operator": ("no-such-operator", "passing::f", None, "import the package"),
     "second_fake": ("overridden-kernel", "acme::shaped", "Meta", "already has a fake or a Meta kernel"),
     "fake_of_composite": ("overridden-kernel", "acme::built", "Meta", "remove the fake"),
     "no_derivative": ("no-autograd", "aten::zeta", None, "PyTorch has no gradient formula"),

@@ -2,6 +2,7 @@ import sys
 
 import click
 
+from opreg.diagnostics import InputError
 from opreg.workspace.project import Request
 from opreg_cli import options, output
 from opreg_cli.session import Session
@@ -17,6 +18,8 @@ def command(_: Session, request: Request) -> int:
     """
     from opreg_cli.shell.session import ShellSession
 
+    if sys.stdin is None:
+        raise InputError("standard input is closed, so there are no commands to read")
     session = ShellSession(request, is_interactive=sys.stdin.isatty())
     title = session.with_edits([]).title
     if not session.is_interactive:

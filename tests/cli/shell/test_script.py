@@ -52,3 +52,8 @@ def test_no_command_swallows_the_script(piped, line):
     result = piped(line + b"\nedits\n")
     assert (result.status, result.out) == (2, "No edits.\n")
     assert "name a file" in result.err
+
+
+def test_closed_input(opreg_cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    assert "standard input is closed" in opreg_cli("shell").err
