@@ -50,6 +50,22 @@ Condition = tuple[Guard, ...]
 """Guards that must all hold, outermost first. Empty means always."""
 
 
+class Literals(Struct, frozen=True):
+    """The facts that a formula fixes outright, which settle most questions without a search."""
+
+    true: frozenset[str]
+    false: frozenset[str]
+    are_all: bool
+    """The formula asks for nothing else."""
+
+    def contradict(self, other: "Literals") -> bool:
+        return not (self.true.isdisjoint(other.false) and self.false.isdisjoint(other.true))
+
+
+def literals_of(condition: Condition) -> Literals:
+    return _literals(_conjunction(condition))
+
+
 def can_hold(*conditions: Condition) -> bool:
     """Whether some build, configured or not, makes all of these true."""
     return _satisfiable(_conjunction(*conditions), use_settings=False)
@@ -90,10 +106,31 @@ def _satisfiable(formula: Formula, *, use_settings: bool) -> bool:
         case = pending.pop()
         if case is True:
             return True
-        if case is not False:
+        if case is False or (fixed := _literals(case)).contradict(fixed):
+            continue
+        if fixed.true or fixed.false:
+            values = dict.fromkeys(fixed.true, True) | dict.fromkeys(fixed.false, False)
+            pending.append(fixed.are_all or _simplified(case, values))
+        else:
             name = next(_facts(case)).name
             pending += (_simplified(case, {name: value}) for value in (False, True))
     return True
+
+
+def _literals(formula: Formula) -> Literals:
+    true, false, are_all = set(), set(), True
+    pending = [formula]
+    while pending:
+        match pending.pop():
+            case Fact(name):
+                true.add(name)
+            case Not(Fact(name)):
+                false.add(name)
+            case AllOf(operands):
+                pending += operands
+            case other:
+                are_all &= other is True
+    return Literals(frozenset(true), frozenset(false), are_all)
 
 
 def _facts(formula: Formula) -> Iterator[Fact]:

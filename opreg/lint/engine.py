@@ -9,9 +9,10 @@ from opreg.dispatcher.errors import DuplicateDefError
 from opreg.lint.catalog import all_rules, rule_modules
 from opreg.lint.evidence import Evidence
 from opreg.lint.faults import Fault
+from opreg.lint.outside import lowered_by_outside
 from opreg.lint.survey import Survey
 from opreg.loader import Loaded
-from opreg.loader.scope import FLOOD
+from opreg.loader.scope import FEW
 
 _Statement = tuple[str, int, str | None]
 
@@ -20,7 +21,7 @@ def check(evidence: Evidence, rules: Collection[str] | None = None) -> list[Diag
     """The findings of these rules, or of the default ones, in every build: each once, by position."""
     if rules is None:
         rules = {rule.name for rule in all_rules().values() if rule.is_default}
-    found = in_order(_findings(evidence, rules))
+    found = lowered_by_outside(in_order(_findings(evidence, rules)), evidence)
     return found if evidence.loaded.scope.exact_base else _lowered_by_version(found, evidence)
 
 
@@ -65,7 +66,7 @@ def _folded_collisions(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
         else:
             yield each
     for (path, other), group in by_files.items():
-        if len(group) < FLOOD or path == other:
+        if len(group) < FEW or path == other:
             yield from group
         else:
             more = f", and so are {len(group) - 1:,} more operators that this file shares with {other}"

@@ -4,8 +4,18 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from opreg.declarations import OperatorUse
+from opreg.declarations import OperatorUse, Unit
+from opreg.diagnostics import Location
 from opreg.loader import Loaded
+
+
+class Outside(Struct, frozen=True):
+    """Where an operator can be defined, other than in the inputs."""
+
+    units: Sequence[Unit] = ()
+    """The rest of the project that the inputs are part of."""
+    loads_binary: Location | None = None
+    """Where the inputs load compiled code, if none of them registers in C++."""
 
 
 class Evidence(Struct, frozen=True):
@@ -18,3 +28,5 @@ class Evidence(Struct, frozen=True):
     """The keys at which every operator must be able to run."""
     reload_on_other_versions: Callable[[], Iterable[Loaded]] = tuple
     """The same units on each other bundled PyTorch. Costly: called only if an error may depend on it."""
+    outside: Callable[[], Outside] = Outside
+    """Costly: called only if an operator seems undefined."""

@@ -40,12 +40,12 @@ def lacking(survey: Survey, step: Step, message: str, help: str) -> Iterator[Fau
     """That an operator lacks something, which holds only if all that could supply it was seen."""
     namespace = (step.operator or "").partition("::")[0]
     if namespace not in survey.scope.external and not survey.scope.is_partly_read(step):
-        yield unless_unread(survey, namespace, at(step, message, help))
+        yield unless_unread(survey, at(step, message, help))
 
 
-def unless_unread(survey: Survey, namespace: str, fault: Fault) -> Fault:
-    """The fault as it is, or as a note if code that was not read may prove it wrong."""
-    unread = survey.scope.unread_in(namespace)
+def unless_unread(survey: Survey, fault: Fault) -> Fault:
+    """The fault, as a note if unread code may prove it wrong. Without an operator, it is about a fallback."""
+    unread = survey.scope.unread_for(fault.operator) if fault.operator else survey.scope.unread_in("_")
     if unread is None:
         return fault
     related = Related(unread.location, f"this was not read, and may supply it: {unread.reason}")

@@ -91,7 +91,7 @@ class Survey:
 
     @cached_property
     def previous(self) -> "Survey | None":
-        return self.evidence.previous and Survey(Evidence(self.evidence.previous))
+        return Survey(Evidence(self.evidence.previous)) if self.evidence.previous else None
 
     def is_generated(self, name: str) -> bool:
         """Whether it is ATen's by a codegen file, from which PyTorch generates more kernels than it lists."""

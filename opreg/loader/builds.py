@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from opreg.declarations import ClassDecl, DefDecl, ImplDecl, Unit
+from opreg.diagnostics import Diagnostic, counted
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.order import settle_unknown_order
@@ -12,7 +13,7 @@ from opreg.loader.scope import Scope
 from opreg.loader.steps import Step, plan
 
 MAX_BUILDS = 32
-"""An operator with more alternatives than this has the rest left unchecked."""
+"""An operator with more alternatives than this has the rest left unchecked, with a note."""
 
 
 def load(
@@ -35,7 +36,7 @@ def load(
 def other_builds(main: Loaded) -> Iterator[Loaded]:
     """Partial builds that hold what `main` set aside, with the defs and kernels that go with it."""
     pending = [step for step in main.set_aside if not isinstance(step.declaration, ClassDecl)]
-    for _ in range(MAX_BUILDS):
+    for number in range(1, MAX_BUILDS + 1):
         if not pending:
             return
         build = Loaded(
@@ -44,11 +45,25 @@ def other_builds(main: Loaded) -> Iterator[Loaded]:
         registering = Build(build)
         for step in build.steps:
             registering.register(step)
-        yield build
         left = set(build.set_aside)
-        if left.issuperset(pending):
-            return
-        pending = [step for step in pending if step in left]
+        pending = [] if left.issuperset(pending) else [step for step in pending if step in left]
+        if number == MAX_BUILDS:
+            build.diagnostics += _unchecked(pending)
+        yield build
+
+
+def _unchecked(steps: list[Step]) -> Iterator[Diagnostic]:
+    by_operator: dict[str, list[Step]] = {}
+    for step in steps:
+        if step.operator:
+            by_operator.setdefault(step.operator, []).append(step)
+    for name, group in by_operator.items():
+        message = (
+            f"{name} has more than {MAX_BUILDS} alternatives, which leaves "
+            f"{counted(len(group), 'registration')} unchecked, from here on"
+        )
+        help = "choose the alternative to check first with `defines` or `targets` in [tool.opreg]"
+        yield Diagnostic("over-limit", "note", message, group[0].declaration.origin.location, name, help=help)
 
 
 def _with_partners(pending: list[Step], main: Loaded) -> list[Step]:

@@ -17,7 +17,7 @@ from opreg.keys import names
 from opreg.loader.doubts import doubt_about
 from opreg.loader.reporting import context_of, diagnostic_for
 from opreg.loader.result import Loaded
-from opreg.loader.steps import OPERATOR_FACT, Step, spelled_key, tested_operators
+from opreg.loader.steps import OPERATOR_FACT, Step, spelled_key
 from opreg.schema import parse_name
 
 MAX_RIVALS = 32
@@ -223,15 +223,14 @@ class Build:
 
     def _guard_passes(self, step: Step) -> bool:
         """False if the step stands under a test for an operator, and that test is known to fail."""
-        condition = step.declaration.condition
         known = {}
-        for name in tested_operators(condition):
+        for name in step.tested_operators:
             overloads = self.scope.overloads.get(name, ())
             if any(map(self.dispatcher.has, (name, *overloads))):
                 known[OPERATOR_FACT + name] = True
             elif not overloads and self.scope.is_certainly_undefined(name):
                 known[OPERATOR_FACT + name] = False
-        return not known or can_hold_given(known, condition)
+        return not known or can_hold_given(known, step.declaration.condition)
 
     def _attempt(self, step: Step, action: Callable[[], object]) -> bool:
         try:
@@ -270,7 +269,10 @@ class Build:
 
 
 def _as_pytorch_sees_it(declaration: ImplDecl) -> Kernel:
-    """PyTorch infers no schema for a boxed C++ kernel, whatever its reader could work out."""
+    """PyTorch infers no schema for a stable-ABI kernel, so only `stable-kernel-mismatch` uses the reader's.
+
+    A registry's boxed kernel keeps the signature that it states.
+    """
     kernel = declaration.kernel
     is_boxed_cpp = declaration.library.dialect == "c++" and kernel.convention == "boxed"
     return replace(kernel, signature=None) if is_boxed_cpp and kernel.signature else kernel

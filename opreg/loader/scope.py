@@ -1,17 +1,20 @@
 """How much opreg has seen, which decides whether "it is not there" is certain."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import islice
 
 from opreg.declarations import DefDecl, Dialect, Entry, ImplDecl, LibraryDecl, NotRead, Unit
 from opreg.diagnostics import Location, listed
 from opreg.dispatcher.base import Base
-from opreg.loader.steps import Step, tested_operators
+from opreg.loader.steps import Step
 
-FLOOD = 5
+FLOOD = 20
 """So many faults of one kind are more likely one cause, such as sources that are not among the inputs."""
+
+FEW = 5
+"""So many orphans suggest absent sources already, if the inputs only add to a namespace, and add less."""
 
 MAX_SUGGESTIONS = 100
 """Each search for a near name reads a whole namespace, so only so many are made."""
@@ -39,6 +42,8 @@ class Scope:
         self.overloads: dict[str, list[str]] = {}
         """The operators that the inputs define, by their names without the overload."""
         self.own_namespaces: set[str] = set()
+        self.has_cpp = False
+        self._claimed: set[str] = set()
         self._defined_in_python: set[str] = set()
         self._placeholders: dict[Location, str] = {}
         for step in steps:
@@ -57,7 +62,7 @@ class Scope:
             if each.location not in self._placeholders and not each.operator:
                 self._unread.setdefault((each.namespace, each.location.path.endswith(".py")), each)
         self._unread_at = {each.location for each in self.not_read} - self._placeholders.keys()
-        self._partly_absent = self._namespaces_of_many_orphans(steps)
+        self._steps = steps
         self._similar: dict[str, list[str]] = {}
 
     def _note(self, step: Step) -> None:
@@ -65,6 +70,9 @@ class Scope:
         library = declaration.library if isinstance(declaration, Entry) else declaration
         if not isinstance(library, LibraryDecl):
             return
+        self.has_cpp |= library.dialect == "c++"
+        if library.kind == "DEF":
+            self._claimed.add(library.namespace)
         if library.placeholder:
             self._placeholders[library.origin.location] = library.namespace
         if library.kind == "DEF" or isinstance(declaration, DefDecl):
@@ -74,15 +82,25 @@ class Scope:
         if isinstance(declaration, DefDecl) and step.operator:
             self.defs.setdefault(step.operator, []).append(step)
 
-    def _namespaces_of_many_orphans(self, steps: Sequence[Step]) -> set[str]:
-        implemented = {
-            step.operator or ""
-            for step in steps
-            if isinstance(step.declaration, ImplDecl) and step.unit.kind == "source"
-            if not tested_operators(step.declaration.condition)
-        }
-        orphans = Counter(name.partition("::")[0] for name in implemented if not self.may_be_defined(name))
-        return {namespace for namespace, count in orphans.items() if count >= FLOOD}
+    @cached_property
+    def partly_absent(self) -> set[str]:
+        """The inputs' namespaces with so many orphans, not counting typos, that defs must be out of sight."""
+        orphans: dict[str, dict[str, None]] = {}
+        for step in self._steps:
+            is_written = isinstance(step.declaration, ImplDecl) and step.unit.kind == "source"
+            if (
+                is_written
+                and step.operator
+                and not (step.tested_operators or self.may_be_defined(step.operator))
+            ):
+                orphans.setdefault(step.operator.partition("::")[0], {})[step.operator] = None
+        return {each for each in orphans.keys() & self.own_namespaces if self._are_many(each, orphans[each])}
+
+    def _are_many(self, namespace: str, orphans: Collection[str]) -> bool:
+        defined = len(self._local_names.get(namespace, ()))
+        many = FLOOD if namespace in self._claimed else min(FLOOD, max(FEW, defined + 1))
+        unexplained = (name for name in orphans if not self.similar_to(name))
+        return len(orphans) >= many and len(list(islice(unexplained, many))) == many
 
     @cached_property
     def base_namespaces(self) -> set[str]:
@@ -96,6 +114,10 @@ class Scope:
         kinds = [(namespace, False), (namespace, True), (None, False), *[(None, True)] * by_python]
         return next((self._unread[kind] for kind in kinds if kind in self._unread), None)
 
+    def unread_for(self, operator: str) -> NotRead | None:
+        """Something that was not read and may register for this operator."""
+        return self.unread_operators.get(operator) or self.unread_in(operator.partition("::")[0])
+
     def is_fully_read(self, namespace: str) -> bool:
         return self.unread_in(namespace) is None
 
@@ -104,12 +126,11 @@ class Scope:
         return step.declaration.origin.location in self._unread_at
 
     def may_be_defined(self, operator: str) -> bool:
+        return operator in self.unread_operators or self.is_defined(operator)
+
+    def is_defined(self, operator: str) -> bool:
         """Whether the base or any build of the inputs defines it, perhaps under a placeholder namespace."""
-        if (
-            operator in self.defs
-            or operator in self.base.contents.operators
-            or operator in self.unread_operators
-        ):
+        if operator in self.defs or operator in self.base.contents.operators:
             return True
         namespace, _, local = operator.partition("::")
         others, open_ones = self._namespaces_with.get(local), self._open_namespaces
@@ -123,11 +144,23 @@ class Scope:
         if namespace == _TORCH_NAMESPACE and self.base.contents.operators:
             return self.exact_base and (namespace not in self.own_namespaces or self.is_fully_read(namespace))
         by_python = asked_from != "c++" or namespace in self._defined_in_python
-        is_whole = namespace not in self._partly_absent and not self.unread_in(namespace, by_python=by_python)
-        return is_whole and namespace in self.own_namespaces
+        is_read = namespace in self.own_namespaces and not self.unread_in(namespace, by_python=by_python)
+        return is_read and namespace not in self.partly_absent
+
+    def is_typo(self, orphan: Step) -> bool:
+        """Whether a near name lacks just this kernel, which tells however many defs are out of sight."""
+        return any((name, orphan.key) not in self._kernels for name in self.similar_to(orphan.operator or ""))
+
+    @cached_property
+    def _kernels(self) -> set[tuple[str | None, str | None]]:
+        return {
+            (step.operator, step.key)
+            for step in self._steps
+            if isinstance(step.declaration, ImplDecl) and not step.declaration.implicit
+        }
 
     def suggestion_for(self, operator: str) -> str | None:
-        matches = self.similar_to(operator)[:FLOOD]
+        matches = self.similar_to(operator)[:FEW]
         return f"did you mean {listed(matches, 'or')}?" if matches else None
 
     def similar_to(self, operator: str) -> list[str]:

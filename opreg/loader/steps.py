@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.conditions import Condition, can_hold, can_hold_as_configured, facts_in
+from opreg.conditions import Literals, can_hold, can_hold_as_configured, facts_in, literals_of
 from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Unit
 from opreg.keys import KeyModel, UnknownKeyError, names
 
@@ -17,7 +18,7 @@ _NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
 
 
-class Step(Struct, frozen=True, eq=False):
+class Step(Struct, frozen=True, eq=False, dict=True):
     """One declaration, to be registered. A def with a kernel is two steps."""
 
     declaration: Declaration
@@ -29,11 +30,21 @@ class Step(Struct, frozen=True, eq=False):
     def_step: "Step | None" = None
     """For the kernel or `backward` of a def, or a kernel of a `custom_op` in its file, that def."""
 
-    @property
+    @cached_property
     def is_active(self) -> bool:
         """Whether the configured `defines` leave it in."""
         condition = self.declaration.condition
         return not condition or can_hold_as_configured(condition)
+
+    @cached_property
+    def tested_operators(self) -> set[str]:
+        """The operators for whose existence its guards test."""
+        facts = (fact.name for fact in facts_in(self.declaration.condition))
+        return {name.removeprefix(OPERATOR_FACT) for name in facts if name.startswith(OPERATOR_FACT)}
+
+    @cached_property
+    def _literals(self) -> Literals:
+        return literals_of(self.declaration.condition)
 
     def coexists_with(self, other: "Step") -> bool:
         """Whether one build can hold both."""
@@ -42,6 +53,10 @@ class Step(Struct, frozen=True, eq=False):
         conditions = self.declaration.condition, other.declaration.condition
         # Each step's own condition can hold, so one that stands within the other's guards settles it.
         if all(ours == theirs for ours, theirs in zip(*conditions, strict=False)):
+            return True
+        if self._literals.contradict(other._literals):
+            return False
+        if self._literals.are_all and other._literals.are_all:
             return True
         return (can_hold_as_configured if self.is_active and other.is_active else can_hold)(*conditions)
 
@@ -56,12 +71,6 @@ def plan(units: Sequence[Unit], keys: KeyModel) -> list[Step]:
         elif unit is sources[0]:
             steps += _in_likely_order([step for source in sources for step in _steps_of(source, keys)])
     return steps
-
-
-def tested_operators(condition: Condition) -> set[str]:
-    """The operators for whose existence the guards test."""
-    facts = (fact.name for fact in facts_in(condition))
-    return {name.removeprefix(OPERATOR_FACT) for name in facts if name.startswith(OPERATOR_FACT)}
 
 
 def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:

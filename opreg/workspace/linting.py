@@ -21,6 +21,7 @@ from opreg.workspace.files import read_bytes, write_atomically
 from opreg.workspace.lint_settings import LintFlags, LintSettings
 from opreg.workspace.previous import has_something_to_check, previous_version
 from opreg.workspace.project import Project
+from opreg.workspace.surroundings import Surroundings
 
 
 class Report(Struct, frozen=True):
@@ -45,6 +46,9 @@ class _Checked(Struct, frozen=True):
     files: int
     operators: int
     notices: list[str]
+    has_cpp: bool
+    surroundings: str | None
+    """The identity of what lies around the inputs, if the findings depend on it."""
 
 
 class Linter:
@@ -56,6 +60,7 @@ class Linter:
         self._project = project
         self._settings = LintSettings(project.config, flags, project.base.keys)
         self._uses: list[OperatorUse] = project.sources.uses() if project.sources else []
+        self._surroundings = Surroundings(project)
         self._checked = self._cached_check()
         project.notices += (notice for notice in self._checked.notices if notice not in project.notices)
         self._findings, self._faults = self._apply_comments()
@@ -118,26 +123,31 @@ class Linter:
         choices = sorted(settings.checked), settings.required_backends, previous and previous.identity
         key = ("lint", project.identity, self._uses, choices)
         checked = cache.fetch(key, _Checked)
-        if checked is None:
+        if checked is None or self._is_outdated(checked):
             if previous:
                 older, rename = previous.loaded()
                 diagnostics = list(map(rename, self._diagnostics(older)))
             else:
                 diagnostics = self._diagnostics(None)
-            checked = _summed_up(project, diagnostics)
+            checked = _summed_up(project, diagnostics, self._surroundings)
             cache.store(key, checked)
         return checked
+
+    def _is_outdated(self, checked: _Checked) -> bool:
+        seen = checked.surroundings
+        return seen is not None and seen != self._surroundings.identity(has_cpp=checked.has_cpp)
 
     def _diagnostics(self, previous: Loaded | None) -> list[Diagnostic]:
         from opreg.lint.engine import check
 
         project, settings = self._project, self._settings
         others = partial(_on_other_versions, project)
-        evidence = Evidence(project.loaded, lambda: self._uses, previous, settings.required_backends, others)
+        backends, outside = settings.required_backends, self._surroundings.outside
+        evidence = Evidence(project.loaded, lambda: self._uses, previous, backends, others, outside)
         return check(evidence, settings.checked)
 
 
-def _summed_up(project: Project, diagnostics: list[Diagnostic]) -> _Checked:
+def _summed_up(project: Project, diagnostics: list[Diagnostic], surroundings: Surroundings) -> _Checked:
     loaded = project.loaded
     return _Checked(
         findings=anchored(diagnostics, loaded.steps),
@@ -146,6 +156,10 @@ def _summed_up(project: Project, diagnostics: list[Diagnostic]) -> _Checked:
         files=len({unit.path for unit in loaded.units if unit.reading.declarations}),
         operators=len({step.operator for step in loaded.steps if step.operator}),
         notices=[notice for notice in project.notices if notice != project.base_choice.notice],
+        has_cpp=loaded.scope.has_cpp,
+        surroundings=surroundings.identity(has_cpp=loaded.scope.has_cpp)
+        if surroundings.were_consulted
+        else None,
     )
 
 

@@ -201,3 +201,14 @@ def test_a_stable_kernel_is_reported_just_if_its_call_goes_wrong(tmp_path, failu
         if failure_of(f"{load}assert torch.ops.case{n}.f({arguments}) == {expected}") is not None
     }
     assert {each.operator for each in lint(tmp_path, {"ops.cpp": code}) if each.severity == "error"} == broken
+
+
+def test_a_codegen_schema_is_reported_just_if_it_is_not_the_live_one(tmp_path):
+    import torch
+
+    examples, live = examples_of("schema-differs-from-base"), torch.ops.aten.abs.default._schema
+    for label, is_same in (("Bad", False), ("Good", True)):
+        written = examples[label].code.partition("func: ")[2]
+        assert (torch._C.parse_schema(f"aten::{written}") == live) == is_same
+        findings = lint(tmp_path / label, examples[label].files, ["schema-differs-from-base"])
+        assert bool(findings) != is_same

@@ -52,4 +52,4 @@ def check(survey: Survey) -> Iterator[Fault]:
             if key and key not in served:
                 message = f"{key} has no fallback, so an operator without a kernel there fails on {backend}"
                 help = f"register a fallthrough at {key}, in an IMPL library for the namespace `_`"
-                yield unless_unread(survey, "_", at(step, message, help))
+                yield unless_unread(survey, at(step, message, help))

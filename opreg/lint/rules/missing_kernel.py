@@ -1,7 +1,7 @@
 """An operator is defined and has no kernel.
 
 Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`.
-Five or more such operators in a namespace suggest absent sources, and are one note.
+Twenty or more such operators in a namespace suggest absent sources, and are one note.
 
 Bad:
 

@@ -2,6 +2,8 @@
 
 The limits keep a damaged or hostile file from exhausting time or memory, and the message names the one that
 was passed. Split the file with `include`, or flatten it.
+
+An operator with more alternatives than lint checks, in `#if` arms or targets, gets a note.
 """
 
 GROUP = "refused"

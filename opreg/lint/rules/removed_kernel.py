@@ -52,7 +52,7 @@ def check(survey: Survey) -> Iterator[Fault]:
             related = Related(old.declaration.origin.location, "where the older version had it")
             help = "restore it, or register a composite that serves its calls"
             fault = at(step, f"{old.title} was removed", help, related)
-            yield unless_unread(survey, old.declaration.library.namespace, fault)
+            yield unless_unread(survey, fault)
 
 
 def _is_replaced(survey: Survey, old: Impl) -> bool:

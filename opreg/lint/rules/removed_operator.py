@@ -43,7 +43,7 @@ SEVERITY = "error"
 def check(survey: Survey) -> Iterator[Fault]:
     olds = reversed(survey.previous.defs) if survey.previous else ()
     for old in {each.name: each for each in olds}.values():
-        if not survey.scope.may_be_defined(old.name):
+        if not survey.scope.is_defined(old.name):
             help = "keep the old def, with a kernel that calls its successor"
             fault = at(old.step, f"{old.name}, which the older version defined here, was removed", help)
-            yield unless_unread(survey, old.declaration.library.namespace, fault)
+            yield unless_unread(survey, fault)

@@ -4,7 +4,7 @@ PyTorch accepts it silently and never runs it. The name is misspelt, lacks its o
 
 It is an error if the inputs define the namespace and all of it was read, or for `aten` on a version named
 with `--torch`. Otherwise another package may define the operator: list such namespaces in
-`external-namespaces`. Five or more such operators in a namespace suggest absent sources, and are one note.
+`external-namespaces`. It is lower too if the rest of the project, or compiled code, may hold the def.
 
 Bad:
 
@@ -33,7 +33,6 @@ from collections.abc import Iterator
 
 from opreg.lint.faults import Fault, at, by_namespace, folded, unless_unread
 from opreg.lint.survey import Impl, Survey
-from opreg.loader.steps import tested_operators
 
 GROUP = "broken"
 SEVERITY = "error"
@@ -42,12 +41,10 @@ _IF_EXTERNAL = "if another package defines {what}, list {namespace} in `external
 
 
 def check(survey: Survey) -> Iterator[Fault]:
-    scope, doubtful = survey.scope, []
+    doubtful = []
     for impl in filter(lambda each: _is_orphan(survey, each), survey.impls):
         fault = _fault(survey, impl)
-        # A near name that lacks just this kernel is a typo, however many other defs are out of sight.
-        is_typo = any(impl.key not in survey.keys_of(name) for name in scope.similar_to(impl.name))
-        if fault.severity is None or is_typo:
+        if fault.severity is None or survey.scope.is_typo(impl.step):
             yield fault
         else:
             doubtful.append(fault)
@@ -61,7 +58,7 @@ def _is_orphan(survey: Survey, impl: Impl) -> bool:
         survey.scope.may_be_defined(impl.name)
         or survey.scope.is_partly_read(impl.step)
         or impl.declaration.library.namespace in survey.scope.external
-        or impl.name.partition(".")[0] in tested_operators(impl.declaration.condition)
+        or impl.name.partition(".")[0] in impl.step.tested_operators
     )
 
 
@@ -75,4 +72,4 @@ def _fault(survey: Survey, impl: Impl) -> Fault:
     help += ", or name the PyTorch that does with `--torch`" if is_pytorchs else ""
     message = f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
     fault = at(impl.step, message, f"{suggestion} Or, {help}" if suggestion else help, severity="warning")
-    return fault if is_pytorchs else unless_unread(survey, library.namespace, fault)
+    return fault if is_pytorchs else unless_unread(survey, fault)

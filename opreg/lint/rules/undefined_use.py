@@ -2,7 +2,7 @@
 
 `torch.ops.NAMESPACE.NAME` raises `AttributeError` when that line runs. Only namespaces that the inputs define
 and that were fully read are checked. A use in a `try`, or in a file that tests for it with `hasattr`, is not.
-Five or more such operators suggest that another package defines them, and are one note for each namespace.
+Twenty or more such operators suggest that another package defines them, and are one note for each namespace.
 
 Bad:
 
@@ -59,8 +59,8 @@ def check(survey: Survey) -> Iterator[Fault]:
         suggestion = scope.suggestion_for(name)
         help = suggestion or _IF_EXTERNAL.format(namespace=use.namespace)
         fault = Fault(use.location, name, f"{name} is used here and never defined", help)
-        # A near name that nothing uses was probably meant, however many other defs are out of sight.
-        if not used.issuperset(scope.similar_to(name)):
+        # A near name that nothing uses was probably meant, however many other uses are undefined.
+        if use.namespace not in scope.partly_absent and not used.issuperset(scope.similar_to(name)):
             yield fault
         else:
             unexplained.append(fault)

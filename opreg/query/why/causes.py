@@ -129,7 +129,11 @@ def _file_of(step: "Step") -> str:
 
 def _of_unwritten(loaded: "Loaded", operator: str, what: str) -> Cause:
     namespace = operator.partition("::")[0]
-    unread = [each for each in loaded.scope.not_read if each.namespace in (namespace, None)]
+    unread = [
+        each
+        for each in loaded.scope.not_read
+        if each.namespace in (namespace, None) and each.operator in (operator, None)
+    ]
     if unread:
         places = f"{counted(len(unread), 'place')} could not be read, such as {unread[0].location}"
         return Cause("not-read", f"opreg found no {what} in the inputs, but {places}.")

@@ -14,6 +14,7 @@ from opreg.readers.cpp.syntax import balanced, folded, header_start, statement_e
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
     Tokens,
+    call_at,
     closing,
     find,
     looks_like_macro,
@@ -95,7 +96,7 @@ class Flow:
                 replace(frame, place=replace(frame.place, scope=scope)),
             )
         elif keyword == "try":
-            self.run(statement[1:], frame.nested())
+            self._try(statement, frame)
         elif keyword == "do" and spell(statement[-5:]).rstrip(";").endswith(("while(0)", "while(false)")):
             self.run(statement[1 : statement_end(statement, 1, ())], replace(frame.nested(), skips=[]))
         elif keyword in ("if", "for", "catch") and opener:
@@ -115,6 +116,13 @@ class Flow:
         for name, holds, body in arms:
             guard = Guard(name, holds, span(statement[0], statement[0]))
             self.run(body, frame.nested().under(frame.given if holds is True else (*frame.given, guard)))
+
+    def _try(self, statement: Tokens, frame: Frame) -> None:
+        """A handler may repeat what the body failed to register."""
+        end, where = statement_end(statement, 1, ()), span(statement[0], statement[0])
+        guard = Guard("try", Fact(f"nothing is thrown at {where}"), where)
+        self.run(statement[1:end], frame.nested().under((*frame.given, guard)))
+        self.run(statement[end:], frame.nested())
 
     def _loop(self, statement: Tokens, header: Tokens, body: Tokens, frame: Frame) -> None:
         declaration, *ranges = split(frame.place.expanded(header) or (), ":") or [()]
@@ -149,8 +157,8 @@ def _using(statement: Tokens, frame: Frame) -> Frame:
 
 
 def _truth(test: Tokens, frame: Frame) -> Formula:
-    name = name_at(test, 1)
-    if text_at(test, 0) == "!" and name and name.end == len(test):
+    operand = call_at(test, 1) or name_at(test, 1)
+    if text_at(test, 0) == "!" and operand and operand.end == len(test):
         return negation(_truth(test[1:], frame))
     value = spell(values.resolved(frame.place.expanded(test) or test, frame)[0])
     # One text can mean different things in two files.

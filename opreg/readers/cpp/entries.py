@@ -1,6 +1,8 @@
 """The methods of a library: `def`, `impl`, `fallback`, `class_` and `set_python_module`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -13,6 +15,8 @@ from opreg.readers.cpp.frames import Frame, Library
 from opreg.readers.cpp.kernels import Kernels, Written
 from opreg.readers.cpp.tokens import Call, NotUnderstoodError, Token, Tokens, call_at, spell
 from opreg.readers.cpp.type_names import read_type
+
+_OPERATOR = re.compile(r"\s*(\w+::)?(\w+(?:\.\w+)?)\s*(?:\(|$)")
 
 
 def apply(library: Library, first: Token, calls: Sequence[Call], frame: Frame, findings: Findings) -> None:
@@ -37,23 +41,35 @@ def affected(library: Library | None) -> str | None:
     return library.declaration.namespace if library else None
 
 
+@contextmanager
+def only_for(library: LibraryDecl, schema: str) -> Iterator[None]:
+    """What is not understood within casts no doubt on the namespace's other operators."""
+    try:
+        yield
+    except NotUnderstoodError as error:
+        if not library.placeholder and (name := _OPERATOR.match(schema)):
+            error.operator = (name[1] or f"{library.namespace}::") + name[2]
+        raise
+
+
 def _method(library: Library, call: Call, origin: Origin, frame: Frame, findings: Findings) -> None:
     kernels = Kernels(findings.classes, stable=library.stable)
     match call.name.last, [a for a in call.arguments if "_RegisterOrVerify" not in spell(a[:4])]:
         case "def", [schema, *rest]:
             bare = _definition(library, schema, origin, frame)
             try:
-                findings.declarations.append(_completed(bare, rest, kernels, frame))
+                with only_for(library.declaration, bare.schema):
+                    findings.declarations.append(_completed(bare, rest, kernels, frame))
             except NotUnderstoodError:
                 # The schema is certain even where the kernel or the tags are not.
                 findings.declarations += [bare] if "(" in bare.schema else []
                 raise
         case "impl", [name, *key, kernel] if len(key) <= 1:
             operator = values.text(name, frame, "the operator name")
-            written = (kernels.read_at_known_key if key or library.declaration.key else kernels.read)(
-                kernel, frame
-            )
-            written = replace(written, key=values.key(key[0], frame)) if key else written
+            read = kernels.read_at_known_key if key or library.declaration.key else kernels.read
+            with only_for(library.declaration, operator.value):
+                written = read(kernel, frame)
+                written = replace(written, key=values.key(key[0], frame)) if key else written
             findings.declarations.append(
                 implementation(library.declaration, operator, written, origin, frame)
             )

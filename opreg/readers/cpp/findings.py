@@ -20,6 +20,11 @@ class Findings:
         """Reports code as not read, unless no build compiles it."""
         if can_hold(frame.given):
             location = frame.origin(tokens[0], tokens[0], tokens[-1]).location
-            self.not_read[
-                NotRead(location=location, reason=str(error), namespace=namespace, help=error.help)
-            ] = None
+            unread = NotRead(
+                location=location,
+                reason=str(error),
+                namespace=namespace,
+                operator=error.operator,
+                help=error.help,
+            )
+            self.not_read[unread] = None

@@ -91,13 +91,14 @@ def _declare(
     namespace, schema = _namespace(operator), operator.schema
     if namespace is None or schema is None:
         raise NotUnderstoodError("this operator of `RegisterOperators` has no namespace")
-    if operator.kernels:
-        entries.require_schema(schema.value, operator.kernels[0])
     origin = frame.origin(call.first, call.first, call.last)
+    library = LibraryDecl(
+        kind="FRAGMENT", namespace=namespace, origin=origin, dialect="c++", condition=frame.given
+    )
+    if operator.kernels:
+        with entries.only_for(library, schema.value):
+            entries.require_schema(schema.value, operator.kernels[0])
     if namespace not in libraries:
-        library = LibraryDecl(
-            kind="FRAGMENT", namespace=namespace, origin=origin, dialect="c++", condition=frame.given
-        )
         libraries[namespace] = library
         findings.declarations.append(library)
     name = values.Text(schema.value.partition("(")[0].strip())

@@ -31,6 +31,8 @@ class NotUnderstoodError(Exception):
     def __init__(self, reason: str, *, help: str | None = None) -> None:
         super().__init__(reason)
         self.help = help
+        self.operator: str | None = None
+        """The full name of the only operator that the code is for, once that is known."""
 
 
 class OverLimitError(Exception):

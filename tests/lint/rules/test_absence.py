@@ -2,6 +2,8 @@
 
 import pytest
 
+from opreg.loader.scope import FLOOD
+
 F = "f(Tensor x) -> Tensor"
 LIB = 'lib = Library("n", "FRAGMENT")\n'
 UNREAD = "lib.define(input())\n"
@@ -65,13 +67,49 @@ def test_unread_python_of_no_known_namespace_does_not_excuse_a_namespace_of_cpp(
 
 
 def test_many_orphans_mean_absent_sources_but_a_typo_stands_out(found):
-    fakes = "".join(f'register_fake("n::op{n}", abs)\n' for n in range(5))
+    fakes = "".join(f'register_fake("n::op{n}", abs)\n' for n in range(FLOOD))
     source = f'{LIB}lib.define("rms_norm(Tensor x) -> Tensor")\n{fakes}register_fake("n::rms_nrom", abs)\n'
     assert found("undefined-operator fake-without-def", py=source) == [
         "note undefined-operator a.py:3",
-        "warning undefined-operator a.py:8",
+        f"warning undefined-operator a.py:{FLOOD + 3}",
     ]
-    assert found.diagnostics[0].message.startswith("5 operators of n ")
+    assert found.diagnostics[0].message.startswith(f"{FLOOD} operators of n ")
+
+
+SIX = ("alpha", "beta", "gamma", "delta", "kappa", "omega")
+
+
+def severities(findings):
+    return [each.split()[0] for each in findings]
+
+
+def test_six_faults_in_a_small_project_are_six_findings(found):
+    defs = [define(f"{name}(Tensor x) -> Tensor") for name in SIX]
+    owned = cpp(define(), *map(impl, SIX)).replace("_FRAGMENT", "")
+    assert severities(found("undefined-operator", cpp=owned)) == ["error"] * 6
+    typos = [impl(f"{name}s") for name in SIX]
+    assert severities(found("undefined-operator", cpp=cpp(*defs, *typos))) == ["error"] * 6
+    assert severities(found("undefined-operator", cpp=cpp(*map(impl, SIX)))) == ["warning"] * 6
+    assert severities(found("missing-kernel", cpp=cpp(*defs))) == ["warning"] * 6
+    assert severities(found("missing-fake", cpp=cpp(*defs, *map(impl, SIX)))) == ["warning"] * 6
+
+
+def test_a_fragment_with_more_orphans_than_defs_probably_extends_another_package(found):
+    assert severities(found("undefined-operator", cpp=cpp(define(), *map(impl, SIX)))) == ["warning"] * 6
+
+
+def test_what_was_not_read_of_one_operator_excuses_no_other(found):
+    source = cpp(define(), 'm.impl("f", chosen());', define("g(Tensor x) -> Tensor"), impl("orphan"))
+    assert found(cpp=source) == [
+        "note missing-kernel a.cpp:2",
+        "warning missing-kernel a.cpp:4",
+        "error undefined-operator a.cpp:5",
+    ]
+    before = {"cpp": cpp(define(), define("g(Tensor x) -> Tensor"))}
+    assert found("removed-operator", cpp=cpp('m.def("f", &unknown);'), before=before) == [
+        "note removed-operator a.cpp:2",
+        "error removed-operator a.cpp:3",
+    ]
 
 
 def test_a_fake_under_a_test_for_its_operator_is_no_orphan(found):
@@ -110,7 +148,7 @@ def test_which_operators_need_a_fake(found, schema, key, is_missing):
 
 
 def test_many_missing_fakes_in_cpp_are_one_note(found):
-    statements = [define(f"f{n}(Tensor x) -> Tensor") + impl(f"f{n}") for n in range(5)]
+    statements = [define(f"f{n}(Tensor x) -> Tensor") + impl(f"f{n}") for n in range(FLOOD)]
     assert found(cpp=cpp(*statements)) == ["note missing-fake a.cpp:2"]
     assert found(cpp=cpp(*statements[:2])) == ["warning missing-fake a.cpp:2", "warning missing-fake a.cpp:3"]
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from opreg.loader.builds import MAX_BUILDS
+
 LIB = 'lib = Library("n", "FRAGMENT")\n'
 
 
@@ -152,3 +154,24 @@ def test_a_tensor_may_default_to_none_for_python_kernels_only(found):
 )
 def test_a_key_in_python_may_be_a_renamed_backend(found, key, expected):
     assert severities(found("invalid-key", py=python_op("(Tensor x) -> ()", "x", key=key))) == expected
+
+
+def test_alternatives_past_the_limit_are_reported_as_unchecked(found):
+    def arms(count):
+        defs = "".join(f'#elif defined(A{n})\nm.def("f(Tensor x{n}) -> ()");\n' for n in range(count))
+        return f"TORCH_LIBRARY(n, m) {{\n#if 0\n{defs}#endif\n}}"
+
+    assert found("over-limit", cpp=arms(MAX_BUILDS + 1)) == []
+    assert found("over-limit", cpp=arms(MAX_BUILDS + 2)) == [f"note over-limit a.cpp:{2 * MAX_BUILDS + 6}"]
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("if (a()) DEF if (!a()) DEF", []),
+        ("try { DEF } catch (...) { DEF }", ["warning duplicate-def a.cpp:1"]),
+    ],
+)
+def test_defs_that_run_instead_of_each_other_are_no_error(found, code, expected):
+    body = code.replace("DEF", 'm.def("f() -> ()");')
+    assert found("duplicate-def", cpp=f"TORCH_LIBRARY(n, m) {{ {body} }}") == expected

@@ -53,8 +53,12 @@ def damaged(text, rng):
     return text
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_damaged_sources_are_read_and_reported_within_the_file(seed):
+def test_damaged_sources_are_read_and_reported_within_the_file(fuzz_rounds):
+    for seed in range(fuzz_rounds(60)):
+        read_damaged(seed)
+
+
+def read_damaged(seed):
     rng = random.Random(seed)
     project = {name: (SAMPLE / name).read_text() for name in ("ops.cpp", "registration.h", "packs.inc")}
     victim = rng.choice(["ops.cpp", "ops.cpp", "registration.h"])
@@ -62,4 +66,4 @@ def test_damaged_sources_are_read_and_reported_within_the_file(seed):
     for path, reading in read_project(project).items():
         places = [found.origin.location for found in reading.declarations]
         places += (unread.location for unread in reading.not_read)
-        assert all(at.path == path and 1 <= at.line <= project[path].count("\n") + 1 for at in places)
+        assert all(at.path == path and 1 <= at.line <= project[path].count("\n") + 1 for at in places), seed
