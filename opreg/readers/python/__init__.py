@@ -26,6 +26,9 @@ def read(
 
 def describe(part: Part, provider: Provider) -> str:
     """A text that changes whenever the part does; else UnreadableFileError."""
-    from opreg.readers.python.outline import Outline
+    from opreg.readers.python.outline import Outline, UnparsableError
 
-    return Outline.of(part.path, provider).part(part.name)
+    try:
+        return Outline.of(part.path, provider).part(part.name)
+    except UnparsableError as error:
+        return error.message

@@ -13,6 +13,7 @@ _IMPORT = re.compile(r"import[ \t]*+(\([^()]*+\)|(?:[\w.,* \t]|\\\n)++)")
 _BEFORE_IMPORT = re.compile(r"(?:^|[:;])\s*(?:from[ \t]*(\.*)[ \t]*([\w.]*)[\s\\]*)?\Z")
 _ALIAS = re.compile(r"([\w.*]+)(?:\s+as\s+(\w+))?")
 _LONGEST_FROM_CLAUSE = 300
+_DEEPEST_MODULE = 32
 _NEVER_IN_PROJECT = sys.stdlib_module_names | {"typing_extensions"}
 # opreg has its own model of these, which holds even where the project is PyTorch itself.
 _MODELLED = {"library", "_library", "_custom_op", "_C", "ops", "_ops", "types", "Tag", "DispatchKey"}
@@ -67,7 +68,7 @@ def locate(name: Name, provider: Provider) -> tuple[str, list[str]] | None:
     if not name.relative and (parts[0] in _NEVER_IN_PROJECT or _is_pytorch_api(parts)):
         return None
     root = [name.folder] if name.relative and name.folder else []
-    for length in range(len(parts) - 1, -1 if name.relative else 0, -1):
+    for length in range(min(len(parts) - 1, _DEEPEST_MODULE), -1 if name.relative else 0, -1):
         stem = "/".join([*root, *parts[:length], ""])
         for suffix in (f"{stem}__init__.py", f"{stem[:-1]}.py")[: 2 if length else 1]:
             if (

@@ -45,6 +45,7 @@ class Interpreter(Machine):
         super().__init__(outline, project, hops)
         self.namespaces = Namespaces(self)
         self._on_trial = on_trial
+        self._tried: set[FunctionNode] = set()
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         return expressions.evaluate(self, node, scope)
@@ -104,12 +105,16 @@ class Interpreter(Machine):
         if not takes_arguments and outline.code.count("def ", *outline.extent(node)) < 2:
             return Trial(False)
 
-        def run() -> Trial:
-            return Interpreter(outline, self.project, self.hops, on_trial=True)._try_out(function)
+        def run() -> tuple[Trial, int]:
+            machine = Interpreter(outline, self.project, self.hops, on_trial=True)
+            return machine._try_out(function), machine.cost
 
-        return self.provider.shared(
-            ("python trial", outline.path, node.lineno, node.col_offset, self.hops, self.project.relays), run
-        )
+        key = ("python trial", outline.path, node.lineno, node.col_offset, self.hops, self.project.relays)
+        trial, cost = self.provider.shared(key, run)
+        if node not in self._tried:
+            self._tried.add(node)
+            self.step(cost)
+        return trial
 
     def _try_out(self, original: Closure) -> Trial:
         self.at_import = False

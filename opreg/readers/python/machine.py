@@ -28,7 +28,7 @@ from opreg.readers.python.values import (
 )
 
 MAX_STEPS = 150_000
-"""How much work one file may take, besides one step for each of its characters."""
+"""How much work one file may take, besides one step for each of its characters, up to twice as many again."""
 MAX_OPTIONS = 12
 """A variable with more possible values than this is unknown."""
 
@@ -92,8 +92,12 @@ class Machine(ABC):
     @abstractmethod
     def exports_wrapper(self, outline: Outline, dotted: str, hops: int) -> bool: ...
 
+    @property
+    def cost(self) -> int:
+        return MAX_STEPS - self._steps_left + sum(reach.cost for reach in self._reaches.values())
+
     def allow_steps(self, count: int) -> None:
-        self._steps_left += count
+        self._steps_left += min(count, 2 * MAX_STEPS)
 
     def step(self, count: int = 1) -> None:
         self._steps_left -= count

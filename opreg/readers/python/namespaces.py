@@ -88,6 +88,8 @@ class Namespaces:
         self._machine = machine
         self._modules: dict[Outline, Module] = {}
         self._resolving: set[tuple[str, str]] = set()
+        self._absent: set[tuple[str, str]] = set()
+        """What the look-up under way did not find. Star imports can lead there in very many ways."""
 
     def module(self, outline: Outline) -> Module:
         if outline not in self._modules:
@@ -124,7 +126,9 @@ class Namespaces:
         if not (found := locate(name, self._machine.provider)):
             return name
         path, (first, *others) = found
-        if (path, first) in self._resolving:
+        if not self._resolving:
+            self._absent.clear()
+        if (path, first) in self._resolving or (path, first) in self._absent:
             return name
         self._resolving.add((path, first))
         try:
@@ -134,6 +138,7 @@ class Namespaces:
         finally:
             self._resolving.remove((path, first))
         if value is UNBOUND:
+            self._absent.add((path, first))
             return name
         for attribute in others:
             value = self._machine.attribute(value, attribute)

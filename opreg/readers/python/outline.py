@@ -27,8 +27,12 @@ _GLOBAL = re.compile(r"global[ \t]+([\w, \t]+)")
 _GROWTH = re.compile(
     r"\b(\w++)(?:\.(?:append|extend|insert|add|update|setdefault)\(|\[[^\n=]{1,200}\] *=(?!=))"
 )
-# Parsing a statement costs a blank line for each line before it. Past this many, the whole file is cheaper.
-_MAX_PADDING = 2_000_000
+MAX_STATEMENTS = 30_000
+"""At the top level of one file."""
+MAX_PARSED = 1 << 20
+"""The characters in a top-level statement that is needed. A syntax tree takes hundreds of bytes for each."""
+# Blank lines put a statement on its own line for less than renumbering does, unless it is this much shorter.
+_LINES_PER_CHARACTER = 8
 
 
 class UnparsableError(OpregError):
@@ -61,7 +65,6 @@ class Outline(Source):
     def __init__(self, path: str, provider: Provider) -> None:
         super().__init__(path, provider.text(path))
         self._provider = provider
-        self._padding = 0
         self._bound: dict[Statement, dict[str, list[Extent]]] = {}
         self._binders: dict[str, list[Statement]] = {}
 
@@ -107,6 +110,9 @@ class Outline(Source):
         statements: list[Statement] = []
         start, line, decorated = 0, 1, False
         for end in self._statement_ends():
+            if len(statements) > MAX_STATEMENTS:
+                reason = f"the file has over {MAX_STATEMENTS:,} top-level statements"
+                raise UnparsableError(reason, Location(self.path))
             if not decorated:
                 statements.append(Statement(len(statements), line, start))
             statement, decorated = statements[-1], code.startswith("@", start)
@@ -133,17 +139,11 @@ class Outline(Source):
 
     def _nodes(self, statement: Statement) -> list[ast.stmt]:
         if statement.nodes is None:
-            self._padding += statement.line
-            if self._padding > _MAX_PADDING:
-                self.parse_whole()
-        if statement.nodes is None:
-            statement.nodes = self._parse(
-                "\n" * (statement.line - 1) + self.text[statement.start : statement.end]
-            )
+            statement.nodes = self._parse(self._written(statement), statement.line)
         return statement.nodes
 
     def parse_whole(self) -> None:
-        nodes = self._parse(self.text)
+        nodes = self._parse(self.text, 1)
         for statement in reversed(self.statements):
             own = []
             while nodes and nodes[-1].lineno >= statement.line:
@@ -151,17 +151,24 @@ class Outline(Source):
             if statement.nodes is None:
                 statement.nodes = own[::-1]
 
-    def _parse(self, text: str) -> list[ast.stmt]:
+    def _parse(self, text: str, line: int) -> list[ast.stmt]:
+        if len(text) > MAX_PARSED:
+            reason = f"over {MAX_PARSED:,} characters would have to be parsed at once"
+            raise UnparsableError(reason, Location(self.path, line))
+        shift = line - 1 if line > len(text) * _LINES_PER_CHARACTER else 0
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(text).body
+                tree = ast.parse("\n" * (line - 1 - shift) + text + "\n")
+            return (ast.increment_lineno(tree, shift) if shift else tree).body
         except SyntaxError as error:
-            location = Location(self.path, error.lineno or 1, max(error.offset or 1, 1))
-            raise UnparsableError(error.msg, location) from None
+            location = Location(self.path, (error.lineno or 1) + shift, max(error.offset or 1, 1))
+            raise UnparsableError(f"the file does not parse as Python: {error.msg}", location) from None
         except ValueError as error:
-            raise UnparsableError(str(error), Location(self.path)) from None
+            raise UnparsableError(
+                f"the file does not parse as Python: {error}", Location(self.path)
+            ) from None
         except (RecursionError, MemoryError):
-            raise UnparsableError("it is nested too deeply", Location(self.path)) from None
+            raise UnparsableError("the code is nested too deeply", Location(self.path, line)) from None
 
     def is_import(self, statement: Statement) -> bool:
         start, end = statement.start, statement.end
@@ -242,15 +249,9 @@ class Outline(Source):
 
     def location(self, node: Positioned) -> Location:
         end_line = node.end_lineno or node.lineno
-        column = self._column(node.lineno, node.col_offset)
+        column = self.column(node.lineno, node.col_offset)
         return Location(
-            self.path, node.lineno, column, end_line, self._column(end_line, node.end_col_offset or 0)
-        )
-
-    def _column(self, line: int, byte_offset: int) -> int:
-        text = self.lines[line - 1]
-        return 1 + (
-            byte_offset if text.isascii() else len(text[:byte_offset].encode()[:byte_offset].decode())
+            self.path, node.lineno, column, end_line, self.column(end_line, node.end_col_offset or 0)
         )
 
 

@@ -25,6 +25,7 @@ _METHOD = re.compile(
     r"\.(?:(?<!self\.)(?:define|impl|fallback)\(|_?register_(?:fake|kernel|autograd|autocast|vmap)\b)"
 )
 _DECORATOR_OR_CALL = re.compile(r"\n[ \t]*+(?:@([\w.]++)|([\w.]++)\()|\n\w++ = ([\w.]++)\(")
+_STEPS_PER_EXTENT = 4
 _DEFINITION = ("def ", "async def ", "class ", "@")
 
 
@@ -59,6 +60,11 @@ class Reach:
         used = self._used(start, end)
         return used is None or self._any_registers(used)
 
+    @property
+    def cost(self) -> int:
+        """Its work so far, in the interpreter's steps."""
+        return len(self._known) * _STEPS_PER_EXTENT
+
     def follow_calls(self) -> None:
         """From now on, follows call statements into any module in functions too, as at the top level."""
         self._follows_calls = True
@@ -78,9 +84,14 @@ class Reach:
             return True
         if not likely and self._seeded_names.isdisjoint(name.dotted.split(".")[:-1] or [""]):
             return False
-        if not self._hops or not (found := locate(name, self._provider)):
+        if not (self._hops or self._outline.path in self._project.relays) or not (
+            found := locate(name, self._provider)
+        ):
             return False
         path, attributes = found
+        if not self._hops:
+            # Relays show that the chain is real, however long, so the interpreter has to see for itself.
+            return path in self._seeded()
         if not likely and path not in self._seeded():
             return False
         inner = ".".join(attributes)

@@ -39,9 +39,8 @@ def read_file(
             outline.parse_whole()
         reading = _FileReader(Interpreter(outline, Project(provider, wrappers, relays))).read()
     except UnparsableError as error:
-        reason = f"the file does not parse as Python: {error.message}"
         location = error.location if error.location.path == path else Location(path)
-        reading = Reading(not_read=(NotRead(location=location, reason=reason),))
+        reading = Reading(not_read=(NotRead(location=location, reason=error.message),))
     return replace(reading, comments=comments)
 
 

@@ -1,7 +1,7 @@
 """A Python file's text, seen without parsing it: its code apart from strings and comments, and positions."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
@@ -19,6 +19,7 @@ _STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _SEPARATORS = {code: " " for code in range(128) if not re.match(r"[\w.]", chr(code))}
+_CONTINUATION_BYTE = re.compile(rb"[\x80-\xbf]")
 _ADDRESS = re.compile(r"(?<![\w-])opreg:")
 
 
@@ -36,6 +37,7 @@ class Source:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
+        self._continuations: dict[int, list[int]] = {}
 
     @cached_property
     def code(self) -> str:
@@ -52,6 +54,13 @@ class Source:
 
     def line_start(self, line: int) -> int:
         return self._line_starts[line - 1]
+
+    def column(self, line: int, byte_offset: int) -> int:
+        """Python's syntax trees count the bytes of UTF-8, where we count characters."""
+        if line not in self._continuations:
+            encoded = self.lines[line - 1].encode(errors="surrogatepass")
+            self._continuations[line] = [match.start() for match in _CONTINUATION_BYTE.finditer(encoded)]
+        return 1 + byte_offset - bisect_left(self._continuations[line], byte_offset)
 
     def span(self, start: int, end: int) -> Location:
         return Location(self.path, *self._position(start), *self._position(end))

@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from opreg.readers.python import read
+from opreg.readers.python.outline import MAX_PARSED, MAX_STATEMENTS
 from opreg.readers.python.uses import read_uses
 from tests.readers.memory_provider import MemoryProvider
 from tests.readers.python.check import reading
@@ -26,8 +27,22 @@ DEFINE = 'torch.library.define(name, "() -> ()")'
         "name = 'ab'\n" + "name = name + name\n" * 60 + DEFINE,
         f"def f(name):\n  f(name); f(name)\n  {DEFINE}\nf('a::f')",
         f"for a in range(4000):\n for b in range(4000):\n  if a < 0: {DEFINE}",
+        "name = [" + "1," * MAX_PARSED + f"]\n{DEFINE}",
+        "x = 1\n" * (MAX_STATEMENTS + 2),
     ],
-    ids=["syntax", "null", "brackets", "chain", "repeat", "width", "doubling", "recursion", "loops"],
+    ids=[
+        "syntax",
+        "null",
+        "brackets",
+        "chain",
+        "repeat",
+        "width",
+        "doubling",
+        "recursion",
+        "loops",
+        "size",
+        "count",
+    ],
 )
 def test_what_is_past_a_limit_is_not_read(source):
     assert reading(f"\n{source}").not_read
@@ -43,6 +58,17 @@ def test_what_is_left_open_in_a_large_file_is_reported(opening):
 def test_modules_that_import_each_other():
     others = {"a.py": "\nfrom b import name", "b.py": "\nfrom a import name"}
     assert len(reading(f"\nfrom a import name\n{DEFINE}", others).not_read) == 1
+
+
+def test_modules_that_all_import_everything_from_each_other():
+    imports = "".join(f"\nfrom m{i} import *" for i in range(14))
+    assert len(reading(f"{imports}\n{DEFINE}", {f"m{i}.py": imports for i in range(14)}).not_read) == 1
+
+
+def test_positions_far_down_a_file_and_after_accents():
+    source = "\n" * 9000 + 'é = "𝄞"; torch.library.define("a::f", "() -> ()")'
+    location = reading(source).declarations[0].origin.location
+    assert (location.line, location.column) == (9001, 10)
 
 
 def fuzz(seed):

@@ -79,3 +79,11 @@ def test_a_wrapper_is_followed_through_modules_without_a_seed(write, read_paths,
     assert schemas("user.py") == ["op_f() -> ()"]
     read_paths.clear()
     assert (schemas("user.py"), read_paths) == (["op_f() -> ()"], [])
+
+
+def test_a_long_chain_of_wrappers(write):
+    write("m0.py", f"{HELPERS}add_op0 = add_op")
+    for i in range(1, 8):
+        write(f"m{i}.py", f"from m{i - 1} import add_op{i - 1}\ndef add_op{i}(n):\n    add_op{i - 1}(n)")
+    write("user.py", "from m7 import add_op7\nadd_op7('f')")
+    assert schemas("user.py") == ["op_f() -> ()"]
