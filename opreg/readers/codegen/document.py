@@ -57,8 +57,13 @@ class Document:
             return None
         return Location(self._path, span.line, span.column + quote)
 
-    def skip(self, node: Node, reason: str, namespace: str | None = None) -> None:
-        self.not_read.append(NotRead(self.at(node), reason, namespace))
+    def skip(
+        self, node: Node, reason: str, namespace: str | None = None, operator: str | None = None
+    ) -> None:
+        """`operator` is the name, within the namespace, of the only one that is affected."""
+        self.not_read.append(
+            NotRead(self.at(node), reason, namespace, operator and f"{namespace}::{operator}")
+        )
 
     def library(self, namespace: str, node: Node, key: str | None = None) -> LibraryDecl:
         """The block that the generator writes for a namespace, or for one key in it."""

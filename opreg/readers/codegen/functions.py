@@ -134,7 +134,9 @@ def _define(document: Document, library: LibraryDecl, function: _Function) -> No
 def _check_dispatch(document: Document, function: _Function) -> None:
     dispatch = function.fields.get("dispatch")
     if dispatch is not None and not (is_null(dispatch) or isinstance(dispatch, MappingNode)):
-        document.skip(dispatch, "`dispatch` does not map keys to kernels", function.namespace)
+        document.skip(
+            dispatch, "`dispatch` does not map keys to kernels", function.namespace, function.operator
+        )
 
 
 def _implement(document: Document, library: LibraryDecl, operator: str, slots: dict[str, _Slot]) -> None:
@@ -176,7 +178,8 @@ def _native_kernels(
         node = function.fields["structured_delegate"]
         if out := structured.get((function.namespace, function.delegate)):
             return slots | _delegated_kernels(out, node)
-        document.skip(node, f"{function.delegate} is no structured function in this file", function.namespace)
+        reason = f"{function.delegate} is no structured function in this file"
+        document.skip(node, reason, function.namespace, function.operator)
     elif function.has_default_kernel:
         return {_IMPLICIT: _Slot(_default_kernel(function), function.node)}
     if _gets_inplace_meta(function):
@@ -214,7 +217,7 @@ def _generate_variants(document: Document, functions: list[_Function]) -> None:
             name = (function.namespace, operator)
             if operator not in derived:
                 reason = f"{operator} is not a variant that torchgen derives from {function.operator}"
-                document.skip(function.fields["autogen"], reason, function.namespace)
+                document.skip(function.fields["autogen"], reason, function.namespace, operator)
             # Where two entries ask for one variant, it is derived from the one that mutates.
             elif name not in written and (name not in variants or function.schema.is_mutable):
                 variants[name] = derived[operator], function

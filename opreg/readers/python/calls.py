@@ -12,7 +12,7 @@ from opreg.readers.python.machine import Machine
 from opreg.readers.python.namespaces import leave_open
 from opreg.readers.python.operations import as_key
 from opreg.readers.python.reach import MAX_IMPORT_HOPS
-from opreg.readers.python.unresolved import call_unknown
+from opreg.readers.python.unresolved import call_private, call_unknown
 from opreg.readers.python.values import (
     Arguments,
     Class,
@@ -130,7 +130,7 @@ def _call_name(machine: Machine, name: Name, arguments: Arguments) -> Value:
     if name.dotted in API:
         return functional.call(machine, API[name.dotted], arguments)
     if name.dotted in UNMODELLED:
-        return machine.not_read(f"opreg does not read {name.dotted}, which is private", *arguments.values)
+        return call_private(machine, name, arguments)
     for qualified, wrapper in machine.project.wrappers.items():
         if name.is_called(qualified):
             return configured.call(machine, wrapper, arguments)

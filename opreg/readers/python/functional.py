@@ -7,7 +7,7 @@ from opreg.readers.python.dispatch_keys import device_key, key_or_device_key
 from opreg.readers.python.machine import Machine
 from opreg.readers.python.operations import items, joined
 from opreg.readers.python.schema_inference import infer_schema
-from opreg.readers.python.values import Arguments, CustomOp, Library, Native, Unknown, Value
+from opreg.readers.python.values import Arguments, CustomOp, Library, Native, Value
 
 
 def call(machine: Machine, name: str, arguments: Arguments) -> Value:
@@ -22,9 +22,7 @@ def call(machine: Machine, name: str, arguments: Arguments) -> Value:
             )
             schema = infer_schema(machine, function, mutated, libraries.tag_names(machine, tags))
             return machine.each_forced([prefix, schema], lambda p, s: joined(machine, [p or "", s]))
-    first = (
-        arguments.args[0] if arguments.args else arguments.kwargs.get("qualname", arguments.rest or Unknown())
-    )
+    (first,) = arguments.bind("op" if "op" in arguments.kwargs else "qualname")
     return machine.each_forced([first], lambda target: _on_target(machine, name, target, arguments))
 
 

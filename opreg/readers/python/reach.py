@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from opreg.readers.provider import Provider, UnreadableFileError
 from opreg.readers.python.api_names import API, UNMODELLED
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.outline import Extent, Outline, UnparsableError
-from opreg.readers.python.seeds import REGISTRATION_SEEDS
+from opreg.readers.python.seeds import REGISTRATION_SEEDS, module_name
 from opreg.readers.python.source import dotted_names
 from opreg.readers.python.wrappers_config import Wrapper
 
@@ -52,6 +53,7 @@ class Reach:
         self._provider = project.provider
         self._hops = hops
         self._follows_calls = False
+        self._exports: dict[Name, set[str]] = {}
         self._known: dict[Extent, bool] = {}
         self._imported: dict[tuple[Name, bool], bool] = {}
 
@@ -112,10 +114,7 @@ class Reach:
         """The last part of each seeded module's name, which spares most look-ups."""
         return self._provider.shared(
             ("python seeded names", self._project.relays),
-            lambda: {
-                "",
-                *(p.removesuffix(".py").removesuffix("/__init__").split("/")[-1] for p in self._seeded()),
-            },
+            lambda: {"", *map(module_name, self._seeded())},
         )
 
     def _registers_in(self, path: str, dotted: str) -> bool:
@@ -135,7 +134,13 @@ class Reach:
         if head in imports:
             yield from (name.child(rest) if rest else name for name in imports[head])
         elif head and "*" in imports and not self._outline.binders(head):
-            yield from (module.child(token) for module in imports["*"])
+            yield from (module.child(token) for module in imports["*"] if self._may_export(module, head))
+
+    def _may_export(self, module: Name, word: str) -> bool:
+        if module not in self._exports:
+            key = ("python exports", module)
+            self._exports[module] = self._provider.shared(key, lambda: _exports(module, self._project))
+        return word in self._exports[module]
 
     def _used(self, start: int, end: int) -> list[Extent] | None:
         """The code behind the globals that some code names; None if it may register without them."""
@@ -169,6 +174,25 @@ class Reach:
             self._known[extent := registering.pop()] = True
             registering += users.pop(extent, ())
         return any(self._known[extent] for extent in sources)
+
+
+def _exports(module: Name, project: Project) -> set[str]:
+    """At least those of the names that a star import gives which may register."""
+    words = {word for dotted in (*API, *UNMODELLED, *project.wrappers) for word in dotted.split(".")}
+    seen, pending = set[str](), [module]
+    while pending:
+        found = locate(pending.pop().child("_"), project.provider)
+        if found and found[0] not in seen:
+            seen.add(found[0])
+            with suppress(UnreadableFileError, UnparsableError):
+                outline = Outline.of(found[0], project.provider)
+                pending += outline.imports.get("*", ())
+                # Importing from a submodule binds its name in the package too.
+                parents = (
+                    name.dotted.partition(".")[0] for names in outline.imports.values() for name in names
+                )
+                words.update(outline.imports, parents, outline.mentions)
+    return words
 
 
 class _Scan(Struct, frozen=True):

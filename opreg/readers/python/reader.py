@@ -1,6 +1,5 @@
 """Reads one Python file: first what its import does, then the functions that nothing in it calls."""
 
-import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -11,9 +10,10 @@ from opreg.conditions import Condition, Fact, Guard
 from opreg.declarations import Declaration, Entry, NotRead, Reading
 from opreg.diagnostics import Location
 from opreg.readers.provider import Provider, UnreadableFileError
-from opreg.readers.python.api_names import API, LIBRARY_LEADS
+from opreg.readers.python.api_names import LIBRARY_LEADS
 from opreg.readers.python.calls import is_nested, may_register
 from opreg.readers.python.interpreter import Interpreter
+from opreg.readers.python.leads import is_used_elsewhere, leads_to, reexport_leads
 from opreg.readers.python.machine import OutOfStepsError, Place
 from opreg.readers.python.outline import Outline, Statement, UnparsableError
 from opreg.readers.python.reach import Project
@@ -93,22 +93,8 @@ class _FileReader:
             # Only a wrapper's name can have led here, so it is worth a longer search.
             reach.follow_calls()
             found = [s for s in statements if reach.covers(s.start, s.end)]
-        self._add_reexport_leads()
+        self._findings.leads.update(reexport_leads(outline, reach))
         return found
-
-    def _add_reexport_leads(self) -> None:
-        """Imports that pass a way to register on."""
-        outline, reach = self._outline, self._machine.reach(self._outline)
-        is_package = outline.path.endswith("__init__.py")
-        for alias, names in outline.imports.items():
-            for name in names:
-                if alias == "*" or not reach.through(name):
-                    continue
-                if name.dotted in API and any(seed in alias for seed in SEEDS):
-                    continue
-                is_unused = outline.code.count(alias) <= name.dotted.count(alias) + (alias != name.last)
-                if is_package or is_unused or f'"{alias}"' in outline.text:
-                    self._findings.leads.update(self._leads(alias))
 
     def _run_uncalled(self) -> None:
         machine = self._machine
@@ -143,7 +129,7 @@ class _FileReader:
         functions = [v for v, _, _ in machine.uncalled if isinstance(v, Closure) and not is_nested(v)]
         for function in functions:
             if may_register(machine, function) and machine.trial(function).is_wrapper:
-                self._findings.leads.update(self._leads_to(function))
+                self._add_leads(*self._names_of(function))
         called = machine.entered.union(*(machine.trial(function).entered for function, _ in wrappers))
         for function, guards in wrappers:
             if function.node not in called and not any(map(self._used_elsewhere, self._names_of(function))):
@@ -182,7 +168,7 @@ class _FileReader:
             if isinstance(value, Class) or (isinstance(value, Closure) and _name(value) == name):
                 continue
             if name not in self._outline.defined_names and may_register(self._machine, value):
-                self._findings.leads.update(self._leads(name))
+                self._add_leads(name)
                 if isinstance(value, Closure) and self._used_elsewhere(name):
                     self._machine.entered.add(value.node)
 
@@ -195,29 +181,11 @@ class _FileReader:
         ]
         return [owner.node.name, *(n for n in instances if n not in self._outline.defined_names)]
 
-    def _leads_to(self, function: Closure) -> list[str]:
-        return [lead for name in self._names_of(function) for lead in self._leads(name)]
-
-    def _leads(self, name: str) -> list[str]:
-        """A common word leads to most files, so the module's name, which importers write, stands in."""
-        if _is_distinctive(name):
-            return [name]
-        folder, file = posixpath.split(self._outline.path)
-        module = posixpath.basename(folder) if file == "__init__.py" else posixpath.splitext(file)[0]
-        return (
-            [module]
-            if _is_distinctive(module)
-            else [f"{module} import", f"{module}.{name}", *[f"import {name}"] * (len(name) > 1)]
-        )
+    def _add_leads(self, *names: str) -> None:
+        self._findings.leads.update(lead for name in names for lead in leads_to(name, self._outline.path))
 
     def _used_elsewhere(self, name: str) -> bool:
-        provider = self._machine.provider
-        paths = (path for lead in self._leads(name) for path in provider.containing(lead, "python"))
-        return any(path != self._outline.path for path in paths)
-
-
-def _is_distinctive(name: str) -> bool:
-    return "_" in name.strip("_") or len(name) >= 12 or (len(name) > 3 and not name.strip("_")[1:].islower())
+        return is_used_elsewhere(name, self._outline.path, self._machine.provider)
 
 
 def _name(function: Closure) -> str:

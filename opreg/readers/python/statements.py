@@ -171,7 +171,7 @@ class Body:
         body = node.body + node.orelse
         handlers = [h for h in node.handlers if not isinstance(h.body[0], ast.Raise)]
         if not handlers or all(map(_imports_pytorch_api, node.body)):
-            return self._block(body + node.finalbody)
+            return self._block(body) & self._block(node.finalbody)
         succeeds = self._own_guard("try", node)
         if isinstance(node.body[0], ast.Import | ast.ImportFrom):
             succeeds = Guard(
@@ -193,7 +193,8 @@ class Body:
         for item in node.items:
             value = self._machine.evaluate(item.context_expr, self._scope)
             if item.optional_vars:
-                bind_target(self._machine, item.optional_vars, unknown(value), self._scope)
+                entered = value if isinstance(value, Unknown) and value.reported else unknown(value)
+                bind_target(self._machine, item.optional_vars, entered, self._scope)
         if any("suppress(" in ast.unparse(item.context_expr) for item in node.items):
             self._block(node.body, self._own_guard("try", node))
             return True

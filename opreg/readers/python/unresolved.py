@@ -35,6 +35,15 @@ def call_unknown(machine: Machine, function: Value, arguments: Arguments) -> Val
     return unknown(function, *arguments.values)
 
 
+def call_private(machine: Machine, function: Name, arguments: Arguments) -> Value:
+    first = machine.force(arguments.args[0]) if arguments.args else None
+    namespace = None
+    if isinstance(first, str) and ("::" in first or function.last == "_scoped_library"):
+        namespace = first.partition("::")[0]
+    reason = f"opreg does not read {function.dotted}, which is private"
+    return machine.not_read(reason, *arguments.values, namespace=namespace)
+
+
 def call_unknown_method(machine: Machine, receiver: Value, name: str, arguments: Arguments) -> Value:
     """A method with the name of one of PyTorch's, on an unknown object."""
     if isinstance(receiver, Unknown) and receiver.is_operator:

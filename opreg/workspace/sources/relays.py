@@ -37,12 +37,11 @@ class Relays:
 
 def _may_import(user: str, module: str, leads: list[str], contents: Contents) -> bool:
     folder, file = posixpath.split(module)
-    is_package = file == "__init__.py"
-    name = re.escape(posixpath.basename(folder) if is_package else file.removesuffix(".py"))
+    name = re.escape(python.module_name(module))
     # A lead that is no wrapper's own name stands in for one, which can then be any word.
     attributes = "|".join(lead if lead.isidentifier() and lead != name else r"\w" for lead in leads)
     forms = [rf"{name}(?:\s+(?:import|as)\b|\.(?:{attributes}))"]
-    if is_package and user.startswith(folder):
+    if file == "__init__.py" and user.startswith(folder):
         forms.append(r"from\s*\.+\s*import")
     try:
         return bool(re.search("|".join(forms).encode(errors="replace"), contents.content(user)))

@@ -220,6 +220,32 @@ def test_what_is_not_read_has_the_narrowest_certain_scope():
     )
 
 
+def test_rarer_spellings():
+    check(
+        """
+        from reexports import *
+        torch.library.register_kernel(op="acme::f", device_types="cpu", func=abs)
+        with torch.library._scoped_library("acme", "DEF") as lib:
+            lib.define("g() -> ()")
+        def set_up():
+            try:
+                raise KeyError
+            finally:
+                add("acme::h", "() -> ()")
+        """,
+        """
+        3 acme CPU acme::f abs
+        10 acme def h() -> ()
+        4 not read in acme
+        5 not read in acme
+        """,
+        {
+            "reexports.py": "\nfrom typing import *\nfrom shim import *",
+            "shim.py": "\nadd = torch.library.define",
+        },
+    )
+
+
 def test_annotations_and_defaults_do_not_move_a_registration():
     wrapper = """
         def add(name, function, tags=(torch.Tag.pointwise,)):
