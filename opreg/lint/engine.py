@@ -1,11 +1,12 @@
 """Runs the rules."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from opreg.diagnostics import Diagnostic, in_order
-from opreg.dispatcher.errors import DuplicateDefError
+from opreg.dispatcher.errors import DuplicateDefError, DuplicateLibraryError
 from opreg.lint.catalog import all_rules, rule_modules
 from opreg.lint.evidence import Evidence
 from opreg.lint.faults import Fault
@@ -15,6 +16,8 @@ from opreg.loader import Loaded
 from opreg.loader.scope import FEW
 
 _Statement = tuple[str, int, str | None]
+_TESTS_VERSION = re.compile(r"torch.{0,40}(version|newer|at_least)", re.IGNORECASE)
+_NAMES_FROM_PYTORCH = ("invalid-key", "invalid-tag")
 
 
 def check(evidence: Evidence, rules: Collection[str] | None = None) -> list[Diagnostic]:
@@ -22,6 +25,7 @@ def check(evidence: Evidence, rules: Collection[str] | None = None) -> list[Diag
     if rules is None:
         rules = {rule.name for rule in all_rules().values() if rule.is_default}
     found = lowered_by_outside(in_order(_findings(evidence, rules)), evidence)
+    found = _lowered_by_version_tests(found, evidence.loaded)
     return found if evidence.loaded.scope.exact_base else _lowered_by_version(found, evidence)
 
 
@@ -54,7 +58,19 @@ def _refusals(builds: list[Loaded]) -> Iterator[Diagnostic]:
         for reason, group in groups.items():
             if reason not in chosen or (group[0].severity == "error" != chosen[reason][0].severity):
                 chosen[reason] = group
-    return (each for group in chosen.values() for each in group)
+    return _without_mirrors(each for group in chosen.values() for each in group)
+
+
+def _without_mirrors(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Two builds can meet the same two libraries in opposite orders."""
+    seen = set()
+    for each in refusals:
+        if each.rule == DuplicateLibraryError.rule and each.related:
+            pair = frozenset((place.path, place.line) for place in (each.location, each.related[0].location))
+            if pair in seen:
+                continue
+            seen.add(pair)
+        yield each
 
 
 def _folded_collisions(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
@@ -73,28 +89,52 @@ def _folded_collisions(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
             yield replace(group[0], message=group[0].message + more)
 
 
+def _lowered_by_version_tests(found: list[Diagnostic], loaded: Loaded) -> list[Diagnostic]:
+    """Under a test of PyTorch's version, a key, a tag or one of its operators may be another version's."""
+    suspects = [each for each in found if each.severity == "error" and _rests_on_base(each, loaded)]
+    tests = {
+        (where.path, line): guard
+        for step in (loaded.steps if suspects else ())
+        for guard in step.declaration.condition
+        if _TESTS_VERSION.search(guard.text) and (where := step.declaration.origin.location)
+        for line in range(where.line, max(where.line, where.end_line) + 1)
+    }
+    lowered = {
+        each: _lowered(each, f"this is no error if `{guard.text}` keeps it to another PyTorch")
+        for each in suspects
+        if (guard := tests.get((each.location.path, each.location.line)))
+    }
+    return [lowered.get(each, each) for each in found]
+
+
+def _rests_on_base(error: Diagnostic, loaded: Loaded) -> bool:
+    return error.rule in _NAMES_FROM_PYTORCH or _is_about_pytorchs_operator(error, loaded)
+
+
+def _is_about_pytorchs_operator(error: Diagnostic, loaded: Loaded) -> bool:
+    namespace = (error.operator or "").partition("::")[0]
+    return namespace in loaded.scope.base_namespaces and rule_modules()[error.rule].GROUP != "breaking"
+
+
 def _lowered_by_version(found: list[Diagnostic], evidence: Evidence) -> list[Diagnostic]:
     """An error is certain only if every PyTorch that the user may have gives one."""
     suspects = {each for each in found if each.severity == "error" and _may_vary(each, evidence.loaded)}
-    accepted_by: dict[Diagnostic, str] = {}
+    doubts: dict[Diagnostic, str] = {}
     for other in evidence.reload_on_other_versions() if suspects else ():
         rules = {each.rule for each in suspects} | {each.rule for each in other.diagnostics}
         errors = {_statement(each) for each in _findings(Evidence(other), rules) if each.severity == "error"}
         version = ".".join(other.dispatcher.base.torch.split(".")[:2])
-        accepted_by |= {each: version for each in suspects if _statement(each) not in errors}
-    return [_lowered(each, accepted_by[each]) if each in accepted_by else each for each in found]
+        doubt = f"this is no error on PyTorch {version}, so name your version with `--torch`"
+        doubts |= {each: doubt for each in suspects if _statement(each) not in errors}
+    return [_lowered(each, doubts[each]) if each in doubts else each for each in found]
 
 
 def _may_vary(error: Diagnostic, loaded: Loaded) -> bool:
-    module = rule_modules()[error.rule]
-    if module.GROUP == "breaking":
-        return False
-    namespace = (error.operator or "").partition("::")[0]
-    return getattr(module, "VARIES_BY_VERSION", False) or namespace in loaded.scope.base_namespaces
+    varies = getattr(rule_modules()[error.rule], "VARIES_BY_VERSION", False)
+    return varies or _is_about_pytorchs_operator(error, loaded)
 
 
-def _lowered(error: Diagnostic, version: str) -> Diagnostic:
-    doubt = f"this is no error on PyTorch {version}, so name your version with `--torch`"
+def _lowered(error: Diagnostic, doubt: str) -> Diagnostic:
     return replace(
         error, severity="warning", help=f"{doubt}; otherwise, {error.help}" if error.help else doubt
     )

@@ -52,14 +52,17 @@ def unless_unread(survey: Survey, fault: Fault) -> Fault:
     return replace(fault, severity="note", related=(*fault.related, related))
 
 
-def folded(faults: Iterable[Fault], what: str, help: str) -> list[Fault]:
+def folded(faults: Iterable[Fault], what: str, help: str, flood: int = FLOOD) -> list[Fault]:
     """A flood as one note for each namespace. `what` completes "12 operators of acme ..."."""
     faults = list(faults)
-    if len({each.operator for each in faults}) < FLOOD:
+    if len({each.operator for each in faults}) < flood:
         return faults
     summaries = []
     for namespace, group in by_namespace(faults).items():
-        first, *others = {each.operator: each for each in sorted(group, key=lambda f: f.location)}.values()
+        firsts: dict[str | None, Fault] = {}
+        for each in sorted(group, key=lambda fault: fault.location):
+            firsts.setdefault(each.operator, each)
+        first, *others = firsts.values()
         message = f"{len(others) + 1:,} operators of {namespace} {what}, such as {first.operator}"
         related = tuple(Related(each.location, each.operator or "") for each in others[:_SHOWN])
         summary = Fault(first.location, None, message, help.format(namespace=namespace), related)

@@ -10,11 +10,11 @@ from opreg.diagnostics import Location, listed
 from opreg.dispatcher.base import Base
 from opreg.loader.steps import Step
 
-FLOOD = 20
+FLOOD = 10
 """So many faults of one kind are more likely one cause, such as sources that are not among the inputs."""
 
 FEW = 5
-"""So many orphans suggest absent sources already, if the inputs only add to a namespace, and add less."""
+"""So many are enough where something else points to that cause too."""
 
 MAX_SUGGESTIONS = 100
 """Each search for a near name reads a whole namespace, so only so many are made."""
@@ -97,8 +97,9 @@ class Scope:
         return {each for each in orphans.keys() & self.own_namespaces if self._are_many(each, orphans[each])}
 
     def _are_many(self, namespace: str, orphans: Collection[str]) -> bool:
-        defined = len(self._local_names.get(namespace, ()))
-        many = FLOOD if namespace in self._claimed else min(FLOOD, max(FEW, defined + 1))
+        """It takes more in a namespace that one of the inputs' libraries owns."""
+        outnumbering = len(self._local_names.get(namespace, ())) + 1
+        many = FLOOD if namespace in self._claimed else min(FLOOD, max(FEW, outnumbering))
         unexplained = (name for name in orphans if not self.similar_to(name))
         return len(orphans) >= many and len(list(islice(unexplained, many))) == many
 
@@ -146,6 +147,11 @@ class Scope:
         by_python = asked_from != "c++" or namespace in self._defined_in_python
         is_read = namespace in self.own_namespaces and not self.unread_in(namespace, by_python=by_python)
         return is_read and namespace not in self.partly_absent
+
+    def flood_in(self, namespace: str) -> int:
+        """How many operators must lack something before that is one finding."""
+        is_foreign = namespace not in self.own_namespaces and namespace not in self.base_namespaces
+        return FEW if is_foreign or namespace in self.partly_absent else FLOOD
 
     def is_typo(self, orphan: Step) -> bool:
         """Whether a near name lacks just this kernel, which tells however many defs are out of sight."""

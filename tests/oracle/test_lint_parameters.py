@@ -43,11 +43,11 @@ def severity_by_calling(operator):
             failures.append(False)
         except TypeError:
             failures.append(True)
-    return "error" if all(failures) else "warning" if any(failures) else None
+    return "error" if failures[-1] else "warning" if any(failures) else None
 
 
 @pytest.mark.parametrize(("kind", "count"), [("kernel", 40), ("fake", 6)])
-def test_errors_fail_at_every_call_and_warnings_at_some(tmp_path, kind, count):
+def test_errors_fail_when_every_argument_is_passed_and_warnings_at_another_call(tmp_path, kind, count):
     generator = random.Random(kind)
     cases = [(schema, random_parameters(generator)) for schema in SCHEMAS for _ in range(count)]
     register = (

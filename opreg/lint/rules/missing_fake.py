@@ -3,7 +3,7 @@
 `torch.compile` and `torch.export` cannot work out its results without running it, so the graph breaks there,
 and `fullgraph=True` fails. An operator that only mutates its arguments needs none.
 
-Large extensions leave fakes out on purpose, for operators that compiled code never calls. So twenty or more
+Large extensions leave fakes out on purpose, for operators that compiled code never calls. So ten or more
 C++ operators without one, and without `pt2_compliant_tag`, are one note for each namespace.
 
 Bad:

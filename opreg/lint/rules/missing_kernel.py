@@ -1,7 +1,7 @@
 """An operator is defined and has no kernel.
 
 Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`.
-Twenty or more such operators in a namespace suggest absent sources, and are one note.
+Ten or more such operators in a namespace suggest absent sources, and are one note.
 
 Bad:
 
@@ -40,8 +40,10 @@ _IF_EXTERNAL = "if another package has the kernels, list {namespace} in `externa
 def check(survey: Survey) -> Iterator[Fault]:
     if not any(map(survey.is_device, survey.fallback_keys)):
         help = f"add the sources that implement them; {_IF_EXTERNAL}"
-        for group in by_namespace(_faults(survey)).values():
-            yield from folded(group, "have no kernel among the inputs", help)
+        for namespace, group in by_namespace(_faults(survey)).items():
+            yield from folded(
+                group, "have no kernel among the inputs", help, survey.scope.flood_in(namespace)
+            )
 
 
 def _faults(survey: Survey) -> Iterator[Fault]:

@@ -1,8 +1,8 @@
 """A kernel replaces another at the same key.
 
 The earlier one never runs. PyTorch warns about one such case in a process at most, and across files the order
-of loading picks the winner. Replacing one of PyTorch's own kernels, or doing it only under a condition in
-Python, is usually meant, so that is a note. `allow_override=True` says that it is meant.
+of loading picks the winner. Doing it only under a condition in Python, or to many of PyTorch's own kernels,
+is usually meant, so that is a note. `allow_override=True` says that it is meant.
 
 Bad:
 
@@ -33,10 +33,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from opreg.conditions import implies
-from opreg.diagnostics import Related
+from opreg.diagnostics import Related, Severity
 from opreg.lint.faults import Fault, at, folded
 from opreg.lint.survey import Impl, Survey
 from opreg.loader.doubts import doubt_about_collision
+from opreg.loader.scope import FEW, FLOOD
 
 GROUP = "suspect"
 SEVERITY = "warning"
@@ -56,14 +57,26 @@ def check(survey: Survey) -> Iterator[Fault]:
                 if earlier is None:
                     message = f"this replaces PyTorch's own {impl.key} kernel of {impl.name}"
                     related = Related(hidden.origin.location, "PyTorch's kernel")
-                    over_base.append(at(impl.step, message, _IF_MEANT, related, severity="note"))
-                elif not _is_meant(earlier):
+                    severity: Severity | None = "note" if _is_optional(impl) else None
+                    over_base.append(at(impl.step, message, _IF_MEANT, related, severity=severity))
+                elif not (_is_meant(earlier) or _have_rival_defs(survey, impl, earlier)):
                     yield _fault(impl, earlier)
-    yield from folded(over_base, "have one of PyTorch's own kernels replaced", _IF_MEANT)
+    flood = FEW if all(each.severity for each in over_base) else FLOOD
+    yield from folded(over_base, "have one of PyTorch's own kernels replaced", _IF_MEANT, flood)
 
 
 def _is_meant(impl: Impl) -> bool:
     return impl.declaration.implicit or bool(impl.declaration.allow_override)
+
+
+def _have_rival_defs(survey: Survey, impl: Impl, earlier: Impl) -> bool:
+    """Two files that each define the operator are reported as that."""
+    files = {impl.step.unit.path, earlier.step.unit.path}
+    return len(files) > 1 and files <= {step.unit.path for step in survey.scope.defs.get(impl.name, ())}
+
+
+def _is_optional(impl: Impl) -> bool:
+    return impl.declaration.library.dialect == "python" and bool(impl.declaration.condition)
 
 
 def _fault(impl: Impl, earlier: Impl) -> Fault:

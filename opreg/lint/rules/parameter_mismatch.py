@@ -3,7 +3,8 @@
 PyTorch accepts any function, and the call raises `TypeError`. For a fake, that is only under `torch.compile`.
 
 The dispatcher passes keyword-only arguments by name and the others by position, and leaves out those at the
-end that equal their defaults. So a function can also fail for some calls only, which is a warning.
+end that equal their defaults. So a function that takes all the arguments can still fail for some calls, which
+is a warning. So is a kernel for one of PyTorch's operators that only leaves out arguments with defaults.
 
 Bad:
 
@@ -29,7 +30,9 @@ torch.ops.acme.scale(torch.ones(2, device="meta"), 2.0)
 """
 
 from collections.abc import Iterator
+from functools import partial
 
+from opreg.diagnostics import Severity
 from opreg.lint.faults import Fault, against_schemas, at, sides
 from opreg.lint.parameters import (
     binding_failure,
@@ -47,10 +50,11 @@ SEVERITY = "error"
 def check(survey: Survey) -> Iterator[Fault]:
     for impl in survey.impls:
         if parameters_of(impl) is not None:
-            yield from against_schemas(survey, impl, _judge)
+            is_pytorchs = impl.name in survey.base.contents.operators
+            yield from against_schemas(survey, impl, partial(_judge, is_pytorchs=is_pytorchs))
 
 
-def _judge(impl: Impl, contract: Contract) -> Fault | None:
+def _judge(impl: Impl, contract: Contract, *, is_pytorchs: bool) -> Fault | None:
     schema, parameters = contract.schema, parameters_of(impl) or ()
     arguments = positional_arguments(schema)
     keywords = [each.name for each in schema.arguments if each.keyword_only]
@@ -71,4 +75,5 @@ def _judge(impl: Impl, contract: Contract) -> Fault | None:
     if all(map(kindest_call_fails, range(fewest_passed(schema), len(arguments) + 1))):
         return at(impl.step, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
     when = f"a default is overridden: {longest}" if longest else f"an argument equals its default: {shortest}"
-    return at(impl.step, f"{impl.title} fails when {when}", help, *related, severity="warning")
+    severity: Severity | None = None if longest and not is_pytorchs else "warning"
+    return at(impl.step, f"{impl.title} fails when {when}", help, *related, severity=severity)

@@ -49,8 +49,9 @@ def check(survey: Survey) -> Iterator[Fault]:
         else:
             doubtful.append(fault)
     help = "add the sources that define them; " + _IF_EXTERNAL.replace("{what}", "them")
-    for group in by_namespace(doubtful).values():
-        yield from folded(group, "have kernels and no def among the inputs", help)
+    for namespace, group in by_namespace(doubtful).items():
+        flood = survey.scope.flood_in(namespace)
+        yield from folded(group, "have kernels and no def among the inputs", help, flood)
 
 
 def _is_orphan(survey: Survey, impl: Impl) -> bool:

@@ -2,7 +2,7 @@
 
 `torch.ops.NAMESPACE.NAME` raises `AttributeError` when that line runs. Only namespaces that the inputs define
 and that were fully read are checked. A use in a `try`, or in a file that tests for it with `hasattr`, is not.
-Twenty or more such operators suggest that another package defines them, and are one note for each namespace.
+Ten or more such operators suggest that another package defines them, and are one note for each namespace.
 
 Bad:
 

@@ -1,5 +1,6 @@
 """Finds what a name refers to, by C++'s rules of scope, in a translation unit."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -8,7 +9,8 @@ from msgspec import Struct
 from opreg.conditions import Condition, can_hold
 from opreg.readers.cpp.branches import Arm, cases, within
 from opreg.readers.cpp.outline import Item, Kind, Outline, Scope
-from opreg.readers.cpp.source import Source
+from opreg.readers.cpp.prelude import KNOWN_MACROS
+from opreg.readers.cpp.source import WORD, Source
 from opreg.readers.cpp.tokens import (
     Name,
     NotUnderstoodError,
@@ -23,6 +25,8 @@ from opreg.readers.cpp.unit import Inclusion, Unit
 
 MAX_NAMESAKES = 500
 """A name with more declarations than this is not looked up."""
+
+_MACRO_CALL = re.compile(r"\b([A-Z_][A-Z0-9_]{2,}+)\s*+\(([^()]*+)\)")
 
 
 class Declared(Struct, frozen=True, eq=False):
@@ -97,6 +101,21 @@ class Names:
             if found := [declared for declared in visible if declared.scope in scopes]:
                 return found
         return []
+
+    def may_be_hidden(self, declared: Declared, name: Name, place: Place) -> bool:
+        """Whether a macro that is given the name, in a scope nearer to the use, may declare it anew."""
+        nearer = {place.scope[:depth] for depth in range(len(declared.scope) + 1, len(place.scope) + 1)}
+        if not nearer or len(name.parts) > 1:
+            return False
+        outline = outline_of(self.unit, self.unit.main.source)
+        heads = (outline.head(item) for item in outline.items if item.scope in nearer)
+        calls = (call for head in heads if name.last in head for call in _MACRO_CALL.findall(head))
+        return any(
+            macro not in self.unit.leading_macros
+            and macro not in KNOWN_MACROS
+            and name.last in WORD.findall(text)
+            for macro, text in calls
+        )
 
     def _scopes(self, place: Place, depth: int, qualifiers: Scope) -> Iterator[Scope]:
         outer = place.scope[:depth]

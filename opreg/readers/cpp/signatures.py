@@ -139,6 +139,8 @@ def _declared_type(declared: Declared, use: Name, place: Place) -> FunctionType 
     template, result = _split_template(head[: declared.index])
     if name is None or (template is None and use.arguments is not None):
         return None
+    if place.names.may_be_hidden(declared, use, place):
+        return None
     tail = there.expanded(head[name.end :])
     expanded_result = there.expanded(_after_macro_calls(result), _result_type)
     if not tail or tail[0].text != "(" or expanded_result is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,6 +12,9 @@ from opreg.diagnostics import Location
 if TYPE_CHECKING:
     from opreg.readers.cpp.branches import Arm
     from opreg.readers.cpp.source import Source
+
+MAX_TOKENS = 500_000
+"""In one declaration or directive."""
 
 OPENERS = frozenset("([{")
 CLOSERS = frozenset(")]}")
@@ -85,7 +88,9 @@ Tokens = Sequence[Token]
 
 def tokenize(segment: Segment, start: int, end: int) -> list[Token]:
     text = segment.source.text
-    spans = map(re.Match.span, _TOKEN.finditer(segment.source.code, start, end))
+    spans = list(map(re.Match.span, islice(_TOKEN.finditer(segment.source.code, start, end), MAX_TOKENS + 1)))
+    if len(spans) > MAX_TOKENS:
+        raise OverLimitError(f"a declaration or directive has more than {MAX_TOKENS:,} tokens")
     return [Token(text[left:right], left, right, segment) for left, right in spans]
 
 

@@ -189,6 +189,7 @@ class Unit:
         return Arm(parent, earlier, test, partial(before.source.describe, directive))
 
     def _test(self, before: Segment, directive: Directive, parent: Arm | None) -> Test:
+        self.budget.spend(directive.end - directive.operand)
         tokens = tokenize(before, directive.operand, directive.end)
         return self._formulas.test(directive.name, tokens, parent, before.clock)
 

@@ -89,13 +89,14 @@ def test_six_faults_in_a_small_project_are_six_findings(found):
     assert severities(found("undefined-operator", cpp=owned)) == ["error"] * 6
     typos = [impl(f"{name}s") for name in SIX]
     assert severities(found("undefined-operator", cpp=cpp(*defs, *typos))) == ["error"] * 6
-    assert severities(found("undefined-operator", cpp=cpp(*map(impl, SIX)))) == ["warning"] * 6
+    in_aten = cpp(*(impl(f"no_{name}_here") for name in SIX), namespace="aten")
+    assert severities(found("undefined-operator", cpp=in_aten, torch=None)) == ["warning"] * 6
     assert severities(found("missing-kernel", cpp=cpp(*defs))) == ["warning"] * 6
     assert severities(found("missing-fake", cpp=cpp(*defs, *map(impl, SIX)))) == ["warning"] * 6
 
 
 def test_a_fragment_with_more_orphans_than_defs_probably_extends_another_package(found):
-    assert severities(found("undefined-operator", cpp=cpp(define(), *map(impl, SIX)))) == ["warning"] * 6
+    assert severities(found("undefined-operator", cpp=cpp(define(), *map(impl, SIX)))) == ["note"]
 
 
 def test_what_was_not_read_of_one_operator_excuses_no_other(found):

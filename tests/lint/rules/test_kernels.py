@@ -29,6 +29,13 @@ def test_a_fake_is_checked_against_a_def_in_cpp_and_names_what_it_lacks(found):
     assert found.diagnostics[0].message.endswith("no room for b")
 
 
+def test_leaving_out_an_argument_with_a_default_is_an_error_for_ones_own_operator(found):
+    own = {"cpp": cpp_def("f(Tensor x, int k=1) -> Tensor"), "py": 'register_fake("n::f", lambda x: x)'}
+    assert found("parameter-mismatch", **own) == ["error parameter-mismatch a.py:1"]
+    for_aten = 'lib = Library("aten", "IMPL")\nlib.impl("add.Tensor", lambda x, y: x, "XLA")'
+    assert found("parameter-mismatch", py=for_aten) == ["warning parameter-mismatch a.py:2"]
+
+
 def test_a_fake_that_fits_one_of_two_defs_is_a_warning(found):
     defs = {"cpp": cpp_def("f(Tensor x) -> Tensor"), "b_cpp": cpp_def("f(Tensor x, int n) -> Tensor")}
     assert found("parameter-mismatch", py='register_fake("n::f", lambda x: x)', **defs) == [
@@ -117,9 +124,10 @@ def test_kernels_of_exclusive_builds_do_not_override(found):
     assert "`targets`" in found.diagnostics[0].help
 
 
-def test_overriding_pytorch_is_a_note_unless_it_is_asked_for(found):
+def test_overriding_pytorch_is_a_warning_unless_it_is_asked_for(found):
     source = 'lib = Library("aten", "IMPL")\nlib.impl("sin", lambda x: -x, "CPU"{})'
-    assert found(py=source.format("")) == ["note overridden-kernel a.py:2"]
+    assert found(py=source.format("")) == ["warning overridden-kernel a.py:2"]
+    assert found(py=source.format("").replace("\n", "\nif input(): ")) == ["note overridden-kernel a.py:2"]
     assert found(py=source.format(", allow_override=True")) == []
 
 
@@ -175,3 +183,32 @@ def test_alternatives_past_the_limit_are_reported_as_unchecked(found):
 def test_defs_that_run_instead_of_each_other_are_no_error(found, code, expected):
     body = code.replace("DEF", 'm.def("f() -> ()");')
     assert found("duplicate-def", cpp=f"TORCH_LIBRARY(n, m) {{ {body} }}") == expected
+
+
+@pytest.mark.parametrize(("test", "severity"), [("TORCH_VERSION_MINOR > 90", "warning"), ("FAST", "error")])
+def test_a_tag_or_key_under_a_test_of_the_version_may_be_another_versions(found, test, severity):
+    code = f'#if {test}\nTORCH_LIBRARY(n, m) {{ m.def("f() -> ()",\n{{at::Tag::future}}); }}\n'
+    code += "TORCH_LIBRARY_IMPL(n, Future, m) {}\n#endif"
+    findings = found("invalid-tag invalid-key", cpp=code)
+    assert [each.split()[0] for each in findings] == [severity] * 2
+
+
+def test_a_kernel_that_a_macro_declares_is_not_taken_for_its_outer_namesake(found):
+    code = """at::Tensor f(at::Tensor x, int n);
+    #define WRAP(name) at::Tensor name(at::Tensor x, int64_t n) { return ::name(x, n); }
+    namespace inner {
+    WRAP(%s)
+    TORCH_LIBRARY(n, m) { m.def("f(Tensor x, int n) -> Tensor", f); }
+    }"""
+    assert found(cpp=code % "f") == []
+    assert found(cpp=code % "g") == ["error unsupported-type a.cpp:5"]
+
+
+def test_alternatives_are_reported_as_that_and_once(found):
+    block = 'TORCH_LIBRARY(n, m) { m.def("f() -> int", f); }\n'
+    assert found(cpp=f"#ifdef A\n{block}#endif\n#ifdef B\n{block}#endif\n") == [
+        "warning duplicate-library a.cpp:5",
+        "warning duplicate-def a.cpp:5",
+    ]
+    whole = cpp_def("f(Tensor! x) -> ()") + 'TORCH_LIBRARY_IMPL(n, CUDA, m) { m.impl("f", kernel); }'
+    assert found(cpp=whole, b_cpp=whole) == ["warning duplicate-def b.cpp:1"]

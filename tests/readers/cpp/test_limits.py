@@ -23,6 +23,8 @@ HOSTILE = {
     "doubling pastes": "#define P(x) x##x\n#define D(x) P(x)" + block(f"m.def({'D(' * 60}x{')' * 60});"),
     "nested calls": "#define F(x) x" + block(f"m.def({'F(' * 5000}x{')' * 5000});"),
     "nested #if": "#if A\n" * 5000 + block(""),
+    "long test": "#if " + "A+" * 300_000 + "1" + block(""),
+    "long macro": "#define X " + "1," * 300_000 + block("m.def(X);"),
     "many arms": "#if A\n" + "#elif B\n" * 5000 + block(""),
     "many forms": block("m.def(" + "".join(f'\n#if A{n}\n"x"\n#endif\n' for n in range(40)) + ");"),
     "nested braces": block("{" * 5000 + 'm.def("f()");' + "}" * 5000),
