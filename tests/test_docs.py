@@ -87,5 +87,7 @@ def test_every_public_name_is_documented():
 
 
 def test_the_picture_is_of_todays_output():
-    drawn = subprocess.run([sys.executable, ROOT / "docs" / "draw_picture.py"], capture_output=True, text=True)
+    drawn = subprocess.run(
+        [sys.executable, ROOT / "docs" / "draw_picture.py"], capture_output=True, text=True
+    )
     assert drawn.stdout == (ROOT / "docs" / "picture.svg").read_text(encoding="utf-8")
