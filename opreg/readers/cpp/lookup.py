@@ -117,6 +117,12 @@ class Names:
             for macro, text in calls
         )
 
+    def may_be_inherited(self, declared: Declared, name: Name, place: Place) -> bool:
+        """Whether a base class, which is not searched, comes before this declaration."""
+        nearer = place.scope[len(declared.scope) :] if len(name.parts) == 1 else ()
+        classes = (each for part in nearer for each in self.declarations(part) if each.kind == "class")
+        return any(find(each.head[each.index :], ":") is not None for each in classes)
+
     def _scopes(self, place: Place, depth: int, qualifiers: Scope) -> Iterator[Scope]:
         outer = place.scope[:depth]
         yield (*outer, *qualifiers)

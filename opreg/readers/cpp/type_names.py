@@ -112,6 +112,8 @@ def _meaning(declared: Declared, name: Name, place: Place, depth: int) -> Type |
             if forward
             else Type("::".join((*declared.scope, name.last)), custom=True)
         )
+    if place.names.may_be_inherited(declared, name, place):
+        return None
     there = place.of(declared)
     tokens = there.expanded(aliased(declared))
     return read_type(tokens, there, dict.fromkeys(declared.item.generic), depth + 1) if tokens else None

@@ -212,3 +212,12 @@ def test_alternatives_are_reported_as_that_and_once(found):
     ]
     whole = cpp_def("f(Tensor! x) -> ()") + 'TORCH_LIBRARY_IMPL(n, CUDA, m) { m.impl("f", kernel); }'
     assert found(cpp=whole, b_cpp=whole) == ["warning duplicate-def b.cpp:1"]
+
+
+def test_an_alias_that_a_base_class_may_hide_is_not_trusted(found):
+    code = """using index_t = int;
+    struct Base { using index_t = int64_t; };
+    struct Op %s { static at::Tensor run(at::Tensor x, index_t n); };
+    TORCH_LIBRARY(n, m) { m.def("f(Tensor x, int n) -> Tensor", &Op::run); }"""
+    assert found(cpp=code % ": Base") == []
+    assert found(cpp=code % "") == ["error unsupported-type a.cpp:4"]
