@@ -79,6 +79,18 @@ def test_inputs_that_do_not_know_the_operator_give_no_cause(why):
     assert why(missing("CUDA", "other::g"), ops_cpp=OPS + impl("CUDA")).cause is None
 
 
+def test_only_a_backends_inputs_speak_for_pytorchs_operators(why):
+    assert why(missing("CPU", "quantized::linear", ()), ops_cpp=OPS + impl("CPU")).cause is None
+    backend = impl("XLA", "abs").replace("(n,", "(aten,")
+    assert why(missing("XLA", "aten::nonzero"), ops_cpp=backend).cause == "never-written"
+
+
+def test_a_registry_is_not_a_file_to_compile(why):
+    library = "libraries: [{kind: def, namespace: n, ops: [f() -> ()], impls: [{op: f, key: CUDA%s}]}]"
+    assert "links the code that registers it" in why(missing("CUDA"), ops_yaml=library % "").help
+    assert "k.cu, and" in why(missing("CUDA"), ops_yaml=library % ", source: 'k.cu:3'").help
+
+
 def test_a_fake_in_a_module_that_was_not_imported(why):
     fakes = 'import torch\n@torch.library.register_fake("n::f")\ndef _(x): ...\n'
     explanation = why("n::f: attempted to run this ...", ops_cpp=OPS, fakes_py=fakes)

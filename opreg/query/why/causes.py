@@ -39,8 +39,9 @@ def of_kernel(
     if misplaced := _misplaced(loaded, operator, key, own, steps):
         return misplaced
     # The kernels of an operator that another package defines may well be in that package.
-    is_builtin = operator in loaded.dispatcher.base.contents.operators
-    if not (defs or (is_builtin and any(step.key == key for step in steps))):
+    builtins = loaded.dispatcher.base.contents.operators
+    is_backend = any(step.key == key and step.operator in builtins for step in steps)
+    if not (defs or (operator in builtins and is_backend)):
         return None
     return _of_unwritten(loaded, operator, f"{noun} for {operator}")
 
@@ -92,6 +93,8 @@ def _of_written(loaded: "Loaded", steps: Sequence["Step"], noun: str, alive: Seq
         return Cause("refused", f"{where}, but PyTorch would refuse it.", "`opreg load` says why.")
     file = _file_of(step)
     is_python = file.endswith(".py")
+    # A registry only describes code, and may not say where that is.
+    file = file if step.unit.kind == "source" or file != step.unit.path else "the code that registers it"
     is_file_loaded = step.unit.kind == "source" and any(_file_of(other) == file for other in alive)
     if guards:
         conditions = listed(f"`{guard.text}` ({guard.location})" for guard in guards)
