@@ -8,7 +8,7 @@ from opreg.dispatcher.base import Base
 from opreg.dispatcher.records import Definition, OperatorState, Registered, Slot
 from opreg.dispatcher.table import compute_slot
 from opreg.keys import names
-from opreg.schema import Schema, parse_name, parse_printed
+from opreg.schema import Schema, parse_name, parse_printed, parse_schema
 
 
 class Operator:
@@ -39,9 +39,12 @@ class Operator:
     @property
     def schema(self) -> Schema | None:
         if self._schema is None and (definition := self.definition):
-            self._schema = parse_printed(definition.written or definition.schema).with_name(
-                parse_name(self.name)
-            )
+            if definition.written:
+                grammar = frozenset(self.base.rules.grammar)
+                parsed = parse_schema(definition.written, is_class=lambda _: True, grammar=grammar)
+            else:
+                parsed = parse_printed(definition.schema)
+            self._schema = parsed.with_name(parse_name(self.name))
         return self._schema
 
     def active_kernel(self, key: str) -> Registered | None:

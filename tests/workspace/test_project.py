@@ -180,3 +180,9 @@ def test_a_damaged_snapshot_is_refused_as_an_input_too(write, opreg_cli):
 def test_a_snapshot_that_is_both_base_and_input_registers_once(opreg_cli):
     result = opreg_cli("load", STORED_SNAPSHOT, "--torch", STORED_SNAPSHOT, "--format", "json")
     assert result.json["diagnostics"] == []
+
+
+def test_a_schema_comes_out_of_the_cache_as_it_was_written(write):
+    write("r.yaml", "libraries: [{kind: def, namespace: n, ops: ['f(int[] x=[1, 1, 1]) -> ()  # sizes']}]")
+    for _ in ("cold", "warm"):
+        assert opreg.load("r.yaml").operator("n::f").schema.arguments[0].default == (1, 1, 1)
