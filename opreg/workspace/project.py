@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.diagnostics import InputError, counted, listed
+from opreg.diagnostics import Diagnostic, InputError, counted, in_order, listed
 from opreg.dispatcher.base import Base, Contents
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.workspace import cache, remembered
@@ -141,6 +141,20 @@ class Project:
         return loaded
 
     @cached_property
+    def diagnostics(self) -> list[Diagnostic]:
+        """What loading found, in order, allowing for defs that lie beside the inputs or in compiled code."""
+        from opreg.lint.evidence import Evidence
+        from opreg.lint.outside import lowered_by_outside
+        from opreg.workspace.surroundings import Surroundings
+
+        evidence = Evidence(self.loaded, outside=Surroundings(self).outside)
+        return lowered_by_outside(in_order(self.loaded.diagnostics), evidence)
+
+    @property
+    def error_count(self) -> int:
+        return sum(each.severity == "error" for each in self.diagnostics)
+
+    @cached_property
     def dispatcher(self) -> Dispatcher:
         """For a query: from the cache if it can be, with one notice if the inputs have errors."""
         if not self.inputs:
@@ -159,7 +173,7 @@ class Project:
 
     def store_outcome(self) -> _Outcome:
         """Loads the inputs, and keeps in the cache what later queries need."""
-        errors = sum(each.severity == "error" for each in self.loaded.diagnostics)
+        errors = self.error_count
         notices = tuple(notice for notice in self.notices if notice != self.base_choice.notice)
         outcome = _Outcome(self.loaded.dispatcher.changes(), errors, notices)
         cache.store(("loaded", self.identity), outcome)

@@ -1,4 +1,4 @@
-"""What lies around the inputs of a lint run and may define their operators. It is read only on demand."""
+"""What lies around the inputs and may define their operators. It is read only on demand."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from opreg.workspace import cache
 from opreg.workspace.project import Project
 from opreg.workspace.sources import Gathered, gather
 from opreg.workspace.sources.text import read_source
-from opreg.workspace.sources.walk import _project_around, find_files
+from opreg.workspace.sources.walk import find_files, project_around
 
 _NATIVE_FOLDER = "csrc"
 _COMMENT = re.compile(rb"#.*")
@@ -64,7 +64,7 @@ class Surroundings:
 def _places_around(path: Path) -> list[Path]:
     """A package that no marked folder holds may still have its native sources beside it."""
     folder = path if path.is_dir() else path.parent
-    root = _project_around(folder)
+    root = project_around(folder)
     if root is None:
         return []
     return [root, root.parent / _NATIVE_FOLDER] if (root / "__init__.py").exists() else [root]

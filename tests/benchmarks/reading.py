@@ -11,10 +11,13 @@ LOAD, LINT = [OPREG, "load", "."], [OPREG, "lint", "."]
 # The base is indexed first: that happens once for each installation, and has its own row.
 INDEX_THE_BASE = [OPREG, "keys"]
 EDITS = {
-    "a model": ("vllm/model_executor/models/llama.py", "\nedited_{} = 1\n"),
-    "the C++ bindings": ("csrc/torch_bindings.cpp", "\nint edited_{};\n"),
-    "the module of fakes": ("vllm/_custom_ops.py", "\nedited_{} = 1\n"),
-    "the wrapper's module": ("vllm/utils/torch_utils.py", "\nedited_{} = 1\n"),
+    "appending to a model": ("vllm/model_executor/models/llama.py", "{text}\nedited_{run} = 1\n"),
+    "a line atop the C++ bindings": ("csrc/torch_bindings.cpp", "int edited_{run};\n{text}"),
+    "a line atop the module of fakes": ("vllm/_custom_ops.py", "edited_{run} = 1\n{text}"),
+    "a line atop the module of the wrapper that 200 files call": (
+        "vllm/utils/torch_utils.py",
+        "edited_{run} = 1\n{text}",
+    ),
 }
 
 
@@ -30,13 +33,13 @@ def measure(baseline_seconds, corpus):
             ("lint vLLM, cold, over load", linting.seconds / loading.seconds, 1.25),
             ("lint vLLM, warm", warm(LINT, project, 5).seconds / baseline_seconds, 0.5),
         ]
-        for name, (path, line) in EDITS.items():
-            seconds = median([_after_edit(project, path, line.format(run)) for run in range(3)]).seconds
-            rows.append((f"load vLLM after editing {name}", seconds / baseline_seconds, 0.5))
+        for name, (path, edit) in EDITS.items():
+            seconds = median([_after_edit(project, path, edit, run) for run in range(3)]).seconds
+            rows.append((f"load vLLM after {name}", seconds / baseline_seconds, 0.5))
     return rows
 
 
-def _after_edit(project, path, line):
-    with (project / path).open("a") as file:
-        file.write(line)
+def _after_edit(project, path, edit, run):
+    file = project / path
+    file.write_text(edit.format(text=file.read_text(encoding="utf-8"), run=run), encoding="utf-8")
     return cost(LOAD, project)

@@ -148,3 +148,13 @@ def test_an_entry_that_is_left_out_causes_no_further_error(write, opreg_cli):
     write("r.yaml", registry(f"kind: def, ops: [{{schema: {F}, tag: x}}], {impls}"))
     diagnostics = opreg_cli("lint", "r.yaml", "--format", "json").json["diagnostics"]
     assert [each["rule"] for each in diagnostics if each["severity"] != "note"] == ["invalid-registry"]
+
+
+def test_a_def_beside_the_inputs_makes_a_fake_no_error(write, findings):
+    write("pyproject.toml", "")
+    write("csrc/ops.cpp", cpp_def())
+    write(
+        "n/__init__.py",
+        'import torch\ntorch.library.define("n::g", "() -> ()")\ntorch.library.register_fake("n::f", abs)',
+    )
+    assert findings("n") == [("note", "fake-without-def", "n/__init__.py:3")]

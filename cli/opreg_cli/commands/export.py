@@ -18,4 +18,4 @@ def command(session: Session, request: Request, path: str | None) -> int:
     result = export(project, path)
     output.notices([*project.notices, *(f"dropped {loss}" for loss in result.dropped)])
     output.write_file(path, result.text)
-    return int(any(each.severity == "error" for each in project.loaded.diagnostics))
+    return int(project.error_count > 0)

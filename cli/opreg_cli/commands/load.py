@@ -1,6 +1,6 @@
 import click
 
-from opreg.diagnostics import InputError, in_order
+from opreg.diagnostics import InputError
 from opreg.loader.summary import summarize
 from opreg.workspace.project import Request
 from opreg_cli import options, output
@@ -30,7 +30,7 @@ def command(session: Session, request: Request, list_not_read: bool, output_form
         session.remember(request)
     except InputError as error:
         output.notices([f"{error.message}, so nothing is remembered; give later commands `-r PATH`"])
-    diagnostics, summary = in_order(loaded.diagnostics), summarize(loaded)
+    diagnostics, summary = project.diagnostics, summarize(loaded)
     if output_format == "json":
         output.report(
             project,
@@ -43,4 +43,4 @@ def command(session: Session, request: Request, list_not_read: bool, output_form
             render_diagnostics(page, diagnostics)
             render_summary(page, summary, diagnostics)
             render_not_read(page, loaded.scope.not_read, list_not_read)
-    return int(any(each.severity == "error" for each in diagnostics))
+    return int(project.error_count > 0)

@@ -51,8 +51,14 @@ def check(survey: Survey) -> Iterator[Fault]:
     first_uses: dict[str, OperatorUse] = {}
     uses = survey.evidence.uses() if known else ()
     used = {f"{use.namespace}::{use.name}" for use in uses}
+    # A project often tests for an operator in one module, and acts on the answer in another.
+    optional = {(use.namespace, use.name) for use in uses if use.guarded}
     for use in uses:
-        if use.namespace in known and not use.guarded and (name := _missing_name(survey, use)):
+        if (
+            use.namespace in known
+            and (use.namespace, use.name) not in optional
+            and (name := _missing_name(survey, use))
+        ):
             first_uses.setdefault(name, use)
     unexplained = []
     for name, use in first_uses.items():

@@ -16,14 +16,18 @@ _NOT_OVERLOADS = {"overloads", "op", "redispatch"}
 
 
 def read_uses(path: str, text: str) -> tuple[OperatorUse, ...]:
-    """The operators that a file names. A use is guarded in a `try`, or if the file ever tests for it."""
+    """The operators that a file tests for or names. A use is guarded in a `try`, or by a test in the file."""
     matches = list(_USE.finditer(text))
-    if not matches:
+    tests = [match for match in _PROBE.finditer(text) if all(match.groups())]
+    if not (matches or tests):
         return ()
     # What follows the last use cannot change what is a string or a comment before it.
-    source = Source(path, text[: matches[-1].end()])
+    source = Source(path, text[: max(match.end() for match in (*matches, *tests))])
     guards = _Guards(text, source)
-    uses = []
+    uses = [
+        OperatorUse(namespace=test[1], name=test[2], location=source.span(*test.span()), guarded=True)
+        for test in tests
+    ]
     for match in matches:
         namespace, name, overload = match.groups()
         start = match.start()

@@ -58,7 +58,7 @@ def find_files(inputs: Sequence[str], config: Config) -> tuple[list[File], list[
         walk.add_input(os.path.abspath(path), index)
     sources = [os.path.abspath(path) for path in inputs if kinds.kind_of(path) != "yaml"]
     starts = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in sources)
-    for project in dict.fromkeys(_project_around(Path(start)) for start in starts):
+    for project in dict.fromkeys(project_around(Path(start)) for start in starts):
         if project is not None:
             walk.add_folder(as_folder(project), None)
     return list(walk.files.values()), walk.unlisted
@@ -68,7 +68,7 @@ def as_folder(path: str | Path) -> str:
     return os.path.join(path, "").replace(os.sep, "/")
 
 
-def _project_around(start: Path) -> Path | None:
+def project_around(start: Path) -> Path | None:
     """The nearest folder that is marked as a project's root, else the outermost enclosing package."""
     home = os.path.expanduser("~")
     package = None
@@ -117,7 +117,7 @@ class _Walk:
             return
         exclude = self._exclude.sparing(path)
         ignores = tuple(patterns.sparing(path) for patterns in _ignores_above(Path(path)))
-        within = Path(path).relative_to(_project_around(Path(path)) or Path(path).parent)
+        within = Path(path).relative_to(project_around(Path(path)) or Path(path).parent)
         pending = deque([_Folder(path, real, ignores, any(map(kinds.is_test_folder, within.parts)), True)])
         links: list[tuple[_Folder, os.DirEntry[str]]] = []
         while pending or links:

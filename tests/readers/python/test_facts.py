@@ -101,6 +101,7 @@ def test_uses():
         "if hasattr(torch.ops.a, 'probed'):\n    torch.ops.a.probed(torch.ops.aten.mm)\n"
     )
     assert [(u.name, u.overload, u.location.line, u.guarded) for u in read_uses("m.py", text)] == [
+        ("probed", None, 8, True),
         ("f", "out", 1, False),
         ("tried", None, 5, True),
         ("other", None, 7, False),
