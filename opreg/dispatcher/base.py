@@ -47,7 +47,8 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
 class Contents(Struct, frozen=True):
     """Registrations at rest. An operator stays encoded until it is asked for, so a query pays for one."""
 
-    operators: dict[str, bytes] = {}
+    operators: dict[str, memoryview] = {}
+    """Views, so that they are not copied out of the cache's entry."""
     fallbacks: dict[str, Registered] = {}
     owners: dict[str, Origin] = {}
     """Each namespace's DEF library."""
@@ -57,9 +58,9 @@ class Contents(Struct, frozen=True):
         return msgspec.msgpack.decode(zlib.decompress(self.operators[name]), type=OperatorState)
 
 
-def encoded(state: OperatorState) -> bytes:
+def encoded(state: OperatorState) -> memoryview:
     # Its kernels repeat their paths and signatures, and every query reads the whole index.
-    return zlib.compress(msgspec.msgpack.encode(state), level=1)
+    return memoryview(zlib.compress(msgspec.msgpack.encode(state), level=1))
 
 
 class Base(Struct, frozen=True, dict=True):

@@ -5,7 +5,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,15 @@ BASELINE = [sys.executable, "-c", "import torch; torch._C._dispatch_dump('aten::
 # Until a file's time stamp is this old, opreg does not trust it and hashes the content.
 SETTLING_SECONDS = 2.1
 
+# A child's peak memory starts at its parent's, so a small process stands between.
+_MEASURE = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss)
+"""
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -23,13 +31,10 @@ class Cost(NamedTuple):
 
 def cost(command, cwd=None, statuses=(0, 1)):
     """Of one run. Memory is that of the largest process."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode in statuses, f"{command} ended with status {process.returncode}"
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    report = subprocess.check_output([sys.executable, "-S", "-c", _MEASURE, *command], cwd=cwd)
+    status, seconds, kib = map(float, report.split())
+    assert status in statuses, f"{command} ended with status {status:g}"
+    return Cost(seconds, kib / 1024)
 
 
 def median(costs):
@@ -39,6 +44,12 @@ def median(costs):
 def warm(command, cwd=None, runs=9):
     cost(command, cwd)
     return median([cost(command, cwd) for _ in range(runs)])
+
+
+def warm_in_turns(commands, runs=15):
+    """For a ratio of short runs, on which a change in the machine's speed must fall alike."""
+    rounds = [[cost(command) for command in commands] for _ in range(runs + 1)]
+    return [median(costs) for costs in zip(*rounds[1:], strict=True)]
 
 
 def cold(command, cwd=None, runs=3, prepare=None):

@@ -6,7 +6,7 @@ import time
 from importlib.resources import files
 from pathlib import Path
 
-from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, warm
+from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, warm, warm_in_turns
 
 TIMES = 10
 _NAMESPACE_OR_PACKAGE = re.compile(rb"\bvllm\b|\b_(?:\w+_)?C(?:_\w+)?\b|\bTORCH_EXTENSION_NAME\b")
@@ -23,7 +23,7 @@ def measure_pytorch():
                 commands.append([OPREG, "dispatch", "aten_0::add.Tensor", option, path])
             time.sleep(SETTLING_SECONDS)
             rows += _growth(f"PyTorch as a {form}, first query", *(cold(each, runs=1) for each in commands))
-            once, tenfold = map(warm, commands)
+            once, tenfold = warm_in_turns(commands)
             rows.append((f"10 x PyTorch as a {form}, warm query", tenfold.seconds / once.seconds, 2))
     return rows
 
