@@ -50,7 +50,7 @@ def compose(path: str, content: bytes | str) -> Node | None:
     text = content if isinstance(content, str) else decode(path, content)
     try:
         # Nodes take memory, so a file that could be over the limit is measured before any is built.
-        if 2 * sum(map(text.count, ",:-?[{")) > MAX_NODES:
+        if _most_nodes(text) > MAX_NODES:
             _count_nodes(path, text)
         with collection_paused():
             documents = [node for node in _documents(path, text) if not is_null(node)]
@@ -151,6 +151,12 @@ def _collection(start: Any, children: list[Any], end: Any) -> Node:
         return SequenceNode(start.tag, children, start.start_mark, end_mark, start.flow_style)
     pairs = list(zip(children[::2], children[1::2], strict=True))
     return MappingNode(start.tag, pairs, start.start_mark, end_mark, start.flow_style)
+
+
+def _most_nodes(text: str) -> int:
+    """Aliases aside. Each of these marks starts one entry: a key and a value, or an item."""
+    pairs = sum(map(text.count, (",", ":", "{", "? ", "?\n", "?\r")))
+    return 1 + 2 * pairs + text.count("[") + text.count("-") - text.count("->")
 
 
 def _count_nodes(path: str, text: str) -> None:
