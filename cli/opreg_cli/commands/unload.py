@@ -14,5 +14,5 @@ def command(session: Session) -> None:
         page.paragraph(
             "Nothing was loaded."
             if inputs is None
-            else f"Forgot {', '.join(map(shown_path, inputs)) or 'the options'}."
+            else f"Forgot what was loaded: {', '.join(map(shown_path, inputs)) or 'only options'}"
         )
