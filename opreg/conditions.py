@@ -83,7 +83,7 @@ def can_hold_given(values: dict[str, bool], condition: Condition) -> bool:
 
 def facts_in(condition: Condition) -> Iterator[Fact]:
     for guard in condition:
-        yield from _facts(guard.formula)
+        yield from facts_of(guard.formula)
 
 
 def implies(premise: Condition, conclusion: Condition) -> bool:
@@ -98,7 +98,7 @@ def _conjunction(*conditions: Condition) -> Formula:
 
 @lru_cache(maxsize=4096)
 def _satisfiable(formula: Formula, *, use_settings: bool) -> bool:
-    settings = {f.name: f.setting for f in _facts(formula) if use_settings and f.setting is not None}
+    settings = {f.name: f.setting for f in facts_of(formula) if use_settings and f.setting is not None}
     pending = [_simplified(formula, settings)]
     for _ in range(MAX_SPLITS):
         if not pending:
@@ -112,7 +112,7 @@ def _satisfiable(formula: Formula, *, use_settings: bool) -> bool:
             values = dict.fromkeys(fixed.true, True) | dict.fromkeys(fixed.false, False)
             pending.append(fixed.are_all or _simplified(case, values))
         else:
-            name = next(_facts(case)).name
+            name = next(facts_of(case)).name
             pending += (_simplified(case, {name: value}) for value in (False, True))
     return True
 
@@ -133,15 +133,15 @@ def _literals(formula: Formula) -> Literals:
     return Literals(frozenset(true), frozenset(false), are_all)
 
 
-def _facts(formula: Formula) -> Iterator[Fact]:
+def facts_of(formula: Formula) -> Iterator[Fact]:
     match formula:
         case Fact():
             yield formula
         case Not(operand):
-            yield from _facts(operand)
+            yield from facts_of(operand)
         case AllOf(operands) | AnyOf(operands):
             for operand in operands:
-                yield from _facts(operand)
+                yield from facts_of(operand)
 
 
 def _simplified(formula: Formula, values: dict[str, bool]) -> Formula:

@@ -9,8 +9,8 @@ import yaml
 from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Origin
 from opreg.dispatcher.kernels import Convention
+from opreg.readers.registry.document import FORMAT_VERSION
 
-_FORMAT_VERSION = 1
 _SECTIONS = ("classes", "ops", "impls", "fallback")
 _UNLIMITED_WIDTH = 2**30
 
@@ -45,7 +45,7 @@ def libraries_of(declarations: Iterable[Declaration], relative: PathMapper = pos
 
 def write_registry(comment: str, settings: Mapping[str, Any], libraries: Libraries) -> str:
     """`settings` are the other top-level fields."""
-    document = {"version": _FORMAT_VERSION, **settings, "libraries": libraries}
+    document = {"version": FORMAT_VERSION, **settings, "libraries": libraries}
     body = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=_UNLIMITED_WIDTH, allow_unicode=True)
     return "".join(f"# {line}\n" for line in comment.splitlines()) + body
 

@@ -1,8 +1,8 @@
 """Turns the test of an `#if` into a formula over facts about the build."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
-from opreg.conditions import AllOf, AnyOf, Condition, Fact, Formula, Not
+from opreg.conditions import AnyOf, Condition, Fact, Formula, Not, facts_of
 from opreg.readers.cpp.arithmetic import Expression, Operation, evaluate, integer, parse, printed
 from opreg.readers.cpp.branches import Arm, Test, all_of, any_of, cases, chain, negation, within
 from opreg.readers.cpp.macros import Expansion, History, Macro, definitions_before, macro_at
@@ -38,9 +38,9 @@ class Formulas:
                 formula = self._defined(spell(tokens[:1]), parent, clock)
         except NotUnderstoodError:
             formula = Fact(spell(tokens))
-        if sum(1 for _ in _facts(formula)) > MAX_FORMULA_FACTS:
+        if sum(1 for _ in facts_of(formula)) > MAX_FORMULA_FACTS:
             formula = Fact(spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})")
-        relations = all_of(self._relations(fact) for fact in dict.fromkeys(_facts(formula)))
+        relations = all_of(self._relations(fact) for fact in dict.fromkeys(facts_of(formula)))
         return negation(formula) if directive.endswith("ndef") else formula, relations
 
     def _expression(self, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
@@ -141,14 +141,3 @@ def _folded(expression: Expression) -> Expression:
 def _is_tautology(formula: Formula) -> bool:
     """Sees that after `#ifndef X`, `#define X`, `#endif` the macro is certainly defined."""
     return isinstance(formula, AnyOf) and negation(formula.operands[0]) in formula.operands
-
-
-def _facts(formula: Formula) -> Iterator[Fact]:
-    match formula:
-        case Fact():
-            yield formula
-        case Not(operand):
-            yield from _facts(operand)
-        case AllOf(operands) | AnyOf(operands):
-            for operand in operands:
-                yield from _facts(operand)
