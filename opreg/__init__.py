@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from opreg.analysis.kernel_modules import Runtime
     from opreg.api import backend_coverage, diff, dispatch, dump_state, dump_table, lint_files, load, why
     from opreg.diagnostics import Diagnostic, InputError, Location, OpregError
     from opreg.dispatcher.dispatcher import Dispatcher
@@ -51,7 +52,6 @@ if TYPE_CHECKING:
         Tensor,
         current_runtime,
     )
-    from opreg.workspace.kernel_modules import Runtime
 
 # A name's module is imported when the name is first used, so that `import opreg` costs nothing.
 _MODULES = {
@@ -99,7 +99,7 @@ _MODULES = {
         "Tensor",
         "current_runtime",
     ),
-    "workspace.kernel_modules": ("Runtime",),
+    "analysis.kernel_modules": ("Runtime",),
 }
 
 __all__ = [

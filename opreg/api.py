@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from opreg.analysis.project import Project, Request
 from opreg.diagnostics import Diagnostic, InputError
 from opreg.dispatcher import dumps
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.situation import situation_of
 from opreg.query.trace import Trace, trace_call
-from opreg.workspace.project import Project, Request
 
 if TYPE_CHECKING:
     from opreg.query.coverage.backend import BackendCoverage
@@ -44,8 +44,8 @@ def lint_files(
     Like the command, it follows `[tool.opreg]`, suppression comments and the baseline, and with no inputs
     checks the configured sources, else the current folder. Raises `InputError` where the command exits 2.
     """
-    from opreg.workspace.lint_settings import LintFlags
-    from opreg.workspace.linting import Linter
+    from opreg.analysis.lint_settings import LintFlags
+    from opreg.analysis.linting import Linter
 
     request = Request(
         inputs=tuple(os.fspath(path) for path in inputs),
@@ -114,8 +114,8 @@ def backend_coverage(
 
 def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":
     """Two versions or paths compared, as by `opreg diff`. The result has the fields of its JSON."""
+    from opreg.analysis.comparison import open_pair, side_of
     from opreg.query.diff.compare import compare
-    from opreg.workspace.comparison import open_pair, side_of
 
     request = Request(torch=_base(torch))
     first, second = open_pair(os.fspath(old), os.fspath(new), request)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import opreg
-from opreg.workspace.config import find_config
+from opreg.project.config import find_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 import click
 from click.shell_completion import CompletionItem
 
+from opreg.analysis.bases import bundled_versions
+from opreg.analysis.project import Project, Request
 from opreg.dispatcher.contexts import CONTEXTS
-from opreg.workspace.bases import bundled_versions
-from opreg.workspace.project import Project, Request
 from opreg_cli.session import Session
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -99,7 +99,7 @@ def selectors(context: click.Context, typed: str) -> Iterable[str]:
 
 @_completer()
 def targets(context: click.Context, typed: str) -> Iterable[str]:
-    from opreg.workspace.config import find_config
+    from opreg.project.config import find_config
 
     return find_config(context.params.get("config")).targets
 

@@ -12,8 +12,8 @@ from typing import Any, TextIO
 import click
 import msgspec
 
-from opreg.workspace.files import write_atomically
-from opreg.workspace.project import Project
+from opreg.analysis.project import Project
+from opreg.source.files import write_atomically
 from opreg_cli.page import Page, harmless, without_workflow_commands
 
 JSON_VERSION = 1

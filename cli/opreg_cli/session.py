@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from opreg.analysis.project import Progress, Project, Request
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.workspace import remembered
-from opreg.workspace.project import Progress, Project, Request
+from opreg.project import remembered
 from opreg_cli import output
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from opreg.declarations import Entry
 from opreg.diagnostics import Diagnostic, Location
 from opreg.loader import Step
+from opreg.model.declarations import Entry
 
 
 class Anchored(Struct, frozen=True):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from opreg.declarations import OperatorUse, Unit
 from opreg.diagnostics import Location
 from opreg.loader import Loaded
+from opreg.model.declarations import OperatorUse, Unit
 
 
 class Outside(Struct, frozen=True):

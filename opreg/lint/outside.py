@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from opreg.declarations import DefDecl, Unit
 from opreg.diagnostics import Diagnostic, Location, Related, Severity
 from opreg.lint.evidence import Evidence
 from opreg.loader import Loaded
 from opreg.loader.scope import Scope
 from opreg.loader.steps import plan
+from opreg.model.declarations import DefDecl, Unit
 
 _RULES = ("fake-without-def", "undefined-operator", "undefined-use")
 _ADD_IT = "add that file to the inputs, or check the whole project"

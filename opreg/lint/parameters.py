@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from opreg.declarations import Effect, Parameter
 from opreg.diagnostics import counted, listed
 from opreg.keys import names
 from opreg.lint.survey import Impl, Survey
+from opreg.model.declarations import Effect, Parameter
 from opreg.schema import Argument, Schema
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from opreg.declarations import Comment
 from opreg.diagnostics import Diagnostic, Location, did_you_mean, near_names
 from opreg.lint.anchors import Anchored
+from opreg.model.declarations import Comment
 
 INVALID, UNUSED = "invalid-suppression", "unused-suppression"
 

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from opreg.declarations import DefDecl, FallbackDecl, ImplDecl
 from opreg.diagnostics import Location
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.keys import names
 from opreg.lint.evidence import Evidence
 from opreg.loader import Step, other_builds
+from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
 from opreg.schema import Schema
 
 EXPLICIT_COMPOSITES = frozenset({names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL})

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from opreg.declarations import ClassDecl, DefDecl, ImplDecl, Unit
 from opreg.diagnostics import Diagnostic, counted
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
@@ -11,6 +10,7 @@ from opreg.loader.registering import Build
 from opreg.loader.result import Loaded
 from opreg.loader.scope import Scope
 from opreg.loader.steps import Step, plan
+from opreg.model.declarations import ClassDecl, DefDecl, ImplDecl, Unit
 
 MAX_BUILDS = 32
 """An operator with more alternatives than this has the rest left unchecked, with a note."""

@@ -2,13 +2,13 @@
 
 import re
 
-from opreg.conditions import implies
-from opreg.declarations import ClassDecl, LibraryDecl
 from opreg.diagnostics import near_names
 from opreg.dispatcher import errors
 from opreg.keys import KeyModel
 from opreg.loader.scope import Scope
 from opreg.loader.steps import Step
+from opreg.model.conditions import implies
+from opreg.model.declarations import ClassDecl, LibraryDecl
 
 _SETTLE_FILES = (
     "if these files are never linked together, say so with `targets` in [tool.opreg]; if they are, {fix}"

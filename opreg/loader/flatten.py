@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Location, Origin, counted
 from opreg.keys import names
 from opreg.loader.result import Loaded
 from opreg.loader.steps import Step
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 
 
 def flattened(loaded: Loaded, *, printed: bool) -> Iterator[Declaration]:

@@ -2,11 +2,11 @@
 
 from itertools import islice, permutations
 
-from opreg.declarations import ImplDecl
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import OperatorState, Registered
 from opreg.keys import names
 from opreg.loader.result import Loaded
+from opreg.model.declarations import ImplDecl
 
 _MAX_PERMUTATIONS = 24
 

@@ -5,8 +5,6 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from opreg.conditions import can_hold_given
-from opreg.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Diagnostic, Origin, Related
 from opreg.dispatcher import errors, statements
 from opreg.dispatcher.kernels import Kernel
@@ -17,7 +15,9 @@ from opreg.keys import names
 from opreg.loader.doubts import doubt_about
 from opreg.loader.reporting import context_of, diagnostic_for
 from opreg.loader.result import Loaded
-from opreg.loader.steps import OPERATOR_FACT, Step, spelled_key
+from opreg.loader.steps import Step, spelled_key
+from opreg.model.conditions import can_hold_given
+from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.schema import parse_name
 
 MAX_RIVALS = 32
@@ -227,9 +227,9 @@ class Build:
         for name in step.tested_operators:
             overloads = self.scope.overloads.get(name, ())
             if any(map(self.dispatcher.has, (name, *overloads))):
-                known[OPERATOR_FACT + name] = True
+                known[name] = True
             elif not overloads and self.scope.is_certainly_undefined(name):
-                known[OPERATOR_FACT + name] = False
+                known[name] = False
         return not known or can_hold_given(known, step.declaration.condition)
 
     def _attempt(self, step: Step, action: Callable[[], object]) -> bool:

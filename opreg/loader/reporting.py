@@ -1,10 +1,10 @@
 """A refusal as a diagnostic: where it points, and what goes with it."""
 
-from opreg.declarations import Entry
 from opreg.diagnostics import Diagnostic, Location, Related, Severity
 from opreg.dispatcher import errors
 from opreg.dispatcher.records import MACROS
 from opreg.loader.steps import Step
+from opreg.model.declarations import Entry
 
 
 def diagnostic_for(error: errors.RegistrationError, step: Step, doubt: str | None = None) -> Diagnostic:

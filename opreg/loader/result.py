@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opreg.declarations import Unit
 from opreg.diagnostics import Diagnostic
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.scope import Scope
 from opreg.loader.steps import Step
+from opreg.model.declarations import Unit
 
 
 class Loaded(Struct):

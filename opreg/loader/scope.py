@@ -5,10 +5,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
 
-from opreg.declarations import DefDecl, Dialect, Entry, ImplDecl, LibraryDecl, NotRead, Unit
 from opreg.diagnostics import Location, listed
 from opreg.dispatcher.base import Base
 from opreg.loader.steps import Step
+from opreg.model.declarations import DefDecl, Dialect, Entry, ImplDecl, LibraryDecl, NotRead, Unit
 
 FLOOD = 10
 """So many faults of one kind are more likely one cause, such as sources that are not among the inputs."""

@@ -7,12 +7,17 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.conditions import Literals, can_hold, can_hold_as_configured, facts_in, literals_of
-from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Unit
 from opreg.keys import KeyModel, UnknownKeyError, names
-
-OPERATOR_FACT = "operator "
-"""A fact named `operator ns::f` is a test, such as `hasattr`, of whether that operator exists."""
+from opreg.model.conditions import Literals, can_hold, can_hold_as_configured, facts_in, literals_of
+from opreg.model.declarations import (
+    ClassDecl,
+    Declaration,
+    DefDecl,
+    FallbackDecl,
+    ImplDecl,
+    LibraryDecl,
+    Unit,
+)
 
 _NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
@@ -39,8 +44,7 @@ class Step(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def tested_operators(self) -> set[str]:
         """The operators for whose existence its guards test."""
-        facts = (fact.name for fact in facts_in(self.declaration.condition))
-        return {name.removeprefix(OPERATOR_FACT) for name in facts if name.startswith(OPERATOR_FACT)}
+        return {fact.name for fact in facts_in(self.declaration.condition) if fact.kind == "operator"}
 
     @cached_property
     def _literals(self) -> Literals:

@@ -4,8 +4,8 @@ from collections import Counter
 
 from msgspec import Struct
 
-from opreg.declarations import DefDecl, FallbackDecl, ImplDecl
 from opreg.loader.result import Loaded
+from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
 
 
 class NamespaceSummary(Struct, frozen=True):

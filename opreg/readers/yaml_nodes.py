@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from opreg.declarations import Comment
 from opreg.diagnostics import Diagnostic, Location, OpregError
+from opreg.model.declarations import Comment
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64

@@ -1,7 +1,7 @@
 """Runs calls on NumPy-backed tensors.
 
 These names are public, and so is `Runtime`: `BaseRuntime` with the importer of `python:` kernels that
-`opreg.workspace.kernel_modules` adds.
+`opreg.analysis.kernel_modules` adds.
 """
 
 from opreg.runtime.errors import (

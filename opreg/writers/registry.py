@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Origin
 from opreg.dispatcher.kernels import Convention
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.registry.document import FORMAT_VERSION
 
 _SECTIONS = ("classes", "ops", "impls", "fallback")

@@ -10,13 +10,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from opreg.declarations import DefDecl, ImplDecl
+from opreg.analysis.bases import bundled_versions, choose_base, open_base
+from opreg.analysis.project import Project, Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
 from opreg.lint.evidence import Evidence
 from opreg.loader import load
-from opreg.workspace.bases import bundled_versions, choose_base, open_base
-from opreg.workspace.project import Project, Request
+from opreg.model.declarations import DefDecl, ImplDecl
 
 EXPECTED = {
     "vllm": {"C++ defs": 324, "C++ impls": 280, "Python defs": 212, "fakes": 41},

@@ -15,8 +15,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.declarations import DefDecl, ImplDecl
 from opreg.lint.engine import check
+from opreg.model.declarations import DefDecl, ImplDecl
 from tests.benchmarks.corpus import evidence_here
 from tests.benchmarks.processes import empty_home
 

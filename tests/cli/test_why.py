@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from opreg.workspace.plain_text import MAX_TEXT_BYTES
+from opreg.analysis.plain_text import MAX_TEXT_BYTES
 
 EXTENSION = Path(__file__).parents[2] / "registries" / "examples" / "extension.yaml"
 ERROR = """Could not run 'acme::scale' ... from the 'CUDA' ... backends: [CPU].

@@ -8,7 +8,7 @@ import msgspec
 
 import opreg
 from opreg.lint.catalog import all_rules
-from opreg.workspace.config import Config, Target, Wrapper
+from opreg.project.config import Config, Target, Wrapper
 from opreg_cli.main import cli
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
+from opreg.analysis.bases import choose_base, open_base
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
 from opreg.lint.evidence import Evidence
 from opreg.loader import load
-from opreg.workspace.bases import choose_base, open_base
 from tests.lint.rules.examples import brief, lint, project_of
 
 F = 'm.def("f(Tensor x) -> Tensor");'

@@ -1,8 +1,8 @@
 import itertools
 import random
 
-from opreg.conditions import AllOf, AnyOf, Fact, Guard, Not, can_hold, literals_of
 from opreg.diagnostics import Location
+from opreg.model.conditions import AllOf, AnyOf, Fact, Guard, Not, can_hold, literals_of
 
 NAMES = "abcd"
 
@@ -10,7 +10,7 @@ NAMES = "abcd"
 def random_formula(rng, depth):
     kind = rng.choice([Fact, Fact, Not, AllOf, AllOf, AnyOf, bool] if depth else [Fact])
     if kind is Fact:
-        return Fact(rng.choice(NAMES))
+        return Fact("macro", rng.choice(NAMES))
     if kind is bool:
         return rng.random() < 0.5
     if kind is Not:
@@ -20,7 +20,7 @@ def random_formula(rng, depth):
 
 def holds(formula, true):
     match formula:
-        case Fact(name):
+        case Fact(_, name):
             return name in true
         case Not(operand):
             return not holds(operand, true)

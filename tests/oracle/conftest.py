@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 import pytest
 
+from opreg.analysis.registry_files import read_snapshot
+from opreg.analysis.snapshot import take_snapshot
 from opreg.readers.snapshot.layers import whole_base
-from opreg.workspace.registry_files import read_snapshot
-from opreg.workspace.snapshot import take_snapshot
 
 if find_spec("torch") is None:
     if os.environ.get("OPREG_REQUIRE_TORCH"):

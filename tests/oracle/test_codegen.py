@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from opreg.declarations import DefDecl, ImplDecl
+from opreg.model.declarations import DefDecl, ImplDecl
 from opreg.readers import codegen
 from opreg.schema import parse_schema
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import opreg
-from opreg.workspace.snapshot import take_snapshot
+from opreg.analysis.snapshot import take_snapshot
 
 PACKAGE = """\
 import os

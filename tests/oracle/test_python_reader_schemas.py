@@ -2,7 +2,7 @@
 
 import pytest
 
-from opreg.declarations import DefDecl
+from opreg.model.declarations import DefDecl
 from opreg.readers.python import read
 from tests.readers.memory_provider import MemoryProvider
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import opreg
-from opreg.workspace.snapshot import take_snapshot
+from opreg.analysis.snapshot import take_snapshot
 from tests.oracle.live_dumps import differing_operators
 
 EXTENSION = """\

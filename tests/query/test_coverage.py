@@ -1,9 +1,9 @@
 import pytest
 
 import opreg
+from opreg.analysis.project import Project, Request
 from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
-from opreg.workspace.project import Project, Request
 
 
 def backend(write, *impls, extra=""):

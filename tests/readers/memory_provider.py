@@ -1,6 +1,6 @@
 """A project that exists only in memory, for the tests of the source readers."""
 
-from opreg.readers.provider import UnreadableFileError
+from opreg.source.text import UnreadableFileError
 
 PYTHON_SUFFIXES = (".py", ".pyi")
 

@@ -1,7 +1,7 @@
 import pytest
 
-from opreg.declarations import DefDecl, ImplDecl
 from opreg.diagnostics import Location
+from opreg.model.declarations import DefDecl, ImplDecl
 from opreg.readers import codegen
 
 NATIVE = """\

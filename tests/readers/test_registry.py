@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 import yaml
 
-from opreg.declarations import DefDecl, ImplDecl
+from opreg.model.declarations import DefDecl, ImplDecl
 from opreg.readers import registry, yaml_nodes
 from opreg.readers.registry import document, libraries
 

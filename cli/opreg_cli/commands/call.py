@@ -5,8 +5,8 @@ from contextlib import contextmanager, redirect_stdout
 
 import click
 
+from opreg.analysis.project import Request
 from opreg.query.situation import situation_of
-from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
 from opreg_cli.session import Session
 
@@ -37,8 +37,8 @@ def command(
     kernels, and shows the steps that ran. Exits 1 if the call fails.
     """
     # Listing the commands imports this module, and should not import NumPy.
+    from opreg.analysis.kernel_modules import Runtime
     from opreg.query.run import run_call
-    from opreg.workspace.kernel_modules import Runtime
     from opreg_cli.render.run import render_run, run_json
 
     project, dispatcher = session.query(request)

@@ -2,11 +2,11 @@ from functools import partial
 
 import click
 
+from opreg.analysis.plain_text import read_operator_list
+from opreg.analysis.project import Request
 from opreg.query.coverage.backend import backend_coverage
 from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
-from opreg.workspace.plain_text import read_operator_list
-from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
 from opreg_cli.render.coverage import render_backend, render_matrix, render_not_read
 from opreg_cli.session import Session

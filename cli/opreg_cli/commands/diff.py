@@ -1,8 +1,8 @@
 import click
 
+from opreg.analysis.comparison import focus_on, open_pair, side_of
+from opreg.analysis.project import Request
 from opreg.query.diff.compare import compare
-from opreg.workspace.comparison import focus_on, open_pair, side_of
-from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
 from opreg_cli.render.diff import render_diff
 from opreg_cli.session import Session

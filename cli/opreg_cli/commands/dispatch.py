@@ -1,8 +1,8 @@
 import click
 
+from opreg.analysis.project import Request
 from opreg.query.situation import situation_of
 from opreg.query.trace import trace_call
-from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
 from opreg_cli.render.trace import render_trace
 from opreg_cli.session import Session

@@ -1,7 +1,7 @@
 import click
 
+from opreg.analysis.project import Request
 from opreg.dispatcher.dumps import dump_state, dump_table
-from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
 from opreg_cli.render.operator import operator_json, render_state, render_table
 from opreg_cli.session import Session

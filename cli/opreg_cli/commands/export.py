@@ -1,7 +1,7 @@
 import click
 
-from opreg.workspace.export import export
-from opreg.workspace.project import Request
+from opreg.analysis.export import export
+from opreg.analysis.project import Request
 from opreg_cli import options, output
 from opreg_cli.session import Session
 

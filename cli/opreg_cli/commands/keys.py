@@ -1,7 +1,7 @@
 import click
 
+from opreg.analysis.project import Request
 from opreg.query.listing import list_keys
-from opreg.workspace.project import Request
 from opreg_cli import options, output
 from opreg_cli.render.listing import render_keys
 from opreg_cli.session import Session

@@ -3,10 +3,10 @@ from typing import Any, get_args
 
 import click
 
+from opreg.analysis.lint_settings import LintFlags
+from opreg.analysis.linting import Linter
+from opreg.analysis.project import Request
 from opreg.diagnostics import Severity, listed
-from opreg.workspace.lint_settings import LintFlags
-from opreg.workspace.linting import Linter
-from opreg.workspace.project import Request
 from opreg_cli import completion, formats, options, output
 from opreg_cli.session import Session
 

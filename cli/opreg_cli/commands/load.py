@@ -1,8 +1,8 @@
 import click
 
+from opreg.analysis.project import Request
 from opreg.diagnostics import InputError
 from opreg.loader.summary import summarize
-from opreg.workspace.project import Request
 from opreg_cli import options, output
 from opreg_cli.render.diagnostics import diagnostic_json, not_read_json, render_diagnostics, render_not_read
 from opreg_cli.render.summary import render_summary

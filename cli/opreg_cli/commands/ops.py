@@ -1,7 +1,7 @@
 import click
 
+from opreg.analysis.project import Request
 from opreg.query.listing import kernel_keys, matching
-from opreg.workspace.project import Request
 from opreg_cli import completion, options, output
 from opreg_cli.render.listing import render_operators
 from opreg_cli.session import Session

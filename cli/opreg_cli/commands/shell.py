@@ -2,8 +2,8 @@ import sys
 
 import click
 
+from opreg.analysis.project import Request
 from opreg.diagnostics import InputError
-from opreg.workspace.project import Request
 from opreg_cli import options, output
 from opreg_cli.session import Session
 

@@ -1,7 +1,7 @@
 import click
 
+from opreg.analysis.snapshot import take_snapshot
 from opreg.diagnostics import counted
-from opreg.workspace.snapshot import take_snapshot
 from opreg_cli import options, output
 
 

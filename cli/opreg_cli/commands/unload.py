@@ -1,6 +1,6 @@
 import click
 
-from opreg.workspace.files import shown_path
+from opreg.source.files import shown_path
 from opreg_cli import output
 from opreg_cli.session import Session
 

@@ -2,10 +2,10 @@ import sys
 
 import click
 
+from opreg.analysis.plain_text import STANDARD_INPUT, read_text
+from opreg.analysis.project import Request
 from opreg.diagnostics import counted
 from opreg.query.why.explain import explain
-from opreg.workspace.plain_text import STANDARD_INPUT, read_text
-from opreg.workspace.project import Request
 from opreg_cli import options, output
 from opreg_cli.render.why import render_explanations, render_not_recognised
 from opreg_cli.session import Session

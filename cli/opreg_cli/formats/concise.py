@@ -1,7 +1,7 @@
 """One line for each finding, as editors and `grep` expect."""
 
-from opreg.workspace.linting import Report
-from opreg.workspace.project import Project
+from opreg.analysis.linting import Report
+from opreg.analysis.project import Project
 from opreg_cli import output
 from opreg_cli.render.lint import render_verdict
 

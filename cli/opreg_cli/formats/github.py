@@ -1,8 +1,8 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
+from opreg.analysis.linting import Report
+from opreg.analysis.project import Project
 from opreg.diagnostics import Diagnostic
-from opreg.workspace.linting import Report
-from opreg.workspace.project import Project
 from opreg_cli import output
 from opreg_cli.page import harmless, without_workflow_commands
 from opreg_cli.render.lint import full_message, render_verdict, repository_path

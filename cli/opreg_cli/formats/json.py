@@ -1,7 +1,7 @@
 """The object that `load` prints, with the figures of a lint run."""
 
-from opreg.workspace.linting import Report
-from opreg.workspace.project import Project
+from opreg.analysis.linting import Report
+from opreg.analysis.project import Project
 from opreg_cli import output
 from opreg_cli.render.diagnostics import diagnostic_json, not_read_json
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from opreg.analysis.linting import Report
+from opreg.analysis.project import Project
 from opreg.diagnostics import Diagnostic, Location
 from opreg.lint.catalog import all_rules
 from opreg.lint.rule import Rule
-from opreg.workspace.linting import Report
-from opreg.workspace.project import Project
 from opreg_cli import output
 from opreg_cli.render.lint import fingerprints, repository_path
 

@@ -1,7 +1,7 @@
 """For people: each finding with its source line."""
 
-from opreg.workspace.linting import Report
-from opreg.workspace.project import Project
+from opreg.analysis.linting import Report
+from opreg.analysis.project import Project
 from opreg_cli import output
 from opreg_cli.render.diagnostics import render_diagnostics
 from opreg_cli.render.lint import render_verdict

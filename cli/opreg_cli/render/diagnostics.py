@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 from unicodedata import combining, east_asian_width
 
-from opreg.declarations import NotRead
 from opreg.diagnostics import Diagnostic, Location, counted
-from opreg.workspace.excerpts import SourceLines
+from opreg.model.declarations import NotRead
+from opreg.source.excerpts import SourceLines
 from opreg_cli.page import Page, Style, harmless
 
 _WIDEST_EXCERPT = 160

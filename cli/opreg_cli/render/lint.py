@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from opreg.analysis.linting import Report
+from opreg.cache import digest
 from opreg.diagnostics import Diagnostic, counted
-from opreg.workspace.cache import digest
-from opreg.workspace.git import repository_around
-from opreg.workspace.linting import Report
+from opreg.source.git import repository_around
 from opreg_cli.page import Page
 from opreg_cli.render.diagnostics import render_not_read, tally
 

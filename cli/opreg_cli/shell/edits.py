@@ -6,11 +6,11 @@ from typing import Any, get_args
 import click
 
 from opreg import whatif
+from opreg.analysis import live
+from opreg.analysis.live import LiveProject
 from opreg.diagnostics import InputError, counted
 from opreg.dispatcher.kernels import Continuation
 from opreg.whatif import Edit
-from opreg.workspace import live
-from opreg.workspace.live import LiveProject
 from opreg_cli import completion, options, output
 from opreg_cli.shell.render import render_effects, render_findings
 from opreg_cli.shell.session import ShellSession

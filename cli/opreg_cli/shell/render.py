@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from opreg import whatif
+from opreg.analysis.live import Effects
 from opreg.diagnostics import Diagnostic, Location, counted
 from opreg.dispatcher.records import Slot
 from opreg.keys import KeyModel
 from opreg.query.reasons import folded_keys
 from opreg.whatif import Edit, SlotChange
-from opreg.workspace.live import Effects
 from opreg_cli.page import Cell, Page, Span
 from opreg_cli.render.operator import slot_name
 from opreg_cli.render.places import short_place

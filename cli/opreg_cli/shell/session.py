@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from opreg.analysis.live import LiveProject
+from opreg.analysis.project import Progress, Project, Request
 from opreg.whatif import Edit
-from opreg.workspace.live import LiveProject
-from opreg.workspace.project import Progress, Project, Request
 from opreg_cli import output
 from opreg_cli.session import Session, progress_bar
 

@@ -35,10 +35,10 @@ torch.ops.acme.scale(torch.ones(2))
 
 from collections.abc import Iterator
 
-from opreg.declarations import Entry
 from opreg.diagnostics import Location, Related
 from opreg.lint.faults import Fault
 from opreg.lint.survey import Survey
+from opreg.model.declarations import Entry
 
 GROUP = "broken"
 SEVERITY = "error"

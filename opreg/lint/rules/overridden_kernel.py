@@ -32,12 +32,12 @@ assert torch.ops.acme.scale(torch.ones(2)).is_cpu
 from collections.abc import Iterator
 from itertools import pairwise
 
-from opreg.conditions import implies
 from opreg.diagnostics import Related, Severity
 from opreg.lint.faults import Fault, at, folded
 from opreg.lint.survey import Impl, Survey
 from opreg.loader.doubts import doubt_about_collision
 from opreg.loader.scope import FEW, FLOOD
+from opreg.model.conditions import implies
 
 GROUP = "suspect"
 SEVERITY = "warning"

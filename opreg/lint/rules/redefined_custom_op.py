@@ -36,11 +36,11 @@ assert double(torch.ones(1)).item() == 2
 
 from collections.abc import Iterator
 
-from opreg.conditions import implies
-from opreg.declarations import DefDecl
 from opreg.diagnostics import Related
 from opreg.lint.faults import Fault, at
 from opreg.lint.survey import Survey
+from opreg.model.conditions import implies
+from opreg.model.declarations import DefDecl
 
 GROUP = "suspect"
 SEVERITY = "warning"

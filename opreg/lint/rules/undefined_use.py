@@ -35,9 +35,9 @@ forward(torch.ones(2))
 
 from collections.abc import Iterator
 
-from opreg.declarations import OperatorUse
 from opreg.lint.faults import Fault, folded
 from opreg.lint.survey import Survey
+from opreg.model.declarations import OperatorUse
 
 GROUP = "suspect"
 SEVERITY = "warning"

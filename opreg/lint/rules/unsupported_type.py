@@ -22,10 +22,10 @@ TORCH_LIBRARY(acme, m) { m.def("scale(Tensor x, float k) -> Tensor", &scale); }
 
 from collections.abc import Iterator
 
-from opreg.declarations import ImplDecl
 from opreg.diagnostics import Related
 from opreg.lint.faults import Fault, at
 from opreg.lint.survey import Survey
+from opreg.model.declarations import ImplDecl
 
 GROUP = "refused"
 SEVERITY = "error"

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from opreg.conditions import Guard, implies
-from opreg.declarations import DefDecl, ImplDecl
 from opreg.diagnostics import counted, listed, near_names
 from opreg.keys import KeyModel, names
+from opreg.model.conditions import Guard, implies
+from opreg.model.declarations import DefDecl, ImplDecl
 
 if TYPE_CHECKING:
     from opreg.loader import Loaded, Step

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from opreg.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.keys import names
+from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.query.why.causes import place_of
 from opreg.query.why.messages import Message, is_shared_place
 from opreg.query.why.records import Account, Knowledge

@@ -1,6 +1,6 @@
 """Reads the YAML from which torchgen and ExecuTorch generate registrations."""
 
-from opreg.declarations import Reading
+from opreg.model.declarations import Reading
 from opreg.readers import yaml_nodes
 from opreg.readers.codegen.backend import is_backend_file, read_backend
 from opreg.readers.codegen.document import Document

@@ -2,9 +2,9 @@
 
 from yaml import Node, SequenceNode
 
-from opreg.declarations import ImplDecl
 from opreg.diagnostics import Origin, listed
 from opreg.dispatcher.kernels import Kernel
+from opreg.model.declarations import ImplDecl
 from opreg.readers.codegen.document import Document, fields_of, items_of, text_of
 from opreg.readers.yaml_nodes import is_null
 

@@ -2,9 +2,9 @@
 
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from opreg.declarations import Declaration, LibraryDecl, NotRead
 from opreg.diagnostics import Location, Origin
 from opreg.dispatcher.records import LibraryKind
+from opreg.model.declarations import Declaration, LibraryDecl, NotRead
 from opreg.readers.yaml_nodes import is_null, location_of
 
 

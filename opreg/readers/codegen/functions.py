@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from yaml import MappingNode, Node
 
-from opreg.declarations import DefDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Origin
 from opreg.dispatcher.kernels import Kernel
+from opreg.model.declarations import DefDecl, ImplDecl, LibraryDecl
 from opreg.readers.codegen.document import (
     Document,
     comma_separated,

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from opreg.declarations import Reading
+from opreg.index.provider import Provider
+from opreg.model.declarations import Reading
 from opreg.readers.cpp.seeds import SEEDS
-from opreg.readers.provider import Provider
 
 __all__ = ["SEEDS", "read"]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
-from opreg.conditions import AllOf, AnyOf, Condition, Formula, Guard, Not, can_hold, facts_in
 from opreg.diagnostics import Location
+from opreg.model.conditions import AllOf, AnyOf, Condition, Formula, Guard, Not, can_hold, facts_in
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens
 
 MAX_IF_DEPTH = 64

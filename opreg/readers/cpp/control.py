@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from opreg.conditions import Fact, Formula, Guard
+from opreg.model.conditions import Fact, Formula, Guard
 from opreg.readers.cpp import entries, values
 from opreg.readers.cpp.branches import all_of, cases, common_arm, negation, within
 from opreg.readers.cpp.findings import Findings
@@ -120,7 +120,7 @@ class Flow:
     def _try(self, statement: Tokens, frame: Frame) -> None:
         """A handler may repeat what the body failed to register."""
         end, where = statement_end(statement, 1, ()), span(statement[0], statement[0])
-        guard = Guard("try", Fact(f"nothing is thrown at {where}"), where)
+        guard = Guard("try", Fact("flow", f"nothing is thrown at {where}"), where)
         self.run(statement[1:end], frame.nested().under((*frame.given, guard)))
         self.run(statement[end:], frame.nested())
 
@@ -162,4 +162,4 @@ def _truth(test: Tokens, frame: Frame) -> Formula:
         return negation(_truth(test[1:], frame))
     value = spell(values.resolved(frame.place.expanded(test) or test, frame)[0])
     # One text can mean different things in two files.
-    return _TRUTHS[value] if value in _TRUTHS else Fact(f"{spell(test)} in {frame.path}")
+    return _TRUTHS[value] if value in _TRUTHS else Fact("flow", f"{spell(test)} in {frame.path}")

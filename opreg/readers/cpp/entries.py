@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from opreg.conditions import can_hold
-from opreg.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Origin
+from opreg.model.conditions import can_hold
+from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.cpp import values
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Frame, Library

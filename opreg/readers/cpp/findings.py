@@ -1,7 +1,7 @@
 """Collects what the reading of one file finds."""
 
-from opreg.conditions import can_hold
-from opreg.declarations import Declaration, NotRead
+from opreg.model.conditions import can_hold
+from opreg.model.declarations import Declaration, NotRead
 from opreg.readers.cpp.frames import Frame
 from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens
 

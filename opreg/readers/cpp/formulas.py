@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from opreg.conditions import AnyOf, Condition, Fact, Formula, Not, facts_of
+from opreg.model.conditions import AnyOf, Condition, Fact, Formula, Not, facts_of
 from opreg.readers.cpp.arithmetic import Expression, Operation, evaluate, integer, parse, printed
 from opreg.readers.cpp.branches import Arm, Test, all_of, any_of, cases, chain, negation, within
 from opreg.readers.cpp.macros import Expansion, History, Macro, definitions_before, macro_at
@@ -37,9 +37,11 @@ class Formulas:
             else:
                 formula = self._defined(spell(tokens[:1]), parent, clock)
         except NotUnderstoodError:
-            formula = Fact(spell(tokens))
+            formula = Fact("macro", spell(tokens))
         if sum(1 for _ in facts_of(formula)) > MAX_FORMULA_FACTS:
-            formula = Fact(spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})")
+            formula = Fact(
+                "macro", spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})"
+            )
         relations = all_of(self._relations(fact) for fact in dict.fromkeys(facts_of(formula)))
         return negation(formula) if directive.endswith("ndef") else formula, relations
 
@@ -71,7 +73,9 @@ class Formulas:
         return formula
 
     def _defined_by_build(self, name: str) -> Fact:
-        return Fact(f"defined({name})", self._defines[name] is not None if name in self._defines else None)
+        return Fact(
+            "macro", f"defined({name})", self._defines[name] is not None if name in self._defines else None
+        )
 
     def _truth(self, expression: Expression, parent: Arm | None, clock: int) -> Formula:
         match expression:
@@ -107,7 +111,7 @@ class Formulas:
         if isinstance(constant := _folded(expression), int):
             return bool(constant)
         setting = evaluate(expression, self._configured_value)
-        return Fact(printed(expression), None if setting is None else bool(setting))
+        return Fact("macro", printed(expression), None if setting is None else bool(setting))
 
     def _configured_value(self, name: str) -> int | None:
         if name not in self._defines:

@@ -5,9 +5,9 @@ from collections import ChainMap
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.conditions import Condition, Guard, can_hold
-from opreg.declarations import LibraryDecl
 from opreg.diagnostics import Location, Origin
+from opreg.model.conditions import Condition, Guard, can_hold
+from opreg.model.declarations import LibraryDecl
 from opreg.readers.cpp import prelude
 from opreg.readers.cpp.lookup import Place
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, span

@@ -5,7 +5,7 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.conditions import can_hold
+from opreg.model.conditions import can_hold
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.branches import within
 from opreg.readers.cpp.frames import Bound, Frame, Library

@@ -3,8 +3,9 @@
 import posixpath
 from itertools import takewhile
 
+from opreg.index.provider import Provider
 from opreg.readers.cpp.source import Source
-from opreg.readers.provider import Provider, UnreadableFileError
+from opreg.source.text import UnreadableFileError
 
 
 def load(provider: Provider, path: str) -> Source:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.declarations import Function
 from opreg.dispatcher.kernels import Convention, Kernel
+from opreg.model.declarations import Function
 from opreg.readers.cpp import values
 from opreg.readers.cpp.frames import MAX_NESTING, Frame
 from opreg.readers.cpp.signatures import Callee, FunctionType, find_function, function_type, pointer_type

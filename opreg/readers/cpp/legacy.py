@@ -6,8 +6,8 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.declarations import DefDecl, LibraryDecl
 from opreg.dispatcher.kernels import Kernel
+from opreg.model.declarations import DefDecl, LibraryDecl
 from opreg.readers.cpp import entries, values
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Frame

@@ -3,9 +3,9 @@
 import re
 from typing import cast
 
-from opreg.conditions import can_hold_as_configured
-from opreg.declarations import LibraryDecl
 from opreg.dispatcher.records import LibraryKind
+from opreg.model.conditions import can_hold_as_configured
+from opreg.model.declarations import LibraryDecl
 from opreg.readers.cpp import values
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Frame, Library

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opreg.conditions import Condition, can_hold
+from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.branches import Arm, cases, within
 from opreg.readers.cpp.outline import Item, Kind, Outline, Scope
 from opreg.readers.cpp.prelude import KNOWN_MACROS

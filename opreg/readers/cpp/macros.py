@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.conditions import Condition, can_hold
+from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.branches import Arm, is_active, within
 from opreg.readers.cpp.source import Source
 from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, text_at, tokenize

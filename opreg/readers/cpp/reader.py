@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from opreg.declarations import NotRead, Reading
 from opreg.diagnostics import Location
+from opreg.index.provider import Provider
+from opreg.model.declarations import NotRead, Reading
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Frame
@@ -18,7 +19,7 @@ from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.source import Source
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
 from opreg.readers.cpp.unit import SEED, Budget, Unit
-from opreg.readers.provider import Provider, UnreadableFileError
+from opreg.source.text import UnreadableFileError
 
 MAX_DECLARATION = 2 << 20
 """Characters in one block or function that registers."""

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from msgspec import Struct
 
-from opreg.declarations import Comment
 from opreg.diagnostics import Location
+from opreg.model.declarations import Comment
 
 OPENING_DIRECTIVES = frozenset({"if", "ifdef", "ifndef"})
 ALTERNATIVE_DIRECTIVES = frozenset({"elif", "elifdef", "elifndef", "else"})

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 
 from msgspec import Struct
 
-from opreg.conditions import Condition
+from opreg.model.conditions import Condition
 from opreg.readers.cpp.branches import Arm, chain, is_active
 from opreg.readers.cpp.tokens import (
     CLOSERS,

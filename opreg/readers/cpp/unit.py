@@ -7,8 +7,9 @@ from functools import cached_property, partial
 
 from msgspec import Struct
 
-from opreg.conditions import Condition
 from opreg.diagnostics import Location
+from opreg.index.provider import Provider
+from opreg.model.conditions import Condition
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.branches import MAX_ARMS, MAX_IF_DEPTH, Arm, Test, active_tokens, chain
 from opreg.readers.cpp.formulas import Formulas
@@ -17,7 +18,6 @@ from opreg.readers.cpp.prelude import KNOWN_MACROS, prelude
 from opreg.readers.cpp.seeds import LIBRARY_SEEDS
 from opreg.readers.cpp.source import ALTERNATIVE_DIRECTIVES, OPENING_DIRECTIVES, WORD, Directive, Source
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError, Segment, Token, Tokens, tokenize
-from opreg.readers.provider import Provider
 
 MAX_INCLUDE_DEPTH = 64
 MAX_REPEATS = 4

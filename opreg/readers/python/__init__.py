@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from opreg.declarations import Reading
-from opreg.readers.provider import Provider
+from opreg.index.provider import Provider
+from opreg.model.declarations import Reading
+from opreg.project.wrappers import Wrapper
 from opreg.readers.python.parts import Part
 from opreg.readers.python.seeds import REGISTRATION_SEEDS, SEEDS, module_name
-from opreg.readers.python.wrappers_config import Wrapper
 
 __all__ = ["REGISTRATION_SEEDS", "SEEDS", "Part", "Wrapper", "describe", "module_name", "read"]
 

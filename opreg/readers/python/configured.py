@@ -1,12 +1,12 @@
 """Calls to the wrappers that the configuration describes."""
 
+from opreg.project.wrappers import Wrapper
 from opreg.readers.python import custom_ops, libraries
 from opreg.readers.python.dispatch_keys import key_or_device_key
 from opreg.readers.python.machine import Machine
 from opreg.readers.python.operations import joined
 from opreg.readers.python.schema_inference import infer_schema
 from opreg.readers.python.values import Arguments, Closure, CustomOp, Library, Value
-from opreg.readers.python.wrappers_config import Wrapper
 
 
 def call(machine: Machine, wrapper: Wrapper, arguments: Arguments) -> Value:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from opreg.conditions import implies
 from opreg.diagnostics import Diagnostic
+from opreg.model.conditions import implies
 from opreg.readers.python import kernels, libraries
 from opreg.readers.python.dispatch_keys import device_key
 from opreg.readers.python.imports import Name

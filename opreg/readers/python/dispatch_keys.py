@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections import Counter
 
-from opreg.conditions import Fact, Guard
-from opreg.readers.provider import UnreadableFileError
+from opreg.model.conditions import Fact, Guard
 from opreg.readers.python.formulas import negation
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.machine import Machine, either
 from opreg.readers.python.values import Either, Unknown, Value
+from opreg.source.text import UnreadableFileError
 
 _DEVICES = (
     "CPU",
@@ -75,7 +75,7 @@ def key_options(machine: Machine, key: Value) -> Value:
     options, earlier = [], list[Guard]()
     for value in values:
         test = f"{'.'.join(found[1])} == {value!r}"
-        guard = Guard(f"if {test}", Fact(test), machine.origin.source or machine.location)
+        guard = Guard(f"if {test}", Fact("python", test), machine.origin.source or machine.location)
         options.append(((*earlier, *[guard] * (value != values[-1])), value))
         earlier.append(negation((guard,)))
     return either(options[::-1]) if options else forced

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.declarations import Effect
+from opreg.model.declarations import Effect
 from opreg.readers.python.outline import Outline, bindings
 from opreg.readers.python.values import FunctionNode
 

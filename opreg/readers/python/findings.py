@@ -1,7 +1,7 @@
 """What a reading has found so far."""
 
-from opreg.declarations import Declaration, NotRead
 from opreg.diagnostics import Diagnostic, Location
+from opreg.model.declarations import Declaration, NotRead
 
 
 class Findings:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from opreg.conditions import AllOf, AnyOf, Condition, Fact, Formula, Guard, Not
+from opreg.model.conditions import AllOf, AnyOf, Condition, Fact, Formula, Guard, Not
 
 _Known = tuple[set[Formula], list[list[Formula]]]
 """The formulas that hold, and groups of formulas that cannot all hold."""

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from opreg.readers.provider import Provider
+from opreg.index.provider import Provider
 
 _IMPORT = re.compile(r"import[ \t]*+(\([^()]*+\)|(?:[\w.,* \t]|\\\n)++)")
 _BEFORE_IMPORT = re.compile(r"(?:^|[:;])\s*(?:from[ \t]*(\.*)[ \t]*([\w.]*)[\s\\]*)?\Z")

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from opreg.declarations import Function, Parameter
 from opreg.dispatcher.kernels import FALLTHROUGH, Kernel
+from opreg.model.declarations import Function, Parameter
 from opreg.readers.python.effects import effects
 from opreg.readers.python.imports import Name
 from opreg.readers.python.machine import Machine

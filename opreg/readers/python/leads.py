@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opreg.readers.provider import Provider
+from opreg.index.provider import Provider
 from opreg.readers.python.api_names import API
 from opreg.readers.python.outline import Outline
 from opreg.readers.python.reach import Reach

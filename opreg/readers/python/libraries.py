@@ -3,9 +3,9 @@
 import ast
 from typing import Any, Literal
 
-from opreg.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Diagnostic, Location
 from opreg.dispatcher.kernels import Kernel
+from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.python import kernels
 from opreg.readers.python.api_names import LIBRARY_LEADS
 from opreg.readers.python.dispatch_keys import key_options, spelled

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from opreg.conditions import Condition, Guard
-from opreg.declarations import Effect, NotRead
 from opreg.diagnostics import Location, OpregError, Origin
+from opreg.model.conditions import Condition, Guard
+from opreg.model.declarations import Effect, NotRead
 from opreg.readers.python.findings import Findings
 from opreg.readers.python.formulas import contradict, negation
 from opreg.readers.python.imports import Name

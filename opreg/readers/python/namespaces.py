@@ -5,12 +5,12 @@ import math
 import typing
 from bisect import bisect_right, insort
 
-from opreg.readers.provider import UnreadableFileError
 from opreg.readers.python.api_names import API
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.machine import Machine
 from opreg.readers.python.outline import Outline, Statement, UnparsableError
 from opreg.readers.python.values import CONSTANTS, Rest, Scope, Unknown, Value
+from opreg.source.text import UnreadableFileError
 
 UNBOUND = Unknown()
 _NUMBERS = {"math.inf": math.inf, "torch.inf": math.inf, "math.pi": math.pi, "math.e": math.e}

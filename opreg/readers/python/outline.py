@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from opreg.diagnostics import Location, OpregError
-from opreg.readers.provider import Provider
+from opreg.index.provider import Provider
 from opreg.readers.python.imports import Name, written_imports
 from opreg.readers.python.parts import Part
 from opreg.readers.python.source import Source

@@ -8,13 +8,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opreg.readers.provider import Provider, UnreadableFileError
+from opreg.index.provider import Provider
+from opreg.project.wrappers import Wrapper
 from opreg.readers.python.api_names import API, UNMODELLED
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.outline import Extent, Outline, UnparsableError
 from opreg.readers.python.seeds import REGISTRATION_SEEDS, module_name
 from opreg.readers.python.source import dotted_names
-from opreg.readers.python.wrappers_config import Wrapper
+from opreg.source.text import UnreadableFileError
 
 MAX_IMPORT_HOPS = 4
 """How many modules may lie between a statement and the call to PyTorch that it leads to."""

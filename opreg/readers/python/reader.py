@@ -6,10 +6,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from opreg.conditions import Condition, Fact, Guard
-from opreg.declarations import Declaration, Entry, NotRead, Reading
 from opreg.diagnostics import Location
-from opreg.readers.provider import Provider, UnreadableFileError
+from opreg.index.provider import Provider
+from opreg.model.conditions import Condition, Fact, Guard
+from opreg.model.declarations import Declaration, Entry, NotRead, Reading
+from opreg.project.wrappers import Wrapper
 from opreg.readers.python.api_names import LIBRARY_LEADS
 from opreg.readers.python.calls import is_nested, may_register
 from opreg.readers.python.interpreter import Interpreter
@@ -19,7 +20,7 @@ from opreg.readers.python.outline import Outline, Statement, UnparsableError
 from opreg.readers.python.reach import Project
 from opreg.readers.python.seeds import SEEDS
 from opreg.readers.python.values import Arguments, Class, Closure, Instance, Unknown, Value
-from opreg.readers.python.wrappers_config import Wrapper
+from opreg.source.text import UnreadableFileError
 
 WHOLE_PARSE_LIMIT = 4096
 """In a file with more characters, only the top-level statements that are needed are parsed."""
@@ -156,7 +157,7 @@ class _FileReader:
         elif function:
             machine.at(function.node, function.scope)
         location, count = machine.location, len(declarations)
-        called = Guard(f"when {name} is called", Fact(f"{name} at {location} is called"), location)
+        called = Guard(f"when {name} is called", Fact("flow", f"{name} at {location} is called"), location)
         with self._within_limits(location), machine.under(*guards, called):
             run()
         declarations[count:] = [d for d in declarations[count:] if _identity(d) not in self._recorded]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 
-from opreg.declarations import Comment
 from opreg.diagnostics import Location
+from opreg.model.declarations import Comment
 
 # A string that is never closed runs to the end of its line or file, so that no text is scanned twice.
 _STRING_OR_COMMENT = re.compile(

@@ -6,7 +6,7 @@ from math import prod
 
 from msgspec.structs import replace
 
-from opreg.conditions import Fact
+from opreg.model.conditions import Fact
 from opreg.readers.python import operations
 from opreg.readers.python.api_names import API
 from opreg.readers.python.imports import Name
@@ -173,7 +173,7 @@ def _hasattr(machine: Machine, owner: Value, name: Value) -> Value:
             return True
         if parts[:2] == ["torch", "ops"] and len(parts) > 3:
             return Unknown(
-                formula=Fact(f"operator {parts[2]}::{'.'.join(parts[3:]).removesuffix('.default')}")
+                formula=Fact("operator", f"{parts[2]}::{'.'.join(parts[3:]).removesuffix('.default')}")
             )
     if isinstance(owner, Instance) and isinstance(name, str) and name in owner.attributes:
         return True

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from opreg.conditions import AnyOf, Condition, Fact, Formula, Guard
+from opreg.model.conditions import AnyOf, Condition, Fact, Formula, Guard
 from opreg.readers.python import operations, truth
 from opreg.readers.python.api_names import API
 from opreg.readers.python.decorators import decorate
@@ -61,7 +61,9 @@ class Body:
                 return False
             guard = negation(condition)
             if is_larger(guard.formula, _LARGEST_EXIT):
-                guard = Guard(guard.text, Fact(f"the code after {guard.location} runs"), guard.location)
+                guard = Guard(
+                    guard.text, Fact("flow", f"the code after {guard.location} runs"), guard.location
+                )
             machine.guards += (guard,)
         return len(self._exits) == count or machine.possible(machine.guards)
 
@@ -165,7 +167,9 @@ class Body:
     def _own_guard(self, kind: str, node: ast.stmt) -> Guard:
         location = self._scope.outline.location(node)
         caller = f" for {self._machine.location}" if self._scope.in_wrapper else ""
-        return Guard(f"the {kind} at {location}", Fact(f"the {kind} at {location} runs{caller}"), location)
+        return Guard(
+            f"the {kind} at {location}", Fact("flow", f"the {kind} at {location} runs{caller}"), location
+        )
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
         body = node.body + node.orelse
@@ -175,14 +179,16 @@ class Body:
         succeeds = self._own_guard("try", node)
         if isinstance(node.body[0], ast.Import | ast.ImportFrom):
             succeeds = Guard(
-                f"try: {ast.unparse(node.body[0])}", Fact(ast.unparse(node.body[0])), succeeds.location
+                f"try: {ast.unparse(node.body[0])}",
+                Fact("flow", ast.unparse(node.body[0])),
+                succeeds.location,
             )
         arms, earlier = [(succeeds, body)], [succeeds.formula]
         for handler in handlers:
             text = f"except {ast.unparse(handler.type)}" if handler.type else "except"
             location = self._scope.outline.location(handler.body[0])
             others: list[Formula] = (
-                [] if handler is handlers[-1] else [negated(Fact(f"{text} at {location}"))]
+                [] if handler is handlers[-1] else [negated(Fact("flow", f"{text} at {location}"))]
             )
             fails = negated(AnyOf((*earlier, *others)) if len(earlier + others) > 1 else earlier[0])
             arms.append((Guard(text, fails, location), handler.body))

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable
 from functools import lru_cache
 
-from opreg.conditions import AllOf, AnyOf, Fact, Formula, Guard
+from opreg.model.conditions import AllOf, AnyOf, Fact, Formula, Guard
 from opreg.readers.python.api_names import API
 from opreg.readers.python.formulas import conjunction, is_larger, negated
 from opreg.readers.python.imports import Name
@@ -201,4 +201,4 @@ def _fact(machine: Machine, node: ast.expr, scope: Scope) -> Fact:
             where = owner.outline.location(function) if function else machine.location
             details[name] = f"{name} of {where}"
     text = _spelled(node)
-    return Fact(f"{text} [{', '.join(details.values())}]" if details else text)
+    return Fact("python", f"{text} [{', '.join(details.values())}]" if details else text)

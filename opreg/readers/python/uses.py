@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from functools import cached_property
 
-from opreg.declarations import OperatorUse
+from opreg.model.declarations import OperatorUse
 from opreg.readers.python.source import Source
 
 # PyTorch's own namespaces are most of all uses, and no project can read them fully.

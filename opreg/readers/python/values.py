@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from opreg.conditions import Condition, Formula
-from opreg.declarations import LibraryDecl
+from opreg.model.conditions import Condition, Formula
+from opreg.model.declarations import LibraryDecl
 from opreg.readers.python.outline import Outline
 
 Value = Any

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from opreg.declarations import Declaration, Reading
 from opreg.diagnostics import Diagnostic, Location
+from opreg.model.declarations import Declaration, Reading
 from opreg.readers import yaml_nodes
 from opreg.readers.registry.fields import MAX_DIAGNOSTICS, Fields, NodeReader, TooManyFaultsError
 from opreg.readers.registry.libraries import LibraryReader

@@ -8,7 +8,11 @@ from typing import get_args
 
 from yaml import Node, ScalarNode
 
-from opreg.declarations import (
+from opreg.diagnostics import Location, Origin
+from opreg.dispatcher.kernels import Continuation, Convention, Kernel
+from opreg.dispatcher.records import MACROS, LibraryKind
+from opreg.keys import names
+from opreg.model.declarations import (
     ClassDecl,
     Declaration,
     DefDecl,
@@ -17,10 +21,6 @@ from opreg.declarations import (
     KernelEntry,
     LibraryDecl,
 )
-from opreg.diagnostics import Location, Origin
-from opreg.dispatcher.kernels import Continuation, Convention, Kernel
-from opreg.dispatcher.records import MACROS, LibraryKind
-from opreg.keys import names
 from opreg.readers.registry.fields import Fields, NodeReader
 from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import InputError, Location, Origin
 from opreg.dispatcher.base import Base, Contents, encoded
 from opreg.dispatcher.records import Definition, OperatorState, Registered
 from opreg.keys import KeyModel, names
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.snapshot.header import SnapshotHeader
 
 # Where PyTorch 2.4 says that every Python library was made.

@@ -6,13 +6,13 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from opreg.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import InputError, Location, Origin
 from opreg.dispatcher.base import Rules
 from opreg.dispatcher.kernels import Convention, Kernel
 from opreg.dispatcher.records import LibraryKind
 from opreg.dispatcher.registrar import WILDCARD
 from opreg.keys import KeyData, names
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.snapshot.header import Layer, SnapshotHeader
 from opreg.readers.snapshot.locations import PathTrimmer
 

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from opreg.analysis.project import Project, Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
 from opreg.lint.evidence import Evidence
-from opreg.workspace.project import Project, Request
 
 PYTHON_IMPORTS = (
     "import torch\nfrom torch import Tensor\nfrom torch.library import Library, custom_op, register_fake\n"

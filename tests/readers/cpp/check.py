@@ -1,6 +1,6 @@
 """Reads a small C++ project as the workspace would, and prints what it found in one line each."""
 
-from opreg.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers import cpp
 from tests.readers.memory_provider import MemoryProvider
 

@@ -1,7 +1,7 @@
 import pytest
 
-from opreg.conditions import Fact, Not, can_hold, can_hold_as_configured
-from opreg.declarations import DefDecl
+from opreg.model.conditions import Fact, Not, can_hold, can_hold_as_configured
+from opreg.model.declarations import DefDecl
 from tests.readers.cpp.check import check, declarations
 
 
@@ -50,7 +50,10 @@ def test_which_arms_exclude_each_other(one, other, together):
 
 def test_facts_have_canonical_names_and_settings():
     (rocm,), (old,) = conditions("#ifdef ROCM", "#if V<12", defines={"ROCM": None, "V": "11"})
-    assert (rocm.formula, old.formula) == (Fact("defined(ROCM)", False), Not(Fact("V >= 12", False)))
+    assert (rocm.formula, old.formula) == (
+        Fact("macro", "defined(ROCM)", False),
+        Not(Fact("macro", "V >= 12", False)),
+    )
 
 
 def test_the_files_own_macros_give_constants():

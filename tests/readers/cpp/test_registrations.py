@@ -1,7 +1,7 @@
 import pytest
 
-from opreg.declarations import DefDecl, ImplDecl, LibraryDecl
 from opreg.diagnostics import Location
+from opreg.model.declarations import DefDecl, ImplDecl, LibraryDecl
 from tests.readers.cpp.check import check, declarations, read_project, summary
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from opreg.declarations import ImplDecl
+from opreg.model.declarations import ImplDecl
 from tests.readers.cpp.check import declarations
 
 UNARY = "(Tensor _0) -> Tensor _0"

@@ -2,7 +2,7 @@
 
 from textwrap import dedent
 
-from opreg.declarations import DefDecl, FallbackDecl, ImplDecl
+from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
 from opreg.readers.python import read
 from tests.readers.memory_provider import MemoryProvider
 

@@ -1,0 +1,1 @@
+"""A base and the inputs on top of it: the object that the CLI, the shell and the API ask."""

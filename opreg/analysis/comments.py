@@ -1,0 +1,35 @@
+"""What suppression comments need from the files themselves."""
+
+from collections.abc import Iterable, Iterator
+
+from opreg.diagnostics import Location
+from opreg.model.declarations import Comment
+from opreg.source.excerpts import SourceLines
+from opreg.source.kinds import kind_of
+from opreg.source.text import UnreadableFileError, decoded, read_source
+
+
+def comments_in(paths: Iterable[str]) -> Iterator[Comment]:
+    """For source files that register nothing, and so have no reading: a kernel's module, or a caller."""
+    for path in paths:
+        language = kind_of(path)
+        try:
+            if (language == "python" or language == "c++") and b"opreg:" in (content := read_source(path)):
+                from opreg.readers.cpp.source import Source as CppSource
+                from opreg.readers.python.source import Source as PythonSource
+
+                source = PythonSource if language == "python" else CppSource
+                yield from source(path, decoded(content, language)).comments()
+        except UnreadableFileError:
+            continue
+
+
+def next_code_line(lines: SourceLines, comment: Location) -> int:
+    """The first line below a comment that is neither empty nor more comment."""
+    markers = ("//", "/*", "*") if kind_of(comment.path) == "c++" else ("#",)
+    number = comment.line + 1
+    while (line := lines.line(comment.path, number)) is not None:
+        if line.strip() and not line.lstrip().startswith(markers):
+            break
+        number += 1
+    return number

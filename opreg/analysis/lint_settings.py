@@ -1,0 +1,102 @@
+"""What a lint run is to do: the flags on top of the configuration."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from opreg.diagnostics import Diagnostic, InputError, Severity, in_order
+from opreg.keys import KeyModel
+from opreg.lint.catalog import all_rules
+from opreg.lint.selection import named_by, with_severity
+from opreg.project.config import Config
+from opreg.project.patterns import Patterns, parse_setting
+from opreg.project.walk import as_folder
+from opreg.source.files import shown_path
+
+_NEEDS_BACKENDS = "missing-backend"
+"""The opt-in rule that naming the required backends switches on."""
+
+
+class LintFlags(Struct, frozen=True, kw_only=True):
+    """The settings of the same names in `Config`, with paths and patterns from the current folder."""
+
+    select: tuple[str, ...] = ()
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    per_file_ignores: Mapping[str, tuple[str, ...]] = {}
+    severity: Mapping[str, Severity] = {}
+    baseline: str | None = None
+    fail_on_warnings: bool | None = None
+    required_backends: tuple[str, ...] = ()
+    use_baseline: bool = True
+    against: str | None = None
+
+
+class LintSettings:
+    def __init__(self, config: Config, flags: LintFlags, keys: KeyModel) -> None:
+        self.rules = all_rules()
+        self._config = config
+        self.against = flags.against
+        with self._reading("required-backends"):
+            configured = tuple(map(keys.forgiving, config.required_backends))
+        self.required_backends = tuple(map(keys.forgiving, flags.required_backends)) or configured
+        self.fail_on_warnings = (
+            config.fail_on_warnings if flags.fail_on_warnings is None else flags.fail_on_warnings
+        )
+        baseline = flags.use_baseline and (flags.baseline or config.baseline)
+        self.baseline = shown_path(baseline) if baseline else None
+        self.checked = self._selected(flags)
+        """The rules that run."""
+        self._ignored: list[tuple[Patterns, set[str]]] = [
+            (parse_setting(as_folder(config.root), [glob]), self._configured(words, "per-file-ignores", glob))
+            for glob, words in config.per_file_ignores.items()
+        ]
+        self._ignored += (
+            (parse_setting(as_folder(os.getcwd()), [glob]), named_by(words, self.rules))
+            for glob, words in flags.per_file_ignores.items()
+        )
+        severities = [
+            *((self._configured([word], "severity", word), to) for word, to in config.severity.items()),
+            *((named_by([word], self.rules), to) for word, to in flags.severity.items()),
+        ]
+        self._severities = {name: severity for names, severity in severities for name in names}
+
+    def applies(self, path: str, rule: str) -> bool:
+        absolute = os.path.abspath(path).replace(os.sep, "/")
+        is_ignored = any(rule in names and patterns.select(absolute) for patterns, names in self._ignored)
+        return rule in self.checked and not is_ignored
+
+    def shown(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Those that apply, with the severities that the user chose."""
+        return in_order(
+            with_severity(each, self.rules[each.rule], self._severities.get(each.rule))
+            for each in diagnostics
+            if self.applies(each.location.path, each.rule)
+        )
+
+    def _selected(self, flags: LintFlags) -> set[str]:
+        config = self._config
+        names = self._configured(config.select, "select")
+        names |= self._configured(config.extend_select, "extend-select")
+        names |= {_NEEDS_BACKENDS} if config.required_backends else set()
+        names -= self._configured(config.ignore, "ignore")
+        if flags.select:
+            names = named_by(flags.select, self.rules)
+        names |= named_by(flags.extend_select, self.rules)
+        names |= {_NEEDS_BACKENDS} if flags.required_backends else set()
+        names -= named_by(flags.ignore, self.rules)
+        return {name for name in names if self.against or self.rules[name].group != "breaking"}
+
+    def _configured(self, words: Iterable[str], *setting: str) -> set[str]:
+        with self._reading(*setting):
+            return named_by(words, self.rules)
+
+    @contextmanager
+    def _reading(self, *setting: str) -> Iterator[None]:
+        """Gives an error the place of the setting."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self._config.place_of(*setting)}: {error.message}", help=error.help) from None

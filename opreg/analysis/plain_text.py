@@ -1,0 +1,59 @@
+"""Plain text that a question comes with: a pasted error, or a list of operators."""
+
+import sys
+
+from opreg.diagnostics import InputError, counted
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.query.coverage.selection import NameIndex
+from opreg.source.files import read_bytes, shown_path
+
+MAX_TEXT_BYTES = 8 * 2**20
+STANDARD_INPUT = "-"
+_MOST_EXPLAINED = 3
+
+
+def read_text(path: str) -> str:
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise InputError("standard input is closed, or holds the script", help="name a file")
+    limit = MAX_TEXT_BYTES + 1
+    content = sys.stdin.buffer.read(limit) if path == STANDARD_INPUT else read_bytes(path, limit)
+    if len(content) > MAX_TEXT_BYTES:
+        message = f"{_name_of(path)} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB"
+        raise InputError(message, help="pass only the part that matters, such as with `tail`")
+    return content.decode("utf-8-sig", errors="replace")
+
+
+def read_operator_list(path: str, dispatcher: Dispatcher) -> tuple[list[str], list[str]]:
+    """The operators of a file with one name a line and `#` comments, and notices about its other names."""
+    text = read_text(path)
+    if "\0" in text:
+        raise InputError(f"{_name_of(path)} is not UTF-8 text", help="save it as UTF-8")
+    index = NameIndex(dispatcher)
+    found: set[str] = set()
+    unknown: dict[str, int] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if typed := line.partition("#")[0].strip():
+            meanings = index.meanings(typed)
+            found.update(meanings)
+            if not meanings:
+                unknown.setdefault(typed[:200], number)
+    notices = [
+        f"{_name_of(path)}:{number}: {_objection(dispatcher, typed)}"
+        for typed, number in list(unknown.items())[:_MOST_EXPLAINED]
+    ]
+    if not found:
+        raise InputError(next(iter(notices), f"{_name_of(path)} names no operator"))
+    if len(unknown) > _MOST_EXPLAINED:
+        notices.append(f"in all, {counted(len(unknown), 'name')} of {_name_of(path)} are left out")
+    return sorted(found), notices
+
+
+def _objection(dispatcher: Dispatcher, typed: str) -> str:
+    try:
+        return f"{typed} is ambiguous; did you mean {dispatcher.operator(typed).name}?"
+    except InputError as error:
+        return f"{error.message}; {error.help}"
+
+
+def _name_of(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else shown_path(path)

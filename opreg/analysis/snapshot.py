@@ -1,0 +1,84 @@
+"""Running the probe in the user's interpreter."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgspec
+
+from opreg.diagnostics import InputError
+from opreg.model.declarations import DefDecl
+from opreg.readers.snapshot.measurement import Measurement, snapshot_of
+from opreg.schema import GRAMMAR_PROBES
+from opreg.writers.registry import libraries_of, write_registry
+
+_LINES_OF_OUTPUT = 8
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    text: str
+    torch: str
+    operators: int
+
+
+def take_snapshot(python: str | None, imports: tuple[str, ...]) -> Snapshot:
+    """Imports PyTorch and then `imports` in that interpreter, which runs their code."""
+    header, declarations = snapshot_of(_run_probe(python or _default_python(), imports), imports)
+    command = " ".join(["opreg snapshot", *(f"--import {module}" for module in imports)])
+    comment = (
+        f"The operator registrations of PyTorch {header.torch}, as `{command}` recorded them.\n"
+        "The facts are those of PyTorch (https://pytorch.org, BSD-3-Clause licence) and of what was imported."
+    )
+    text = write_registry(comment, {"snapshot": msgspec.to_builtins(header)}, libraries_of(declarations))
+    return Snapshot(text, header.torch, sum(isinstance(each, DefDecl) for each in declarations))
+
+
+def _default_python() -> str:
+    """Our own interpreter if it has PyTorch. Installed as a tool, opreg has an environment to itself."""
+    return (
+        sys.executable
+        if find_spec("torch")
+        else shutil.which("python") or shutil.which("python3") or sys.executable
+    )
+
+
+def _run_probe(python: str, imports: tuple[str, ...]) -> Measurement:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "answer.json")
+        request = {"imports": imports, "grammar": GRAMMAR_PROBES, "output": str(output)}
+        try:
+            # Run from standard input, the probe finds modules as the user's own `python -c` would.
+            finished = subprocess.run(
+                [python, "-", json.dumps(request)],
+                input=files("opreg").joinpath("probe.py").read_bytes(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                check=False,
+            )
+        except OSError as error:
+            help = "give `--python` the interpreter that has PyTorch"
+            raise InputError(f"cannot run {python}: {error.strerror}", help=help) from None
+        if finished.returncode or not output.exists():
+            raise _crash(python, finished)
+        answer = json.loads(output.read_bytes())
+    if "error" in answer:
+        raise InputError(f"in {python}, {answer['error']}", help="`--python` names the interpreter to use")
+    return msgspec.convert(answer, Measurement)
+
+
+def _crash(python: str, finished: subprocess.CompletedProcess[bytes]) -> InputError:
+    code = finished.returncode
+    how = f"was killed by a signal ({signal.strsignal(-code)})" if code < 0 else f"ended with status {code}"
+    lines = finished.stdout.decode(errors="replace").strip().splitlines()
+    # A C++ abort puts its reason first, and a Python traceback last.
+    shown = lines if len(lines) <= _LINES_OF_OUTPUT else [*lines[:4], "...", *lines[-4:]]
+    said = "".join(f"\n  {line}" for line in shown)
+    return InputError(
+        f"{python} {how} before the snapshot was complete" + (f". It said:{said}" if said else "")
+    )

@@ -1,0 +1,1 @@
+"""What each file imports or includes, defines and uses, and what a reading depends on."""

@@ -1,0 +1,1 @@
+"""What every reader produces, and every rule reads: declarations, their conditions, and assumptions."""

@@ -1,0 +1,200 @@
+"""What every reader produces: registrations as they are written, not yet checked or applied."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from opreg.diagnostics import Diagnostic, Location, Origin
+from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.records import LibraryKind
+from opreg.model.conditions import Condition
+from opreg.source.literals import Pieces
+
+Dialect = Literal["registry", "c++", "python"]
+Supply = Literal["defs", "kernels", "tags"]
+
+
+class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Immutable, compared by value, and storable in the cache."""
+
+
+class Parameter(Record, frozen=True):
+    name: str
+    kind: Literal["positional-only", "positional", "*args", "keyword-only", "**kwargs"] = "positional"
+    default: str | None = None
+    """The source text of its default."""
+    location: Location | None = None
+
+
+class Effect(Record, frozen=True):
+    """Something that a function's body visibly does with one of its parameters."""
+
+    action: Literal["mutates", "returns", "returns-view"]
+    parameter: str
+    location: Location
+    certain: bool
+    """Every call that reaches the statement does it to the caller's tensor."""
+
+
+class Function(Record, frozen=True):
+    """What a reader saw of the function behind a kernel."""
+
+    location: Location
+    parameters: tuple[Parameter, ...] | None = None
+    """What the dispatcher can pass to a Python function; None where that is not known for sure."""
+    effects: tuple[Effect, ...] = ()
+    parameters_at: tuple[Location, ...] = ()
+    """Where a C++ function's parameters are declared, in the order of the schema's arguments."""
+    refused_types: tuple[str, ...] = ()
+    """For each C++ parameter or return type that PyTorch cannot take: what it is, and what to use."""
+
+
+class LibraryDecl(Record, frozen=True, tag=True):
+    """A `TORCH_LIBRARY` block or its like. Calls such as `torch.library.define` imply one each."""
+
+    kind: LibraryKind
+    namespace: str
+    origin: Origin
+    dialect: Dialect
+    """Whose rules apply: `torch.library` refuses more than C++, and registries forgive spellings."""
+    key: str | None = None
+    key_at: Location | None = None
+    condition: Condition = ()
+    placeholder: str | None = None
+    """The macro that the namespace depends on, if only the build knows its value."""
+    kept_alive: bool = True
+    """False for a Python `Library` that is certainly collected, and its registrations with it."""
+    caught_at: Location | None = None
+    """The handler that catches PyTorch's refusal to make it, and goes on."""
+
+
+class Entry(Record, frozen=True, kw_only=True):
+    """A statement in a library."""
+
+    library: LibraryDecl
+    origin: Origin
+    condition: Condition = ()
+    """All that guards the statement, its library's guards included."""
+    caught_at: Location | None = None
+    """The handler that catches PyTorch's refusal of the statement, and goes on."""
+    text_at: Location | None = None
+    """Where the schema or name starts, if the file holds it letter for letter on one line."""
+    pieces: Pieces = ()
+    """Where the parts of the schema or name are written. For an inferred schema, its parameters' names."""
+
+
+class KernelEntry(Entry, frozen=True, kw_only=True):
+    kernel: Kernel
+    key: str | None = None
+    """The key given to this statement, as `dispatch_key_name` spells it unless the dialect forgives."""
+    key_at: Location | None = None
+    function: Function | None = None
+
+
+class ImplDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
+    operator: str
+    """As written, with or without the namespace."""
+    allow_override: bool | None = None
+    """Python's argument of that name; None leaves it to the PyTorch version."""
+    replaces: bool = False
+    """It takes the place of the kernel at its key, so that nothing is overridden."""
+
+    @property
+    def implicit(self) -> bool:
+        return self.kernel.implicit
+
+
+class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
+    schema: str
+    """As written. A bare name asks for the schema inferred from `impl`."""
+    tags: tuple[str, ...] = ()
+    alias_analysis: str | None = None
+    python_module: str | None = None
+    impl: ImplDecl | None = None
+    """The kernel of a def with a kernel. Its `operator` is empty."""
+    on_repeat: Literal["refuse", "replace", "compare"] = "refuse"
+    """What a second def does: `custom_op` replaces its like, codegen YAML is compared with the base."""
+    printed: bool = False
+    """PyTorch printed this schema, so it stands as it is, even where PyTorch could not parse it."""
+    structured_delegate: str | None = None
+    """The operator whose kernels serve this one, such as `aten::add.out`."""
+
+
+class FallbackDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
+    pass
+
+
+class ClassDecl(Record, frozen=True, tag=True):
+    """A custom class, which schemas name as `__torch__.torch.classes.NAMESPACE.NAME`."""
+
+    namespace: str
+    name: str
+    origin: Origin
+    condition: Condition = ()
+
+
+Declaration = LibraryDecl | DefDecl | ImplDecl | FallbackDecl | ClassDecl
+
+
+class NotRead(Record, frozen=True):
+    """Something that may register operators and that a reader could not resolve."""
+
+    location: Location
+    reason: str
+    namespace: str | None = None
+    """The only namespace that it can affect, if that is known."""
+    operator: str | None = None
+    """The full name of the only operator that it can affect, if that is known too."""
+    help: str | None = None
+    supplies: tuple[Supply, ...] = ("defs", "kernels", "tags")
+    """What it can add."""
+    pattern: str | None = None
+    """A glob that the name of each operator that it can affect matches, without the namespace."""
+    is_internal_error: bool = False
+    """opreg itself failed on this file."""
+
+
+class OperatorUse(Record, frozen=True):
+    """A `torch.ops.NAMESPACE.NAME[.OVERLOAD]` in Python code."""
+
+    namespace: str
+    name: str
+    location: Location
+    overload: str | None = None
+    guarded: bool = False
+    """The code allows for its absence, with `hasattr` or `try`."""
+
+
+class Comment(Record, frozen=True):
+    """A comment that addresses opreg, from `opreg:` to its end."""
+
+    text: str
+    location: Location
+    own_line: bool
+    """No code precedes it on its line."""
+
+
+class Reading(Record, frozen=True):
+    """All that a reader found in one file."""
+
+    declarations: tuple[Declaration, ...] = ()
+    """In the order of execution. A library stands in the file that creates it, before its entries."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    not_read: tuple[NotRead, ...] = ()
+    uses: tuple[OperatorUse, ...] = ()
+    comments: tuple[Comment, ...] = ()
+    leads: tuple[str, ...] = ()
+    """Names from this file, such as macros and wrappers, through which other files can register."""
+
+
+class Unit(Record, frozen=True):
+    """One file's reading, and its place among the inputs."""
+
+    path: str
+    reading: Reading
+    input: int
+    """Which of the separately named inputs it belongs to, from 0."""
+    kind: Literal["registry", "source", "snapshot"]
+    """Only a registry has a known order among other files; a snapshot has none within itself either."""
+    target: str | None = None
+    """The configured build target that it was read for. A file in two targets gives two units."""

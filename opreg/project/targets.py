@@ -1,0 +1,30 @@
+"""Which of the configured build targets a file belongs to."""
+
+from opreg.diagnostics import InputError, did_you_mean, listed
+from opreg.project.config import Config
+from opreg.project.patterns import parse_setting
+from opreg.project.walk import as_folder
+from opreg.source.store import SourceFile
+
+
+class Targets:
+    def __init__(self, config: Config, chosen: str | None) -> None:
+        if chosen is not None and chosen not in config.targets:
+            raise InputError(f"there is no target named {chosen}", help=_choices(chosen, config))
+        root = as_folder(config.root)
+        self._patterns = {name: parse_setting(root, target.files) for name, target in config.targets.items()}
+        self._chosen = chosen
+
+    def of(self, file: SourceFile) -> list[str | None]:
+        """The targets to read it for: `[None]` if it is in none, `[]` if only in others than the chosen."""
+        names = [name for name, patterns in self._patterns.items() if patterns.select(file.absolute)]
+        return [name for name in names if self._chosen in (None, name)] if names else [None]
+
+    def wanted(self, file: SourceFile) -> bool:
+        return file.input is not None and (self._chosen is None or bool(self.of(file)))
+
+
+def _choices(name: str, config: Config) -> str:
+    if not config.targets:
+        return f"describe it in pyproject.toml, under [tool.opreg.targets.{name}]."
+    return did_you_mean(name, config.targets) or f"choose {listed(config.targets, 'or')}."

@@ -1,0 +1,89 @@
+"""The real Python reader on projects of several modules."""
+
+import os
+
+import pytest
+
+from opreg.analysis.sources import gather
+from opreg.model.declarations import DefDecl
+from opreg.project.config import Config
+from opreg.readers import python
+
+HELPERS = """import torch
+NAMESPACE = "acme"
+def before():
+    return 1
+def prefix():
+    return "op_"
+def add_op(name):
+    torch.library.define(f"{NAMESPACE}::{prefix()}{name}", "() -> ()")
+def after():
+    return 2
+"""
+
+
+@pytest.fixture
+def read_paths(monkeypatch):
+    paths, read = [], python.read
+    monkeypatch.setattr(python, "read", lambda path, *rest: paths.append(path) or read(path, *rest))
+    return paths
+
+
+def readings():
+    return {unit.path: unit.reading for unit in gather(["."], Config(), None).units()}
+
+
+def schemas(path):
+    return [d.schema for d in readings()[path].declarations if isinstance(d, DefDecl)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "read_again"),
+    [
+        ("return 2", "return 3", []),
+        ("return 2", "x = 2\n    return x", []),
+        ("return 2\n", "return 2\n# the end", []),
+        ("return 1", "x = 1\n    return x", ["bystander.py", "user.py"]),
+        ("def before", "\ndef before", ["user.py"]),
+        ("() -> ()", "() -> int", ["user.py"]),
+        ("op_", "my_", ["user.py"]),
+        ("acme", "other", ["bystander.py", "user.py"]),
+        ("return 2", "global NAMESPACE", ["user.py"]),
+        ("return 2", "from x import y", ["bystander.py", "user.py"]),
+        ("def after", "def prefix", ["bystander.py", "user.py"]),
+        ("def before():\n    return 1", "def before():\n    add_op('b')", ["bystander.py"]),
+    ],
+)
+def test_a_reading_depends_on_what_it_used_of_a_module(write, read_paths, monkeypatch, old, new, read_again):
+    write("helpers.py", HELPERS)
+    write("user.py", "from helpers import add_op\nadd_op('f')")
+    write("bystander.py", "# library\nfrom helpers import before\nbefore()")
+    assert schemas("user.py") == ["op_f() -> ()"]
+    write("helpers.py", HELPERS.replace(old, new))
+    read_paths.clear()
+    warm = readings()
+    assert sorted(read_paths) == sorted(["helpers.py", *read_again])
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath(".cold"))
+    assert warm == readings()
+
+
+@pytest.mark.parametrize(
+    ("module", "name"), [("second", "add_twice"), ("third", "add_thrice"), ("package", "add_op")]
+)
+def test_a_wrapper_is_followed_through_modules_without_a_seed(write, read_paths, module, name):
+    write("helpers.py", HELPERS)
+    write("second.py", "from helpers import add_op\ndef add_twice(name):\n    add_op(name)")
+    write("third.py", "from second import add_twice\ndef add_thrice(name):\n    add_twice(name)")
+    write("package/__init__.py", "from helpers import add_op")
+    write("user.py", f"# library\nfrom {module} import {name}\ndef set_up():\n    {name}('f')")
+    assert schemas("user.py") == ["op_f() -> ()"]
+    read_paths.clear()
+    assert (schemas("user.py"), read_paths) == (["op_f() -> ()"], [])
+
+
+def test_a_long_chain_of_wrappers(write):
+    write("m0.py", f"{HELPERS}add_op0 = add_op")
+    for i in range(1, 8):
+        write(f"m{i}.py", f"from m{i - 1} import add_op{i - 1}\ndef add_op{i}(n):\n    add_op{i - 1}(n)")
+    write("user.py", "from m7 import add_op7\nadd_op7('f')")
+    assert schemas("user.py") == ["op_f() -> ()"]
