@@ -19,6 +19,7 @@ from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.project import remembered
 from opreg.project.config import find_config
 from opreg.source.files import shown_path
+from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
     from opreg.analysis.sources import Gathered
@@ -78,6 +79,7 @@ class Project:
         use_configured_sources: bool = True,
     ) -> None:
         self.request = request
+        self.store = FileStore()
         self.config = find_config(request.config)
         configured = self.config.sources if use_configured_sources else ()
         self.inputs = tuple(dict.fromkeys(map(shown_path, request.inputs or configured or default_inputs)))
@@ -88,7 +90,7 @@ class Project:
         ):
             from opreg.analysis.sources import gather
 
-            self.sources = gather(self.inputs, self.config, request.target, progress)
+            self.sources = gather(self.store, self.inputs, self.config, request.target, progress)
             named = self.sources.registries
         self.registries = with_includes(named)
         self.own_base = self._own_base()

@@ -50,11 +50,11 @@ class Surroundings:
         places = [Path(os.path.abspath(path)) for path in project.config.sources if inputs]
         places = places or [place for path in inputs for place in _places_around(path)]
         rest = [str(each) for each in dict.fromkeys(places) if each.exists() and each not in inputs]
-        return gather(rest, project.config, project.request.target) if rest else None
+        return gather(project.store, rest, project.config, project.request.target) if rest else None
 
     @cached_property
     def _loads_binary(self) -> Location | None:
-        files, _ = find_files(self._project.inputs, self._project.config)
+        files, _ = find_files(self._project.store, self._project.inputs, self._project.config)
         python = [file for file in files if file.kind == "python"]
         modules = {part for file in python for part in file.absolute.removesuffix(".py").split("/")}
         return next(filter(None, (_loading_in(file.path, modules) for file in python)), None)

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from opreg.diagnostics import InputError
 from opreg.project.config import Config
 from opreg.project.patterns import Patterns, parse_patterns, parse_setting
-from opreg.source import kinds, store
+from opreg.source import kinds
 from opreg.source.files import shown_path
-from opreg.source.store import SourceFile
+from opreg.source.store import FileStore, SourceFile, stamp
 from opreg.source.text import UnreadableFileError, read_source
 
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py")
@@ -39,11 +39,13 @@ class _Folder(NamedTuple):
     asked_for: bool
 
 
-def find_files(inputs: Sequence[str], config: Config) -> tuple[list[SourceFile], list[Unlisted]]:
+def find_files(
+    store: FileStore, inputs: Sequence[str], config: Config
+) -> tuple[list[SourceFile], list[Unlisted]]:
     """Each file once: by input, then those of the projects around the inputs."""
     walk = _Walk(parse_setting(as_folder(config.root), config.exclude))
     for index, path in enumerate(inputs):
-        walk.add_input(os.path.abspath(path), index)
+        walk.add_input(store.absolute(path), index)
     sources = [os.path.abspath(path) for path in inputs if kinds.kind_of(path) != "yaml"]
     starts = dict.fromkeys(path if os.path.isdir(path) else os.path.dirname(path) for path in sources)
     for project in dict.fromkeys(project_around(Path(start)) for start in starts):
@@ -93,7 +95,7 @@ class _Walk:
                 f"{shown_path(path)} is not a kind of file that opreg reads",
                 help="name a folder, a registry (.yaml), or a C++, CUDA or Python source file.",
             )
-        file = SourceFile(shown_path(path), path.replace(os.sep, "/"), kind, store.stamp(status), index)
+        file = SourceFile(shown_path(path), path.replace(os.sep, "/"), kind, stamp(status), index)
         real = os.path.realpath(path).replace(os.sep, "/")
         self._add_file(real, file)
         if real in self.files:
@@ -165,7 +167,7 @@ class _Walk:
             self._add_file(real, SourceFile(shown, path, kind, None, index))
         else:
             if stat.S_ISREG(status.st_mode):
-                self._add_file(real, SourceFile(shown, path, kind, store.stamp(status), index))
+                self._add_file(real, SourceFile(shown, path, kind, stamp(status), index))
         return None
 
     def _add_file(self, real: str, file: SourceFile) -> None:

@@ -1,6 +1,5 @@
 """Finding a project's files and reading the registrations in them, with a cache."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from opreg.model.declarations import OperatorUse, Unit
 from opreg.project.config import Config
 from opreg.project.targets import Targets
 from opreg.project.walk import find_files
-from opreg.source.store import SourceFile
+from opreg.source.store import FileStore, SourceFile
 
 
 class _Found(NamedTuple):
@@ -54,12 +53,16 @@ class Gathered:
 
 
 def gather(
-    inputs: Sequence[str], config: Config, target: str | None, progress: Progress | None = None
+    store: FileStore,
+    inputs: Sequence[str],
+    config: Config,
+    target: str | None,
+    progress: Progress | None = None,
 ) -> Gathered:
     """Reads files and folders. `progress(done, total)` counts the files that the cache cannot answer for."""
     targets = Targets(config, target)
-    files, unlisted = find_files(inputs, config)
-    key = (os.getcwd(), [os.path.abspath(path) for path in inputs], target)
+    files, unlisted = find_files(store, inputs, config)
+    key = (store.folder, [store.absolute(path) for path in inputs], target)
     wanted = {
         file.path: (file.input, file) for file in files if file.input is not None and targets.wanted(file)
     }

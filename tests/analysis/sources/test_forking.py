@@ -33,10 +33,12 @@ print(sorted([*here, *there]) == list(range(20)), bool(there), os.getpid())
 GATHER = """
 import sys
 from opreg.project.config import find_config
+from opreg.source.store import FileStore
 from opreg.analysis.sources import forking
 from opreg.analysis.sources import gather
 forking._ALONE_SECONDS = float(sys.argv[1])
-print([unit.reading.declarations[1].schema for unit in gather(["."], find_config(), None).units()])
+units = gather(FileStore(), ["."], find_config(), None).units()
+print([unit.reading.declarations[1].schema for unit in units])
 """
 
 

@@ -8,6 +8,7 @@ from opreg.analysis.sources import gather
 from opreg.model.declarations import DefDecl
 from opreg.project.config import Config
 from opreg.readers import python
+from opreg.source.store import FileStore
 
 HELPERS = """import torch
 NAMESPACE = "acme"
@@ -30,7 +31,7 @@ def read_paths(monkeypatch):
 
 
 def readings():
-    return {unit.path: unit.reading for unit in gather(["."], Config(), None).units()}
+    return {unit.path: unit.reading for unit in gather(FileStore(), ["."], Config(), None).units()}
 
 
 def schemas(path):
