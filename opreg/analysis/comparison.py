@@ -43,7 +43,7 @@ def side_of(project: Project) -> Side:
 
 def focus_on(project: Project) -> Focus:
     """What the inputs define or implement in any build, even where this base would refuse it."""
-    steps, base = project.loaded.steps, project.base
+    steps, base = project.loaded.plan, project.base
     keys = {step.key for step in steps if step.key}
     backends = filter(base.keys.is_backend, keys)
     wrappers = {key_of(base, key) for key in backends for key_of in (autograd_key_of, autocast_key_of)}

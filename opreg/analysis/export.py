@@ -25,7 +25,7 @@ class Export(msgspec.Struct, frozen=True):
 
 def export(project: Project, output: str | None) -> Export:
     """Paths are spelled from the folder of `output`, else from the current one."""
-    if output and os.path.realpath(output) in {os.path.realpath(unit.path) for unit in project.loaded.units}:
+    if output and os.path.realpath(output) in {os.path.realpath(unit.path) for unit in project.loaded.files}:
         help = "write it somewhere else, or remove it first if it is an earlier export"
         raise InputError(f"{output} is one of the inputs, and would be overwritten", help=help)
     folder = os.path.dirname(output or "") or "."

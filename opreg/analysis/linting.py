@@ -14,11 +14,11 @@ from opreg.analysis.previous import has_something_to_check, previous_version
 from opreg.analysis.project import Project
 from opreg.analysis.surroundings import Surroundings
 from opreg.diagnostics import Diagnostic, InputError, listed
-from opreg.lint.anchors import Anchored, anchored
+from opreg.lint.anchors import Suppressible, suppressible
 from opreg.lint.baseline import Baseline
-from opreg.lint.evidence import Evidence
+from opreg.lint.inputs import LintInputs
 from opreg.lint.suppressions import suppress
-from opreg.loader import Loaded, load
+from opreg.loader import Build, load
 from opreg.model.declarations import Comment, NotRead, OperatorUse
 from opreg.source.excerpts import SourceLines
 from opreg.source.files import read_bytes, write_atomically
@@ -39,7 +39,7 @@ class Report(Struct, frozen=True):
 class _Checked(Struct, frozen=True):
     """All that needs the inputs loaded, which a warm run takes from the cache."""
 
-    findings: list[Anchored]
+    findings: list[Suppressible]
     comments: dict[str, tuple[Comment, ...]]
     """For each file that has a reading."""
     not_read: tuple[NotRead, ...]
@@ -94,7 +94,7 @@ class Linter:
         write_atomically(path, baseline.text_accepting(self._applicable()).encode())
         return path
 
-    def _applicable(self) -> list[Anchored]:
+    def _applicable(self) -> list[Suppressible]:
         applies = self._settings.applies
         return [
             each for each in self._findings if applies(each.diagnostic.location.path, each.diagnostic.rule)
@@ -107,7 +107,7 @@ class Linter:
         is_input = any(inside.startswith(os.path.join(os.path.abspath(each), "")) for each in places)
         return rule not in self._settings.rules or (is_input and rule in self._settings.checked)
 
-    def _apply_comments(self) -> tuple[list[Anchored], list[Diagnostic]]:
+    def _apply_comments(self) -> tuple[list[Suppressible], list[Diagnostic]]:
         checked, settings = self._checked, self._settings
         # A breaking change can point into the older version, whose comments are not ours to judge.
         diagnostics = (each.diagnostic for each in checked.findings)
@@ -137,34 +137,34 @@ class Linter:
         seen = checked.surroundings
         return seen is not None and seen != self._surroundings.identity(has_cpp=checked.has_cpp)
 
-    def _diagnostics(self, previous: Loaded | None) -> list[Diagnostic]:
+    def _diagnostics(self, previous: Build | None) -> list[Diagnostic]:
         from opreg.lint.engine import check
 
         project, settings = self._project, self._settings
         others = partial(_on_other_versions, project)
         backends, outside = settings.required_backends, self._surroundings.outside
-        evidence = Evidence(project.loaded, lambda: self._uses, previous, backends, others, outside)
+        evidence = LintInputs(project.loaded, lambda: self._uses, previous, backends, others, outside)
         return check(evidence, settings.checked)
 
 
 def _summed_up(project: Project, diagnostics: list[Diagnostic], surroundings: Surroundings) -> _Checked:
     loaded = project.loaded
     return _Checked(
-        findings=anchored(diagnostics, loaded.steps),
-        comments={unit.path: unit.reading.comments for unit in loaded.units},
-        not_read=tuple(dict.fromkeys(loaded.scope.not_read)),
-        files=len({unit.path for unit in loaded.units if unit.reading.declarations}),
-        operators=len({step.operator for step in loaded.steps if step.operator}),
+        findings=suppressible(diagnostics, loaded.plan),
+        comments={unit.path: unit.reading.comments for unit in loaded.files},
+        not_read=tuple(dict.fromkeys(loaded.inventory.not_read)),
+        files=len({unit.path for unit in loaded.files if unit.reading.declarations}),
+        operators=len({step.operator for step in loaded.plan if step.operator}),
         notices=[notice for notice in project.notices if notice != project.base_choice.notice],
-        has_cpp=loaded.scope.has_cpp,
-        surroundings=surroundings.identity(has_cpp=loaded.scope.has_cpp)
+        has_cpp=loaded.inventory.has_cpp,
+        surroundings=surroundings.identity(has_cpp=loaded.inventory.has_cpp)
         if surroundings.were_consulted
         else None,
     )
 
 
-def _on_other_versions(project: Project) -> Iterator[Loaded]:
+def _on_other_versions(project: Project) -> Iterator[Build]:
     for choice in map(choose_base, bundled_versions()):
         if choice.path != project.base_choice.path:
             base = open_base(choice) if project.builtins else open_base(choice).emptied()
-            yield load(base, project.loaded.units, project.config.external_namespaces, exact_base=False)
+            yield load(base, project.loaded.files, project.config.external_namespaces, exact_base=False)

@@ -17,7 +17,7 @@ from opreg.source.files import write_atomically
 from opreg.whatif import Edit, SlotChange
 
 if TYPE_CHECKING:
-    from opreg.loader import Loaded
+    from opreg.loader import Build
     from opreg.readers.registry import RegistryFile
 
 
@@ -53,7 +53,7 @@ class LiveProject(Project):
         return super().title + (f" + {counted(len(self.edits), 'edit')}" if self.edits else "")
 
     @cached_property
-    def loaded(self) -> "Loaded":
+    def loaded(self) -> "Build":
         known = len(self.notices)
         loaded = super().loaded
         self._notices_of_loading = self.notices[known:]

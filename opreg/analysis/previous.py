@@ -11,8 +11,8 @@ from opreg import cache
 from opreg.analysis.project import Project
 from opreg.analysis.units import input_units
 from opreg.diagnostics import Diagnostic, InputError, Location
-from opreg.loader import Loaded, load
-from opreg.model.declarations import Unit
+from opreg.loader import Build, load
+from opreg.model.declarations import InputFile
 from opreg.source import git, kinds
 from opreg.source.files import read_bytes, shown_path
 
@@ -39,7 +39,7 @@ class OlderCopy:
             raise InputError(f"there is nothing to compare with in {path}")
         self.identity = self._older.identity
 
-    def loaded(self) -> tuple[Loaded, Rename]:
+    def loaded(self) -> tuple[Build, Rename]:
         roots = [*self._project.inputs, "."]
         return _loaded(
             self._project, _units_of(self._older), self._path, roots
@@ -49,7 +49,7 @@ class OlderCopy:
 class _Read(Struct, frozen=True):
     folder: str
     """Where the files were while they were read, which their locations still say."""
-    units: list[Unit]
+    units: list[InputFile]
 
 
 class OlderRevision:
@@ -75,7 +75,7 @@ class OlderRevision:
         )
         self.identity: object = revision, self._key
 
-    def loaded(self) -> tuple[Loaded, Rename]:
+    def loaded(self) -> tuple[Build, Rename]:
         read = cache.fetch(self._key, _Read)
         if read is None:
             read = self._read()
@@ -119,18 +119,18 @@ def _opened(project: Project, inputs: tuple[str, ...], config: str | None) -> Pr
     return Project(replace(project.request, inputs=inputs, torch=project.base_choice.path, config=config))
 
 
-def _units_of(older: Project) -> list[Unit]:
+def _units_of(older: Project) -> list[InputFile]:
     return input_units(older.registries, older.sources)[0]
 
 
-def _loaded(project: Project, units: Iterable[Unit], old_root: str, roots: list[str]) -> Loaded:
+def _loaded(project: Project, units: Iterable[InputFile], old_root: str, roots: list[str]) -> Build:
     """On today's base, so that every difference is the inputs' own.
 
     Each unit goes by the path of today's file, by which rules pair the defs of different builds.
     """
-    current = {unit.path for unit in project.loaded.units}
+    current = {unit.path for unit in project.loaded.files}
 
-    def paired(unit: Unit) -> Unit:
+    def paired(unit: InputFile) -> InputFile:
         paths = (shown_path(os.path.join(root, os.path.relpath(unit.path, old_root))) for root in roots)
         return replace(unit, path=next((path for path in paths if path in current), unit.path))
 

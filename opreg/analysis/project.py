@@ -23,7 +23,7 @@ from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
     from opreg.analysis.sources import Gathered
-    from opreg.loader import Loaded
+    from opreg.loader import Build
 
 Progress = Callable[[int, int], None]
 
@@ -132,7 +132,7 @@ class Project:
         return base_identity(self.base_choice), sources, registries, settings
 
     @cached_property
-    def loaded(self) -> Loaded:
+    def loaded(self) -> Build:
         """The whole result of loading, with every declaration and diagnostic."""
         from opreg.analysis.units import input_units, mark_inconsistent
         from opreg.loader import load
@@ -147,10 +147,10 @@ class Project:
     def diagnostics(self) -> list[Diagnostic]:
         """What loading found, in order, allowing for defs that lie beside the inputs or in compiled code."""
         from opreg.analysis.surroundings import Surroundings
-        from opreg.lint.evidence import Evidence
+        from opreg.lint.inputs import LintInputs
         from opreg.lint.outside import lowered_by_outside
 
-        evidence = Evidence(self.loaded, outside=Surroundings(self).outside)
+        evidence = LintInputs(self.loaded, outside=Surroundings(self).outside)
         return lowered_by_outside(in_order(self.loaded.diagnostics), evidence)
 
     @property

@@ -9,7 +9,7 @@ from opreg import cache
 from opreg.analysis.project import Project
 from opreg.analysis.sources import Gathered, gather
 from opreg.diagnostics import Location
-from opreg.lint.evidence import Outside
+from opreg.lint.inputs import EnclosingProject
 from opreg.project.walk import find_files, project_around
 from opreg.source.text import UnreadableFileError, read_source
 
@@ -29,11 +29,11 @@ class Surroundings:
         self._project = project
         self.were_consulted = False
 
-    def outside(self) -> Outside:
+    def outside(self) -> EnclosingProject:
         self.were_consulted = True
-        inputs = {unit.path for unit in self._project.loaded.units}
+        inputs = {unit.path for unit in self._project.loaded.files}
         units = [unit for unit in self._whole.units() if unit.path not in inputs] if self._whole else []
-        return Outside(units, None if self._project.loaded.scope.has_cpp else self._loads_binary)
+        return EnclosingProject(units, None if self._project.loaded.inventory.has_cpp else self._loads_binary)
 
     def identity(self, *, has_cpp: bool) -> str:
         """Changes whenever `outside` does, for inputs with or without registrations in C++."""

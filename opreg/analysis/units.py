@@ -6,11 +6,11 @@ from opreg.analysis.registry_files import Registry, read_snapshot
 from opreg.analysis.sources import Gathered
 from opreg.diagnostics import listed
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.model.declarations import ClassDecl, Declaration, DefDecl, LibraryDecl, Reading, Unit
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, InputFile, LibraryDecl, Reading
 from opreg.readers.snapshot.layers import imported_layer
 
 
-def input_units(registries: list[Registry], sources: Gathered | None) -> tuple[list[Unit], list[str]]:
+def input_units(registries: list[Registry], sources: Gathered | None) -> tuple[list[InputFile], list[str]]:
     """The units, and a notice for each snapshot whose namespaces other inputs replace."""
     units = [*(sources.units() if sources else ()), *map(_registry_unit, registries)]
     units.sort(key=lambda unit: unit.input)
@@ -36,16 +36,16 @@ def mark_inconsistent(dispatcher: Dispatcher, registries: list[Registry]) -> Non
                 operator.state.inconsistent = True
 
 
-def _registry_unit(registry: Registry) -> Unit:
+def _registry_unit(registry: Registry) -> InputFile:
     if registry.outline.is_snapshot:
         reading = Reading(declarations=imported_layer(*read_snapshot(registry.path)))
-        return Unit(path=registry.path, reading=reading, input=registry.input, kind="snapshot")
+        return InputFile(path=registry.path, reading=reading, input=registry.input, kind="snapshot")
     reading = registry.parsed().reading
     reading = replace(reading, diagnostics=(*reading.diagnostics, *registry.include_faults))
-    return Unit(path=registry.path, reading=reading, input=registry.input, kind="registry")
+    return InputFile(path=registry.path, reading=reading, input=registry.input, kind="registry")
 
 
-def _defined_in(unit: Unit) -> set[str]:
+def _defined_in(unit: InputFile) -> set[str]:
     return {
         _namespace(each)
         for each in unit.reading.declarations

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, Location
-from opreg.loader import Step
+from opreg.loader import Planned
 from opreg.model.declarations import Entry
 
 
-class Anchored(Struct, frozen=True):
+class Suppressible(Struct, frozen=True):
     diagnostic: Diagnostic
     first_line: int
     last_line: int
@@ -18,23 +18,23 @@ class Anchored(Struct, frozen=True):
     """The statement's dispatch key, which tells an operator's findings apart in a baseline."""
 
 
-def anchored(diagnostics: Iterable[Diagnostic], steps: Iterable[Step]) -> list[Anchored]:
-    by_line: dict[tuple[str, int], list[Step]] = {}
-    for step in steps:
-        if isinstance(step.declaration, Entry):
-            where = step.declaration.origin.location
+def suppressible(diagnostics: Iterable[Diagnostic], plan: Iterable[Planned]) -> list[Suppressible]:
+    by_line: dict[tuple[str, int], list[Planned]] = {}
+    for planned in plan:
+        if isinstance(planned.declaration, Entry):
+            where = planned.declaration.origin.location
             for line in _lines_of(where):
-                by_line.setdefault((where.path, line), []).append(step)
+                by_line.setdefault((where.path, line), []).append(planned)
     return [_anchor(each, by_line.get((each.location.path, each.location.line), [])) for each in diagnostics]
 
 
-def _anchor(diagnostic: Diagnostic, steps: list[Step]) -> Anchored:
-    own = [step for step in steps if step.operator == diagnostic.operator]
-    places = [diagnostic.location, *(step.declaration.origin.location for step in own)]
+def _anchor(diagnostic: Diagnostic, plan: list[Planned]) -> Suppressible:
+    own = [planned for planned in plan if planned.operator == diagnostic.operator]
+    places = [diagnostic.location, *(planned.declaration.origin.location for planned in own)]
     spans = [_lines_of(place) for place in places]
-    keys = {step.key for step in own}
+    keys = {planned.key for planned in own}
     key = keys.pop() if len(keys) == 1 else None
-    return Anchored(diagnostic, min(span[0] for span in spans), max(span[-1] for span in spans), key)
+    return Suppressible(diagnostic, min(span[0] for span in spans), max(span[-1] for span in spans), key)
 
 
 def _lines_of(where: Location) -> range:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from opreg.diagnostics import Diagnostic, InputError, Location, counted
-from opreg.lint.anchors import Anchored
+from opreg.lint.anchors import Suppressible
 
 STALE = "stale-baseline-entry"
 
@@ -51,13 +51,13 @@ class Baseline:
         if content is not None:
             self._read(content)
 
-    def apply(self, findings: Sequence[Anchored]) -> tuple[list[Anchored], list[Diagnostic]]:
+    def apply(self, findings: Sequence[Suppressible]) -> tuple[list[Suppressible], list[Diagnostic]]:
         """The new findings, and the stale entries. Of a kind that has grown, any may be the new one."""
         found = Counter(map(self._kind_of, findings))
         grown = found - self._counts
         return [each for each in findings if self._kind_of(each) in grown], list(self._stale(found))
 
-    def text_accepting(self, findings: Sequence[Anchored]) -> str:
+    def text_accepting(self, findings: Sequence[Suppressible]) -> str:
         """The file with these findings in place of all that this run looked for: an entry a line."""
         counts = {kind: count for kind, count in self._counts.items() if not self._is_in_scope(kind)}
         counts |= Counter(map(self._kind_of, findings))
@@ -79,7 +79,7 @@ class Baseline:
             self._counts[kind] += entry.count
             self._lines[kind] = next(lines, 1)
 
-    def _kind_of(self, finding: Anchored) -> Kind:
+    def _kind_of(self, finding: Suppressible) -> Kind:
         diagnostic = finding.diagnostic
         path = os.path.relpath(diagnostic.location.path, self._folder).replace(os.sep, "/")
         return Kind(path, diagnostic.rule, diagnostic.operator or "", finding.key or "")

@@ -1,6 +1,6 @@
 """Finds the rules: each module of `opreg.lint.rules` is one.
 
-Its docstring is the documentation, and it sets `GROUP` and `SEVERITY`. It defines `check(survey)`, unless
+Its docstring is the documentation, and it sets `GROUP` and `SEVERITY`. It defines `check(context)`, unless
 a reader, the loader or the handling of suppressions makes its diagnostics. `VARIES_BY_VERSION` marks a
 rule whose errors can depend on the PyTorch version even where none of PyTorch's operators is involved.
 """

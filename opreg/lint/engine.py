@@ -8,47 +8,47 @@ from msgspec.structs import replace
 from opreg.diagnostics import Diagnostic, in_order
 from opreg.dispatcher.errors import DuplicateDefError, DuplicateLibraryError
 from opreg.lint.catalog import all_rules, rule_modules
-from opreg.lint.evidence import Evidence
-from opreg.lint.faults import Fault
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding
+from opreg.lint.inputs import LintInputs
 from opreg.lint.outside import lowered_by_outside
-from opreg.lint.survey import Survey
-from opreg.loader import Loaded
-from opreg.loader.scope import FEW
+from opreg.loader import Build
+from opreg.loader.inventory import FEW
 
 _Statement = tuple[str, int, str | None]
 _TESTS_VERSION = re.compile(r"torch.{0,40}(version|newer|at_least)", re.IGNORECASE)
 _NAMES_FROM_PYTORCH = ("invalid-key", "invalid-tag")
 
 
-def check(evidence: Evidence, rules: Collection[str] | None = None) -> list[Diagnostic]:
+def check(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Diagnostic]:
     """The findings of these rules, or of the default ones, in every build: each once, by position."""
     if rules is None:
         rules = {rule.name for rule in all_rules().values() if rule.is_default}
-    found = lowered_by_outside(in_order(_findings(evidence, rules)), evidence)
-    found = _lowered_by_version_tests(found, evidence.loaded)
-    return found if evidence.loaded.scope.exact_base else _lowered_by_version(found, evidence)
+    found = lowered_by_outside(in_order(_findings(inputs, rules)), inputs)
+    found = _lowered_by_version_tests(found, inputs.build)
+    return found if inputs.build.inventory.exact_base else _lowered_by_version(found, inputs)
 
 
-def _findings(evidence: Evidence, rules: Collection[str]) -> Iterator[Diagnostic]:
-    survey = Survey(evidence)
-    yield from _folded_collisions(each for each in _refusals(survey.builds) if each.rule in rules)
+def _findings(inputs: LintInputs, rules: Collection[str]) -> Iterator[Diagnostic]:
+    context = LintContext(inputs)
+    yield from _folded_collisions(each for each in _refusals(context.builds) if each.rule in rules)
     for name, module in rule_modules().items():
         if name in rules and hasattr(module, "check"):
-            for each in _once_per_statement(module.check(survey)):
+            for each in _once_per_statement(module.check(context)):
                 severity = each.severity or module.SEVERITY
                 yield Diagnostic(
                     name, severity, each.message, each.location, each.operator, each.related, each.help
                 )
 
 
-def _once_per_statement(faults: Iterable[Fault]) -> Iterable[Fault]:
-    firsts: dict[object, Fault] = {}
-    for each in faults:
+def _once_per_statement(findings: Iterable[Finding]) -> Iterable[Finding]:
+    firsts: dict[object, Finding] = {}
+    for each in findings:
         firsts.setdefault((each.location, each.severity, each.message.replace(each.key or "", "")), each)
     return firsts.values()
 
 
-def _refusals(builds: list[Loaded]) -> Iterator[Diagnostic]:
+def _refusals(builds: list[Build]) -> Iterator[Diagnostic]:
     """Where several builds refuse a statement for one reason, the first that is surest speaks."""
     chosen: dict[tuple[str, _Statement], list[Diagnostic]] = {}
     for build in builds:
@@ -89,14 +89,14 @@ def _folded_collisions(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
             yield replace(group[0], message=group[0].message + more)
 
 
-def _lowered_by_version_tests(found: list[Diagnostic], loaded: Loaded) -> list[Diagnostic]:
+def _lowered_by_version_tests(found: list[Diagnostic], build: Build) -> list[Diagnostic]:
     """Under a test of PyTorch's version, a key, a tag or one of its operators may be another version's."""
-    suspects = [each for each in found if each.severity == "error" and _rests_on_base(each, loaded)]
+    suspects = [each for each in found if each.severity == "error" and _rests_on_base(each, build)]
     tests = {
         (where.path, line): guard
-        for step in (loaded.steps if suspects else ())
-        for guard in step.declaration.condition
-        if _TESTS_VERSION.search(guard.text) and (where := step.declaration.origin.location)
+        for planned in (build.plan if suspects else ())
+        for guard in planned.declaration.condition
+        if _TESTS_VERSION.search(guard.text) and (where := planned.declaration.origin.location)
         for line in range(where.line, max(where.line, where.end_line) + 1)
     }
     lowered = {
@@ -107,31 +107,33 @@ def _lowered_by_version_tests(found: list[Diagnostic], loaded: Loaded) -> list[D
     return [lowered.get(each, each) for each in found]
 
 
-def _rests_on_base(error: Diagnostic, loaded: Loaded) -> bool:
-    return error.rule in _NAMES_FROM_PYTORCH or _is_about_pytorchs_operator(error, loaded)
+def _rests_on_base(error: Diagnostic, build: Build) -> bool:
+    return error.rule in _NAMES_FROM_PYTORCH or _is_about_pytorchs_operator(error, build)
 
 
-def _is_about_pytorchs_operator(error: Diagnostic, loaded: Loaded) -> bool:
+def _is_about_pytorchs_operator(error: Diagnostic, build: Build) -> bool:
     namespace = (error.operator or "").partition("::")[0]
-    return namespace in loaded.scope.base_namespaces and rule_modules()[error.rule].GROUP != "breaking"
+    return namespace in build.inventory.base_namespaces and rule_modules()[error.rule].GROUP != "breaking"
 
 
-def _lowered_by_version(found: list[Diagnostic], evidence: Evidence) -> list[Diagnostic]:
+def _lowered_by_version(found: list[Diagnostic], inputs: LintInputs) -> list[Diagnostic]:
     """An error is certain only if every PyTorch that the user may have gives one."""
-    suspects = {each for each in found if each.severity == "error" and _may_vary(each, evidence.loaded)}
+    suspects = {each for each in found if each.severity == "error" and _may_vary(each, inputs.build)}
     doubts: dict[Diagnostic, str] = {}
-    for other in evidence.reload_on_other_versions() if suspects else ():
+    for other in inputs.reload_on_other_versions() if suspects else ():
         rules = {each.rule for each in suspects} | {each.rule for each in other.diagnostics}
-        errors = {_statement(each) for each in _findings(Evidence(other), rules) if each.severity == "error"}
+        errors = {
+            _statement(each) for each in _findings(LintInputs(other), rules) if each.severity == "error"
+        }
         version = ".".join(other.dispatcher.base.torch.split(".")[:2])
         doubt = f"this is no error on PyTorch {version}, so name your version with `--torch`"
         doubts |= {each: doubt for each in suspects if _statement(each) not in errors}
     return [_lowered(each, doubts[each]) if each in doubts else each for each in found]
 
 
-def _may_vary(error: Diagnostic, loaded: Loaded) -> bool:
+def _may_vary(error: Diagnostic, build: Build) -> bool:
     varies = getattr(rule_modules()[error.rule], "VARIES_BY_VERSION", False)
-    return varies or _is_about_pytorchs_operator(error, loaded)
+    return varies or _is_about_pytorchs_operator(error, build)
 
 
 def _lowered(error: Diagnostic, doubt: str) -> Diagnostic:

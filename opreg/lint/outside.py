@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from opreg.diagnostics import Diagnostic, Location, Related, Severity
-from opreg.lint.evidence import Evidence
-from opreg.loader import Loaded
-from opreg.loader.scope import Scope
-from opreg.loader.steps import plan
-from opreg.model.declarations import DefDecl, Unit
+from opreg.lint.inputs import LintInputs
+from opreg.loader import Build
+from opreg.loader.inventory import Inventory
+from opreg.loader.planning import make_plan
+from opreg.model.declarations import DefDecl, InputFile
 
 _RULES = ("fake-without-def", "undefined-operator", "undefined-use")
 _ADD_IT = "add that file to the inputs, or check the whole project"
@@ -19,15 +19,15 @@ _IF_COMPILED = (
 )
 
 
-def lowered_by_outside(found: list[Diagnostic], evidence: Evidence) -> list[Diagnostic]:
-    loaded = evidence.loaded
-    suspects = [each for each in found if each.rule in _RULES and _is_suspect(each, loaded.scope)]
+def lowered_by_outside(found: list[Diagnostic], inputs: LintInputs) -> list[Diagnostic]:
+    build = inputs.build
+    suspects = [each for each in found if each.rule in _RULES and _is_suspect(each, build.inventory)]
     if not suspects:
         return found
-    outside = evidence.outside()
-    rest = _scope_of(outside.units, loaded)
+    outside = inputs.outside()
+    rest = _inventory_of(outside.files, build)
     binary = None if rest.has_cpp else outside.loads_binary
-    typos = _typos(suspects, loaded) if binary else set()
+    typos = _typos(suspects, build) if binary else set()
     lowered = {}
     for each in suspects:
         name = each.operator or ""
@@ -42,42 +42,50 @@ def lowered_by_outside(found: list[Diagnostic], evidence: Evidence) -> list[Diag
     return [lowered.get(each, each) for each in found]
 
 
-def _is_suspect(finding: Diagnostic, scope: Scope) -> bool:
+def _is_suspect(finding: Diagnostic, inventory: Inventory) -> bool:
     """A fake that only comes before its def is none, and neither is an operator of another package."""
     name = finding.operator or ""
-    is_own = name.partition("::")[0] in scope.own_namespaces
-    return is_own and finding.severity != "note" and not scope.is_defined(name)
+    is_own = name.partition("::")[0] in inventory.own_namespaces
+    return is_own and finding.severity != "note" and not inventory.is_defined(name)
 
 
-def _scope_of(units: Sequence[Unit], inputs: Loaded) -> Scope:
+def _inventory_of(files: Sequence[InputFile], inputs: Build) -> Inventory:
     """A file that repeats one of the inputs' defs is a rival of theirs, such as an older copy."""
-    base, ours = inputs.dispatcher.base, inputs.scope.defs
-    steps = plan(units, base.keys)
+    base, ours = inputs.dispatcher.base, inputs.inventory.defs
+    plan = make_plan(files, base.keys)
     rivals = {
-        each.unit.path for each in steps if isinstance(each.declaration, DefDecl) and each.operator in ours
+        each.file.path for each in plan if isinstance(each.declaration, DefDecl) and each.operator in ours
     }
-    rest = [unit for unit in units if unit.path not in rivals]
-    return Scope(base, rest, [step for step in steps if step.unit.path not in rivals], (), exact_base=False)
+    rest = [file for file in files if file.path not in rivals]
+    return Inventory(
+        base, rest, [planned for planned in plan if planned.file.path not in rivals], (), exact_base=False
+    )
 
 
-def _def_in(scope: Scope, operator: str) -> Location | None:
+def _def_in(inventory: Inventory, operator: str) -> Location | None:
     """Also of another overload, as a use may name none, or under a placeholder namespace."""
     namespace, _, local = operator.partition("::")
-    for name, (step, *_) in scope.defs.items():
-        declaration = step.declaration
+    for name, (planned, *_) in inventory.defs.items():
+        declaration = planned.declaration
         is_open = isinstance(declaration, DefDecl) and declaration.library.placeholder
         wanted = f"{name.partition('::')[0]}::{local}" if is_open else operator
         if wanted in (name, name.partition(".")[0]):
             return declaration.origin.location
     unread = (
-        each for each in scope.not_read if each.namespace == namespace and each.operator in (operator, None)
+        each
+        for each in inventory.not_read
+        if each.namespace == namespace and each.operator in (operator, None)
     )
     return next((each.location for each in unread), None)
 
 
-def _typos(suspects: list[Diagnostic], loaded: Loaded) -> set[str | None]:
+def _typos(suspects: list[Diagnostic], build: Build) -> set[str | None]:
     names = {each.operator for each in suspects}
-    return {step.operator for step in loaded.steps if step.operator in names and loaded.scope.is_typo(step)}
+    return {
+        planned.operator
+        for planned in build.plan
+        if planned.operator in names and build.inventory.is_typo(planned)
+    }
 
 
 def _lowered(finding: Diagnostic, severity: Severity, reason: Related, help: str) -> Diagnostic:

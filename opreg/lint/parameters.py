@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import counted, listed
 from opreg.keys import names
-from opreg.lint.survey import Impl, Survey
+from opreg.lint.context import Impl, LintContext
 from opreg.model.declarations import Effect, Parameter
 from opreg.schema import Argument, Schema
 
@@ -64,10 +64,10 @@ def binding_failure(
     return f"it needs {listed(missing)}, which the call does not pass" if missing else None
 
 
-def tensor_effects(survey: Survey, impl: Impl, schema: Schema) -> Iterator[tuple[Effect, Argument]]:
+def tensor_effects(context: LintContext, impl: Impl, schema: Schema) -> Iterator[tuple[Effect, Argument]]:
     """What a kernel that tracing cannot see into does with the schema's tensors."""
     function = impl.declaration.function
-    is_traced = impl.key in (names.META, names.COMPOSITE_IMPLICIT) or survey.keys.is_autograd(impl.key)
+    is_traced = impl.key in (names.META, names.COMPOSITE_IMPLICIT) or context.keys.is_autograd(impl.key)
     if is_traced or not (function and function.effects):
         return
     if function.parameters is None:

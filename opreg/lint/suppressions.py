@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from opreg.diagnostics import Diagnostic, Location, did_you_mean, near_names
-from opreg.lint.anchors import Anchored
+from opreg.lint.anchors import Suppressible
 from opreg.model.declarations import Comment
 
 INVALID, UNUSED = "invalid-suppression", "unused-suppression"
@@ -19,21 +19,21 @@ _Claim = tuple[Comment, str]
 
 
 def suppress(
-    findings: Sequence[Anchored],
+    findings: Sequence[Suppressible],
     comments: Iterable[Comment],
     next_code_line: Callable[[Location], int],
     known: Collection[str],
     checked: Collection[str],
-) -> tuple[list[Anchored], list[Diagnostic]]:
+) -> tuple[list[Suppressible], list[Diagnostic]]:
     """The findings that no comment covers, and what is wrong with the comments themselves.
 
     A comment can be unused only for one of the `checked` rules.
     """
-    faults: list[Diagnostic] = []
+    problems: list[Diagnostic] = []
     claims: dict[tuple[str, int, str], list[_Claim]] = {}
     for comment in comments:
         where, names = comment.location, _rules_in(comment)
-        faults += _faults_of(comment, names, known)
+        problems += _problems_of(comment, names, known)
         line = next_code_line(where) if comment.own_line else where.line
         for name in names:
             claims.setdefault((where.path, line, name), []).append((comment, name))
@@ -46,7 +46,7 @@ def suppress(
         if not covering:
             kept.append(finding)
     idle = [claim for group in claims.values() for claim in group if claim not in used]
-    return kept, faults + [_unused(comment, name) for comment, name in idle if name in checked]
+    return kept, problems + [_unused(comment, name) for comment, name in idle if name in checked]
 
 
 def _rules_in(comment: Comment) -> list[str]:
@@ -54,15 +54,17 @@ def _rules_in(comment: Comment) -> list[str]:
     return match[1].replace(",", " ").split() if match else []
 
 
-def _faults_of(comment: Comment, names: list[str], known: Collection[str]) -> Iterator[Diagnostic]:
-    def fault(message: str, help: str) -> Diagnostic:
+def _problems_of(comment: Comment, names: list[str], known: Collection[str]) -> Iterator[Diagnostic]:
+    def problem(message: str, help: str) -> Diagnostic:
         return Diagnostic(INVALID, "warning", message, comment.location, help=help)
 
     if not names and _is_an_attempt(comment.text):
-        yield fault("this comment suppresses nothing, as it has no `ignore[...]` with a rule", _FORM)
+        yield problem("this comment suppresses nothing, as it has no `ignore[...]` with a rule", _FORM)
     for name in names:
         if name not in known:
-            yield fault(f"there is no rule {name!r}", did_you_mean(name, known) or "`opreg rules` lists them")
+            yield problem(
+                f"there is no rule {name!r}", did_you_mean(name, known) or "`opreg rules` lists them"
+            )
 
 
 def _is_an_attempt(text: str) -> bool:

@@ -1,8 +1,8 @@
 """Declarations in; a dispatcher and diagnostics out."""
 
-from opreg.loader.builds import load, other_builds
-from opreg.loader.result import Loaded
-from opreg.loader.scope import Scope
-from opreg.loader.steps import Step
+from opreg.loader.build import Build
+from opreg.loader.inventory import Inventory
+from opreg.loader.loading import load, other_builds
+from opreg.loader.planning import Planned
 
-__all__ = ["Loaded", "Scope", "Step", "load", "other_builds"]
+__all__ = ["Build", "Inventory", "Planned", "load", "other_builds"]

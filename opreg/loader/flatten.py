@@ -6,48 +6,60 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location, Origin, counted
 from opreg.keys import names
-from opreg.loader.result import Loaded
-from opreg.loader.steps import Step
+from opreg.loader.build import Build
+from opreg.loader.planning import Planned
 from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 
 
-def flattened(loaded: Loaded, *, printed: bool) -> Iterator[Declaration]:
+def flattened(build: Build, *, printed: bool) -> Iterator[Declaration]:
     """`printed` gives each schema as PyTorch prints it, which a snapshot needs."""
-    for name in sorted(loaded.dispatcher.classes - loaded.dispatcher.base.contents.classes):
+    for name in sorted(build.dispatcher.classes - build.dispatcher.base.contents.classes):
         namespace, _, local = name.partition(".")
         if local:
             yield ClassDecl(namespace=namespace, name=local, origin=Origin(Location("")))
     # An inferred schema can hold types that no written one may, so such a def keeps its kernel.
     inferring = {
-        step.def_step: step for step in loaded.registered if not printed and _is_inferred(step.def_step)
+        planned.owner: planned for planned in build.registered if not printed and _is_inferred(planned.owner)
     }
-    for step in loaded.registered:
-        match declaration := step.declaration:
-            case DefDecl() if step in inferring and isinstance(
-                kernel := inferring[step].declaration, ImplDecl
+    for planned in build.registered:
+        match declaration := planned.declaration:
+            case DefDecl() if planned in inferring and isinstance(
+                kernel := inferring[planned].declaration, ImplDecl
             ):
-                yield replace(declaration, impl=_plain_impl(loaded, kernel, inferring[step]))
-            case ImplDecl() if step.def_step in inferring:
+                yield replace(declaration, impl=_plain_impl(build, kernel, inferring[planned]))
+            case ImplDecl() if planned.owner in inferring:
                 pass
             case LibraryDecl(kind="DEF"):
                 yield declaration
             case DefDecl():
-                yield _plain_def(loaded, declaration, step, printed)
+                yield _plain_def(build, declaration, planned, printed)
             case ImplDecl():
-                yield _plain_impl(loaded, declaration, step)
+                yield _plain_impl(build, declaration, planned)
             case FallbackDecl():
-                yield replace(declaration, library=replace(declaration.library, key=step.key), key=None)
+                yield replace(declaration, library=replace(declaration.library, key=planned.key), key=None)
 
 
-def losses(loaded: Loaded) -> Iterator[str]:
+def losses(build: Build) -> Iterator[str]:
     """What the declarations leave out, each as a phrase."""
-    operators = [loaded.dispatcher.operator(name) for name in loaded.dispatcher.changed_names()]
-    conditional = [step for step in loaded.registered if step.declaration.condition and step.operator]
-    errors = [each for each in loaded.diagnostics if each.severity == "error"]
+    operators = [build.dispatcher.operator(name) for name in build.dispatcher.changed_names()]
+    conditional = [
+        planned for planned in build.registered if planned.declaration.condition and planned.operator
+    ]
+    errors = [each for each in build.diagnostics if each.severity == "error"]
     for items, noun, plural, rest in (
         (errors, "entry", "entries", "with errors (`opreg load` lists them)"),
-        ([step for step in loaded.set_aside if step.operator], "registration", None, "of other builds"),
-        (loaded.scope.not_read, "place", None, "that could not be read (`opreg load --not-read` lists them)"),
+        (
+            [planned for planned in build.set_aside if planned.operator],
+            "registration",
+            None,
+            "of other builds",
+        ),
+        (
+            build.inventory.not_read,
+            "place",
+            None,
+            "that could not be read (`opreg load --not-read` lists them)",
+        ),
         (conditional, "condition", None, "(`#if` arms and branches) under which registrations stand"),
         ([each for each in operators if each.state.order_dependent], "flag", None, "of unknown file order"),
     ):
@@ -55,26 +67,30 @@ def losses(loaded: Loaded) -> Iterator[str]:
             yield f"{counted(len(items), noun, plural)} {rest}"
 
 
-def _is_inferred(step: Step | None) -> bool:
-    return step is not None and isinstance(step.declaration, DefDecl) and "(" not in step.declaration.schema
+def _is_inferred(planned: Planned | None) -> bool:
+    return (
+        planned is not None
+        and isinstance(planned.declaration, DefDecl)
+        and "(" not in planned.declaration.schema
+    )
 
 
-def _plain_def(loaded: Loaded, declaration: DefDecl, step: Step, printed: bool) -> DefDecl:
-    definition = loaded.dispatcher.operator(step.operator or "").definition
+def _plain_def(build: Build, declaration: DefDecl, planned: Planned, printed: bool) -> DefDecl:
+    definition = build.dispatcher.operator(planned.operator or "").definition
     assert definition is not None
     schema = definition.schema.partition("::")[2] if printed or not definition.written else definition.written
     analysis = None if definition.alias_analysis == "FROM_SCHEMA" else definition.alias_analysis
     return replace(declaration, schema=schema, alias_analysis=analysis, impl=None)
 
 
-def _plain_impl(loaded: Loaded, declaration: ImplDecl, step: Step) -> ImplDecl:
-    operator = loaded.dispatcher.operator(step.operator or "")
-    stack = operator.state.kernels[step.key or ""]
+def _plain_impl(build: Build, declaration: ImplDecl, planned: Planned) -> ImplDecl:
+    operator = build.dispatcher.operator(planned.operator or "")
+    stack = operator.state.kernels[planned.key or ""]
     registered = next(each for each in stack if each.origin is declaration.origin)
     # In a registry a fake is checked against the def, which the sources may not hold.
     can_be_fake = operator.definition is not None and names.COMPOSITE_IMPLICIT not in operator.state.kernels
     key = None if registered.keyless else registered.key
-    base = loaded.dispatcher.base.contents
+    base = build.dispatcher.base.contents
     in_base = (
         base.operator(operator.name).kernels.get(registered.key, ())
         if operator.name in base.operators

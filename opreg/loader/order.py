@@ -5,26 +5,26 @@ from itertools import islice, permutations
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import OperatorState, Registered
 from opreg.keys import names
-from opreg.loader.result import Loaded
+from opreg.loader.build import Build
 from opreg.model.declarations import ImplDecl
 
 _MAX_PERMUTATIONS = 24
 
 
-def settle_unknown_order(loaded: Loaded) -> None:
-    files: dict[str, dict[int, str]] = {}
-    for step in loaded.registered:
-        if isinstance(step.declaration, ImplDecl) and step.operator and step.unit.kind != "registry":
-            if step.unit.kind == "snapshot":
-                loaded.dispatcher.operator(step.operator).state.stale.clear()
+def settle_unknown_order(build: Build) -> None:
+    paths: dict[str, dict[int, str]] = {}
+    for planned in build.registered:
+        if isinstance(planned.declaration, ImplDecl) and planned.operator and planned.file.kind != "registry":
+            if planned.file.kind == "snapshot":
+                build.dispatcher.operator(planned.operator).state.stale.clear()
             else:
-                files.setdefault(step.operator, {})[id(step.declaration.origin)] = step.unit.path
-    for name, file_of in files.items():
+                paths.setdefault(planned.operator, {})[id(planned.declaration.origin)] = planned.file.path
+    for name, file_of in paths.items():
         if len(set(file_of.values())) > 1:
-            _flag_order_dependent_slots(loaded, loaded.dispatcher.operator(name), file_of)
+            _flag_order_dependent_slots(build, build.dispatcher.operator(name), file_of)
 
 
-def _flag_order_dependent_slots(loaded: Loaded, operator: Operator, file_of: dict[int, str]) -> None:
+def _flag_order_dependent_slots(build: Build, operator: Operator, file_of: dict[int, str]) -> None:
     stacks = operator.state.kernels
     can_go_stale = {names.COMPOSITE_IMPLICIT, *operator.base.rules.inert_aliases} & stacks.keys()
     if not can_go_stale and all(len(stack) == 1 for stack in stacks.values()):
@@ -37,7 +37,7 @@ def _flag_order_dependent_slots(loaded: Loaded, operator: Operator, file_of: dic
         by_file.setdefault(file_of[id(each.origin)], []).append(each)
     groups = list(by_file.values())
     orders = [*islice(permutations(groups), _MAX_PERMUTATIONS), tuple(reversed(groups))]
-    replays = [_replayed(loaded, operator, fixed, order) for order in orders]
+    replays = [_replayed(build, operator, fixed, order) for order in orders]
     state = operator.state
     state.order_dependent = tuple(
         slot
@@ -49,9 +49,9 @@ def _flag_order_dependent_slots(loaded: Loaded, operator: Operator, file_of: dic
 
 
 def _replayed(
-    loaded: Loaded, operator: Operator, fixed: list[Registered], order: tuple[list[Registered], ...]
+    build: Build, operator: Operator, fixed: list[Registered], order: tuple[list[Registered], ...]
 ) -> Operator:
-    replay = Operator(operator.name, OperatorState(), operator.base, loaded.dispatcher.fallbacks)
+    replay = Operator(operator.name, OperatorState(), operator.base, build.dispatcher.fallbacks)
     for registered in fixed:
         replay.state.kernels.setdefault(registered.key, []).append(registered)
     for group in order:

@@ -3,25 +3,25 @@
 from opreg.diagnostics import Diagnostic, Location, Related, Severity
 from opreg.dispatcher import errors
 from opreg.dispatcher.records import MACROS
-from opreg.loader.steps import Step
+from opreg.loader.planning import Planned
 from opreg.model.declarations import Entry
 
 
-def diagnostic_for(error: errors.RegistrationError, step: Step, doubt: str | None = None) -> Diagnostic:
+def diagnostic_for(error: errors.RegistrationError, planned: Planned, doubt: str | None = None) -> Diagnostic:
     severity: Severity = "warning" if doubt else "error"
     help = doubt.format(fix=error.help) if doubt else error.help
     related = []
     if earlier := error.earlier:
-        related.append(Related(earlier.location, _earlier_role(error, step)))
-    related += context_of(step)
+        related.append(Related(earlier.location, _earlier_role(error, planned)))
+    related += background_of(planned)
     return Diagnostic(
-        error.rule, severity, error.message, _position(error, step), step.operator, tuple(related), help
+        error.rule, severity, error.message, _position(error, planned), planned.operator, tuple(related), help
     )
 
 
-def context_of(step: Step) -> list[Related]:
+def background_of(planned: Planned) -> list[Related]:
     """The original code behind a statement, and its library."""
-    declaration, related = step.declaration, []
+    declaration, related = planned.declaration, []
     if declaration.origin.source:
         related.append(Related(declaration.origin.source, "the original code"))
     if isinstance(declaration, Entry) and declaration.library.origin.location != declaration.origin.location:
@@ -31,10 +31,10 @@ def context_of(step: Step) -> list[Related]:
     return related
 
 
-def _earlier_role(error: errors.RegistrationError, step: Step) -> str:
+def _earlier_role(error: errors.RegistrationError, planned: Planned) -> str:
     match error:
         case errors.SchemaMismatchError():
-            return "the schema" if step.key else "the kernel"
+            return "the schema" if planned.key else "the kernel"
         case errors.SignatureMismatchError():
             return "the other kernel"
         case errors.FakeOnCompositeError():
@@ -42,8 +42,8 @@ def _earlier_role(error: errors.RegistrationError, step: Step) -> str:
     return "the first one"
 
 
-def _position(error: errors.RegistrationError, step: Step) -> Location:
-    declaration = step.declaration
+def _position(error: errors.RegistrationError, planned: Planned) -> Location:
+    declaration = planned.declaration
     if error.part == "key":
         return getattr(declaration, "key_at", None) or declaration.origin.location
     start = declaration.text_at if isinstance(declaration, Entry) else None

@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec import Struct
 
-from opreg.loader.result import Loaded
+from opreg.loader.build import Build
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
 
 
@@ -27,30 +27,30 @@ class Summary(Struct, frozen=True):
     not_read: int
 
 
-def summarize(loaded: Loaded) -> Summary:
+def summarize(build: Build) -> Summary:
     defs: Counter[str] = Counter()
     kernels: dict[str, Counter[str]] = {}
     fallbacks = []
-    for step in loaded.registered:
-        match step.declaration:
+    for planned in build.registered:
+        match planned.declaration:
             case DefDecl(library=library):
                 defs[library.namespace] += 1
             case ImplDecl(library=library):
-                kernels.setdefault(library.namespace, Counter())[step.key or ""] += 1
+                kernels.setdefault(library.namespace, Counter())[planned.key or ""] += 1
             case FallbackDecl():
-                fallbacks.append(step.key or "")
+                fallbacks.append(planned.key or "")
     namespaces = tuple(
         NamespaceSummary(name, defs[name], dict(kernels.get(name, Counter()).most_common()))
         for name in sorted({*defs, *kernels})
     )
     return Summary(
         files=len(
-            {unit.path for unit in loaded.units if unit.reading.declarations or unit.kind == "registry"}
+            {file.path for file in build.files if file.reading.declarations or file.kind == "registry"}
         ),
         operators=defs.total(),
         kernels=sum(counts.total() for counts in kernels.values()),
         fallbacks=tuple(fallbacks),
         namespaces=namespaces,
-        alternatives=sum(bool(step.operator or step.key) for step in loaded.set_aside),
-        not_read=len(loaded.scope.not_read),
+        alternatives=sum(bool(planned.operator or planned.key) for planned in build.set_aside),
+        not_read=len(build.inventory.not_read),
     )

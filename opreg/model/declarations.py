@@ -187,7 +187,7 @@ class Reading(Record, frozen=True):
     """Names from this file, such as macros and wrappers, through which other files can register."""
 
 
-class Unit(Record, frozen=True):
+class InputFile(Record, frozen=True):
     """One file's reading, and its place among the inputs."""
 
     path: str
@@ -197,4 +197,4 @@ class Unit(Record, frozen=True):
     kind: Literal["registry", "source", "snapshot"]
     """Only a registry has a known order among other files; a snapshot has none within itself either."""
     target: str | None = None
-    """The configured build target that it was read for. A file in two targets gives two units."""
+    """The configured build target that it was read for. A file in two targets gives two of these."""

@@ -14,7 +14,7 @@ from opreg.analysis.bases import bundled_versions, choose_base, open_base
 from opreg.analysis.project import Project, Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
-from opreg.lint.evidence import Evidence
+from opreg.lint.inputs import LintInputs
 from opreg.loader import load
 from opreg.model.declarations import DefDecl, ImplDecl
 
@@ -38,15 +38,15 @@ def evidence_here():
     loaded, uses = project.loaded, project.sources.uses()
 
     def on_other_versions():
-        return (load(open_base(choose_base(version)), loaded.units) for version in bundled_versions()[:-1])
+        return (load(open_base(choose_base(version)), loaded.files) for version in bundled_versions()[:-1])
 
-    return Evidence(loaded, lambda: uses, reload_on_other_versions=on_other_versions)
+    return LintInputs(loaded, lambda: uses, reload_on_other_versions=on_other_versions)
 
 
 def statements_in(loaded):
     """A wrapper's call counts as a def, whatever else it registers."""
     kinds = {}
-    for entry in (each for unit in loaded.units for each in unit.reading.declarations):
+    for entry in (each for unit in loaded.files for each in unit.reading.declarations):
         if isinstance(entry, DefDecl | ImplDecl):
             place = entry.origin.location
             language = "C++" if entry.library.dialect == "c++" else "Python"
@@ -76,7 +76,7 @@ def main():
         found = statements_in(evidence.loaded)
         matched += sum(min(found[kind], count) for kind, count in expected.items())
         cells = ", ".join(f"{kind} {found[kind]}/{count}" for kind, count in expected.items())
-        print(f"| {name} | {cells} | {len(evidence.loaded.scope.not_read)} | {seconds:.2f} |")
+        print(f"| {name} | {cells} | {len(evidence.loaded.inventory.not_read)} | {seconds:.2f} |")
     total = sum(sum(counts.values()) for counts in EXPECTED.values())
     print(f"\nFound {matched:,} of {total:,} ({matched / total:.1%}); a surplus does not count.\n")
     print_findings(findings, options.list)

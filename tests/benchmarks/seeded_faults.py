@@ -41,7 +41,7 @@ class Edit(NamedTuple):
     text: str
 
 
-class Fault(NamedTuple):
+class Finding(NamedTuple):
     kind: str
     operator: str
     edits: list[Edit]
@@ -72,16 +72,16 @@ class Seeder:
 
     def faults(self):
         kernels = {}
-        for step in self.loaded.steps:
+        for step in self.loaded.plan:
             if isinstance(step.declaration, ImplDecl) and not step.declaration.implicit:
                 kernels.setdefault(step.operator, []).append(step)
-        for step in self.loaded.steps:
+        for step in self.loaded.plan:
             if isinstance(step.declaration, DefDecl):
-                is_sole = len(self.loaded.scope.defs[step.operator]) == 1
+                is_sole = len(self.loaded.inventory.defs[step.operator]) == 1
                 own = [
                     each
                     for each in kernels.get(step.operator, [])
-                    if each.coexists_with(step) and (is_sole or each.unit is step.unit)
+                    if each.coexists_with(step) and (is_sole or each.file is step.file)
                 ]
                 yield from self.in_def(step, own)
                 for kernel in own:
@@ -94,7 +94,7 @@ class Seeder:
         here = [step.declaration.origin.location]
 
         def fault(kind, begin, end, new, statements=here):
-            return Fault(kind, step.operator, [Edit(path, start + begin, start + end, new)], statements)
+            return Finding(kind, step.operator, [Edit(path, start + begin, start + end, new)], statements)
 
         if "//" not in text and "#" not in text and '"""' not in text:
             yield fault("repeat a def", 0, 0, " ".join(text.rstrip(";").split()) + "; ")
@@ -119,14 +119,14 @@ class Seeder:
         name = re.search(rf'(?<=["\':]){re.escape(local)}(?=["\'])', text)
         if name and here != [definition.declaration.origin.location]:
             edit = Edit(path, start + name.end(), start + name.end(), "_v2")
-            yield Fault(
+            yield Finding(
                 "rename a fake" if is_python and is_fake else "rename an impl", step.operator, [edit], here
             )
         is_inferred = "(" not in definition.declaration.schema
         if declaration.function and not is_inferred and (is_fake or not is_python):
             lists = self.python_lists(declaration) if is_python else self.cpp_lists(declaration)
             for kind, edits in self.in_parameters(lists, is_python) if lists else ():
-                yield Fault(f"{'fake' if is_python else 'C++ kernel'}: {kind}", step.operator, edits, here)
+                yield Finding(f"{'fake' if is_python else 'C++ kernel'}: {kind}", step.operator, edits, here)
 
     def python_lists(self, declaration):
         location = declaration.function.location

@@ -5,7 +5,7 @@ import pytest
 from opreg.analysis.bases import choose_base, open_base
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
-from opreg.lint.evidence import Evidence
+from opreg.lint.inputs import LintInputs
 from opreg.loader import load
 from tests.lint.rules.examples import brief, lint, project_of
 
@@ -22,15 +22,16 @@ def on_no_chosen_version(folder, files):
     reloads = []
 
     def reload():
-        reloads.append(load(open_base(choose_base("2.4")), loaded.units))
+        reloads.append(load(open_base(choose_base("2.4")), loaded.files))
         return reloads
 
-    return check(Evidence(loaded, reload_on_other_versions=reload)), len(reloads)
+    return check(LintInputs(loaded, reload_on_other_versions=reload)), len(reloads)
 
 
 def test_pytorchs_own_registrations_give_no_finding():
     assert (
-        check(Evidence(load(open_base(choose_base(None)), []), required_backends=("XLA",)), all_rules()) == []
+        check(LintInputs(load(open_base(choose_base(None)), []), required_backends=("XLA",)), all_rules())
+        == []
     )
 
 

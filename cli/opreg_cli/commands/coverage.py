@@ -72,7 +72,7 @@ def command(
         names, notices = read_operator_list(list_path, dispatcher)
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
-    not_read = len(project.loaded.scope.not_read) if project.sources else 0
+    not_read = len(project.loaded.inventory.not_read) if project.sources else 0
     if backend is not None:
         coverage = backend_coverage(dispatcher, backend, operators)
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]

@@ -35,12 +35,12 @@ def command(session: Session, request: Request, list_not_read: bool, output_form
         output.report(
             project,
             diagnostics=[diagnostic_json(each) for each in diagnostics],
-            not_read=[not_read_json(each) for each in loaded.scope.not_read],
+            not_read=[not_read_json(each) for each in loaded.inventory.not_read],
             summary=summary,
         )
     else:
         with output.page(project.title) as page:
             render_diagnostics(page, diagnostics)
             render_summary(page, summary, diagnostics)
-            render_not_read(page, loaded.scope.not_read, list_not_read)
+            render_not_read(page, loaded.inventory.not_read, list_not_read)
     return int(project.error_count > 0)

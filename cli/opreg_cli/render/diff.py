@@ -210,7 +210,7 @@ def _remarks(sides: tuple[Side, Side], narrowed: int | None, has_hidden: bool) -
     limits += ["what the sources touch"] if sources and any(side.is_snapshot for side in sides) else []
     if limits:
         yield f"Compared only {listed(limits)}."
-    if not_read := sum(len(each.scope.not_read) for each in sources):
+    if not_read := sum(len(each.inventory.not_read) for each in sources):
         yield f"{counted(not_read, 'place')} in the sources could not be read (`opreg load --not-read`)."
     if has_hidden:
         yield "`--all` shows everything."

@@ -9,7 +9,7 @@ from opreg import cache
 from opreg.analysis.sources.code import CodeReader, Progress
 from opreg.analysis.sources.results import Result, not_read
 from opreg.analysis.sources.standalone import read_all_uses, read_yaml_files
-from opreg.model.declarations import OperatorUse, Unit
+from opreg.model.declarations import InputFile, OperatorUse
 from opreg.project.config import Config
 from opreg.project.targets import Targets
 from opreg.project.walk import find_files
@@ -40,10 +40,10 @@ class Gathered:
         self.fingerprint = cache.digest(msgspec.msgpack.encode(units))
         """Changes exactly when `units` does."""
 
-    def units(self) -> list[Unit]:
+    def units(self) -> list[InputFile]:
         """The readings that hold anything, by input and path."""
         return [
-            Unit(path=path, reading=result.reading(), input=index, kind="source", target=target)
+            InputFile(path=path, reading=result.reading(), input=index, kind="source", target=target)
             for index, path, target, result in self._found
         ]
 

@@ -33,31 +33,31 @@ from collections.abc import Iterator
 from opreg.diagnostics import Related
 from opreg.dispatcher.table import composite_blockers
 from opreg.keys import names
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for operator in survey.operators():
+def check(context: LintContext) -> Iterator[Finding]:
+    for operator in context.operators():
         stacks = operator.state.kernels
         slot = operator.slot(names.AUTOGRAD_OTHER) if names.COMPOSITE_IMPLICIT in stacks else None
-        if not (slot and slot.is_ambiguous) or names.AUTOGRAD_OTHER in survey.keys_of(operator.name):
+        if not (slot and slot.is_ambiguous) or names.AUTOGRAD_OTHER in context.keys_of(operator.name):
             continue
         blockers = [
             stacks[k][0]
-            for k in composite_blockers(names.AUTOGRAD_OTHER, stacks, survey.keys)
-            if k not in survey.keys.aliases
+            for k in composite_blockers(names.AUTOGRAD_OTHER, stacks, context.keys)
+            if k not in context.keys.aliases
         ]
         composite = stacks[names.COMPOSITE_IMPLICIT][0]
         cause, other = (
             (composite, blockers[0]) if any(b.builtin for b in blockers) else (blockers[0], composite)
         )
-        if impl := survey.impl_behind(operator, cause):
+        if impl := context.impl_behind(operator, cause):
             yield at(
-                impl.step,
+                impl.planned,
                 f"{operator.name} has kernels at {cause.key} and {other.key}, so calls through "
                 f"{names.AUTOGRAD_OTHER} raise",
                 f"register a kernel there, or move the composite to {names.COMPOSITE_EXPLICIT}",

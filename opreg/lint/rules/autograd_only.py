@@ -29,19 +29,19 @@ with torch.inference_mode():
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, lacking
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, lacking
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.first_defs:
-        keys = {key for key in survey.keys_of(each.name) if not key.startswith(names.AUTOCAST_PREFIX)} - {
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.first_defs:
+        keys = {key for key in context.keys_of(each.name) if not key.startswith(names.AUTOCAST_PREFIX)} - {
             names.META
         }
-        if keys and all(map(survey.keys.is_autograd, keys)):
+        if keys and all(map(context.keys.is_autograd, keys)):
             message = f"{each.name} has no kernel below Autograd, so it fails under `inference_mode`"
             help = f"register one for each backend, or move the kernel to {names.COMPOSITE_IMPLICIT}"
-            yield from lacking(survey, each.step, message, help)
+            yield from lacking(context, each.planned, message, help)

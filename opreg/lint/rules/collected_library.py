@@ -36,21 +36,21 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.diagnostics import Location, Related
-from opreg.lint.faults import Fault
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding
 from opreg.model.declarations import Entry
 
 GROUP = "broken"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
+def check(context: LintContext) -> Iterator[Finding]:
     first_entries: dict[Location, Entry] = {}
-    for step in survey.evidence.loaded.steps:
-        if isinstance(entry := step.declaration, Entry) and not entry.library.kept_alive:
+    for planned in context.inputs.build.plan:
+        if isinstance(entry := planned.declaration, Entry) and not entry.library.kept_alive:
             first_entries.setdefault(entry.library.origin.location, entry)
     for location, first in first_entries.items():
-        yield Fault(
+        yield Finding(
             location,
             None,
             f"nothing keeps this library of {first.library.namespace} alive, so its registrations vanish",

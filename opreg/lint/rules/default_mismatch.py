@@ -30,23 +30,23 @@ import ast
 from collections.abc import Iterator
 
 from opreg.diagnostics import listed
-from opreg.lint.faults import Fault, against_schemas, at, sides
+from opreg.lint.context import CandidateSchema, Impl, LintContext
+from opreg.lint.findings import Finding, against_schemas, at, sides
 from opreg.lint.parameters import fewest_passed, paired, parameters_of, positional_arguments
-from opreg.lint.survey import Contract, Impl, Survey
 from opreg.schema import Argument
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for impl in survey.impls:
+def check(context: LintContext) -> Iterator[Finding]:
+    for impl in context.impls:
         if any(each.default for each in parameters_of(impl) or ()):
-            yield from against_schemas(survey, impl, _judge)
+            yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, contract: Contract) -> Fault | None:
-    schema = contract.schema
+def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
+    schema = candidate.schema
     always_passed = positional_arguments(schema)[: fewest_passed(schema)]
     differences = [
         f"{parameter.name}={parameter.default} where the schema has {argument.name}={argument.default_text}"
@@ -57,7 +57,7 @@ def _judge(impl: Impl, contract: Contract) -> Fault | None:
     if not differences:
         return None
     help = "give the function the schema's default"
-    return at(impl.step, f"{impl.title} has {listed(differences)}", help, *sides(impl, contract))
+    return at(impl.planned, f"{impl.title} has {listed(differences)}", help, *sides(impl, candidate))
 
 
 def _differs(argument: Argument, source: str) -> bool:

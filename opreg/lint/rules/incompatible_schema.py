@@ -37,25 +37,25 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.diagnostics import Related
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 from opreg.schema.compatibility import breaking_change
 
 GROUP = "breaking"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    if survey.previous is None:
+def check(context: LintContext) -> Iterator[Finding]:
+    if context.previous is None:
         return
-    for new in survey.defs:
-        olds = survey.previous.defs_of(new.name)
+    for new in context.defs:
+        olds = context.previous.defs_of(new.name)
         # With a def for each build, one that continues any of the old ones breaks nobody for certain.
-        olds = [each for each in olds if each.step.unit.path == new.step.unit.path] or olds
+        olds = [each for each in olds if each.planned.file.path == new.planned.file.path] or olds
         changes = [breaking_change(old.schema, new.schema) for old in olds]
         if changes and all(changes):
             yield at(
-                new.step,
+                new.planned,
                 f"the schema of {new.name} breaks existing calls: {changes[0]}",
                 "add arguments at the end and with defaults, or make the new form an overload",
                 Related(olds[0].declaration.origin.location, f"the older version had {olds[0].schema}"),

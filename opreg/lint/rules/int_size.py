@@ -33,8 +33,8 @@ import re
 from collections.abc import Iterator
 
 from opreg.diagnostics import listed
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 
 GROUP = "opt-in"
 SEVERITY = "warning"
@@ -45,10 +45,10 @@ _SIZE = re.compile(
 )
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.defs:
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.defs:
         if sizes := [
             a.name for a in each.schema.arguments if a.type.mentions("int") and _SIZE.fullmatch(a.name)
         ]:
             message = f"{each.name} takes {listed(sizes)} as `int`, so each value is compiled anew"
-            yield at(each.step, message, "write `SymInt` for a value that comes from a tensor's shape")
+            yield at(each.planned, message, "write `SymInt` for a value that comes from a tensor's shape")

@@ -35,9 +35,9 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import Related, listed
 from opreg.keys import names
-from opreg.lint.faults import Fault, at
+from opreg.lint.context import Def, LintContext
+from opreg.lint.findings import Finding, at
 from opreg.lint.parameters import tensor_effects
-from opreg.lint.survey import Def, Survey
 
 GROUP = "suspect"
 SEVERITY = "warning"
@@ -47,19 +47,19 @@ _HAS_OTHER_EFFECT = re.compile(r"(^|_)(assert|check|dump|file|log|print|save|sen
 _MARK = "if it does, write `Tensor(a!)` in the schema, or add the argument to `mutates_args`"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
+def check(context: LintContext) -> Iterator[Finding]:
     explained: set[str] = set()
-    yield from _from_bodies(survey, explained)
-    for each in survey.defs:
-        if each.name not in explained and (sign := _sign_in_schema(survey, each)):
-            yield at(each.step, f"{each.name} probably writes to an argument: {sign}", _MARK)
+    yield from _from_bodies(context, explained)
+    for each in context.defs:
+        if each.name not in explained and (sign := _sign_in_schema(context, each)):
+            yield at(each.planned, f"{each.name} probably writes to an argument: {sign}", _MARK)
 
 
-def _from_bodies(survey: Survey, explained: set[str]) -> Iterator[Fault]:
-    for impl in survey.impls:
+def _from_bodies(context: LintContext, explained: set[str]) -> Iterator[Finding]:
+    for impl in context.impls:
         has_effects = impl.declaration.function and impl.declaration.function.effects
-        for contract in survey.contracts_of(impl)[:1] if has_effects else ():
-            effects = tensor_effects(survey, impl, contract.schema)
+        for candidate in context.schemas_for(impl)[:1] if has_effects else ():
+            effects = tensor_effects(context, impl, candidate.schema)
             writes = [
                 (e, argument.name)
                 for e, argument in effects
@@ -74,14 +74,14 @@ def _from_bodies(survey: Survey, explained: set[str]) -> Iterator[Fault]:
                 places = (
                     Related(location, f"{name} may be written here") for name, location in possible.items()
                 )
-                yield at(impl.step, message, _MARK, *places, Related(contract.location, "the schema"))
+                yield at(impl.planned, message, _MARK, *places, Related(candidate.location, "the schema"))
 
 
-def _sign_in_schema(survey: Survey, definition: Def) -> str | None:
+def _sign_in_schema(context: LintContext, definition: Def) -> str | None:
     schema = definition.schema
     tensors = [each for each in schema.arguments if each.type.mentions_tensor]
-    is_opaque = survey.keys_of(definition.name) - {names.META, names.COMPOSITE_IMPLICIT}
-    if not (tensors and is_opaque) or survey.is_generated(definition.name):
+    is_opaque = context.keys_of(definition.name) - {names.META, names.COMPOSITE_IMPLICIT}
+    if not (tensors and is_opaque) or context.is_generated(definition.name):
         return None
     seems_idle = not schema.returns and not any(each.is_written for each in tensors)
     if seems_idle and not _HAS_OTHER_EFFECT.search(schema.name.name):

@@ -28,29 +28,29 @@ assert torch.ops.acme.affine(torch.zeros(1), scale=2.0, shift=5.0).item() == 5
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, against_schemas, at, sides
+from opreg.lint.context import CandidateSchema, Impl, LintContext
+from opreg.lint.findings import Finding, against_schemas, at, sides
 from opreg.lint.parameters import binding_failure, by_position, parameters_of, positional_arguments
-from opreg.lint.survey import Contract, Impl, Survey
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for impl in survey.impls:
+def check(context: LintContext) -> Iterator[Finding]:
+    for impl in context.impls:
         if parameters_of(impl):
-            yield from against_schemas(survey, impl, _judge)
+            yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, contract: Contract) -> Fault | None:
-    parameters, arguments = parameters_of(impl) or (), positional_arguments(contract.schema)
+def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
+    parameters, arguments = parameters_of(impl) or (), positional_arguments(candidate.schema)
     names = {each.name for each in arguments}
     pairs = zip(arguments, by_position(parameters), strict=False)
     misplaced = next(((a, p) for a, p in pairs if p.name != a.name and p.name in names), None)
-    keywords = [each.name for each in contract.schema.arguments if each.keyword_only]
+    keywords = [each.name for each in candidate.schema.arguments if each.keyword_only]
     # A call that fails outright is another rule's fault.
     if misplaced is None or binding_failure(parameters, arguments, keywords):
         return None
     argument, parameter = misplaced
     message = f"{impl.title} gets the schema's {argument.name} in its parameter {parameter.name}"
-    return at(impl.step, message, "put the parameters in the schema's order", *sides(impl, contract))
+    return at(impl.planned, message, "put the parameters in the schema's order", *sides(impl, candidate))

@@ -31,20 +31,20 @@ scale(torch.ones(1, requires_grad=True)).backward()
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, lacking
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, lacking
 
 GROUP = "opt-in"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.first_defs:
-        schema, keys = each.schema, survey.keys_of(each.name) - {names.META}
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.first_defs:
+        schema, keys = each.schema, context.keys_of(each.name) - {names.META}
         on_tensors = all(
             any(a.type.mentions_tensor for a in side) for side in (schema.arguments, schema.returns)
         )
-        has_gradients = names.COMPOSITE_IMPLICIT in keys or any(map(survey.keys.is_autograd, keys))
+        has_gradients = names.COMPOSITE_IMPLICIT in keys or any(map(context.keys.is_autograd, keys))
         if keys and on_tensors and not schema.is_mutable and not has_gradients:
             help = "add one with `torch.library.register_autograd`"
-            yield from lacking(survey, each.step, f"{each.name} has no Autograd kernel", help)
+            yield from lacking(context, each.planned, f"{each.name} has no Autograd kernel", help)

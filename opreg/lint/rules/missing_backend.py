@@ -31,19 +31,19 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import listed
 from opreg.keys import names
-from opreg.lint.faults import Fault, lacking
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, lacking
 
 GROUP = "opt-in"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    required = [key for key in survey.evidence.required_backends if key not in survey.fallback_keys]
-    for each in survey.first_defs if required else ():
-        keys = survey.keys_of(each.declaration.structured_delegate or each.name) | survey.keys_of(each.name)
-        missing = [backend for backend in required if not survey.serves(keys, backend)]
+def check(context: LintContext) -> Iterator[Finding]:
+    required = [key for key in context.inputs.required_backends if key not in context.fallback_keys]
+    for each in context.first_defs if required else ():
+        keys = context.keys_of(each.declaration.structured_delegate or each.name) | context.keys_of(each.name)
+        missing = [backend for backend in required if not context.serves(keys, backend)]
         if missing and names.BACKEND_SELECT not in keys:
             message = f"{each.name} has no kernel for {listed(missing, 'or')}"
             help = f"register one there, or at {names.COMPOSITE_EXPLICIT} to serve every backend"
-            yield from lacking(survey, each.step, message, help)
+            yield from lacking(context, each.planned, message, help)

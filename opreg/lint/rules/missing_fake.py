@@ -34,34 +34,34 @@ torch.compile(lambda x: scale(x), backend="eager", fullgraph=True)(torch.ones(2)
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, folded, lacking
-from opreg.lint.survey import COMPOSITES, Def, Survey
+from opreg.lint.context import COMPOSITES, Def, LintContext
+from opreg.lint.findings import Finding, folded, lacking
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    in_cpp: list[Fault] = []
-    for each in survey.first_defs:
-        if _needs_fake(survey, each) and names.META not in survey.keys_of(each.name):
+def check(context: LintContext) -> Iterator[Finding]:
+    in_cpp: list[Finding] = []
+    for each in context.first_defs:
+        if _needs_fake(context, each) and names.META not in context.keys_of(each.name):
             message = f"{each.name} has no fake or Meta kernel, so `torch.compile` cannot trace it"
-            faults = lacking(survey, each.step, message, "add one with `torch.library.register_fake`")
+            findings = lacking(context, each.planned, message, "add one with `torch.library.register_fake`")
             if each.declaration.library.dialect == "c++" and "pt2_compliant_tag" not in each.declaration.tags:
-                in_cpp += faults
+                in_cpp += findings
             else:
-                yield from faults
+                yield from findings
     help = "add one to each that compiled code calls; `opreg coverage --backend Meta` lists them"
     yield from folded(in_cpp, "have no fake or Meta kernel", help)
 
 
-def _needs_fake(survey: Survey, definition: Def) -> bool:
+def _needs_fake(context: LintContext, definition: Def) -> bool:
     schema, declaration = definition.schema, definition.declaration
     is_generated = declaration.structured_delegate or set(declaration.tags) & set(
-        survey.base.rules.checked_tags
+        context.base.rules.checked_tags
     )
     if is_generated or not any(each.type.mentions_tensor for each in schema.returns):
         return False
-    keys = {each.key for each in survey.impls_of(definition.name)}
+    keys = {each.key for each in context.impls_of(definition.name)}
     # The Meta kernel that `custom_op` adds only raises, and it hides a composite.
-    return names.META in keys or (not keys & COMPOSITES and any(map(survey.is_device, keys)))
+    return names.META in keys or (not keys & COMPOSITES and any(map(context.is_device, keys)))

@@ -30,9 +30,9 @@ with torch._C._IncludeDispatchKeyGuard(key), torch._C._SetExcludeDispatchKeyGuar
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, at, unless_unread
-from opreg.lint.survey import Survey
-from opreg.loader import Step
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at, unless_unread
+from opreg.loader import Planned
 
 GROUP = "suspect"
 SEVERITY = "warning"
@@ -41,15 +41,15 @@ _SIGNS_OF_A_BACKEND = (None, "aten::empty.memory_format", "aten::empty_strided")
 """A fallback, or a kernel that allocates."""
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    backends: dict[str, Step] = {}
-    for step in survey.evidence.loaded.steps:
-        if step.operator in _SIGNS_OF_A_BACKEND and step.key in survey.keys.data.backends:
-            backends.setdefault(step.key, step)
-    served = {*survey.base.contents.fallbacks, *survey.fallback_keys}
-    for backend, step in backends.items() if survey.base.contents.fallbacks else ():
-        for key in (survey.base.autograd_key.get(backend), survey.keys.autocast_key(backend)):
+def check(context: LintContext) -> Iterator[Finding]:
+    backends: dict[str, Planned] = {}
+    for planned in context.inputs.build.plan:
+        if planned.operator in _SIGNS_OF_A_BACKEND and planned.key in context.keys.data.backends:
+            backends.setdefault(planned.key, planned)
+    served = {*context.base.contents.fallbacks, *context.fallback_keys}
+    for backend, planned in backends.items() if context.base.contents.fallbacks else ():
+        for key in (context.base.autograd_key.get(backend), context.keys.autocast_key(backend)):
             if key and key not in served:
                 message = f"{key} has no fallback, so an operator without a kernel there fails on {backend}"
                 help = f"register a fallthrough at {key}, in an IMPL library for the namespace `_`"
-                yield unless_unread(survey, at(step, message, help))
+                yield unless_unread(context, at(planned, message, help))

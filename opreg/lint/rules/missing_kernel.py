@@ -28,8 +28,8 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, by_namespace, folded, lacking
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, by_namespace, folded, lacking
 
 GROUP = "suspect"
 SEVERITY = "warning"
@@ -37,19 +37,19 @@ SEVERITY = "warning"
 _IF_EXTERNAL = "if another package has the kernels, list {namespace} in `external-namespaces` in [tool.opreg]"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    if not any(map(survey.is_device, survey.fallback_keys)):
+def check(context: LintContext) -> Iterator[Finding]:
+    if not any(map(context.is_device, context.fallback_keys)):
         help = f"add the sources that implement them; {_IF_EXTERNAL}"
-        for namespace, group in by_namespace(_faults(survey)).items():
+        for namespace, group in by_namespace(_findings(context)).items():
             yield from folded(
-                group, "have no kernel among the inputs", help, survey.scope.flood_in(namespace)
+                group, "have no kernel among the inputs", help, context.inventory.flood_in(namespace)
             )
 
 
-def _faults(survey: Survey) -> Iterator[Fault]:
-    for each in survey.first_defs:
-        keys = survey.keys_of(each.name)
+def _findings(context: LintContext) -> Iterator[Finding]:
+    for each in context.first_defs:
+        keys = context.keys_of(each.name)
         if keys <= {names.META} and not each.declaration.structured_delegate:
             message = f"{each.name} has no kernel" + (" but its fake" if keys else "")
             help = _IF_EXTERNAL.format(namespace=each.declaration.library.namespace)
-            yield from lacking(survey, each.step, message, f"register one or remove the def; {help}")
+            yield from lacking(context, each.planned, message, f"register one or remove the def; {help}")

@@ -28,8 +28,8 @@ torch.ops.acme.scale(torch.ones(2), None)
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Def, Survey
+from opreg.lint.context import Def, LintContext
+from opreg.lint.findings import Finding, at
 
 GROUP = "suspect"
 SEVERITY = "warning"
@@ -37,15 +37,15 @@ SEVERITY = "warning"
 _TAKE_NONE = ("Optional", "Any", "NoneType", "Union", "Variable", "PyObject")
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.defs:
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.defs:
         for argument in each.schema.arguments:
-            if argument.default_text == "None" and not _takes_none(survey, each, argument.type.kind):
+            if argument.default_text == "None" and not _takes_none(context, each, argument.type.kind):
                 message = f"{argument.name} of {each.name} defaults to None, which is no {argument.type}"
-                yield at(each.step, message, f"write `{argument.type_text}? {argument.name}=None`")
+                yield at(each.planned, message, f"write `{argument.type_text}? {argument.name}=None`")
 
 
-def _takes_none(survey: Survey, definition: Def, kind: str) -> bool:
+def _takes_none(context: LintContext, definition: Def, kind: str) -> bool:
     if kind == "Tensor":
-        return all(each.declaration.library.dialect == "python" for each in survey.impls_of(definition.name))
+        return all(each.declaration.library.dialect == "python" for each in context.impls_of(definition.name))
     return kind in _TAKE_NONE

@@ -33,25 +33,25 @@ from collections.abc import Iterator
 from opreg.diagnostics import Related
 from opreg.dispatcher.table import composite_blockers
 from opreg.keys import names
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for operator in survey.operators():
+def check(context: LintContext) -> Iterator[Finding]:
+    for operator in context.operators():
         stacks = operator.state.kernels
         slots = [*operator.state.stale, *operator.state.order_dependent]
         causes = {
-            key: slot for slot in reversed(slots) for key in composite_blockers(slot, stacks, survey.keys)
+            key: slot for slot in reversed(slots) for key in composite_blockers(slot, stacks, context.keys)
         }
         for key, slot in causes.items():
             kernel, composite = stacks[key][-1], stacks[names.COMPOSITE_IMPLICIT][-1]
-            if impl := survey.impl_behind(operator, kernel):
+            if impl := context.impl_behind(operator, kernel):
                 yield at(
-                    impl.step,
+                    impl.planned,
                     f"if {impl.title} is registered after the {composite.key} one, that stays in slots "
                     f"such as {slot}, though dumps say otherwise",
                     "keep only one of the two, or register a kernel at Autograd or at that slot",

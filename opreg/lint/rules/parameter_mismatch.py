@@ -33,7 +33,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from opreg.diagnostics import Severity
-from opreg.lint.faults import Fault, against_schemas, at, sides
+from opreg.lint.context import CandidateSchema, Impl, LintContext
+from opreg.lint.findings import Finding, against_schemas, at, sides
 from opreg.lint.parameters import (
     binding_failure,
     by_position,
@@ -41,21 +42,20 @@ from opreg.lint.parameters import (
     parameters_of,
     positional_arguments,
 )
-from opreg.lint.survey import Contract, Impl, Survey
 
 GROUP = "broken"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for impl in survey.impls:
+def check(context: LintContext) -> Iterator[Finding]:
+    for impl in context.impls:
         if parameters_of(impl) is not None:
-            is_pytorchs = impl.name in survey.base.contents.operators
-            yield from against_schemas(survey, impl, partial(_judge, is_pytorchs=is_pytorchs))
+            is_pytorchs = impl.name in context.base.contents.operators
+            yield from against_schemas(context, impl, partial(_judge, is_pytorchs=is_pytorchs))
 
 
-def _judge(impl: Impl, contract: Contract, *, is_pytorchs: bool) -> Fault | None:
-    schema, parameters = contract.schema, parameters_of(impl) or ()
+def _judge(impl: Impl, candidate: CandidateSchema, *, is_pytorchs: bool) -> Finding | None:
+    schema, parameters = candidate.schema, parameters_of(impl) or ()
     arguments = positional_arguments(schema)
     keywords = [each.name for each in schema.arguments if each.keyword_only]
     required = [each.name for each in schema.arguments if each.keyword_only and not each.has_default]
@@ -70,10 +70,10 @@ def _judge(impl: Impl, contract: Contract, *, is_pytorchs: bool) -> Fault | None
         passed = [name for name in keywords if name in required or name in needed]
         return binding_failure(parameters, arguments[:count], passed) is not None
 
-    related = sides(impl, contract)
+    related = sides(impl, candidate)
     help = "give the function the schema's parameters, in order and with their defaults"
     if all(map(kindest_call_fails, range(fewest_passed(schema), len(arguments) + 1))):
-        return at(impl.step, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
+        return at(impl.planned, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
     when = f"a default is overridden: {longest}" if longest else f"an argument equals its default: {shortest}"
     severity: Severity | None = None if longest and not is_pytorchs else "warning"
-    return at(impl.step, f"{impl.title} fails when {when}", help, *related, severity=severity)
+    return at(impl.planned, f"{impl.title} fails when {when}", help, *related, severity=severity)

@@ -37,8 +37,8 @@ assert double(torch.ones(1)).item() == 2
 from collections.abc import Iterator
 
 from opreg.diagnostics import Related
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 from opreg.model.conditions import implies
 from opreg.model.declarations import DefDecl
 
@@ -46,18 +46,18 @@ GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for name, steps in survey.scope.defs.items():
+def check(context: LintContext) -> Iterator[Finding]:
+    for name, plan in context.inventory.defs.items():
         defs = [
-            s for s in steps if isinstance(s.declaration, DefDecl) and s.declaration.on_repeat == "replace"
+            s for s in plan if isinstance(s.declaration, DefDecl) and s.declaration.on_repeat == "replace"
         ]
-        for index, step in enumerate(defs):
-            earlier = next((defs[i] for i in range(index) if step.coexists_with(defs[i])), None)
-            if earlier and earlier.declaration.origin.location != step.declaration.origin.location:
+        for index, planned in enumerate(defs):
+            earlier = next((defs[i] for i in range(index) if planned.coexists_with(defs[i])), None)
+            if earlier and earlier.declaration.origin.location != planned.declaration.origin.location:
                 message = (
                     f"{name} is already a `custom_op`, and whichever is defined later replaces the other"
                 )
                 related = Related(earlier.declaration.origin.location, "the other one")
-                is_chosen = not implies(earlier.declaration.condition, step.declaration.condition)
+                is_chosen = not implies(earlier.declaration.condition, planned.declaration.condition)
                 help = "give each function a name of its own"
-                yield at(step, message, help, related, severity="note" if is_chosen else None)
+                yield at(planned, message, help, related, severity="note" if is_chosen else None)

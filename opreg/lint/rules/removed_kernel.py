@@ -36,29 +36,29 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.diagnostics import Related
-from opreg.lint.faults import Fault, at, unless_unread
-from opreg.lint.survey import COMPOSITES, Impl, Survey
+from opreg.lint.context import COMPOSITES, Impl, LintContext
+from opreg.lint.findings import Finding, at, unless_unread
 
 GROUP = "breaking"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    if survey.previous is None:
+def check(context: LintContext) -> Iterator[Finding]:
+    if context.previous is None:
         return
-    for old in {(each.name, each.key): each for each in survey.previous.impls}.values():
-        if survey.scope.may_be_defined(old.name) and not _is_replaced(survey, old):
-            step = survey.scope.defs.get(old.name, [old.step])[0]
+    for old in {(each.name, each.key): each for each in context.previous.impls}.values():
+        if context.inventory.may_be_defined(old.name) and not _is_replaced(context, old):
+            planned = context.inventory.defs.get(old.name, [old.planned])[0]
             related = Related(old.declaration.origin.location, "where the older version had it")
             help = "restore it, or register a composite that serves its calls"
-            fault = at(step, f"{old.title} was removed", help, related)
-            yield unless_unread(survey, fault)
+            finding = at(planned, f"{old.title} was removed", help, related)
+            yield unless_unread(context, finding)
 
 
-def _is_replaced(survey: Survey, old: Impl) -> bool:
-    keys = survey.keys_of(old.name)
-    if old.name in survey.base.contents.operators:
-        keys |= survey.base.contents.operator(old.name).kernels.keys()
+def _is_replaced(context: LintContext, old: Impl) -> bool:
+    keys = context.keys_of(old.name)
+    if old.name in context.base.contents.operators:
+        keys |= context.base.contents.operator(old.name).kernels.keys()
     if old.key in COMPOSITES:
         return bool(keys & COMPOSITES)
-    return survey.serves(keys, old.key) or old.key in survey.fallback_keys
+    return context.serves(keys, old.key) or old.key in context.fallback_keys

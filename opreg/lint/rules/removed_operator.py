@@ -33,17 +33,17 @@ torch.ops.acme.scale
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, at, unless_unread
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at, unless_unread
 
 GROUP = "breaking"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    olds = reversed(survey.previous.defs) if survey.previous else ()
+def check(context: LintContext) -> Iterator[Finding]:
+    olds = reversed(context.previous.defs) if context.previous else ()
     for old in {each.name: each for each in olds}.values():
-        if not survey.scope.is_defined(old.name):
+        if not context.inventory.is_defined(old.name):
             help = "keep the old def, with a kernel that calls its successor"
-            fault = at(old.step, f"{old.name}, which the older version defined here, was removed", help)
-            yield unless_unread(survey, fault)
+            finding = at(old.planned, f"{old.name}, which the older version defined here, was removed", help)
+            yield unless_unread(context, finding)

@@ -31,18 +31,18 @@ from collections import Counter
 from collections.abc import Iterator
 
 from opreg.diagnostics import listed
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.defs:
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.defs:
         names = [argument.name for argument in each.schema.arguments]
         if len(set(names)) < len(names):
             repeated = listed(name for name, count in Counter(names).items() if count > 1)
             yield at(
-                each.step, f"{each.name} has more than one argument named {repeated}", "rename one of them"
+                each.planned, f"{each.name} has more than one argument named {repeated}", "rename one of them"
             )

@@ -32,22 +32,22 @@ torch.compile(lambda x: torch.ops.acme.fill_(x), backend="aot_eager", fullgraph=
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.defs:
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.defs:
         alias = next((result for result in each.schema.returns if result.is_aliased), None)
-        if alias is None or survey.is_generated(each.name):
+        if alias is None or context.is_generated(each.name):
             continue
-        keys = survey.keys_of(each.name)
-        is_handled = set(each.declaration.tags) & set(survey.base.rules.checked_tags)
+        keys = context.keys_of(each.name)
+        is_handled = set(each.declaration.tags) & set(context.base.rules.checked_tags)
         if keys and not is_handled and not keys & {names.COMPOSITE_IMPLICIT, names.FUNCTIONALIZE}:
             message = f"{each.name} returns {alias.type_text}, which `torch.compile` cannot functionalize"
             yield at(
-                each.step, message, "return nothing in place of a mutated argument, and a copy for a view"
+                each.planned, message, "return nothing in place of a mutated argument, and a copy for a view"
             )

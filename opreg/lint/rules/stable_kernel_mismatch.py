@@ -33,8 +33,8 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import counted
 from opreg.dispatcher.signatures import parsed_signature
-from opreg.lint.faults import Fault, against_schemas, at, sides
-from opreg.lint.survey import Contract, Impl, Survey
+from opreg.lint.context import CandidateSchema, Impl, LintContext
+from opreg.lint.findings import Finding, against_schemas, at, sides
 from opreg.schema import Schema, Type
 
 GROUP = "broken"
@@ -45,19 +45,19 @@ _ENCODINGS = dict.fromkeys(_INTEGERS, "int") | {k: k for k in ("Tensor", "float"
 """The kinds of type whose encoding as a `StableIValue` is known. Those with one value here share theirs."""
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for impl in survey.impls:
+def check(context: LintContext) -> Iterator[Finding]:
+    for impl in context.impls:
         kernel = impl.declaration.kernel
         if impl.declaration.library.dialect == "c++" and kernel.convention == "boxed" and kernel.signature:
-            yield from against_schemas(survey, impl, _judge)
+            yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, contract: Contract) -> Fault | None:
+def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
     inferred = parsed_signature(impl.declaration.kernel.signature or "")
-    if difference := next(_differences(contract.schema, inferred), None):
+    if difference := next(_differences(candidate.schema, inferred), None):
         help = "change the kernel's parameters or the schema, so that their types agree"
         return at(
-            impl.step, f"{impl.title} does not fit its schema: {difference}", help, *sides(impl, contract)
+            impl.planned, f"{impl.title} does not fit its schema: {difference}", help, *sides(impl, candidate)
         )
     return None
 

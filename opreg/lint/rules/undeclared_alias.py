@@ -30,28 +30,28 @@ from collections.abc import Iterator
 from functools import partial
 
 from opreg.diagnostics import Related
-from opreg.lint.faults import Fault, against_schemas, at
+from opreg.lint.context import CandidateSchema, Impl, LintContext
+from opreg.lint.findings import Finding, against_schemas, at
 from opreg.lint.parameters import tensor_effects
-from opreg.lint.survey import Contract, Impl, Survey
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for impl in survey.impls:
+def check(context: LintContext) -> Iterator[Finding]:
+    for impl in context.impls:
         if impl.declaration.function and impl.declaration.function.effects:
-            yield from against_schemas(survey, impl, partial(_judge, survey))
+            yield from against_schemas(context, impl, partial(_judge, context))
 
 
-def _judge(survey: Survey, impl: Impl, contract: Contract) -> Fault | None:
-    returns = contract.schema.returns
+def _judge(context: LintContext, impl: Impl, candidate: CandidateSchema) -> Finding | None:
+    returns = candidate.schema.returns
     if any(each.is_aliased for each in returns) or not any(each.type.mentions_tensor for each in returns):
         return None
-    for effect, argument in tensor_effects(survey, impl, contract.schema):
+    for effect, argument in tensor_effects(context, impl, candidate.schema):
         if effect.action != "mutates" and effect.certain:
             what = argument.name if effect.action == "returns" else f"a view of {argument.name}"
             message = f"{impl.title} returns {what}, and the schema promises a new tensor"
             help = "return a clone, or return nothing if the argument is mutated"
-            return at(impl.step, message, help, Related(effect.location, "it is returned here"))
+            return at(impl.planned, message, help, Related(effect.location, "it is returned here"))
     return None

@@ -34,32 +34,32 @@ from collections.abc import Iterator
 from functools import partial
 
 from opreg.diagnostics import Related, listed
-from opreg.lint.faults import Fault, against_schemas, at
+from opreg.lint.context import CandidateSchema, Impl, LintContext
+from opreg.lint.findings import Finding, against_schemas, at
 from opreg.lint.parameters import tensor_effects
-from opreg.lint.survey import Contract, Impl, Survey
 
 GROUP = "broken"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for impl in survey.impls:
+def check(context: LintContext) -> Iterator[Finding]:
+    for impl in context.impls:
         if impl.declaration.function and impl.declaration.function.effects:
-            yield from against_schemas(survey, impl, partial(_judge, survey))
+            yield from against_schemas(context, impl, partial(_judge, context))
 
 
-def _judge(survey: Survey, impl: Impl, contract: Contract) -> Fault | None:
+def _judge(context: LintContext, impl: Impl, candidate: CandidateSchema) -> Finding | None:
     written = {
         argument.name: effect.location
-        for effect, argument in tensor_effects(survey, impl, contract.schema)
+        for effect, argument in tensor_effects(context, impl, candidate.schema)
         if effect.action == "mutates" and effect.certain and not argument.is_written
     }
     if not written:
         return None
     return at(
-        impl.step,
+        impl.planned,
         f"{impl.title} writes to {listed(written)}, and the schema does not say so",
         f"add {listed(written)} to `mutates_args`, or write `Tensor(a!)` in the schema",
         *(Related(location, f"{name} is written here") for name, location in written.items()),
-        Related(contract.location, "the schema"),
+        Related(candidate.location, "the schema"),
     )

@@ -31,8 +31,8 @@ torch.ops.acme.scale(torch.ones(2), 2.0)
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, at, by_namespace, folded, unless_unread
-from opreg.lint.survey import Impl, Survey
+from opreg.lint.context import Impl, LintContext
+from opreg.lint.findings import Finding, at, by_namespace, folded, unless_unread
 
 GROUP = "broken"
 SEVERITY = "error"
@@ -40,37 +40,39 @@ SEVERITY = "error"
 _IF_EXTERNAL = "if another package defines {what}, list {namespace} in `external-namespaces` in [tool.opreg]"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
+def check(context: LintContext) -> Iterator[Finding]:
     doubtful = []
-    for impl in filter(lambda each: _is_orphan(survey, each), survey.impls):
-        fault = _fault(survey, impl)
-        if fault.severity is None or survey.scope.is_typo(impl.step):
-            yield fault
+    for impl in filter(lambda each: _is_orphan(context, each), context.impls):
+        finding = _finding(context, impl)
+        if finding.severity is None or context.inventory.is_typo(impl.planned):
+            yield finding
         else:
-            doubtful.append(fault)
+            doubtful.append(finding)
     help = "add the sources that define them; " + _IF_EXTERNAL.replace("{what}", "them")
     for namespace, group in by_namespace(doubtful).items():
-        flood = survey.scope.flood_in(namespace)
+        flood = context.inventory.flood_in(namespace)
         yield from folded(group, "have kernels and no def among the inputs", help, flood)
 
 
-def _is_orphan(survey: Survey, impl: Impl) -> bool:
+def _is_orphan(context: LintContext, impl: Impl) -> bool:
     return not (
-        survey.scope.may_be_defined(impl.name)
-        or survey.scope.is_partly_read(impl.step)
-        or impl.declaration.library.namespace in survey.scope.external
-        or impl.name.partition(".")[0] in impl.step.tested_operators
+        context.inventory.may_be_defined(impl.name)
+        or context.inventory.is_partly_read(impl.planned)
+        or impl.declaration.library.namespace in context.inventory.external
+        or impl.name.partition(".")[0] in impl.planned.tested_operators
     )
 
 
-def _fault(survey: Survey, impl: Impl) -> Fault:
-    library, suggestion = impl.declaration.library, survey.scope.suggestion_for(impl.name)
-    if survey.scope.is_certainly_undefined(impl.name, library.dialect):
+def _finding(context: LintContext, impl: Impl) -> Finding:
+    library, suggestion = impl.declaration.library, context.inventory.suggestion_for(impl.name)
+    if context.inventory.is_certainly_undefined(impl.name, library.dialect):
         message = f"{impl.name} is never defined, so this {impl.key} kernel cannot run"
-        return at(impl.step, message, suggestion or "define the operator, or remove the kernel")
-    is_pytorchs = library.namespace in survey.scope.base_namespaces
+        return at(impl.planned, message, suggestion or "define the operator, or remove the kernel")
+    is_pytorchs = library.namespace in context.inventory.base_namespaces
     help = _IF_EXTERNAL.format(what="it", namespace=library.namespace)
     help += ", or name the PyTorch that does with `--torch`" if is_pytorchs else ""
     message = f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
-    fault = at(impl.step, message, f"{suggestion} Or, {help}" if suggestion else help, severity="warning")
-    return fault if is_pytorchs else unless_unread(survey, fault)
+    finding = at(
+        impl.planned, message, f"{suggestion} Or, {help}" if suggestion else help, severity="warning"
+    )
+    return finding if is_pytorchs else unless_unread(context, finding)

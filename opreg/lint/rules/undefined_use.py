@@ -35,8 +35,8 @@ forward(torch.ones(2))
 
 from collections.abc import Iterator
 
-from opreg.lint.faults import Fault, folded
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, folded
 from opreg.model.declarations import OperatorUse
 
 GROUP = "suspect"
@@ -45,11 +45,15 @@ SEVERITY = "warning"
 _IF_EXTERNAL = "if another package adds to {namespace}, list it in `external-namespaces` in [tool.opreg]"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    scope = survey.scope
-    known = set(filter(scope.is_fully_read, scope.own_namespaces - scope.external - scope.base_namespaces))
+def check(context: LintContext) -> Iterator[Finding]:
+    inventory = context.inventory
+    known = set(
+        filter(
+            inventory.is_fully_read, inventory.own_namespaces - inventory.external - inventory.base_namespaces
+        )
+    )
     first_uses: dict[str, OperatorUse] = {}
-    uses = survey.evidence.uses() if known else ()
+    uses = context.inputs.uses() if known else ()
     used = {f"{use.namespace}::{use.name}" for use in uses}
     # A project often tests for an operator in one module, and acts on the answer in another.
     optional = {(use.namespace, use.name) for use in uses if use.guarded}
@@ -57,26 +61,26 @@ def check(survey: Survey) -> Iterator[Fault]:
         if (
             use.namespace in known
             and (use.namespace, use.name) not in optional
-            and (name := _missing_name(survey, use))
+            and (name := _missing_name(context, use))
         ):
             first_uses.setdefault(name, use)
     unexplained = []
     for name, use in first_uses.items():
-        suggestion = scope.suggestion_for(name)
+        suggestion = inventory.suggestion_for(name)
         help = suggestion or _IF_EXTERNAL.format(namespace=use.namespace)
-        fault = Fault(use.location, name, f"{name} is used here and never defined", help)
+        finding = Finding(use.location, name, f"{name} is used here and never defined", help)
         # A near name that nothing uses was probably meant, however many other uses are undefined.
-        if use.namespace not in scope.partly_absent and not used.issuperset(scope.similar_to(name)):
-            yield fault
+        if use.namespace not in inventory.partly_absent and not used.issuperset(inventory.similar_to(name)):
+            yield finding
         else:
-            unexplained.append(fault)
+            unexplained.append(finding)
     yield from folded(unexplained, "are used and have no def among the inputs", _IF_EXTERNAL)
 
 
-def _missing_name(survey: Survey, use: OperatorUse) -> str | None:
+def _missing_name(context: LintContext, use: OperatorUse) -> str | None:
     name = f"{use.namespace}::{use.name}"
-    if use.overload is None and name in survey.scope.overloads:
+    if use.overload is None and name in context.inventory.overloads:
         return None
     if use.overload not in (None, "default"):
         name += f".{use.overload}"
-    return None if survey.scope.may_be_defined(name) else name
+    return None if context.inventory.may_be_defined(name) else name

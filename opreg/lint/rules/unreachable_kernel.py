@@ -29,21 +29,21 @@ torch.ops.acme.ones(2)
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.faults import Fault, lacking
-from opreg.lint.survey import COMPOSITES, Survey
+from opreg.lint.context import COMPOSITES, LintContext
+from opreg.lint.findings import Finding, lacking
 
 GROUP = "suspect"
 SEVERITY = "warning"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for each in survey.first_defs:
+def check(context: LintContext) -> Iterator[Finding]:
+    for each in context.first_defs:
         types = [argument.type for argument in each.schema.arguments]
         if each.schema.is_vararg or any(t.carries_dispatch_keys or t.mentions("Generator") for t in types):
             continue
-        impls = survey.impls_of(each.name)
-        kernel = next((impl for impl in impls if survey.is_device(impl.key)), None)
+        impls = context.impls_of(each.name)
+        kernel = next((impl for impl in impls if context.is_device(impl.key)), None)
         if kernel and not {impl.key for impl in impls} & {*COMPOSITES, names.BACKEND_SELECT}:
             message = f"{each.name} has no tensor to dispatch on, so no call reaches its {kernel.key} kernel"
             help = f"register the kernel at {names.COMPOSITE_EXPLICIT}"
-            yield from lacking(survey, kernel.step, message, help)
+            yield from lacking(context, kernel.planned, message, help)

@@ -23,18 +23,18 @@ TORCH_LIBRARY(acme, m) { m.def("scale(Tensor x, float k) -> Tensor", &scale); }
 from collections.abc import Iterator
 
 from opreg.diagnostics import Related
-from opreg.lint.faults import Fault, at
-from opreg.lint.survey import Survey
+from opreg.lint.context import LintContext
+from opreg.lint.findings import Finding, at
 from opreg.model.declarations import ImplDecl
 
 GROUP = "refused"
 SEVERITY = "error"
 
 
-def check(survey: Survey) -> Iterator[Fault]:
-    for step in survey.evidence.loaded.steps:
-        if isinstance(step.declaration, ImplDecl) and (function := step.declaration.function):
+def check(context: LintContext) -> Iterator[Finding]:
+    for planned in context.inputs.build.plan:
+        if isinstance(planned.declaration, ImplDecl) and (function := planned.declaration.function):
             for refusal in function.refused_types:
-                fault, _, fix = refusal.partition("; ")
-                message = f"the {step.key} kernel of {step.operator} has an unsupported type: {fault}"
-                yield at(step, message, fix, Related(function.location, "the function"))
+                problem, _, fix = refusal.partition("; ")
+                message = f"the {planned.key} kernel of {planned.operator} has an unsupported type: {problem}"
+                yield at(planned, message, fix, Related(function.location, "the function"))

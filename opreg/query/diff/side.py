@@ -9,14 +9,14 @@ from opreg.query.diff.records import Winner
 from opreg.schema import SchemaError, format_signature, parse_printed
 
 if TYPE_CHECKING:
-    from opreg.loader import Loaded
+    from opreg.loader import Build
 
 Winners = dict[str, Winner | None]
 
 
 class Side:
     def __init__(
-        self, dispatcher: Dispatcher, *, is_snapshot: bool = False, sources: "Loaded | None" = None
+        self, dispatcher: Dispatcher, *, is_snapshot: bool = False, sources: "Build | None" = None
     ) -> None:
         self.dispatcher = dispatcher
         self.is_snapshot = is_snapshot
@@ -36,7 +36,7 @@ class Side:
     def has_in_another_build(self, operator: Operator) -> bool:
         """Whether some `#if` arm of the sources gives this other dispatcher's operator its schema."""
         wanted = operator.schema and format_signature(operator.schema)
-        for step in self.sources.scope.defs.get(operator.name, ()) if self.sources else ():
+        for step in self.sources.inventory.defs.get(operator.name, ()) if self.sources else ():
             with suppress(SchemaError):
                 if format_signature(parse_printed(getattr(step.declaration, "schema", ""))) == wanted:
                     return True

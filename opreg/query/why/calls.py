@@ -70,11 +70,11 @@ def ambiguous_kernel(message: Message, known: Knowledge) -> Account:
 
 def no_such_operator(message: Message, known: Knowledge) -> Account:
     name, any_overload = message.operator or "", message.variant == "any"
-    cause = causes.of_def(known.loaded, name, any_overload=any_overload) if known.loaded else None
+    cause = causes.of_def(known.build, name, any_overload=any_overload) if known.build else None
     happened = f"{name} was not defined when it was asked for."
     if message.variant == "no def":
         happened = f"{name} has kernels and no def, so it cannot be called."
-    everything = (known.loaded.dispatcher if known.loaded else known.base).operator_names()
+    everything = (known.build.dispatcher if known.build else known.base).operator_names()
     in_base = [each for each in known.base.operator_names() if each.partition(".")[0] == name]
     if known.base.has(name) or (any_overload and in_base):
         help = f"PyTorch {_version(known)} has it, so the one that ran is another version or a smaller build."
@@ -140,7 +140,7 @@ def no_autograd(message: Message, known: Knowledge) -> Account:
 def _kernel_cause(
     known: Knowledge, name: str, key: str, noun: str, present: list[str] | None = None
 ) -> Cause | None:
-    return causes.of_kernel(known.loaded, name, key, noun, present or ()) if known.loaded else None
+    return causes.of_kernel(known.build, name, key, noun, present or ()) if known.build else None
 
 
 def _version(known: Knowledge) -> str:
@@ -223,6 +223,6 @@ def _what_to_do(message: Message, known: Knowledge, key: str, present: list[str]
     if devices and not conversion:
         return (
             f"move the tensors to {listed(devices[:_MOST_PLACES], 'or')}, or register a kernel at {key}."
-            + ("" if known.loaded else " If one is written, `-r SOURCES` shows why it is not there.")
+            + ("" if known.build else " If one is written, `-r SOURCES` shows why it is not there.")
         )
     return f"register a kernel at {key}, or import the module that does."

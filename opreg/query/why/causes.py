@@ -12,7 +12,7 @@ from opreg.model.conditions import Guard, implies
 from opreg.model.declarations import DefDecl, ImplDecl
 
 if TYPE_CHECKING:
-    from opreg.loader import Loaded, Step
+    from opreg.loader import Build, Planned
 
 CauseName = Literal["never-written", "compiled-out", "other-key", "not-loaded", "refused", "not-read"]
 
@@ -25,54 +25,62 @@ class Cause(Struct, frozen=True):
 
 
 def of_kernel(
-    loaded: "Loaded", operator: str, key: str, noun: str, present: Collection[str] = ()
+    build: "Build", operator: str, key: str, noun: str, present: Collection[str] = ()
 ) -> Cause | None:
     """`present` holds the keys at which the running PyTorch does have a kernel for the operator."""
-    keys = loaded.dispatcher.keys
-    steps = [step for step in loaded.steps if _is_written_kernel(step)]
-    own = [step for step in steps if _name_in(step, operator) == operator]
-    defs = _defs(loaded, operator, any_overload=False)
-    if serving := [step for step in own if _serves(keys, step.key or "", key)]:
+    keys = build.dispatcher.keys
+    plan = [planned for planned in build.plan if _is_written_kernel(planned)]
+    own = [planned for planned in plan if _name_in(planned, operator) == operator]
+    defs = _defs(build, operator, any_overload=False)
+    if serving := [planned for planned in own if _serves(keys, planned.key or "", key)]:
         # The operator exists, so whatever guards its only def, or a kernel that is there, holds.
-        alive = [step for step in own if step.key in present and sum(o.key == step.key for o in own) == 1]
-        return _of_written(loaded, serving, noun, [*(defs if len(defs) == 1 else ()), *alive])
-    if misplaced := _misplaced(loaded, operator, key, own, steps):
+        alive = [
+            planned
+            for planned in own
+            if planned.key in present and sum(o.key == planned.key for o in own) == 1
+        ]
+        return _of_written(build, serving, noun, [*(defs if len(defs) == 1 else ()), *alive])
+    if misplaced := _misplaced(build, operator, key, own, plan):
         return misplaced
     # The kernels of an operator that another package defines may well be in that package.
-    builtins = loaded.dispatcher.base.contents.operators
-    is_backend = any(step.key == key and step.operator in builtins for step in steps)
+    builtins = build.dispatcher.base.contents.operators
+    is_backend = any(planned.key == key and planned.operator in builtins for planned in plan)
     if not (defs or (operator in builtins and is_backend)):
         return None
-    return _of_unwritten(loaded, operator, f"{noun} for {operator}")
+    return _of_unwritten(build, operator, f"{noun} for {operator}")
 
 
-def of_def(loaded: "Loaded", operator: str, *, any_overload: bool) -> Cause | None:
-    if defs := _defs(loaded, operator, any_overload=any_overload):
-        return _of_written(loaded, defs, "def", [])
-    if operator.partition("::")[0] in loaded.scope.own_namespaces:
-        return _of_unwritten(loaded, operator, f"def of {operator}")
+def of_def(build: "Build", operator: str, *, any_overload: bool) -> Cause | None:
+    if defs := _defs(build, operator, any_overload=any_overload):
+        return _of_written(build, defs, "def", [])
+    if operator.partition("::")[0] in build.inventory.own_namespaces:
+        return _of_unwritten(build, operator, f"def of {operator}")
     return None
 
 
-def place_of(step: "Step") -> str:
-    return step.declaration.origin.place
+def place_of(planned: "Planned") -> str:
+    return planned.declaration.origin.place
 
 
-def _defs(loaded: "Loaded", operator: str, *, any_overload: bool) -> list["Step"]:
-    named = ((_name_in(step, operator), step) for steps in loaded.scope.defs.values() for step in steps)
-    return [step for name, step in named if (name.partition(".")[0] if any_overload else name) == operator]
+def _defs(build: "Build", operator: str, *, any_overload: bool) -> list["Planned"]:
+    named = (
+        (_name_in(planned, operator), planned) for plan in build.inventory.defs.values() for planned in plan
+    )
+    return [
+        planned for name, planned in named if (name.partition(".")[0] if any_overload else name) == operator
+    ]
 
 
-def _name_in(step: "Step", operator: str) -> str:
+def _name_in(planned: "Planned", operator: str) -> str:
     """A namespace that only the build knows, such as TORCH_EXTENSION_NAME, may be this operator's."""
-    name, declaration = step.operator or "", step.declaration
+    name, declaration = planned.operator or "", planned.declaration
     if isinstance(declaration, DefDecl | ImplDecl) and declaration.library.placeholder:
         return f"{operator.partition('::')[0]}::{name.partition('::')[2]}"
     return name
 
 
-def _is_written_kernel(step: "Step") -> bool:
-    return isinstance(step.declaration, ImplDecl) and not step.declaration.implicit
+def _is_written_kernel(planned: "Planned") -> bool:
+    return isinstance(planned.declaration, ImplDecl) and not planned.declaration.implicit
 
 
 def _serves(keys: KeyModel, registered_at: str, key: str) -> bool:
@@ -83,19 +91,23 @@ def _serves(keys: KeyModel, registered_at: str, key: str) -> bool:
     return registered_at == key or keys.in_alias(key, registered_at)
 
 
-def _of_written(loaded: "Loaded", steps: Sequence["Step"], noun: str, alive: Sequence["Step"]) -> Cause:
+def _of_written(build: "Build", plan: Sequence["Planned"], noun: str, alive: Sequence["Planned"]) -> Cause:
     """The step with the fewest open guards decides: if any has none, no `#if` is to blame."""
-    known = tuple(guard for step in alive for guard in step.declaration.condition)
-    guards, step = min(((_open_guards(step, known), step) for step in steps), key=lambda each: len(each[0]))
-    is_composite = step.key in loaded.dispatcher.keys.aliases and step.key != names.AUTOGRAD
-    where = f"the {f'{step.key} kernel' if is_composite else noun} is registered at {place_of(step)}"
-    if step in loaded.refused:
+    known = tuple(guard for planned in alive for guard in planned.declaration.condition)
+    guards, planned = min(
+        ((_open_guards(planned, known), planned) for planned in plan), key=lambda each: len(each[0])
+    )
+    is_composite = planned.key in build.dispatcher.keys.aliases and planned.key != names.AUTOGRAD
+    where = f"the {f'{planned.key} kernel' if is_composite else noun} is registered at {place_of(planned)}"
+    if planned in build.refused:
         return Cause("refused", f"{where}, but PyTorch would refuse it.", "`opreg load` says why.")
-    file = _file_of(step)
+    file = _file_of(planned)
     is_python = file.endswith(".py")
     # A registry only describes code, and may not say where that is.
-    file = file if step.unit.kind == "source" or file != step.unit.path else "the code that registers it"
-    is_file_loaded = step.unit.kind == "source" and any(_file_of(other) == file for other in alive)
+    file = (
+        file if planned.file.kind == "source" or file != planned.file.path else "the code that registers it"
+    )
+    is_file_loaded = planned.file.kind == "source" and any(_file_of(other) == file for other in alive)
     if guards:
         conditions = listed(f"`{guard.text}` ({guard.location})" for guard in guards)
         fix = (
@@ -105,7 +117,7 @@ def _of_written(loaded: "Loaded", steps: Sequence["Step"], noun: str, alive: Seq
         )
         rest = "" if is_file_loaded else f"; if it already is, {file} is not loaded"
         return Cause("compiled-out", f"{where}, but only under {conditions}.", f"{fix}{rest}.")
-    if isinstance(step.declaration, DefDecl | ImplDecl) and not step.declaration.library.kept_alive:
+    if isinstance(planned.declaration, DefDecl | ImplDecl) and not planned.declaration.library.kept_alive:
         finding = f"{where}, through a `Library` that is garbage-collected, which undoes it."
         return Cause("not-loaded", finding, "keep the `Library` in a module-level variable.")
     if is_file_loaded:
@@ -120,21 +132,23 @@ def _of_written(loaded: "Loaded", steps: Sequence["Step"], noun: str, alive: Seq
     return Cause("not-loaded", f"{where}, but the running program has not loaded it.", help)
 
 
-def _open_guards(step: "Step", known: tuple[Guard, ...]) -> list[Guard]:
-    return [guard for guard in step.declaration.condition if not implies(known, (guard,))]
+def _open_guards(planned: "Planned", known: tuple[Guard, ...]) -> list[Guard]:
+    return [guard for guard in planned.declaration.condition if not implies(known, (guard,))]
 
 
-def _file_of(step: "Step") -> str:
+def _file_of(planned: "Planned") -> str:
     return (
-        step.unit.path if step.unit.kind == "source" else place_of(step).rpartition(":")[0] or step.unit.path
+        planned.file.path
+        if planned.file.kind == "source"
+        else place_of(planned).rpartition(":")[0] or planned.file.path
     )
 
 
-def _of_unwritten(loaded: "Loaded", operator: str, what: str) -> Cause:
+def _of_unwritten(build: "Build", operator: str, what: str) -> Cause:
     namespace = operator.partition("::")[0]
     unread = [
         each
-        for each in loaded.scope.not_read
+        for each in build.inventory.not_read
         if each.namespace in (namespace, None) and each.operator in (operator, None)
     ]
     if unread:
@@ -144,19 +158,18 @@ def _of_unwritten(loaded: "Loaded", operator: str, what: str) -> Cause:
 
 
 def _misplaced(
-    loaded: "Loaded", operator: str, key: str, own: Sequence["Step"], steps: Sequence["Step"]
+    build: "Build", operator: str, key: str, own: Sequence["Planned"], plan: Sequence["Planned"]
 ) -> Cause | None:
-    keys = loaded.dispatcher.keys
-    for step in own:
-        if _seems_meant_for(keys, step, key, own):
-            finding = (
-                f"the kernel at {place_of(step)} is registered at {step.key}, which does not serve {key}."
-            )
+    keys = build.dispatcher.keys
+    for planned in own:
+        if _seems_meant_for(keys, planned, key, own):
+            place = place_of(planned)
+            finding = f"the kernel at {place} is registered at {planned.key}, which does not serve {key}."
             return Cause("other-key", finding, f"if it is meant for {key}, register it there.")
     strays = {
-        step.operator: step
-        for step in steps
-        if step.key == key and step.operator and not loaded.scope.may_be_defined(step.operator)
+        planned.operator: planned
+        for planned in plan
+        if planned.key == key and planned.operator and not build.inventory.may_be_defined(planned.operator)
     }
     same_stem = [name for name in strays if name.partition(".")[0] == operator.partition(".")[0]]
     for name in same_stem or near_names(operator, strays, 1):
@@ -165,9 +178,9 @@ def _misplaced(
     return None
 
 
-def _seems_meant_for(keys: KeyModel, step: "Step", key: str, own: Sequence["Step"]) -> bool:
+def _seems_meant_for(keys: KeyModel, planned: "Planned", key: str, own: Sequence["Planned"]) -> bool:
     """A kernel for another device is no mistake, unless its name or its file speaks of the wanted one."""
-    at, device = step.key or "", keys.backend_of(key)
+    at, device = planned.key or "", keys.backend_of(key)
     if not (device and keys.is_backend(key)) or key == names.META:
         return False
     if keys.is_autograd(at):
@@ -178,8 +191,8 @@ def _seems_meant_for(keys: KeyModel, step: "Step", key: str, own: Sequence["Step
         return False
     if other == device:
         return key == device
-    name = step.declaration.kernel.name if isinstance(step.declaration, ImplDecl) else None
-    words = set(re.findall(r"[a-z]+", f"{name or ''} {_file_of(step).rpartition('/')[2]}".lower()))
+    name = planned.declaration.kernel.name if isinstance(planned.declaration, ImplDecl) else None
+    words = set(re.findall(r"[a-z]+", f"{name or ''} {_file_of(planned).rpartition('/')[2]}".lower()))
     words |= {"cuda"} if "cu" in words else set()
     # PyTorch for ROCm gives its tensors the CUDA key.
     return (device.lower() in words and other.lower() not in words) or (at, key) == ("HIP", "CUDA")

@@ -12,7 +12,7 @@ from opreg.query.why.records import Account, Knowledge
 from opreg.schema import Schema, SchemaError, parse_printed, parse_signature, signature_difference
 
 if TYPE_CHECKING:
-    from opreg.loader import Step
+    from opreg.loader import Planned
 
 _MOST_PLACES = 4
 _TWICE = (
@@ -24,7 +24,7 @@ _TWICE = (
 def duplicate_library(message: Message, known: Knowledge) -> Account:
     namespace = message.facts.get("namespace")
 
-    def is_rival(step: "Step") -> bool:
+    def is_rival(step: "Planned") -> bool:
         library = step.declaration
         return isinstance(library, LibraryDecl) and (library.kind, library.namespace) == ("DEF", namespace)
 
@@ -138,7 +138,7 @@ def overridden_kernel(message: Message, known: Knowledge) -> Account:
     )
 
 
-def _is(step: "Step", kind: type, operator: str | None, key: str | None = None) -> bool:
+def _is(step: "Planned", kind: type, operator: str | None, key: str | None = None) -> bool:
     return isinstance(step.declaration, kind) and (step.operator, step.key) == (operator, key)
 
 
@@ -151,10 +151,10 @@ def _both(message: Message) -> tuple[tuple[str, str | None], ...]:
     return tuple((which, message.facts.get(which)) for which in ("first", "second"))
 
 
-def _in_inputs(known: Knowledge, matches: Callable[["Step"], bool]) -> tuple[tuple[str, str], ...]:
+def _in_inputs(known: Knowledge, matches: Callable[["Planned"], bool]) -> tuple[tuple[str, str], ...]:
     """PyTorch names the line that made a library; the inputs know the statements."""
     places = dict.fromkeys(
-        place_of(step) for step in (known.loaded.steps if known.loaded else ()) if matches(step)
+        place_of(step) for step in (known.build.plan if known.build else ()) if matches(step)
     )
     return tuple(("in the inputs", place) for place in list(places)[:_MOST_PLACES])
 

@@ -11,7 +11,7 @@ from opreg.query.why.messages import Kind, Message, recognise
 from opreg.query.why.records import Account, Explanation, Knowledge
 
 if TYPE_CHECKING:
-    from opreg.loader import Loaded
+    from opreg.loader import Build
 
 MAX_PASTE_CHARACTERS = 8 * 2**20
 MAX_EXPLANATIONS = 20
@@ -32,12 +32,12 @@ _ACCOUNTS: dict[Kind, Callable[[Message, Knowledge], Account]] = {
 }
 
 
-def explain(text: str, base: Base, loaded: "Loaded | None" = None) -> tuple[list[Explanation], int]:
+def explain(text: str, base: Base, build: "Build | None" = None) -> tuple[list[Explanation], int]:
     """The first different messages in the text, explained, and how many more there are."""
     if len(text) > MAX_PASTE_CHARACTERS:
         raise InputError(f"the text is over the limit of {MAX_PASTE_CHARACTERS:,} characters")
     messages = recognise(text)
-    known = Knowledge(Dispatcher(base), loaded)
+    known = Knowledge(Dispatcher(base), build)
     explanations = [_explained(message, known) for message in messages[:MAX_EXPLANATIONS]]
     return explanations, len(messages) - len(explanations)
 

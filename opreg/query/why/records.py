@@ -9,7 +9,7 @@ from opreg.query.why.causes import Cause, CauseName
 from opreg.query.why.messages import Kind
 
 if TYPE_CHECKING:
-    from opreg.loader import Loaded
+    from opreg.loader import Build
 
 
 class Explanation(Struct, frozen=True):
@@ -31,7 +31,7 @@ class Explanation(Struct, frozen=True):
 class Knowledge(NamedTuple):
     base: Dispatcher
     """PyTorch alone. It need not be the version that raised the error."""
-    loaded: "Loaded | None"
+    build: "Build | None"
 
 
 class Account(NamedTuple):

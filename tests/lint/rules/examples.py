@@ -7,7 +7,7 @@ from typing import NamedTuple
 from opreg.analysis.project import Project, Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
-from opreg.lint.evidence import Evidence
+from opreg.lint.inputs import LintInputs
 
 PYTHON_IMPORTS = (
     "import torch\nfrom torch import Tensor\nfrom torch.library import Library, custom_op, register_fake\n"
@@ -49,7 +49,7 @@ def lint(folder, files, rules=None, *, before=None, required_backends=(), torch=
     project = project_of(Path(folder, "new"), files, torch=torch)
     previous = before and project_of(Path(folder, "old"), before, torch=torch).loaded
     uses = project.sources.uses if project.sources else tuple
-    return check(Evidence(project.loaded, uses, previous, required_backends), rules)
+    return check(LintInputs(project.loaded, uses, previous, required_backends), rules)
 
 
 def brief(diagnostics):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opreg.loader.scope import FLOOD
+from opreg.loader.inventory import FLOOD
 
 F = "f(Tensor x) -> Tensor"
 LIB = 'lib = Library("n", "FRAGMENT")\n'

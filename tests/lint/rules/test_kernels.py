@@ -2,7 +2,7 @@
 
 import pytest
 
-from opreg.loader.builds import MAX_BUILDS
+from opreg.loader.loading import MAX_BUILDS
 
 LIB = 'lib = Library("n", "FRAGMENT")\n'
 

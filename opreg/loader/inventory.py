@@ -7,8 +7,8 @@ from itertools import islice
 
 from opreg.diagnostics import Location, listed
 from opreg.dispatcher.base import Base
-from opreg.loader.steps import Step
-from opreg.model.declarations import DefDecl, Dialect, Entry, ImplDecl, LibraryDecl, NotRead, Unit
+from opreg.loader.planning import Planned
+from opreg.model.declarations import DefDecl, Dialect, Entry, ImplDecl, InputFile, LibraryDecl, NotRead
 
 FLOOD = 10
 """So many faults of one kind are more likely one cause, such as sources that are not among the inputs."""
@@ -22,12 +22,12 @@ MAX_SUGGESTIONS = 100
 _TORCH_NAMESPACE = "aten"
 
 
-class Scope:
+class Inventory:
     def __init__(
         self,
         base: Base,
-        units: Sequence[Unit],
-        steps: Sequence[Step],
+        files: Sequence[InputFile],
+        plan: Sequence[Planned],
         external: Collection[str],
         exact_base: bool,
     ) -> None:
@@ -36,8 +36,8 @@ class Scope:
         """Namespaces that the configuration says other packages add to."""
         self.exact_base = exact_base
         """Whether the user chose this very PyTorch version."""
-        self.not_read: list[NotRead] = [each for unit in units for each in unit.reading.not_read]
-        self.defs: dict[str, list[Step]] = {}
+        self.not_read: list[NotRead] = [each for file in files for each in file.reading.not_read]
+        self.defs: dict[str, list[Planned]] = {}
         """Every def of each operator, in every build."""
         self.overloads: dict[str, list[str]] = {}
         """The operators that the inputs define, by their names without the overload."""
@@ -46,8 +46,8 @@ class Scope:
         self._claimed: set[str] = set()
         self._defined_in_python: set[str] = set()
         self._placeholders: dict[Location, str] = {}
-        for step in steps:
-            self._note(step)
+        for planned in plan:
+            self._note(planned)
         self._namespaces_with: dict[str, set[str]] = {}
         for name in self.defs:
             namespace, _, local = name.partition("::")
@@ -57,16 +57,16 @@ class Scope:
         self._unread: dict[tuple[str | None, bool], NotRead] = {}
         self.unread_operators = {each.operator: each for each in self.not_read if each.operator}
         """Those that may have a def or kernel which was not read."""
-        for each in (*self.not_read, *_left_out_of_registries(units)):
+        for each in (*self.not_read, *_left_out_of_registries(files)):
             # Under a placeholder only the namespace is unknown, which `may_be_defined` allows for.
             if each.location not in self._placeholders and not each.operator:
                 self._unread.setdefault((each.namespace, each.location.path.endswith(".py")), each)
         self._unread_at = {each.location for each in self.not_read} - self._placeholders.keys()
-        self._steps = steps
+        self._plan = plan
         self._similar: dict[str, list[str]] = {}
 
-    def _note(self, step: Step) -> None:
-        declaration = step.declaration
+    def _note(self, planned: Planned) -> None:
+        declaration = planned.declaration
         library = declaration.library if isinstance(declaration, Entry) else declaration
         if not isinstance(library, LibraryDecl):
             return
@@ -79,21 +79,21 @@ class Scope:
             self.own_namespaces.add(library.namespace)
             if library.dialect == "python":
                 self._defined_in_python.add(library.namespace)
-        if isinstance(declaration, DefDecl) and step.operator:
-            self.defs.setdefault(step.operator, []).append(step)
+        if isinstance(declaration, DefDecl) and planned.operator:
+            self.defs.setdefault(planned.operator, []).append(planned)
 
     @cached_property
     def partly_absent(self) -> set[str]:
         """The inputs' namespaces with so many orphans, not counting typos, that defs must be out of sight."""
         orphans: dict[str, dict[str, None]] = {}
-        for step in self._steps:
-            is_written = isinstance(step.declaration, ImplDecl) and step.unit.kind == "source"
+        for planned in self._plan:
+            is_written = isinstance(planned.declaration, ImplDecl) and planned.file.kind == "source"
             if (
                 is_written
-                and step.operator
-                and not (step.tested_operators or self.may_be_defined(step.operator))
+                and planned.operator
+                and not (planned.tested_operators or self.may_be_defined(planned.operator))
             ):
-                orphans.setdefault(step.operator.partition("::")[0], {})[step.operator] = None
+                orphans.setdefault(planned.operator.partition("::")[0], {})[planned.operator] = None
         return {each for each in orphans.keys() & self.own_namespaces if self._are_many(each, orphans[each])}
 
     def _are_many(self, namespace: str, orphans: Collection[str]) -> bool:
@@ -122,9 +122,9 @@ class Scope:
     def is_fully_read(self, namespace: str) -> bool:
         return self.unread_in(namespace) is None
 
-    def is_partly_read(self, step: Step) -> bool:
+    def is_partly_read(self, planned: Planned) -> bool:
         """Whether its statement, such as the call of a wrapper, also registers something not read."""
-        return step.declaration.origin.location in self._unread_at
+        return planned.declaration.origin.location in self._unread_at
 
     def may_be_defined(self, operator: str) -> bool:
         return operator in self.unread_operators or self.is_defined(operator)
@@ -153,16 +153,16 @@ class Scope:
         is_foreign = namespace not in self.own_namespaces and namespace not in self.base_namespaces
         return FEW if is_foreign or namespace in self.partly_absent else FLOOD
 
-    def is_typo(self, orphan: Step) -> bool:
+    def is_typo(self, orphan: Planned) -> bool:
         """Whether a near name lacks just this kernel, which tells however many defs are out of sight."""
         return any((name, orphan.key) not in self._kernels for name in self.similar_to(orphan.operator or ""))
 
     @cached_property
     def _kernels(self) -> set[tuple[str | None, str | None]]:
         return {
-            (step.operator, step.key)
-            for step in self._steps
-            if isinstance(step.declaration, ImplDecl) and not step.declaration.implicit
+            (planned.operator, planned.key)
+            for planned in self._plan
+            if isinstance(planned.declaration, ImplDecl) and not planned.declaration.implicit
         }
 
     def suggestion_for(self, operator: str) -> str | None:
@@ -195,8 +195,8 @@ class Scope:
         return names
 
 
-def _left_out_of_registries(units: Sequence[Unit]) -> Iterator[NotRead]:
+def _left_out_of_registries(files: Sequence[InputFile]) -> Iterator[NotRead]:
     """An entry, file or include with a fault is skipped, and could have registered anything."""
-    for unit in units:
-        if unit.kind == "registry" and unit.reading.diagnostics:
-            yield NotRead(location=unit.reading.diagnostics[0].location, reason="it has an error")
+    for file in files:
+        if file.kind == "registry" and file.reading.diagnostics:
+            yield NotRead(location=file.reading.diagnostics[0].location, reason="it has an error")

@@ -6,22 +6,22 @@ from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.loader.scope import Scope
-from opreg.loader.steps import Step
-from opreg.model.declarations import Unit
+from opreg.loader.inventory import Inventory
+from opreg.loader.planning import Planned
+from opreg.model.declarations import InputFile
 
 
-class Loaded(Struct):
+class Build(Struct):
     """One build of the inputs."""
 
     dispatcher: Dispatcher
-    scope: Scope
-    units: Sequence[Unit]
-    steps: list[Step]
+    inventory: Inventory
+    files: Sequence[InputFile]
+    plan: list[Planned]
     """Every declaration that some build can hold, in the order of registration."""
     diagnostics: list[Diagnostic] = []
-    registered: list[Step] = []
+    registered: list[Planned] = []
     """The steps that are in the dispatcher."""
-    refused: list[Step] = []
-    set_aside: list[Step] = []
+    refused: list[Planned] = []
+    set_aside: list[Planned] = []
     """The steps that belong to another build: inactive, or an alternative to one that was registered."""

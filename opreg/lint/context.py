@@ -10,8 +10,8 @@ from opreg.diagnostics import Location
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.keys import names
-from opreg.lint.evidence import Evidence
-from opreg.loader import Step, other_builds
+from opreg.lint.inputs import LintInputs
+from opreg.loader import Planned, other_builds
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
 from opreg.schema import Schema
 
@@ -22,14 +22,14 @@ COMPOSITES = EXPLICIT_COMPOSITES | {names.COMPOSITE_IMPLICIT}
 class Def(Struct, frozen=True, eq=False):
     """A def that some build accepts."""
 
-    step: Step
+    planned: Planned
     declaration: DefDecl
     name: str
     schema: Schema
 
 
 class Impl(Struct, frozen=True, eq=False):
-    step: Step
+    planned: Planned
     declaration: ImplDecl
     name: str
     key: str
@@ -40,30 +40,30 @@ class Impl(Struct, frozen=True, eq=False):
         return f"the {'fake' if self.declaration.kernel.fake else f'{self.key} kernel'} of {self.name}"
 
 
-class Contract(Struct, frozen=True):
+class CandidateSchema(Struct, frozen=True):
     """A schema that a kernel can be called through."""
 
     schema: Schema
     location: Location
 
 
-class Survey:
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-        self.scope = evidence.loaded.scope
-        self.base = evidence.loaded.dispatcher.base
+class LintContext:
+    def __init__(self, inputs: LintInputs) -> None:
+        self.inputs = inputs
+        self.inventory = inputs.build.inventory
+        self.base = inputs.build.dispatcher.base
         self.keys = self.base.keys
-        self.builds = [evidence.loaded, *other_builds(evidence.loaded)]
+        self.builds = [inputs.build, *other_builds(inputs.build)]
 
     @cached_property
     def defs(self) -> list[Def]:
-        found: dict[Step, Def] = {}
+        found: dict[Planned, Def] = {}
         for build in self.builds:
-            for step in build.registered:
-                if isinstance(step.declaration, DefDecl) and step not in found:
-                    operator = build.dispatcher.find(step.operator or "")
+            for planned in build.registered:
+                if isinstance(planned.declaration, DefDecl) and planned not in found:
+                    operator = build.dispatcher.find(planned.operator or "")
                     if operator and operator.schema:
-                        found[step] = Def(step, step.declaration, operator.name, operator.schema)
+                        found[planned] = Def(planned, planned.declaration, operator.name, operator.schema)
         return list(found.values())
 
     @cached_property
@@ -74,24 +74,29 @@ class Survey:
     @cached_property
     def impls(self) -> list[Impl]:
         """The kernels that a user wrote and some build accepts."""
-        accepted = {step for build in self.builds for step in build.registered}
+        accepted = {planned for build in self.builds for planned in build.registered}
         return [
             each
             for each in self._all_impls.values()
-            if each.step in accepted and not each.declaration.implicit
+            if each.planned in accepted and not each.declaration.implicit
         ]
 
     @cached_property
     def fallback_keys(self) -> set[str]:
         """Where the inputs register a fallback."""
-        steps = (step for step in self.evidence.loaded.steps if isinstance(step.declaration, FallbackDecl))
+        plan = (
+            planned for planned in self.inputs.build.plan if isinstance(planned.declaration, FallbackDecl)
+        )
         return {
-            key for step in steps if step.key in self.keys.enum_order for key in self.keys.expand(step.key)
+            key
+            for planned in plan
+            if planned.key in self.keys.enum_order
+            for key in self.keys.expand(planned.key)
         }
 
     @cached_property
-    def previous(self) -> "Survey | None":
-        return Survey(Evidence(self.evidence.previous)) if self.evidence.previous else None
+    def previous(self) -> "LintContext | None":
+        return LintContext(LintInputs(self.inputs.previous)) if self.inputs.previous else None
 
     def is_generated(self, name: str) -> bool:
         """Whether it is ATen's by a codegen file, from which PyTorch generates more kernels than it lists."""
@@ -111,23 +116,23 @@ class Survey:
         """The keys at which the user gives this operator a kernel, in any build."""
         return {each.key for each in self.impls_of(name) if not each.declaration.implicit}
 
-    def contracts_of(self, impl: Impl) -> list[Contract]:
+    def schemas_for(self, impl: Impl) -> list[CandidateSchema]:
         """The schemas that a kernel can meet. A def in its own file is the one that it is meant for."""
         defs = self.defs_of(impl.name) or self._open_defs_by_local_name.get(_local(impl.name), [])
-        defs = [each for each in defs if impl.step.coexists_with(each.step)]
-        defs = [each for each in defs if each.step is impl.step.def_step] or defs
-        defs = [each for each in defs if each.step.unit is impl.step.unit] or defs
-        if defs or impl.name in self.scope.defs:
-            return [Contract(each.schema, each.declaration.origin.location) for each in defs]
-        operator = self.evidence.loaded.dispatcher.find(impl.name)
+        defs = [each for each in defs if impl.planned.coexists_with(each.planned)]
+        defs = [each for each in defs if each.planned is impl.planned.owner] or defs
+        defs = [each for each in defs if each.planned.file is impl.planned.file] or defs
+        if defs or impl.name in self.inventory.defs:
+            return [CandidateSchema(each.schema, each.declaration.origin.location) for each in defs]
+        operator = self.inputs.build.dispatcher.find(impl.name)
         if operator and operator.definition and operator.schema:
-            return [Contract(operator.schema, operator.definition.origin.location)]
+            return [CandidateSchema(operator.schema, operator.definition.origin.location)]
         return []
 
     def operators(self) -> Iterator[Operator]:
         """The entries to which the inputs add a kernel, build by build."""
         for build in self.builds:
-            for name in dict.fromkeys(step.operator for step in build.registered if step.key):
+            for name in dict.fromkeys(planned.operator for planned in build.registered if planned.key):
                 if (operator := build.dispatcher.find(name or "")) and not self.is_generated(operator.name):
                     yield operator
 
@@ -147,11 +152,11 @@ class Survey:
         )
 
     @cached_property
-    def _all_impls(self) -> dict[Step, Impl]:
+    def _all_impls(self) -> dict[Planned, Impl]:
         return {
-            step: Impl(step, step.declaration, step.operator, step.key)
-            for step in self.evidence.loaded.steps
-            if isinstance(step.declaration, ImplDecl) and step.operator and step.key
+            planned: Impl(planned, planned.declaration, planned.operator, planned.key)
+            for planned in self.inputs.build.plan
+            if isinstance(planned.declaration, ImplDecl) and planned.operator and planned.key
         }
 
     @cached_property
@@ -165,7 +170,7 @@ class Survey:
     @cached_property
     def _strays(self) -> dict[bool, dict[str, list[Impl]]]:
         """The kernels without a def, by local name, that may be for a def with or without a placeholder."""
-        strays = [each for each in self._all_impls.values() if each.name not in self.scope.defs]
+        strays = [each for each in self._all_impls.values() if each.name not in self.inventory.defs]
         under_placeholder = (each for each in strays if each.declaration.library.placeholder)
         return {True: _grouped(strays, _local), False: _grouped(under_placeholder, _local)}
 

@@ -15,24 +15,24 @@ from opreg.model.declarations import (
     DefDecl,
     FallbackDecl,
     ImplDecl,
+    InputFile,
     LibraryDecl,
-    Unit,
 )
 
 _NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
 
 
-class Step(Struct, frozen=True, eq=False, dict=True):
+class Planned(Struct, frozen=True, eq=False, dict=True):
     """One declaration, to be registered. A def with a kernel is two steps."""
 
     declaration: Declaration
-    unit: Unit
+    file: InputFile
     operator: str | None = None
     """The full name of the operator that a def or impl is for."""
     key: str | None = None
     """The key at which an impl or fallback lands."""
-    def_step: "Step | None" = None
+    owner: "Planned | None" = None
     """For the kernel or `backward` of a def, or a kernel of a `custom_op` in its file, that def."""
 
     @cached_property
@@ -50,9 +50,9 @@ class Step(Struct, frozen=True, eq=False, dict=True):
     def _literals(self) -> Literals:
         return literals_of(self.declaration.condition)
 
-    def coexists_with(self, other: "Step") -> bool:
+    def coexists_with(self, other: "Planned") -> bool:
         """Whether one build can hold both."""
-        if self.unit.target and other.unit.target and self.unit.target != other.unit.target:
+        if self.file.target and other.file.target and self.file.target != other.file.target:
             return False
         conditions = self.declaration.condition, other.declaration.condition
         # Each step's own condition can hold, so one that stands within the other's guards settles it.
@@ -65,56 +65,60 @@ class Step(Struct, frozen=True, eq=False, dict=True):
         return (can_hold_as_configured if self.is_active and other.is_active else can_hold)(*conditions)
 
 
-def plan(units: Sequence[Unit], keys: KeyModel) -> list[Step]:
+def make_plan(files: Sequence[InputFile], keys: KeyModel) -> list[Planned]:
     """Registries keep their order. Source files register together, where the first of them stands."""
-    steps: list[Step] = []
-    sources = [unit for unit in units if unit.kind == "source"]
-    for unit in units:
-        if unit.kind != "source":
-            steps += _steps_of(unit, keys)
-        elif unit is sources[0]:
-            steps += _in_likely_order([step for source in sources for step in _steps_of(source, keys)])
-    return steps
+    plan: list[Planned] = []
+    sources = [file for file in files if file.kind == "source"]
+    for file in files:
+        if file.kind != "source":
+            plan += _planned_in(file, keys)
+        elif file is sources[0]:
+            plan += _in_likely_order([planned for source in sources for planned in _planned_in(source, keys)])
+    return plan
 
 
-def _steps_of(unit: Unit, keys: KeyModel) -> Iterator[Step]:
-    custom_ops: dict[tuple[str, LibraryDecl], Step] = {}
+def _planned_in(file: InputFile, keys: KeyModel) -> Iterator[Planned]:
+    custom_ops: dict[tuple[str, LibraryDecl], Planned] = {}
     last_def = None
-    for declaration in unit.reading.declarations:
+    for declaration in file.reading.declarations:
         if declaration.condition and not can_hold(declaration.condition):
             continue
         if isinstance(declaration, DefDecl):
             name = _full_name(declaration.library, _name_in(declaration.schema))
-            step = Step(declaration, unit, name)
-            yield step
-            last_def = step
+            planned = Planned(declaration, file, name)
+            yield planned
+            last_def = planned
             if declaration.on_repeat == "replace":
-                custom_ops[name, declaration.library] = step
+                custom_ops[name, declaration.library] = planned
             if declaration.impl:
                 kernel = replace(declaration.impl, operator=name)
-                yield Step(kernel, unit, name, _landing_key(kernel, keys), step)
+                yield Planned(kernel, file, name, _landing_key(kernel, keys), planned)
         elif isinstance(declaration, ImplDecl):
             name = _full_name(declaration.library, declaration.operator)
             owner = custom_ops.get((name, declaration.library)) if custom_ops else None
             if last_def and declaration.kernel.backward and declaration.origin is last_def.declaration.origin:
                 owner = last_def
-            yield Step(declaration, unit, name, _landing_key(declaration, keys), owner)
+            yield Planned(declaration, file, name, _landing_key(declaration, keys), owner)
         elif isinstance(declaration, FallbackDecl):
-            yield Step(declaration, unit, key=_landing_key(declaration, keys))
+            yield Planned(declaration, file, key=_landing_key(declaration, keys))
         else:
-            yield Step(declaration, unit)
+            yield Planned(declaration, file)
 
 
-def _in_likely_order(steps: list[Step]) -> list[Step]:
+def _in_likely_order(plan: list[Planned]) -> list[Planned]:
     """Defs first. Then an operator's files: the one that defines it, C++ before Python, composites early."""
-    defining = {(step.operator, step.unit.path) for step in steps if isinstance(step.declaration, DefDecl)}
-    composite = {(step.operator, step.unit.path) for step in steps if step.key == names.COMPOSITE_IMPLICIT}
+    defining = {
+        (planned.operator, planned.file.path) for planned in plan if isinstance(planned.declaration, DefDecl)
+    }
+    composite = {
+        (planned.operator, planned.file.path) for planned in plan if planned.key == names.COMPOSITE_IMPLICIT
+    }
 
-    def rank(step: Step) -> tuple[int, ...]:
-        declaration = step.declaration
+    def rank(planned: Planned) -> tuple[int, ...]:
+        declaration = planned.declaration
         phase = _PHASES.index(type(declaration))
         if isinstance(declaration, ImplDecl):
-            place = step.operator, step.unit.path
+            place = planned.operator, planned.file.path
             return (
                 phase,
                 place not in defining,
@@ -123,7 +127,7 @@ def _in_likely_order(steps: list[Step]) -> list[Step]:
             )
         return (phase,)
 
-    return sorted(steps, key=rank)
+    return sorted(plan, key=rank)
 
 
 def _name_in(schema: str) -> str:

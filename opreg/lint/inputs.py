@@ -5,28 +5,28 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 
 from opreg.diagnostics import Location
-from opreg.loader import Loaded
-from opreg.model.declarations import OperatorUse, Unit
+from opreg.loader import Build
+from opreg.model.declarations import InputFile, OperatorUse
 
 
-class Outside(Struct, frozen=True):
+class EnclosingProject(Struct, frozen=True):
     """Where an operator can be defined, other than in the inputs."""
 
-    units: Sequence[Unit] = ()
+    files: Sequence[InputFile] = ()
     """The rest of the project that the inputs are part of."""
     loads_binary: Location | None = None
     """Where the inputs load compiled code, if none of them registers in C++."""
 
 
-class Evidence(Struct, frozen=True):
-    loaded: Loaded
+class LintInputs(Struct, frozen=True):
+    build: Build
     uses: Callable[[], Sequence[OperatorUse]] = tuple
     """Every `torch.ops.NAMESPACE.NAME` in the inputs, also in files that register nothing."""
-    previous: Loaded | None = None
+    previous: Build | None = None
     """The older version of the inputs, for breaking changes."""
     required_backends: tuple[str, ...] = ()
     """The keys at which every operator must be able to run."""
-    reload_on_other_versions: Callable[[], Iterable[Loaded]] = tuple
+    reload_on_other_versions: Callable[[], Iterable[Build]] = tuple
     """The same units on each other bundled PyTorch. Costly: called only if an error may depend on it."""
-    outside: Callable[[], Outside] = Outside
+    outside: Callable[[], EnclosingProject] = EnclosingProject
     """Costly: called only if an operator seems undefined."""
