@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.keys import KeyModel, UnknownKeyError, names
-from opreg.model.conditions import Literals, can_hold, can_hold_as_configured, facts_in, literals_of
+from opreg.model.conditions import can_hold, can_hold_as_configured, facts_in
 from opreg.model.declarations import (
     ClassDecl,
     Declaration,
@@ -46,10 +46,6 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
         """The operators for whose existence its guards test."""
         return {fact.name for fact in facts_in(self.declaration.condition) if fact.kind == "operator"}
 
-    @cached_property
-    def _literals(self) -> Literals:
-        return literals_of(self.declaration.condition)
-
     def coexists_with(self, other: "Planned") -> bool:
         """Whether one build can hold both."""
         if self.file.target and other.file.target and self.file.target != other.file.target:
@@ -57,10 +53,6 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
         conditions = self.declaration.condition, other.declaration.condition
         # Each step's own condition can hold, so one that stands within the other's guards settles it.
         if all(ours == theirs for ours, theirs in zip(*conditions, strict=False)):
-            return True
-        if self._literals.contradict(other._literals):
-            return False
-        if self._literals.are_all and other._literals.are_all:
             return True
         return (can_hold_as_configured if self.is_active and other.is_active else can_hold)(*conditions)
 

@@ -16,7 +16,7 @@ from opreg.loader.build import Build
 from opreg.loader.doubts import doubt_about
 from opreg.loader.planning import Planned, spelled_key
 from opreg.loader.reporting import background_of, diagnostic_for
-from opreg.model.conditions import can_hold_given
+from opreg.model.conditions import Fact, can_hold_given
 from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.schema import parse_name
 
@@ -238,9 +238,9 @@ class BuildLoader:
         for name in planned.tested_operators:
             overloads = self.inventory.overloads.get(name, ())
             if any(map(self.dispatcher.has, (name, *overloads))):
-                known[name] = True
+                known[Fact("operator", name)] = True
             elif not overloads and self.inventory.is_certainly_undefined(name):
-                known[name] = False
+                known[Fact("operator", name)] = False
         return not known or can_hold_given(known, planned.declaration.condition)
 
     def _attempt(self, planned: Planned, action: Callable[[], object]) -> bool:

@@ -1,7 +1,8 @@
 """When a declaration is active: the `#if` arms and Python branches around it, as Boolean formulas."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from math import inf
 from typing import Literal
 
 from msgspec import Struct
@@ -24,7 +25,15 @@ FactKind = Literal["macro", "option", "python", "operator", "torch-version", "fl
 """
 
 
-class Fact(Struct, frozen=True, tag=True):
+class Comparison(Struct, frozen=True):
+    """`subject == bound` or `subject >= bound`, over the integers. The other operators are negations."""
+
+    subject: str
+    operator: Literal["==", ">="]
+    bound: int
+
+
+class Fact(Struct, frozen=True, tag=True, omit_defaults=True):
     """Something about a build that the sources do not decide, such as `defined(USE_ROCM)`.
 
     Facts of one kind and name have one value throughout a build. A name holds no line number.
@@ -34,24 +43,26 @@ class Fact(Struct, frozen=True, tag=True):
     name: str
     setting: bool | None = None
     """Its value under the configured `defines`, if they decide it."""
+    comparison: Comparison | None = None
+    """What it states, if it compares with a number. So `V == 2` excludes `V == 1` and `V >= 3`."""
 
 
 class Not(Struct, frozen=True, tag=True):
     operand: "Formula"
 
 
-class AllOf(Struct, frozen=True, tag=True):
+class AllOf(Struct, frozen=True, tag=True, cache_hash=True):
     operands: "tuple[Formula, ...]"
 
 
-class AnyOf(Struct, frozen=True, tag=True):
+class AnyOf(Struct, frozen=True, tag=True, cache_hash=True):
     operands: "tuple[Formula, ...]"
 
 
 Formula = bool | Fact | Not | AllOf | AnyOf
 
 
-class Guard(Struct, frozen=True):
+class Guard(Struct, frozen=True, cache_hash=True):
     """One enclosing branch. The formula of an `else` arm includes that the earlier arms failed."""
 
     text: str
@@ -64,35 +75,74 @@ Condition = tuple[Guard, ...]
 """Guards that must all hold, outermost first. Empty means always."""
 
 
-class Literals(Struct, frozen=True):
-    """The facts that a formula fixes outright, which settle most questions without a search."""
-
-    true: frozenset[str]
-    false: frozenset[str]
-    are_all: bool
-    """The formula asks for nothing else."""
-
-    def contradict(self, other: "Literals") -> bool:
-        return not (self.true.isdisjoint(other.false) and self.false.isdisjoint(other.true))
+def negation(formula: Formula) -> Formula:
+    if isinstance(formula, bool):
+        return not formula
+    return formula.operand if isinstance(formula, Not) else Not(formula)
 
 
-def literals_of(condition: Condition) -> Literals:
-    return _literals(_conjunction(condition))
+def all_of(formulas: Iterable[Formula]) -> Formula:
+    return _joined(AllOf, formulas)
 
 
-def can_hold(*conditions: Condition) -> bool:
-    """Whether some build, configured or not, makes all of these true."""
-    return _satisfiable(_conjunction(*conditions), use_settings=False)
+def any_of(formulas: Iterable[Formula]) -> Formula:
+    return _joined(AnyOf, formulas)
 
 
-def can_hold_as_configured(*conditions: Condition) -> bool:
-    """Whether all of these can be true under the configured `defines`."""
-    return _satisfiable(_conjunction(*conditions), use_settings=True)
+def _joined(kind: type[AllOf | AnyOf], formulas: Iterable[Formula]) -> Formula:
+    decisive = kind is AnyOf
+    operands: dict[Formula, None] = {}
+    for formula in formulas:
+        if formula is decisive:
+            return decisive
+        if isinstance(formula, kind):
+            operands.update(dict.fromkeys(formula.operands))
+        elif not isinstance(formula, bool):
+            operands[formula] = None
+    if len(operands) < 2:
+        return next(iter(operands), not decisive)
+    if any(isinstance(each, Not) and each.operand in operands for each in operands):
+        return decisive
+    return kind(tuple(operands))
 
 
-def can_hold_given(values: dict[str, bool], condition: Condition) -> bool:
-    """Whether the condition can be true when the facts of these names have these values."""
-    return _satisfiable(_simplified(_conjunction(condition), values), use_settings=False)
+def formula_of(condition: Condition) -> Formula:
+    return condition[0].formula if len(condition) == 1 else all_of(guard.formula for guard in condition)
+
+
+def else_of(condition: Condition) -> Guard:
+    """The guard of the code that runs when `condition` does not hold."""
+    last = condition[-1]
+    text = last.text.removeprefix("else of ")
+    return Guard(
+        text if text != last.text else f"else of {text}", negation(formula_of(condition)), last.location
+    )
+
+
+def is_larger(formula: Formula, limit: int) -> bool:
+    """Whether it has more than `limit` facts and operators. It looks at no more than that."""
+    pending = [formula]
+    while pending and limit > 0:
+        limit -= 1
+        match pending.pop():
+            case Not(operand):
+                pending.append(operand)
+            case AllOf(operands) | AnyOf(operands):
+                pending += operands
+    return bool(pending)
+
+
+@lru_cache(maxsize=4096)
+def facts_of(formula: Formula) -> tuple[Fact, ...]:
+    """Each once, in the order in which they are written."""
+    match formula:
+        case Fact():
+            return (formula,)
+        case Not(operand):
+            return facts_of(operand)
+        case AllOf(operands) | AnyOf(operands):
+            return tuple(dict.fromkeys(fact for operand in operands for fact in facts_of(operand)))
+    return ()
 
 
 def facts_in(condition: Condition) -> Iterator[Fact]:
@@ -100,76 +150,162 @@ def facts_in(condition: Condition) -> Iterator[Fact]:
         yield from facts_of(guard.formula)
 
 
+def can_hold(*conditions: Condition) -> bool:
+    """Whether some build, configured or not, makes all of these true."""
+    return _satisfiable(*map(_formulas, conditions))
+
+
+def can_hold_as_configured(*conditions: Condition) -> bool:
+    """Whether all of these can be true under the configured `defines`."""
+    return _satisfiable(*map(_formulas, conditions), _settings_in(*conditions))
+
+
+def can_hold_given(values: Mapping[Fact, bool], condition: Condition) -> bool:
+    """Whether the condition can be true when these facts have these values."""
+    given = tuple(fact if value else Not(fact) for fact, value in values.items())
+    return _satisfiable(_formulas(condition), given)
+
+
 def implies(premise: Condition, conclusion: Condition) -> bool:
     """Whether `conclusion` holds in every configured build in which `premise` does."""
-    counterexample = AllOf((_conjunction(premise), Not(_conjunction(conclusion))))
-    return not _satisfiable(counterexample, use_settings=can_hold_as_configured(premise))
+    settings = _settings_in(premise, conclusion) if can_hold_as_configured(premise) else ()
+    return not _satisfiable(_formulas(premise), settings, (negation(formula_of(conclusion)),))
 
 
-def _conjunction(*conditions: Condition) -> Formula:
-    return AllOf(tuple(guard.formula for condition in conditions for guard in condition))
+def contradict(held: Condition = (), *others: Condition) -> bool:
+    """Whether the guards plainly exclude one another: `not can_hold(...)`, as far as it takes no search.
+
+    It is cheap enough to ask at every branch, the more so if `held` stays the same from call to call.
+    """
+    return _case_of(_formulas(held), *map(_formulas, others)) is None
+
+
+def _formulas(condition: Condition) -> tuple[Formula, ...]:
+    return tuple([guard.formula for guard in condition])
+
+
+def _settings_in(*conditions: Condition) -> tuple[Formula, ...]:
+    return tuple(each for condition in conditions for guard in condition for each in _settings(guard.formula))
 
 
 @lru_cache(maxsize=4096)
-def _satisfiable(formula: Formula, *, use_settings: bool) -> bool:
-    settings = {f.name: f.setting for f in facts_of(formula) if use_settings and f.setting is not None}
-    pending = [_simplified(formula, settings)]
-    for _ in range(MAX_SPLITS):
-        if not pending:
-            return False
-        case = pending.pop()
-        if case is True:
-            return True
-        if case is False or (fixed := _literals(case)).contradict(fixed):
-            continue
-        if fixed.true or fixed.false:
-            values = dict.fromkeys(fixed.true, True) | dict.fromkeys(fixed.false, False)
-            pending.append(fixed.are_all or _simplified(case, values))
+def _settings(formula: Formula) -> tuple[Formula, ...]:
+    return tuple(f if f.setting else Not(f) for f in facts_of(formula) if f.setting is not None)
+
+
+class _Case(Struct):
+    """What follows from some formulas without trying alternatives."""
+
+    values: dict[Hashable, bool] = {}
+    """Of facts, by kind and name, and of compound formulas."""
+    choices: list[list[Formula]] = []
+    """One formula of each list must hold, and none is settled yet."""
+    compared: list[tuple[Comparison, bool]] = []
+
+    def assuming(self, pending: list[Formula]) -> "_Case | None":
+        """This case with more formulas that hold, or None if they contradict it."""
+        values, choices, compared = self.values.copy(), self.choices.copy(), self.compared.copy()
+        while pending:
+            formula, value = pending.pop(), True
+            while isinstance(formula, Not):
+                formula, value = formula.operand, not value
+            known = _value(formula, values)
+            if known is not None:
+                if known != value:
+                    return None
+            elif isinstance(formula, Fact):
+                values[formula.kind, formula.name] = value
+                if formula.comparison:
+                    compared.append((formula.comparison, value))
+            elif not isinstance(formula, bool):
+                values[formula] = value
+                operands = list(formula.operands if value else map(negation, formula.operands))
+                if isinstance(formula, AllOf) == value:
+                    pending += operands
+                else:
+                    choices.append(operands)
+            if choices and not pending:
+                choices, pending = _narrowed(choices, values)
+        if len(compared) > len(self.compared) and not _have_solution(compared):
+            return None
+        return _Case(values, choices, compared)
+
+
+def _value(formula: Formula, values: dict[Hashable, bool]) -> bool | None:
+    if isinstance(formula, Fact):
+        return values.get((formula.kind, formula.name))
+    if isinstance(formula, Not):
+        value = _value(formula.operand, values)
+        return None if value is None else not value
+    return formula if isinstance(formula, bool) else values.get(formula)
+
+
+def _narrowed(
+    choices: list[list[Formula]], values: dict[Hashable, bool]
+) -> tuple[list[list[Formula]], list[Formula]]:
+    """The choices that are still open, and what the others are left with."""
+    still_open, forced = [], []
+    for choice in choices:
+        options = []
+        for option in choice:
+            value = _value(option, values)
+            if value:
+                break
+            if value is None:
+                options.append(option)
         else:
-            name = next(facts_of(case)).name
-            pending += (_simplified(case, {name: value}) for value in (False, True))
+            if len(options) > 1:
+                still_open.append(options)
+            else:
+                forced.append(options[0] if options else False)
+    return still_open, forced
+
+
+def _have_solution(compared: list[tuple[Comparison, bool]]) -> bool:
+    """Whether each subject has an integer for which its comparisons come out so."""
+    lowest: dict[str, float] = {}
+    highest: dict[str, float] = {}
+    excluded: dict[str, set[int]] = {}
+    for comparison, holds in compared:
+        subject, bound, is_equality = comparison.subject, comparison.bound, comparison.operator == "=="
+        if is_equality and not holds:
+            excluded.setdefault(subject, set()).add(bound)
+            continue
+        if holds:
+            lowest[subject] = max(lowest.get(subject, -inf), bound)
+        if is_equality or not holds:
+            highest[subject] = min(highest.get(subject, inf), bound if holds else bound - 1)
+    return all(
+        highest[subject] - low >= sum(low <= each <= highest[subject] for each in excluded.get(subject, ()))
+        for subject, low in lowest.items()
+        if subject in highest
+    )
+
+
+@lru_cache(maxsize=1024)
+def _consequences(formulas: tuple[Formula, ...]) -> _Case | None:
+    return _Case().assuming(list(formulas))
+
+
+def _case_of(first: tuple[Formula, ...] = (), *others: tuple[Formula, ...]) -> _Case | None:
+    case = _consequences(first)
+    pending = [formula for formulas in others for formula in formulas]
+    return case.assuming(pending) if case and pending else case
+
+
+@lru_cache(maxsize=8192)
+def _satisfiable(*groups: tuple[Formula, ...]) -> bool:
+    cases: list[tuple[_Case | None, list[Formula]]] = [(_case_of(*groups), [])]
+    for _ in range(MAX_SPLITS):
+        if not cases:
+            return False
+        parent, assumed = cases.pop()
+        case = parent.assuming(assumed) if parent and assumed else parent
+        if case is None:
+            continue
+        if not case.choices:
+            return True
+        # The newest choice comes from the last formulas, which are what the caller asks about.
+        option = case.choices[-1][0]
+        cases += ((case, [negation(option)]), (case, [option]))
     return True
-
-
-def _literals(formula: Formula) -> Literals:
-    true, false, are_all = set(), set(), True
-    pending = [formula]
-    while pending:
-        match pending.pop():
-            case Fact(_, name):
-                true.add(name)
-            case Not(Fact(_, name)):
-                false.add(name)
-            case AllOf(operands):
-                pending += operands
-            case other:
-                are_all &= other is True
-    return Literals(frozenset(true), frozenset(false), are_all)
-
-
-def facts_of(formula: Formula) -> Iterator[Fact]:
-    match formula:
-        case Fact():
-            yield formula
-        case Not(operand):
-            yield from facts_of(operand)
-        case AllOf(operands) | AnyOf(operands):
-            for operand in operands:
-                yield from facts_of(operand)
-
-
-def _simplified(formula: Formula, values: dict[str, bool]) -> Formula:
-    match formula:
-        case Fact(_, name):
-            return values.get(name, formula)
-        case Not(operand):
-            inner = _simplified(operand, values)
-            return not inner if isinstance(inner, bool) else Not(inner)
-        case AllOf(operands) | AnyOf(operands):
-            decisive = isinstance(formula, AnyOf)
-            parts = [_simplified(operand, values) for operand in operands]
-            if any(part is decisive for part in parts):
-                return decisive
-            undecided = tuple(part for part in parts if not isinstance(part, bool))
-            return type(formula)(undecided) if undecided else not decisive
-    return formula

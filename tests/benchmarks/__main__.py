@@ -7,7 +7,7 @@ import argparse
 import os
 import sys
 
-from tests.benchmarks import call_overhead, inspector, queries, reading, scale, shell_query
+from tests.benchmarks import call_overhead, if_chain, inspector, queries, reading, scale, shell_query
 from tests.benchmarks.processes import BASELINE, empty_home, warm
 
 
@@ -18,6 +18,7 @@ def main():
         "shell": shell_query.measure,
         "inspector": inspector.measure,
         "reading": lambda seconds: reading.measure(seconds, options.corpus) if options.corpus else [],
+        "if-chain": if_chain.measure,
         "scale": lambda _: (
             scale.measure_pytorch() + (scale.measure_vllm(options.corpus) if options.corpus else [])
         ),

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import msgspec
 
 from opreg.diagnostics import Location
+from opreg.model import encoding
 from opreg.model.declarations import NotRead, Reading
 from opreg.source.text import UnreadableFileError
 
-_NOTHING = msgspec.msgpack.encode(Reading())
+_NOTHING = encoding.encode(Reading())
 
 
 class Result(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -20,11 +21,11 @@ class Result(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.encoded == _NOTHING
 
     def reading(self) -> Reading:
-        return msgspec.msgpack.decode(self.encoded, type=Reading)
+        return encoding.decode(self.encoded)
 
 
 def packed(reading: Reading) -> Result:
-    return Result(msgspec.msgpack.encode(msgspec.structs.replace(reading, leads=())), reading.leads)
+    return Result(encoding.encode(msgspec.structs.replace(reading, leads=())), reading.leads)
 
 
 def not_read(path: str, reason: str) -> Result:

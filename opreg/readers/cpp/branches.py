@@ -1,11 +1,11 @@
 """The arms of `#if`, and reading one piece of code once for each way in which they can go."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
 from opreg.diagnostics import Location
-from opreg.model.conditions import AllOf, AnyOf, Condition, Formula, Guard, Not, can_hold, facts_in
+from opreg.model.conditions import Condition, Formula, Guard, all_of, can_hold, facts_in, negation
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens
 
 MAX_IF_DEPTH = 64
@@ -15,8 +15,6 @@ MAX_CASES = 32
 """How many different forms `#if` can give one statement."""
 
 T = TypeVar("T")
-Test = tuple[Formula, Formula]
-"""What a directive asks, and what holds in every build between its facts and those seen earlier."""
 
 
 class Arm:
@@ -26,7 +24,7 @@ class Arm:
         self,
         parent: "Arm | None",
         earlier: "tuple[Arm, ...]",
-        evaluate: Callable[[], Test],
+        evaluate: Callable[[], Formula],
         describe: Callable[[], tuple[str, Location]],
     ) -> None:
         self.parent = parent
@@ -42,19 +40,21 @@ class Arm:
         return self.earlier[0] if self.earlier else self
 
     @cached_property
-    def _test(self) -> Test:
+    def _test(self) -> Formula:
         return self._evaluate()
 
     @cached_property
+    def _fails(self) -> Formula:
+        return negation(self._test)
+
+    @cached_property
     def formula(self) -> Formula:
-        return all_of([*(negation(arm._test[0]) for arm in self.earlier), self._test[0]])
+        return all_of([*(arm._fails for arm in self.earlier), self._test])
 
     @cached_property
     def guard(self) -> Guard:
         text, location = self._describe()
-        if self.earlier:
-            text = f"{text} of {self.first.guard.text}"
-        return Guard(text, all_of([self.formula, *(arm._test[1] for arm in (*self.earlier, self))]), location)
+        return Guard(f"{text} of {self.first.guard.text}" if self.earlier else text, self.formula, location)
 
     @cached_property
     def opposite(self) -> Guard:
@@ -123,31 +123,3 @@ def cases(given: Condition, compute: Callable[[Condition], T]) -> Iterator[tuple
         except UndecidedError as undecided:
             pending += [(*case, undecided.arm.otherwise), (*case, undecided.arm.guard)]
     raise NotUnderstoodError(f"`#if` gives this code more than {MAX_CASES} forms")
-
-
-def negation(formula: Formula) -> Formula:
-    if isinstance(formula, bool):
-        return not formula
-    return formula.operand if isinstance(formula, Not) else Not(formula)
-
-
-def all_of(formulas: Iterable[Formula]) -> Formula:
-    return _joined(AllOf, formulas, decisive=False)
-
-
-def any_of(formulas: Iterable[Formula]) -> Formula:
-    return _joined(AnyOf, formulas, decisive=True)
-
-
-def _joined(kind: type[AllOf | AnyOf], formulas: Iterable[Formula], *, decisive: bool) -> Formula:
-    operands: list[Formula] = []
-    for formula in formulas:
-        if formula is decisive:
-            return decisive
-        if isinstance(formula, kind):
-            operands += formula.operands
-        elif not isinstance(formula, bool):
-            operands.append(formula)
-    if len(operands) == 1:
-        return operands[0]
-    return kind(tuple(operands)) if operands else not decisive

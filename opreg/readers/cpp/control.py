@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from opreg.model.conditions import Fact, Formula, Guard
+from opreg.model.conditions import Fact, Formula, Guard, else_of, formula_of, negation
 from opreg.readers.cpp import entries, values
-from opreg.readers.cpp.branches import all_of, cases, common_arm, negation, within
+from opreg.readers.cpp.branches import cases, common_arm, within
 from opreg.readers.cpp.findings import Findings
 from opreg.readers.cpp.frames import Bound, Frame
 from opreg.readers.cpp.prelude import KNOWN_MACROS
@@ -77,7 +77,7 @@ class Flow:
         tokens = statement[:-1] if statement[-1].text == ";" else statement
         self._execute(tokens, frame)
         if tokens[0].text in ("return", "break", "continue"):
-            taken = all_of(guard.formula for guard in frame.given)
+            taken = formula_of(frame.given)
             exits = frame.exits if tokens[0].text == "return" else frame.skips
             if len(exits) < MAX_EXITS:
                 exits.append(
@@ -111,16 +111,17 @@ class Flow:
 
     def _branch(self, statement: Tokens, test: Tokens, rest: Tokens, frame: Frame) -> None:
         end = statement_end(rest, 0, frame.place.names.unit.history)
-        text, formula = f"{statement[0].text} ({spell(test)})", _truth(test, frame)
-        arms = ((text, formula, rest[:end]), (f"else of {text}", negation(formula), rest[end + 1 :]))
-        for name, holds, body in arms:
-            guard = Guard(name, holds, span(statement[0], statement[0]))
-            self.run(body, frame.nested().under(frame.given if holds is True else (*frame.given, guard)))
+        keyword = statement[0]
+        taken = Guard(f"{keyword.text} ({spell(test)})", _truth(test, frame), span(keyword, keyword))
+        for guard, body in ((taken, rest[:end]), (else_of((taken,)), rest[end + 1 :])):
+            self.run(
+                body, frame.nested().under(frame.given if guard.formula is True else (*frame.given, guard))
+            )
 
     def _try(self, statement: Tokens, frame: Frame) -> None:
         """A handler may repeat what the body failed to register."""
         end, where = statement_end(statement, 1, ()), span(statement[0], statement[0])
-        guard = Guard("try", Fact("flow", f"nothing is thrown at {where}"), where)
+        guard = Guard("try", Fact("flow", f"{spell(statement[:end])} throws nothing in {frame.path}"), where)
         self.run(statement[1:end], frame.nested().under((*frame.given, guard)))
         self.run(statement[end:], frame.nested())
 

@@ -1,19 +1,29 @@
 """Turns the test of an `#if` into a formula over facts about the build."""
 
 from collections.abc import Callable, Mapping
+from typing import Literal
 
-from opreg.model.conditions import AnyOf, Condition, Fact, Formula, Not, facts_of
+from msgspec.structs import replace
+
+from opreg.model.conditions import (
+    Comparison,
+    Condition,
+    Fact,
+    Formula,
+    all_of,
+    any_of,
+    is_larger,
+    negation,
+)
 from opreg.readers.cpp.arithmetic import Expression, Operation, evaluate, integer, parse, printed
-from opreg.readers.cpp.branches import Arm, Test, all_of, any_of, cases, chain, negation, within
+from opreg.readers.cpp.branches import Arm, cases, chain, within
 from opreg.readers.cpp.macros import Expansion, History, Macro, definitions_before, macro_at
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, spell
 
-MAX_FORMULA_FACTS = 100
-"""A test that depends on more, through the macros that it names, is one fact of its own."""
-MAX_RELATED_COMPARISONS = 16
+MAX_FORMULA_SIZE = 200
+"""Facts and operators. A test that has more, through the macros that it names, is one fact of its own."""
 
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
-_Comparison = tuple[str, int, Fact]
 
 
 class Formulas:
@@ -25,12 +35,10 @@ class Formulas:
         self._history = history
         self._defines = defines
         self._spend = spend
-        self._comparisons: dict[str, dict[_Comparison, None]] = {}
-        self._compared: dict[Fact, tuple[str, _Comparison]] = {}
 
-    def test(self, directive: str, tokens: Tokens, parent: Arm | None, clock: int) -> Test:
+    def test(self, directive: str, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
         if directive == "else":
-            return True, True
+            return True
         try:
             if directive in ("if", "elif"):
                 formula = self._expression(tokens, parent, clock)
@@ -38,12 +46,11 @@ class Formulas:
                 formula = self._defined(spell(tokens[:1]), parent, clock)
         except NotUnderstoodError:
             formula = Fact("macro", spell(tokens))
-        if sum(1 for _ in facts_of(formula)) > MAX_FORMULA_FACTS:
+        if is_larger(formula, MAX_FORMULA_SIZE):
             formula = Fact(
                 "macro", spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})"
             )
-        relations = all_of(self._relations(fact) for fact in dict.fromkeys(facts_of(formula)))
-        return negation(formula) if directive.endswith("ndef") else formula, relations
+        return negation(formula) if directive.endswith("ndef") else formula
 
     def _expression(self, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
         def expanded(given: Condition) -> list[Token]:
@@ -69,7 +76,6 @@ class Formulas:
                 self._spend(1)
                 runs = all_of(arm.formula for arm in chain(definition.arm) if arm not in chain(parent))
                 formula = any_of([runs, formula]) if definition.macro else all_of([negation(runs), formula])
-                formula = True if _is_tautology(formula) else formula
         return formula
 
     def _defined_by_build(self, name: str) -> Fact:
@@ -101,10 +107,10 @@ class Formulas:
                 symbol, right = ">=" if symbol == ">" else "<", right + 1
             else:
                 symbol, left, right = _MIRRORED[symbol], right, left
-        plain = "==" if symbol in ("==", "!=") else ">="
+        plain: Literal["==", ">="] = "==" if symbol in ("==", "!=") else ">="
         fact = self._fact(Operation(plain, (left, right)))
         if isinstance(fact, Fact) and isinstance(right, int):
-            self._compared[fact] = (printed(left), (plain, right, fact))
+            fact = replace(fact, comparison=Comparison(printed(left), plain, right))
         return fact if symbol == plain else negation(fact)
 
     def _fact(self, expression: Expression) -> Fact | bool:
@@ -119,29 +125,7 @@ class Formulas:
         value = self._defines[name]
         return 0 if value is None else integer(value.strip("() "))
 
-    def _relations(self, fact: Fact) -> Formula:
-        """What ties `V == 2` to an earlier `V == 1` or `V >= 3`, which would else count as independent."""
-        if fact not in self._compared:
-            return True
-        subject, comparison = self._compared[fact]
-        seen = self._comparisons.setdefault(subject, {})
-        others = [other for other in list(seen)[-MAX_RELATED_COMPARISONS:] if other != comparison]
-        seen[comparison] = None
-        return all_of(
-            _relation(*sorted((comparison, other), key=lambda c: (c[0], -c[1]))) for other in others
-        )
-
-
-def _relation(stronger: _Comparison, weaker: _Comparison) -> Formula:
-    follows = weaker[0] == ">=" and stronger[1] >= weaker[1]
-    return AnyOf((Not(stronger[2]), weaker[2] if follows else Not(weaker[2])))
-
 
 def _folded(expression: Expression) -> Expression:
     constant = evaluate(expression, lambda name: None)
     return expression if constant is None else constant
-
-
-def _is_tautology(formula: Formula) -> bool:
-    """Sees that after `#ifndef X`, `#define X`, `#endif` the macro is certainly defined."""
-    return isinstance(formula, AnyOf) and negation(formula.operands[0]) in formula.operands

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
-from opreg.model.conditions import Condition
+from opreg.model.conditions import Condition, Formula
 from opreg.readers.cpp import includes
-from opreg.readers.cpp.branches import MAX_ARMS, MAX_IF_DEPTH, Arm, Test, active_tokens, chain
+from opreg.readers.cpp.branches import MAX_ARMS, MAX_IF_DEPTH, Arm, active_tokens, chain
 from opreg.readers.cpp.formulas import Formulas
 from opreg.readers.cpp.macros import Definition, Expansion, History, Macro, macro_at
 from opreg.readers.cpp.prelude import KNOWN_MACROS, prelude
@@ -188,7 +188,7 @@ class Unit:
         test = partial(self._test, before, directive, parent)
         return Arm(parent, earlier, test, partial(before.source.describe, directive))
 
-    def _test(self, before: Segment, directive: Directive, parent: Arm | None) -> Test:
+    def _test(self, before: Segment, directive: Directive, parent: Arm | None) -> Formula:
         self.budget.spend(directive.end - directive.operand)
         tokens = tokenize(before, directive.operand, directive.end)
         return self._formulas.test(directive.name, tokens, parent, before.clock)

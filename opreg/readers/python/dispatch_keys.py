@@ -4,8 +4,7 @@ import posixpath
 import re
 from collections import Counter
 
-from opreg.model.conditions import Fact, Guard
-from opreg.readers.python.formulas import negation
+from opreg.model.conditions import Fact, Guard, else_of
 from opreg.readers.python.imports import Name, locate
 from opreg.readers.python.machine import Machine, either
 from opreg.readers.python.values import Either, Unknown, Value
@@ -77,7 +76,7 @@ def key_options(machine: Machine, key: Value) -> Value:
         test = f"{'.'.join(found[1])} == {value!r}"
         guard = Guard(f"if {test}", Fact("python", test), machine.origin.source or machine.location)
         options.append(((*earlier, *[guard] * (value != values[-1])), value))
-        earlier.append(negation((guard,)))
+        earlier.append(else_of((guard,)))
     return either(options[::-1]) if options else forced
 
 

@@ -2,8 +2,8 @@
 
 import ast
 
+from opreg.model.conditions import else_of
 from opreg.readers.python import operations, truth
-from opreg.readers.python.formulas import negation
 from opreg.readers.python.machine import Machine, either
 from opreg.readers.python.values import (
     Arguments,
@@ -158,7 +158,7 @@ def _short_circuit(machine: Machine, is_or: bool, operands: list[ast.expr], scop
     if isinstance(formula, bool):
         return value if formula == is_or else _short_circuit(machine, is_or, others, scope)
     holds = truth.guard("if", first, formula, scope)
-    stops, goes_on = (holds, negation((holds,))) if is_or else (negation((holds,)), holds)
+    stops, goes_on = (holds, else_of((holds,))) if is_or else (else_of((holds,)), holds)
     with machine.under(goes_on):
         rest = _short_circuit(machine, is_or, others, scope)
     if not is_or and not isinstance(value, Either):
@@ -173,7 +173,7 @@ def _conditional(machine: Machine, node: ast.IfExp, scope: Scope) -> Value:
     if isinstance(formula, bool):
         return evaluate(machine, node.body if formula else node.orelse, scope)
     holds, options = truth.guard("if", node.test, formula, scope), []
-    for guard, arm in ((holds, node.body), (negation((holds,)), node.orelse)):
+    for guard, arm in ((holds, node.body), (else_of((holds,)), node.orelse)):
         with machine.under(guard):
             options.append(((guard,), evaluate(machine, arm, scope)))
     return machine.narrow(either(options[::-1]))

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from opreg.diagnostics import Location, OpregError, Origin
-from opreg.model.conditions import Condition, Guard
+from opreg.model.conditions import Condition, Guard, contradict, else_of
 from opreg.model.declarations import Effect, NotRead
 from opreg.readers.python.findings import Findings
-from opreg.readers.python.formulas import contradict, negation
 from opreg.readers.python.imports import Name
 from opreg.readers.python.outline import Outline, Positioned
 from opreg.readers.python.reach import Project, Reach
@@ -219,7 +218,7 @@ class Machine(ABC):
                 options.append((condition, option))
                 if not condition:
                     break
-                passed_over += (negation(condition),)
+                passed_over += (else_of(condition),)
         return options
 
     def alternatives(self, value: Either) -> list[tuple[Condition, Value]]:
@@ -227,7 +226,7 @@ class Machine(ABC):
         options, exclusive = self._open_options(value), []
         for index, (condition, option) in enumerate(options):
             earlier = (other for other, _ in options[:index] if self.possible(condition, other))
-            exclusive.append(((*condition, *map(negation, earlier)), option))
+            exclusive.append(((*condition, *map(else_of, earlier)), option))
         return exclusive[::-1]
 
     def only_here(self, value: Value) -> Value:

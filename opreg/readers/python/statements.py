@@ -5,12 +5,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from opreg.model.conditions import AnyOf, Condition, Fact, Formula, Guard
+from opreg.model.conditions import Condition, Fact, Formula, Guard, any_of, else_of, is_larger, negation
 from opreg.readers.python import operations, truth
 from opreg.readers.python.api_names import API
 from opreg.readers.python.decorators import decorate
 from opreg.readers.python.expressions import bind_target, define_function
-from opreg.readers.python.formulas import is_larger, negated, negation
 from opreg.readers.python.imports import imported_module
 from opreg.readers.python.machine import Machine, either
 from opreg.readers.python.values import Class, Rest, Scope, Unknown, Value, unknown
@@ -59,7 +58,7 @@ class Body:
         for taken in self._exits[count:]:
             if not (condition := machine.residual(taken.guards)):
                 return False
-            guard = negation(condition)
+            guard = else_of(condition)
             if is_larger(guard.formula, _LARGEST_EXIT):
                 guard = Guard(
                     guard.text, Fact("flow", f"the code after {guard.location} runs"), guard.location
@@ -131,7 +130,7 @@ class Body:
         if isinstance(formula, bool):
             return self._block(node.body if formula else node.orelse)
         holds = truth.guard("if", node.test, formula, self._scope)
-        return self._arms([(holds, node.body), (negation((holds,)), node.orelse)])
+        return self._arms([(holds, node.body), (else_of((holds,)), node.orelse)])
 
     def _arms(self, arms: list[tuple[Guard, list[ast.stmt]]]) -> bool:
         machine = self._machine
@@ -188,11 +187,11 @@ class Body:
             text = f"except {ast.unparse(handler.type)}" if handler.type else "except"
             location = self._scope.outline.location(handler.body[0])
             others: list[Formula] = (
-                [] if handler is handlers[-1] else [negated(Fact("flow", f"{text} at {location}"))]
+                [] if handler is handlers[-1] else [negation(Fact("flow", f"{text} at {location}"))]
             )
-            fails = negated(AnyOf((*earlier, *others)) if len(earlier + others) > 1 else earlier[0])
+            fails = negation(any_of((*earlier, *others)))
             arms.append((Guard(text, fails, location), handler.body))
-            earlier += map(negated, others)
+            earlier += map(negation, others)
         return self._arms(arms) & self._block(node.finalbody)
 
     def _with(self, node: ast.With | ast.AsyncWith) -> bool:

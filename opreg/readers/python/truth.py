@@ -5,9 +5,8 @@ import operator
 from collections.abc import Callable
 from functools import lru_cache
 
-from opreg.model.conditions import AllOf, AnyOf, Fact, Formula, Guard
+from opreg.model.conditions import Fact, Formula, Guard, all_of, any_of, formula_of, is_larger, negation
 from opreg.readers.python.api_names import API
-from opreg.readers.python.formulas import conjunction, is_larger, negated
 from opreg.readers.python.imports import Name
 from opreg.readers.python.machine import Machine
 from opreg.readers.python.values import CONSTANTS, Deferred, Either, Rest, Scope, Unknown, Value
@@ -37,14 +36,14 @@ def guard(keyword: str, node: ast.expr, formula: Formula, scope: Scope) -> Guard
 def test(machine: Machine, node: ast.expr, scope: Scope) -> Formula:
     match node:
         case ast.UnaryOp(op=ast.Not(), operand=inner):
-            return negated(test(machine, inner, scope))
+            return negation(test(machine, inner, scope))
         case ast.BoolOp(op=op, values=operands):
             decisive, parts = isinstance(op, ast.Or), []
             for inner in operands:
                 parts.append(test(machine, inner, scope))
                 if parts[-1] is decisive:
                     break
-            return _combined(parts, decisive)
+            return (any_of if decisive else all_of)(parts)
         case ast.Compare(left=left, ops=[op], comparators=[right]):
             return _comparison(machine, left, op, right, scope)
     return truth(machine, _operand_value(machine, node, scope), node, scope)
@@ -92,7 +91,7 @@ def _comparison(machine: Machine, left: ast.expr, op: ast.cmpop, right: ast.expr
         return _decided(machine, second, lambda b: _compare(machine, kind, a, b), fact)
 
     formula = _decided(machine, first, with_first, fact)
-    return formula if kind is type(op) else negated(formula)
+    return formula if kind is type(op) else negation(formula)
 
 
 @lru_cache(1024)
@@ -108,18 +107,8 @@ def _decided(
     cases = [(when, _decided(machine, v, decide, fact)) for when, v in machine.alternatives(value)]
     if cases and all(formula == cases[0][1] for _, formula in cases):
         return cases[0][1]
-    formula = _combined([_combined([conjunction(when), formula], False) for when, formula in cases], True)
+    formula = any_of(all_of([formula_of(when), formula]) for when, formula in cases)
     return fact() if is_larger(formula, _LARGEST_FORMULA) else formula
-
-
-def _combined(parts: list[Formula], decisive: bool) -> Formula:
-    """`or` of the parts if `decisive` is true, else `and`."""
-    if any(part is decisive for part in parts):
-        return decisive
-    undecided = tuple(dict.fromkeys(part for part in parts if not isinstance(part, bool)))
-    if len(undecided) < 2:
-        return undecided[0] if undecided else not decisive
-    return AnyOf(undecided) if decisive else AllOf(undecided)
 
 
 def _is_true(value: Value) -> Formula | None:

@@ -16,6 +16,10 @@ def read_project(project, defines=None):
     return readings
 
 
+def read(text, defines=None):
+    return read_project(text, defines)["ops.cpp"]
+
+
 def declarations(project, kind, defines=None):
     readings = read_project(project, defines).values()
     return [found for reading in readings for found in reading.declarations if isinstance(found, kind)]

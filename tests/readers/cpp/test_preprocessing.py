@@ -1,6 +1,6 @@
 import pytest
 
-from opreg.model.conditions import Fact, Not, can_hold, can_hold_as_configured
+from opreg.model.conditions import Comparison, Fact, Not, can_hold, can_hold_as_configured
 from opreg.model.declarations import DefDecl
 from tests.readers.cpp.check import check, declarations
 
@@ -52,7 +52,7 @@ def test_facts_have_canonical_names_and_settings():
     (rocm,), (old,) = conditions("#ifdef ROCM", "#if V<12", defines={"ROCM": None, "V": "11"})
     assert (rocm.formula, old.formula) == (
         Fact("macro", "defined(ROCM)", False),
-        Not(Fact("macro", "V >= 12", False)),
+        Not(Fact("macro", "V >= 12", False, Comparison("V", ">=", 12))),
     )
 
 
