@@ -15,10 +15,10 @@ def comments_in(paths: Iterable[str]) -> Iterator[Comment]:
         language = kind_of(path)
         try:
             if (language == "python" or language == "c++") and b"opreg:" in (content := read_source(path)):
-                from opreg.readers.cpp.source import Source as CppSource
+                from opreg.readers.cpp.scanning import ScannedFile
                 from opreg.readers.python.source import Source as PythonSource
 
-                source = PythonSource if language == "python" else CppSource
+                source = PythonSource if language == "python" else ScannedFile
                 yield from source(path, decoded(content, language)).comments()
         except UnreadableFileError:
             continue

@@ -11,6 +11,7 @@ COMPOSITE_NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
 BATCHED_DECOMPOSITION = "FuncTorchBatchedDecomposition"
 
 CPU = "CPU"
+CUDA = "CUDA"
 META = "Meta"
 DENSE = "Dense"
 NESTED = "NestedTensor"

@@ -64,7 +64,7 @@ class CodeReader:
             return {}
         stored = self._fetch()
         reusable = self._still_valid(stored)
-        seeds = {*(cpp.SEEDS if self._language == "c++" else python.SEEDS), *self._wrapper_words()}
+        seeds = {*(cpp.TRIGGER_WORDS if self._language == "c++" else python.SEEDS), *self._wrapper_words()}
         chosen: set[str] = set()
         batch, read_count = self._next_batch(seeds, chosen), 0
         while batch:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from opreg.index.provider import Provider
 from opreg.model.declarations import Reading
-from opreg.readers.cpp.seeds import SEEDS
+from opreg.readers.cpp.trigger_words import TRIGGER_WORDS
 
-__all__ = ["SEEDS", "read"]
+__all__ = ["TRIGGER_WORDS", "read"]
 
 
 def read(path: str, provider: Provider, defines: Mapping[str, str | None]) -> Reading:

@@ -6,11 +6,19 @@ from msgspec.structs import replace
 
 from opreg.model.conditions import Fact, Formula, Guard, else_of, formula_of, negation
 from opreg.readers.cpp import entries, values
-from opreg.readers.cpp.branches import cases, common_arm, within
-from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.arms import within
+from opreg.readers.cpp.branches import cases, common_arm
+from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.frames import Bound, Frame
 from opreg.readers.cpp.prelude import KNOWN_MACROS
-from opreg.readers.cpp.syntax import balanced, folded, header_start, statement_end, statements, unfolded
+from opreg.readers.cpp.syntax import (
+    balanced,
+    collapse_bodies,
+    header_start,
+    restore_bodies,
+    statement_end,
+    statements,
+)
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
     Tokens,
@@ -37,11 +45,11 @@ class Flow:
 
     def __init__(
         self,
-        findings: Findings,
+        collector: Collector,
         execute: Callable[[Tokens, Frame], None],
         matters: Callable[[Tokens, Frame], bool],
     ) -> None:
-        self._findings = findings
+        self._collector = collector
         self._execute = execute
         self._matters = matters
 
@@ -52,7 +60,7 @@ class Flow:
             self.run(form, frame.under(given))
 
     def run(self, tokens: Tokens, frame: Frame, *, expanded: bool = False) -> None:
-        unit = frame.place.names.unit
+        unit = frame.unit
         for statement in statements(tokens, () if expanded else unit.history):
             unit.budget.spend(len(statement) // 4 + 1)
             given = within(frame.given, common_arm(statement))
@@ -63,15 +71,15 @@ class Flow:
                 elif not self._structured(statement, here):
                     (self._simple if expanded else self._expand)(statement, here)
             except NotUnderstoodError as error:
-                self._findings.skip(statement, here, error, entries.affected(frame.library))
+                self._collector.skip(statement, here, error, entries.affected(frame.library))
 
     def _expand(self, statement: Tokens, frame: Frame) -> None:
-        unit, first = frame.place.names.unit, statement[0].text
+        unit, first = frame.unit, statement[0].text
         if looks_like_macro(first) and first not in unit.history and first not in KNOWN_MACROS:
             unit.borrow(first)
-        outline = folded(statement)
+        outline = collapse_bodies(statement)
         for given, form in cases(frame.given, lambda case: unit.expanded(outline, case)):
-            self.run(unfolded(form), frame.under(given), expanded=True)
+            self.run(restore_bodies(form), frame.under(given), expanded=True)
 
     def _simple(self, statement: Tokens, frame: Frame) -> None:
         tokens = statement[:-1] if statement[-1].text == ";" else statement
@@ -90,10 +98,10 @@ class Flow:
         if keyword == "{":
             self.run(statement[1:-1], frame.nested())
         elif keyword == "namespace" and (brace := find(statement, "{")):
-            scope = (*frame.place.scope, *(token.text for token in statement[1:brace] if token.is_name))
+            scope = (*frame.context.scope, *(token.text for token in statement[1:brace] if token.is_name))
             self.run(
                 statement[brace + 1 : closing(statement, brace)],
-                replace(frame, place=replace(frame.place, scope=scope)),
+                replace(frame, context=replace(frame.context, scope=scope)),
             )
         elif keyword == "try":
             self._try(statement, frame)
@@ -110,7 +118,7 @@ class Flow:
         return True
 
     def _branch(self, statement: Tokens, test: Tokens, rest: Tokens, frame: Frame) -> None:
-        end = statement_end(rest, 0, frame.place.names.unit.history)
+        end = statement_end(rest, 0, frame.unit.history)
         keyword = statement[0]
         taken = Guard(f"{keyword.text} ({spell(test)})", _truth(test, frame), span(keyword, keyword))
         for guard, body in ((taken, rest[:end]), (else_of((taken,)), rest[end + 1 :])):
@@ -126,7 +134,7 @@ class Flow:
         self.run(statement[end:], frame.nested())
 
     def _loop(self, statement: Tokens, header: Tokens, body: Tokens, frame: Frame) -> None:
-        declaration, *ranges = split(frame.place.expanded(header) or (), ":") or [()]
+        declaration, *ranges = split(frame.context.expanded(header) or (), ":") or [()]
         members = values.elements(ranges[0], frame) if len(ranges) == 1 and declaration else None
         if members is None:
             self._refuse(statement, frame, f"the loop over {quoted(header)} is known only at run time")
@@ -138,7 +146,7 @@ class Flow:
 
     def _refuse(self, statement: Tokens, frame: Frame, reason: str) -> None:
         frame.forget(statement)
-        if self._matters(frame.place.expanded(statement) or statement, frame):
+        if self._matters(frame.context.expanded(statement) or statement, frame):
             raise NotUnderstoodError(reason)
 
 
@@ -153,14 +161,14 @@ def _bind_loop_variables(declaration: Tokens, member: Bound, frame: Frame) -> No
 
 def _using(statement: Tokens, frame: Frame) -> Frame:
     name = name_at(statement, 2)
-    used = (*frame.place.used, frame.place.names.scope(name.parts)) if name else frame.place.used
-    return replace(frame, place=replace(frame.place, used=used[-MAX_EXITS:]))
+    used = (*frame.context.used, frame.context.symbols.scope(name.parts)) if name else frame.context.used
+    return replace(frame, context=replace(frame.context, used=used[-MAX_EXITS:]))
 
 
 def _truth(test: Tokens, frame: Frame) -> Formula:
     operand = call_at(test, 1) or name_at(test, 1)
     if text_at(test, 0) == "!" and operand and operand.end == len(test):
         return negation(_truth(test[1:], frame))
-    value = spell(values.resolved(frame.place.expanded(test) or test, frame)[0])
+    value = spell(values.resolved(frame.context.expanded(test) or test, frame)[0])
     # One text can mean different things in two files.
     return _TRUTHS[value] if value in _TRUTHS else Fact("flow", f"{spell(test)} in {frame.path}")

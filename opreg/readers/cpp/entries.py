@@ -10,16 +10,18 @@ from opreg.diagnostics import Origin
 from opreg.model.conditions import can_hold
 from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.cpp import values
-from opreg.readers.cpp.findings import Findings
-from opreg.readers.cpp.frames import Frame, Library
-from opreg.readers.cpp.kernels import Kernels, Written
+from opreg.readers.cpp.collector import Collector
+from opreg.readers.cpp.frames import Frame, LibraryObject
+from opreg.readers.cpp.kernels import KernelArgument, KernelReader
 from opreg.readers.cpp.tokens import Call, NotUnderstoodError, Token, Tokens, call_at, spell
 from opreg.readers.cpp.type_names import read_type
 
 _OPERATOR = re.compile(r"\s*(\w+::)?(\w+(?:\.\w+)?)\s*(?:\(|$)")
 
 
-def apply(library: Library, first: Token, calls: Sequence[Call], frame: Frame, findings: Findings) -> None:
+def apply(
+    library: LibraryObject, first: Token, calls: Sequence[Call], frame: Frame, collector: Collector
+) -> None:
     """Reads `first.a(...).b(...)`."""
     for number, call in enumerate(calls):
         start = call.first if number else first
@@ -27,16 +29,16 @@ def apply(library: Library, first: Token, calls: Sequence[Call], frame: Frame, f
         try:
             if method == "class_" and call.arguments:
                 # The calls that follow define the class's methods, which are no operators.
-                add_class(library.declaration.namespace, call, start, frame, findings)
+                add_class(library.declaration.namespace, call, start, frame, collector)
                 return
-            _method(library, call, frame.origin(start, call.first, call.last), frame, findings)
+            _method(library, call, frame.origin(start, call.first, call.last), frame, collector)
         except NotUnderstoodError as error:
-            findings.skip(
+            collector.skip(
                 (call.first if call.first.call else start, call.last), frame, error, affected(library)
             )
 
 
-def affected(library: Library | None) -> str | None:
+def affected(library: LibraryObject | None) -> str | None:
     """The only namespace in which a library can register operators."""
     return library.declaration.namespace if library else None
 
@@ -52,37 +54,37 @@ def only_for(library: LibraryDecl, schema: str) -> Iterator[None]:
         raise
 
 
-def _method(library: Library, call: Call, origin: Origin, frame: Frame, findings: Findings) -> None:
-    kernels = Kernels(findings.classes, stable=library.stable)
+def _method(library: LibraryObject, call: Call, origin: Origin, frame: Frame, collector: Collector) -> None:
+    kernels = KernelReader(collector.classes, stable=library.stable)
     match call.name.last, [a for a in call.arguments if "_RegisterOrVerify" not in spell(a[:4])]:
         case "def", [schema, *rest]:
             bare = _definition(library, schema, origin, frame)
             try:
                 with only_for(library.declaration, bare.schema):
-                    findings.declarations.append(_completed(bare, rest, kernels, frame))
+                    collector.declarations.append(_completed(bare, rest, kernels, frame))
             except NotUnderstoodError:
                 # The schema is certain even where the kernel or the tags are not.
-                findings.declarations += [bare] if "(" in bare.schema else []
+                collector.declarations += [bare] if "(" in bare.schema else []
                 raise
         case "impl", [name, *key, kernel] if len(key) <= 1:
             operator = values.text(name, frame, "the operator name")
             read = kernels.read_at_known_key if key or library.declaration.key else kernels.read
             with only_for(library.declaration, operator.value):
-                written = read(kernel, frame)
-                written = replace(written, key=values.key(key[0], frame)) if key else written
-            findings.declarations.append(
-                implementation(library.declaration, operator, written, origin, frame)
+                argument = read(kernel, frame)
+                argument = replace(argument, key=values.key(key[0], frame)) if key else argument
+            collector.declarations.append(
+                implementation(library.declaration, operator, argument, origin, frame)
             )
         case "fallback", [kernel]:
-            written = kernels.read(kernel, frame)
-            findings.declarations.append(
+            argument = kernels.read(kernel, frame)
+            collector.declarations.append(
                 FallbackDecl(
                     library=library.declaration,
-                    origin=replace(origin, label=written.debug),
+                    origin=replace(origin, label=argument.debug),
                     condition=frame.given,
-                    kernel=written.kernel,
-                    key=written.key.name,
-                    key_at=written.key.at,
+                    kernel=argument.kernel,
+                    key=argument.key.name,
+                    key_at=argument.key.at,
                 )
             )
         case "set_python_module" | "impl_abstract_pystub", [module, *_]:
@@ -93,7 +95,7 @@ def _method(library: Library, call: Call, origin: Origin, frame: Frame, findings
             raise NotUnderstoodError(f"this call of `{method}` on a library is not understood")
 
 
-def _definition(library: Library, schema: Tokens, origin: Origin, frame: Frame) -> DefDecl:
+def _definition(library: LibraryObject, schema: Tokens, origin: Origin, frame: Frame) -> DefDecl:
     text, alias_analysis = _schema(schema, frame)
     modules = (module for given, module in reversed(library.python_modules) if can_hold(given, frame.given))
     return DefDecl(
@@ -107,12 +109,12 @@ def _definition(library: Library, schema: Tokens, origin: Origin, frame: Frame) 
     )
 
 
-def _completed(definition: DefDecl, rest: list[Tokens], kernels: Kernels, frame: Frame) -> DefDecl:
+def _completed(definition: DefDecl, rest: list[Tokens], kernels: KernelReader, frame: Frame) -> DefDecl:
     """With what follows the schema: a kernel, tags or both."""
     if rest and (len(rest) > 1 or values.elements(rest[0], frame) is None):
-        written, rest = kernels.read(rest[0], frame), rest[1:]
-        require_schema(definition.schema, written)
-        impl = implementation(definition.library, values.Text(""), written, definition.origin, frame)
+        argument, rest = kernels.read(rest[0], frame), rest[1:]
+        require_schema(definition.schema, argument)
+        impl = implementation(definition.library, values.Text(""), argument, definition.origin, frame)
         definition = replace(definition, impl=impl)
     return replace(definition, tags=values.tags(rest[0], frame)) if rest else definition
 
@@ -127,13 +129,13 @@ def _schema(tokens: Tokens, frame: Frame) -> tuple[values.Text, str | None]:
     return values.text(call.arguments[0], frame, "the schema"), kind
 
 
-def require_schema(schema: str, written: Written) -> None:
+def require_schema(schema: str, argument: KernelArgument) -> None:
     """A bare name takes its kernel's schema. Not knowing that must not look as if the kernel had none."""
-    refused = written.function and written.function.refused_types
+    refused = argument.function and argument.function.refused_types
     if (
         "(" not in schema
-        and written.kernel.convention == "unboxed"
-        and not (written.kernel.signature or refused)
+        and argument.kernel.convention == "unboxed"
+        and not (argument.kernel.signature or refused)
     ):
         raise NotUnderstoodError(
             f"the schema of `{schema}` is inferred from its kernel, whose types are not all known",
@@ -142,27 +144,27 @@ def require_schema(schema: str, written: Written) -> None:
 
 
 def implementation(
-    library: LibraryDecl, operator: values.Text, written: Written, origin: Origin, frame: Frame
+    library: LibraryDecl, operator: values.Text, argument: KernelArgument, origin: Origin, frame: Frame
 ) -> ImplDecl:
     return ImplDecl(
         library=library,
-        origin=replace(origin, label=written.debug),
+        origin=replace(origin, label=argument.debug),
         condition=frame.given,
         text_at=operator.at,
         operator=operator.value,
-        kernel=written.kernel,
-        key=written.key.name,
-        key_at=written.key.at,
-        function=written.function,
+        kernel=argument.kernel,
+        key=argument.key.name,
+        key_at=argument.key.at,
+        function=argument.function,
     )
 
 
-def add_class(namespace: str, call: Call, first: Token, frame: Frame, findings: Findings) -> None:
+def add_class(namespace: str, call: Call, first: Token, frame: Frame, collector: Collector) -> None:
     """Reads `class_<T>(name)`."""
     name = values.text(call.arguments[0], frame, "the class name").value
     origin = frame.origin(first, call.first, call.last)
-    findings.declarations.append(
+    collector.declarations.append(
         ClassDecl(namespace=namespace, name=name, origin=origin, condition=frame.given)
     )
-    if call.name.arguments and (cpp := read_type(call.name.arguments[0], frame.place, {})):
-        findings.classes[cpp.name] = f"__torch__.torch.classes.{namespace}.{name}"
+    if call.name.arguments and (cpp := read_type(call.name.arguments[0], frame.context, {})):
+        collector.classes[cpp.name] = f"__torch__.torch.classes.{namespace}.{name}"

@@ -9,14 +9,15 @@ from opreg.diagnostics import Location, Origin
 from opreg.model.conditions import Condition, Guard, can_hold
 from opreg.model.declarations import LibraryDecl
 from opreg.readers.cpp import prelude
-from opreg.readers.cpp.lookup import Place
+from opreg.readers.cpp.lookup import LookupContext
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, span
+from opreg.readers.cpp.translation_unit import TranslationUnit
 
 MAX_NESTING = 48
 """Statements, helper calls and variables within each other."""
 
 
-class Library(Struct, eq=False):
+class LibraryObject(Struct, eq=False):
     """A `torch::Library` object."""
 
     declaration: LibraryDecl
@@ -25,7 +26,10 @@ class Library(Struct, eq=False):
 
 
 class Bound(Struct, eq=False):
-    """A variable's initializer. It is evaluated where the variable is used, as what is needed there."""
+    """An expression and the frame in which it stands: an initializer, an argument or a member of a list.
+
+    It is evaluated only where it is used, since the use tells whether a text, a key or a kernel is wanted.
+    """
 
     tokens: Tokens
     frame: "Frame"
@@ -34,16 +38,18 @@ class Bound(Struct, eq=False):
     """A statement that was not understood may have assigned to it."""
 
 
-Value = Library | Bound | None
+Value = LibraryObject | Bound | None
 
 
 class Frame(Struct, frozen=True):
-    place: Place
+    """The interpreter's state at one statement."""
+
+    context: LookupContext
     path: str
     """The file that is being read."""
     variables: ChainMap[str, list[tuple[Condition, Value]]]
-    library: Library | None = None
-    """That of the enclosing block, or the one passed to the enclosing helper."""
+    library: LibraryObject | None = None
+    """The library of the enclosing block, or the one passed to the enclosing helper."""
     call: Location | None = None
     """The statement of the file being read that led into another file's function."""
     exits: list[Guard] = []
@@ -51,15 +57,19 @@ class Frame(Struct, frozen=True):
     skips: list[Guard] = []
     """The same for `break` and `continue`."""
     body: Tokens | None = None
-    """That of the enclosing function."""
+    """The body of the enclosing function; None outside functions."""
     depth: int = 0
 
     @property
+    def unit(self) -> TranslationUnit:
+        return self.context.unit
+
+    @property
     def given(self) -> Condition:
-        return self.place.given
+        return self.context.given
 
     def under(self, given: Condition) -> "Frame":
-        return self if given == self.given else replace(self, place=replace(self.place, given=given))
+        return self if given == self.given else replace(self, context=replace(self.context, given=given))
 
     def nested(self) -> "Frame":
         if self.depth >= MAX_NESTING:
@@ -101,10 +111,10 @@ class Frame(Struct, frozen=True):
         location = span(anchor, anchor) if anchor.call else span(first, last)
         if location.path != self.path:
             return Origin(self.call or anchor.written.segment.included_at or location, location)
-        if anchor.call and anchor.segment.source.path != prelude.PATH:
-            return Origin(location, anchor.segment.source.location(anchor.start, anchor.end))
+        if anchor.call and anchor.segment.file.path != prelude.PATH:
+            return Origin(location, anchor.segment.file.location(anchor.start, anchor.end))
         return Origin(location)
 
     def exact_location(self, token: Token) -> Location | None:
         """Where the file being read holds this very token, outside any macro's body."""
-        return span(token, token) if token.call is None and token.segment.source.path == self.path else None
+        return span(token, token) if token.call is None and token.segment.file.path == self.path else None

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from opreg.model.conditions import can_hold
 from opreg.readers.cpp import includes
-from opreg.readers.cpp.branches import within
-from opreg.readers.cpp.frames import Bound, Frame, Library
+from opreg.readers.cpp.arms import within
+from opreg.readers.cpp.frames import Bound, Frame, LibraryObject
 from opreg.readers.cpp.libraries import LIBRARY_CLASSES
-from opreg.readers.cpp.lookup import Declared, Names, Place, outline_of
+from opreg.readers.cpp.lookup import Declared, LookupContext, SymbolTable, outline_of
 from opreg.readers.cpp.syntax import parameter_names, parameters
 from opreg.readers.cpp.tokens import (
-    Name,
     NotUnderstoodError,
+    QualifiedName,
     Token,
     Tokens,
     closing_angle,
@@ -29,13 +29,15 @@ from opreg.readers.cpp.tokens import (
 class Use(Struct, frozen=True):
     """A call of a function by its name."""
 
-    name: Name
+    name: QualifiedName
     token: Token
     arguments: int
 
 
 class Helper(Struct, frozen=True):
-    place: Place
+    """The definition of a function that takes a library."""
+
+    context: LookupContext
     tail: Tokens
     """From its parameter list up to its body."""
     body: Tokens
@@ -43,45 +45,49 @@ class Helper(Struct, frozen=True):
     """What stands before its name, `template <...>` included."""
 
 
-def definitions(use: Use, place: Place) -> list[Helper]:
+def definitions(use: Use, context: LookupContext) -> list[Helper]:
     """The one definition that a call runs, or one for each arm of an `#if`."""
-    declared = [d for d in place.find(use.name, use.token) if _accepts(d, use)]
+    declared = [d for d in context.find(use.name, use.token) if _accepts(d, use)]
     scopes = {d.scope for d in declared}
-    found = _defined_in(place.names, use, scopes, place)
+    found = _defined_in(context.symbols, use, scopes, context)
     if not found and declared:
-        for path in place.names.unit.provider.containing(use.name.last, "c++"):
-            found += _defined_elsewhere(path, use, scopes, place)
+        for path in context.unit.provider.containing(use.name.last, "c++"):
+            found += _defined_elsewhere(path, use, scopes, context)
     if not found:
         raise NotUnderstoodError(
             f"the library is handed to `{use.name.last}`, whose definition was not found"
         )
-    if any(can_hold(a.place.given, b.place.given) for a, b in combinations(found, 2)):
+    if any(can_hold(a.context.given, b.context.given) for a, b in combinations(found, 2)):
         raise NotUnderstoodError(f"the library is handed to `{use.name.last}`, which has several definitions")
     return found
 
 
-def _defined_elsewhere(path: str, use: Use, scopes: set[tuple[str, ...]], place: Place) -> list[Helper]:
-    unit = place.names.unit
-    source = None if path in unit.inclusions else includes.load_if_readable(unit.provider, path)
-    entries = outline_of(unit, source).names.get(use.name.last, ()) if source else ()
-    if source is None or all(item.head_end == item.end for _, item in entries):
+def _defined_elsewhere(
+    path: str, use: Use, scopes: set[tuple[str, ...]], context: LookupContext
+) -> list[Helper]:
+    unit = context.unit
+    file = None if path in unit.inclusions else includes.load_if_readable(unit.provider, path)
+    entries = outline_of(unit, file).names.get(use.name.last, ()) if file else ()
+    if file is None or all(item.head_end == item.end for _, item in entries):
         return []
-    helpers = _defined_in(Names(unit.other(source)), use, scopes, place)
+    helpers = _defined_in(SymbolTable(unit.other(file)), use, scopes, context)
     return [helper for helper in helpers if find(helper.template, "static") is None]
 
 
-def _defined_in(names: Names, use: Use, scopes: set[tuple[str, ...]], place: Place) -> list[Helper]:
+def _defined_in(
+    symbols: SymbolTable, use: Use, scopes: set[tuple[str, ...]], context: LookupContext
+) -> list[Helper]:
     helpers = []
-    for declared in names.declarations(use.name.last):
-        item, given = declared.item, within(place.given, declared.arm)
+    for declared in symbols.declarations(use.name.last):
+        item, given = declared.item, within(context.given, declared.arm)
         if (
             declared.scope in scopes
             and item.head_end < item.end
             and _accepts(declared, use)
             and can_hold(given)
         ):
-            body = names.unit.tokens(declared.inclusion, item.head_end, item.end)
-            there = replace(place, names=names, scope=declared.scope, given=given, used=())
+            body = symbols.unit.tokens(declared.inclusion, item.head_end, item.end)
+            there = replace(context, symbols=symbols, scope=declared.scope, given=given, used=())
             helpers.append(Helper(there, _tail(declared), body, declared.head[: declared.index]))
     return helpers
 
@@ -102,14 +108,14 @@ def _accepts(declared: Declared, use: Use) -> bool:
     return (takes_library or generic) and len(written) >= use.arguments
 
 
-def bind_parameters(tail: Tokens, arguments: list[Library | Bound], frame: Frame) -> None:
+def bind_parameters(tail: Tokens, arguments: list[LibraryObject | Bound], frame: Frame) -> None:
     supplied = iter(arguments)
     for name, parameter in zip(parameter_names(tail), parameters(tail), strict=True):
         equals = find(parameter, "=")
         frame.bind(name, next(supplied, Bound(parameter[equals + 1 :], frame) if equals else None))
 
 
-def bind_template(head: Tokens, name: Name, caller: Frame, frame: Frame) -> None:
+def bind_template(head: Tokens, name: QualifiedName, caller: Frame, frame: Frame) -> None:
     end = closing_angle(head, 1) if text_at(head, 0) == "template" else None
     supplied = iter(name.arguments or ())
     for parameter in split(head[2:end]) if end else ():

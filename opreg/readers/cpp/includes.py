@@ -4,15 +4,15 @@ import posixpath
 from itertools import takewhile
 
 from opreg.index.provider import Provider
-from opreg.readers.cpp.source import Source
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.text import UnreadableFileError
 
 
-def load(provider: Provider, path: str) -> Source:
-    return provider.shared(("c++ source", path), lambda: Source(path, provider.text(path)))
+def load(provider: Provider, path: str) -> ScannedFile:
+    return provider.shared(("c++ source", path), lambda: ScannedFile(path, provider.text(path)))
 
 
-def load_if_readable(provider: Provider, path: str) -> Source | None:
+def load_if_readable(provider: Provider, path: str) -> ScannedFile | None:
     try:
         return load(provider, path)
     except UnreadableFileError:

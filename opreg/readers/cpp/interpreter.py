@@ -6,9 +6,9 @@ from collections import ChainMap
 from msgspec.structs import replace
 
 from opreg.readers.cpp import entries, helpers, legacy, libraries, syntax, values
+from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.control import Flow
-from opreg.readers.cpp.findings import Findings
-from opreg.readers.cpp.frames import Bound, Frame, Library, Value
+from opreg.readers.cpp.frames import Bound, Frame, LibraryObject, Value
 from opreg.readers.cpp.prelude import BLOCK_MACROS
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
@@ -23,7 +23,7 @@ from opreg.readers.cpp.tokens import (
     spell,
     text_at,
 )
-from opreg.readers.cpp.unit import UNREAD_INCLUDE
+from opreg.readers.cpp.translation_unit import UNREAD_INCLUDE
 
 # ExecuTorch has a registry of its own, which the dispatcher never sees.
 _CREATES = re.compile("(?<!EXECU)TORCH_LIBRARY|^RegisterOperators$")
@@ -37,9 +37,11 @@ _LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
 
 
 class Interpreter:
-    def __init__(self, findings: Findings) -> None:
-        self._findings = findings
-        self.flow = Flow(findings, self._execute, _matters)
+    """Tries each idiom on a statement in turn. One that none takes is reported if it may register."""
+
+    def __init__(self, collector: Collector) -> None:
+        self._collector = collector
+        self.flow = Flow(collector, self._execute, _matters)
 
     def _execute(self, tokens: Tokens, frame: Frame) -> None:
         if tokens[0].text == UNREAD_INCLUDE:
@@ -60,7 +62,7 @@ class Interpreter:
         calls = method_calls(tokens, end) if library else None
         if not (library and calls):
             return False
-        entries.apply(library, tokens[start], calls, frame, self._findings)
+        entries.apply(library, tokens[start], calls, frame, self._collector)
         if start and all(call.name.last != "class_" for call in calls):
             frame.bind(tokens[start - 2].text, library)
         return True
@@ -70,7 +72,7 @@ class Interpreter:
         call = None if start is None else call_at(tokens, start)
         if call is None or text_at(tokens, call.end) != "{":
             return False
-        variable, library = libraries.from_block(call, frame, self._findings)
+        variable, library = libraries.from_block(call, frame, self._collector)
         body = tokens[call.end + 1 : closing(tokens, call.end)]
         inner = replace(frame.function_body(body), library=library)
         inner.bind(variable, library)
@@ -78,7 +80,7 @@ class Interpreter:
         return True
 
     def _creation(self, tokens: Tokens, frame: Frame) -> bool:
-        outline = syntax.folded(tokens)
+        outline = syntax.collapse_bodies(tokens)
         call = libraries.construction(outline)
         if call is None:
             return False
@@ -87,12 +89,12 @@ class Interpreter:
             raise NotUnderstoodError(
                 f"the library `{name}` and its registrations last only while a function runs"
             )
-        library = libraries.from_object(call, frame, self._findings)
+        library = libraries.from_object(call, frame, self._collector)
         if function := libraries.filler(call):
             self._invoke(function, [library], replace(frame, library=library), tokens)
             return True
-        if calls := method_calls(syntax.unfolded(outline[call.end :]), 0):
-            entries.apply(library, call.first, calls, frame, self._findings)
+        if calls := method_calls(syntax.restore_bodies(outline[call.end :]), 0):
+            entries.apply(library, call.first, calls, frame, self._collector)
         elif name is None:
             raise NotUnderstoodError("this library is created for other code to fill")
         if name:
@@ -102,7 +104,7 @@ class Interpreter:
         return True
 
     def _legacy(self, tokens: Tokens, frame: Frame) -> bool:
-        return legacy.read(tokens, frame, self._findings)
+        return legacy.read(tokens, frame, self._collector)
 
     def _call(self, tokens: Tokens, frame: Frame) -> bool:
         """A call of a function or lambda that is handed a library, or of a lambda that holds one."""
@@ -115,7 +117,7 @@ class Interpreter:
         ):
             return False
         arguments = [_library(argument, frame) or Bound(argument, frame) for argument in call.arguments]
-        library = next((argument for argument in arguments if isinstance(argument, Library)), None)
+        library = next((argument for argument in arguments if isinstance(argument, LibraryObject)), None)
         named = tokens[: call.name.end]
         if library is None and not _holds_library(frame.value(spell(named)), 0):
             return False
@@ -123,7 +125,7 @@ class Interpreter:
         return True
 
     def _invoke(
-        self, function: Tokens, arguments: list[Library | Bound], frame: Frame, statement: Tokens
+        self, function: Tokens, arguments: list[LibraryObject | Bound], frame: Frame, statement: Tokens
     ) -> None:
         caller = replace(frame, call=frame.origin(statement[0], statement[0], statement[-1]).location)
         target, home = values.resolved(function, frame)
@@ -135,8 +137,8 @@ class Interpreter:
         name = name_at(target)
         if name is None or name.end != len(target):
             raise NotUnderstoodError(f"the library is handed to {quoted(function)}, which is computed")
-        for helper in helpers.definitions(helpers.Use(name, target[0], len(arguments)), frame.place):
-            inner = replace(caller, place=helper.place, variables=ChainMap()).function_body(helper.body)
+        for helper in helpers.definitions(helpers.Use(name, target[0], len(arguments)), frame.context):
+            inner = replace(caller, context=helper.context, variables=ChainMap()).function_body(helper.body)
             helpers.bind_template(helper.template, name, frame, inner)
             helpers.bind_parameters(helper.tail, arguments, inner)
             self.flow.run_whole(helper.body, inner)
@@ -163,7 +165,7 @@ class Interpreter:
         return True
 
     def _other(self, tokens: Tokens, frame: Frame, *, changes: bool = True) -> None:
-        outline = syntax.folded(tokens)
+        outline = syntax.collapse_bodies(tokens)
         if changes:
             frame.forget(outline)
         _refuse_if_registering(outline, frame)
@@ -178,7 +180,7 @@ class Interpreter:
 def _refuse_if_registering(outline: Tokens, frame: Frame) -> None:
     first = text_at(outline, 0)
     named = [token.text for token in outline]
-    in_signature = not frame.in_function and any(token.folded is not None for token in outline)
+    in_signature = not frame.in_function and any(token.collapsed is not None for token in outline)
     if not in_signature and _uses_library(outline, frame, 0) and not spell(outline).startswith("(void)"):
         raise NotUnderstoodError(f"{quoted(outline)} uses a library in a way that is not understood")
     if first == "extern" and "(" not in named and not _LIBRARY_WORDS.isdisjoint(named):
@@ -186,23 +188,27 @@ def _refuse_if_registering(outline: Tokens, frame: Frame) -> None:
     if creator := _CREATION.search(spell(outline)):
         raise NotUnderstoodError(f"this use of `{creator[0]}` is not understood")
     if looks_like_macro(first) and text_at(outline, 1) in ("(", "") and not _REGISTERS_NOTHING.search(first):
-        body = spell(syntax.unfolded(outline)) if in_signature and not _PYTHON_BINDINGS.search(first) else ""
+        body = (
+            spell(syntax.restore_bodies(outline))
+            if in_signature and not _PYTHON_BINDINGS.search(first)
+            else ""
+        )
         if frame.library or '.impl("' in body or re.search(r'\.def\("[^"]*\(', body):
             raise NotUnderstoodError(
                 f"macro `{first}` may register operators, and its definition was not found"
             )
 
 
-def _library(tokens: Tokens, frame: Frame) -> Library | None:
+def _library(tokens: Tokens, frame: Frame) -> LibraryObject | None:
     """The library that `m`, `*m`, `(m)` or `std::ref(m)` is."""
     words = [token.text for token in tokens if token.text not in ("(", ")", "*", "&", "std", "::", "ref")]
     value = frame.value(words[0]) if len(words) == 1 else None
-    return value if isinstance(value, Library) else None
+    return value if isinstance(value, LibraryObject) else None
 
 
 def _matters(tokens: Tokens, frame: Frame) -> bool:
-    unit = frame.place.names.unit
-    hidden = (t.text in unit.leading_macros or (frame.library and t.text in unit.history) for t in tokens)
+    unit = frame.unit
+    hidden = (t.text in unit.library_macros or (frame.library and t.text in unit.history) for t in tokens)
     return _creates(tokens) or _uses_library(tokens, frame, 0) or any(hidden)
 
 
@@ -221,9 +227,9 @@ def _uses_library(tokens: Tokens, frame: Frame, depth: int) -> bool:
 def _holds_library(value: Value, depth: int) -> bool:
     """Whether it is a library, or a lambda that can reach one."""
     if not isinstance(value, Bound) or depth > 2:
-        return isinstance(value, Library)
+        return isinstance(value, LibraryObject)
     closure = syntax.lambda_of(value.tokens)
-    body = closure and (value.frame.place.expanded(closure.body) or closure.body)
+    body = closure and (value.frame.context.expanded(closure.body) or closure.body)
     return bool(body and _uses_library(body, value.frame, depth + 1))
 
 

@@ -44,7 +44,7 @@ class ComputedKernelError(NotUnderstoodError):
         super().__init__(f"the kernel {quoted(tokens)} is computed")
 
 
-class Written(Struct, frozen=True):
+class KernelArgument(Struct, frozen=True):
     """A kernel, with what its expression says about the registration."""
 
     kernel: Kernel
@@ -53,44 +53,46 @@ class Written(Struct, frozen=True):
     debug: str | None = None
 
 
-class Kernels:
+class KernelReader:
+    """Reads the kernels of one library. `classes` are the custom classes that are registered so far."""
+
     def __init__(self, classes: Mapping[str, str], *, stable: bool) -> None:
         self._classes = classes
         self._stable = stable
 
-    def read(self, tokens: Tokens, frame: Frame, depth: int = 0) -> Written:
+    def read(self, tokens: Tokens, frame: Frame, depth: int = 0) -> KernelArgument:
         inner, there = values.resolved(tokens, frame)
         if not inner or depth > MAX_NESTING:
             raise NotUnderstoodError("the kernel is missing, or nested too deep")
         call = call_at(inner)
         chained = method_calls(inner, call.end) if call else None
-        if call and chained is not None and (written := self._wrapped(call, there, depth + 1)):
+        if call and chained is not None and (argument := self._wrapped(call, there, depth + 1)):
             for method in chained:
                 if method.name.last != "debug" or not method.arguments:
                     raise ComputedKernelError(tokens)
-                written = replace(
-                    written, debug=values.text(method.arguments[0], there, "the debug text").value
+                argument = replace(
+                    argument, debug=values.text(method.arguments[0], there, "the debug text").value
                 )
-            return written
+            return argument
         if self._stable:
             name, callee = _callee(inner, there)
-            return Written(Kernel(name=name, convention="boxed"), _seen(callee))
+            return KernelArgument(Kernel(name=name, convention="boxed"), _seen(callee))
         return self._typed(inner, there)
 
-    def read_at_known_key(self, tokens: Tokens, frame: Frame, depth: int = 0) -> Written:
+    def read_at_known_key(self, tokens: Tokens, frame: Frame, depth: int = 0) -> KernelArgument:
         """Here a computed kernel, such as `adapt(&f)`, leaves nothing open but its type."""
         try:
             return self.read(tokens, frame, depth)
         except ComputedKernelError:
-            return Written(
+            return KernelArgument(
                 Kernel(name=quoted(tokens)[1:-1], convention="boxed" if self._stable else "unboxed")
             )
 
-    def _wrapped(self, call: Call, frame: Frame, depth: int) -> Written | None:
+    def _wrapped(self, call: Call, frame: Frame, depth: int) -> KernelArgument | None:
         function, arguments = call.name.last, call.arguments
         if function in _UNTYPED:
             name = spell(call.name.arguments[0]).lstrip("&") if call.name.arguments else None
-            return Written(Kernel(name=name, convention=_UNTYPED[function]))
+            return KernelArgument(Kernel(name=name, convention=_UNTYPED[function]))
         if function == "dispatch" and len(arguments) == 2:
             return replace(
                 self.read_at_known_key(arguments[1], frame, depth), key=values.key(arguments[0], frame)
@@ -101,11 +103,11 @@ class Kernels:
             return self.read(arguments[0], frame, depth)
         return None
 
-    def _typed(self, tokens: Tokens, frame: Frame) -> Written:
+    def _typed(self, tokens: Tokens, frame: Frame) -> KernelArgument:
         name, callee = _callee(tokens, frame)
         kernel = Kernel(name=name, convention="boxed" if self._stable else "unboxed")
         if callee is None or callee.type is None:
-            return Written(kernel, _seen(callee))
+            return KernelArgument(kernel, _seen(callee))
         signature = callee.type.schema(self._classes, stable=self._stable)
         kernel = replace(
             kernel,
@@ -114,7 +116,7 @@ class Kernels:
             cpp_signature=callee.type.spelling() if signature and not self._stable else None,
         )
         refused = callee.type.refused(stable=self._stable)
-        return Written(kernel, Function(location=callee.location, refused_types=refused))
+        return KernelArgument(kernel, Function(location=callee.location, refused_types=refused))
 
 
 def _seen(callee: Callee | None) -> Function | None:
@@ -130,15 +132,15 @@ def _callee(tokens: Tokens, frame: Frame) -> tuple[str, Callee | None]:
     if cast := _cast(tokens):
         name, callee = _callee(*values.resolved(cast[1], frame))
         target, there = values.resolved(cast[0], frame)
-        if chosen := pointer_type(target, there.place):
+        if chosen := pointer_type(target, there.context):
             callee = Callee(callee.location if callee else span(tokens[0], tokens[-1]), chosen)
         return name, callee
     name_only = name_at(tokens)
     if name_only is None or name_only.end != len(tokens) or spell(tokens) in frame.variables:
         raise ComputedKernelError(tokens)
-    if any(declared.kind == "variable" for declared in frame.place.find(name_only, tokens[0])):
+    if any(declared.kind == "variable" for declared in frame.context.find(name_only, tokens[0])):
         raise ComputedKernelError(tokens)
-    return spell(tokens), find_function(name_only, tokens[0], frame.place)
+    return spell(tokens), find_function(name_only, tokens[0], frame.context)
 
 
 def _cast(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
@@ -154,7 +156,7 @@ def _cast(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
 def _lambda_type(closure: Lambda, frame: Frame) -> FunctionType | None:
     if not closure.tail:
         return FunctionType(_deduced_result(closure, (), frame), ())
-    declared = function_type((), closure.tail, frame.place, dict.fromkeys(frame.variables))
+    declared = function_type((), closure.tail, frame.context, dict.fromkeys(frame.variables))
     if any(token.text == "->" for token in closure.tail):
         return declared
     return replace(declared, result=_deduced_result(closure, declared.parameters, frame))
@@ -162,7 +164,7 @@ def _lambda_type(closure: Lambda, frame: Frame) -> FunctionType | None:
 
 def _deduced_result(closure: Lambda, parameters: tuple[Type | None, ...], frame: Frame) -> Type | None:
     """For a lambda that returns nothing, or only a parameter, a literal or a known function's result."""
-    body = frame.place.expanded(closure.body)
+    body = frame.context.expanded(closure.body)
     if body is None:
         return None
     if all(token.text != "return" for token in body):
@@ -176,7 +178,7 @@ def _deduced_result(closure: Lambda, parameters: tuple[Type | None, ...], frame:
     )
     call = call_at(expression)
     if call and call.end == len(expression) and call.name.last not in names:
-        callee = find_function(call.name, expression[0], frame.place)
+        callee = find_function(call.name, expression[0], frame.context)
         result = callee.type.result if callee and callee.type else None
     return result and result.decayed
 

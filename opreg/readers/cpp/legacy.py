@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from opreg.dispatcher.kernels import Kernel
 from opreg.model.declarations import DefDecl, LibraryDecl
 from opreg.readers.cpp import entries, values
-from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.frames import Frame
-from opreg.readers.cpp.kernels import Kernels, Written
+from opreg.readers.cpp.kernels import KernelArgument, KernelReader
 from opreg.readers.cpp.tokens import (
     TORCH_NAMESPACES,
     Call,
@@ -32,11 +32,11 @@ _UNSET_ALIAS_ANALYSIS = "CONSERVATIVE (default)"
 
 class _Operator(Struct):
     schema: values.Text | None = None
-    kernels: list[Written] = []
+    kernels: list[KernelArgument] = []
     alias_analysis: str = _UNSET_ALIAS_ANALYSIS
 
 
-def read(tokens: Tokens, frame: Frame, findings: Findings) -> bool:
+def read(tokens: Tokens, frame: Frame, collector: Collector) -> bool:
     """Whether the statement is one of these."""
     for index in _mentions(tokens):
         name = name_at(tokens, index)
@@ -48,10 +48,10 @@ def read(tokens: Tokens, frame: Frame, findings: Findings) -> bool:
             if call and _is_custom_class(name.parts, call):
                 namespace = values.text(call.arguments[0], frame, "the namespace").value
                 named = replace(call, name=name, arguments=call.arguments[1:])
-                entries.add_class(namespace, named, tokens[index], frame, findings)
+                entries.add_class(namespace, named, tokens[index], frame, collector)
                 return True
         elif call and (chained := method_calls(tokens, call.end)) is not None:
-            _register([call, *chained] if call.arguments else chained, frame, findings)
+            _register([call, *chained] if call.arguments else chained, frame, collector)
             return True
     return False
 
@@ -69,15 +69,15 @@ def _is_custom_class(parts: tuple[str, ...], call: Call) -> bool:
     return len(call.arguments) >= 2 and (parts[0] in TORCH_NAMESPACES or spell(call.arguments[0])[:1] == '"')
 
 
-def _register(calls: list[Call], frame: Frame, findings: Findings) -> None:
+def _register(calls: list[Call], frame: Frame, collector: Collector) -> None:
     libraries: dict[str, LibraryDecl] = {}
     for call in calls:
         operator = _Operator()
         try:
-            _arguments(call, operator, frame, Kernels(findings.classes, stable=False))
-            _declare(call, operator, libraries, frame, findings)
+            _arguments(call, operator, frame, KernelReader(collector.classes, stable=False))
+            _declare(call, operator, libraries, frame, collector)
         except NotUnderstoodError as error:
-            findings.skip((call.first, call.last), frame, error, _namespace(operator))
+            collector.skip((call.first, call.last), frame, error, _namespace(operator))
 
 
 def _namespace(operator: _Operator) -> str | None:
@@ -86,7 +86,7 @@ def _namespace(operator: _Operator) -> str | None:
 
 
 def _declare(
-    call: Call, operator: _Operator, libraries: dict[str, LibraryDecl], frame: Frame, findings: Findings
+    call: Call, operator: _Operator, libraries: dict[str, LibraryDecl], frame: Frame, collector: Collector
 ) -> None:
     namespace, schema = _namespace(operator), operator.schema
     if namespace is None or schema is None:
@@ -100,7 +100,7 @@ def _declare(
             entries.require_schema(schema.value, operator.kernels[0])
     if namespace not in libraries:
         libraries[namespace] = library
-        findings.declarations.append(library)
+        collector.declarations.append(library)
     name = values.Text(schema.value.partition("(")[0].strip())
     impls = [entries.implementation(libraries[namespace], name, k, origin, frame) for k in operator.kernels]
     definition = DefDecl(
@@ -112,10 +112,10 @@ def _declare(
         alias_analysis=operator.alias_analysis,
         impl=replace(impls[0], operator="") if impls else None,
     )
-    findings.declarations += (definition, *impls[1:])
+    collector.declarations += (definition, *impls[1:])
 
 
-def _arguments(call: Call, operator: _Operator, frame: Frame, kernels: Kernels) -> None:
+def _arguments(call: Call, operator: _Operator, frame: Frame, kernels: KernelReader) -> None:
     for argument in call.arguments:
         tokens, there = values.resolved(argument, frame)
         start = call_at(tokens)
@@ -131,26 +131,28 @@ def _arguments(call: Call, operator: _Operator, frame: Frame, kernels: Kernels) 
             operator.kernels.append(kernels.read(argument, frame))
 
 
-def _option(option: Call, operator: _Operator, frame: Frame, kernels: Kernels) -> None:
+def _option(option: Call, operator: _Operator, frame: Frame, kernels: KernelReader) -> None:
     match option.name.last, option.arguments:
         case "schema", [schema]:
             operator.schema = values.text(schema, frame, "the schema")
         case "aliasAnalysis", [kind]:
             operator.alias_analysis = values.alias_analysis(kind, frame)
         case "kernel", [key, *rest]:
-            written = _kernel(option, rest, frame, kernels)
-            operator.kernels.append(replace(written, key=values.key(key, frame)))
+            argument = _kernel(option, rest, frame, kernels)
+            operator.kernels.append(replace(argument, key=values.key(key, frame)))
         case "catchAllKernel", rest:
             operator.kernels.append(_kernel(option, rest, frame, kernels))
         case method, _:
             raise NotUnderstoodError(f"the option `{method}` of `RegisterOperators` is not understood")
 
 
-def _kernel(option: Call, arguments: list[Tokens], frame: Frame, kernels: Kernels) -> Written:
+def _kernel(option: Call, arguments: list[Tokens], frame: Frame, kernels: KernelReader) -> KernelArgument:
     match option.name.arguments, arguments:
         case ([_, function], _) | (None, [function]):
             return kernels.read(function, frame)
         case [only], _:
             boxed = text_at(only, 0) == "&"
-            return Written(Kernel(name=spell(only[boxed:]), convention="boxed" if boxed else "unboxed"))
+            return KernelArgument(
+                Kernel(name=spell(only[boxed:]), convention="boxed" if boxed else "unboxed")
+            )
     raise NotUnderstoodError("the kernel of this operator is not understood")

@@ -7,14 +7,14 @@ from opreg.dispatcher.records import LibraryKind
 from opreg.model.conditions import can_hold_as_configured
 from opreg.model.declarations import LibraryDecl
 from opreg.readers.cpp import values
-from opreg.readers.cpp.findings import Findings
-from opreg.readers.cpp.frames import Frame, Library
+from opreg.readers.cpp.collector import Collector
+from opreg.readers.cpp.frames import Frame, LibraryObject
 from opreg.readers.cpp.prelude import BLOCK_MACROS
-from opreg.readers.cpp.syntax import unfolded
+from opreg.readers.cpp.syntax import restore_bodies
 from opreg.readers.cpp.tokens import (
     Call,
-    Name,
     NotUnderstoodError,
+    QualifiedName,
     Token,
     Tokens,
     closing,
@@ -34,10 +34,10 @@ _EXTENSION_NAME = "TORCH_EXTENSION_NAME"
 _CONSTRUCTOR_ARGUMENTS = 5
 
 
-def from_block(call: Call, frame: Frame, findings: Findings) -> tuple[str, Library]:
+def from_block(call: Call, frame: Frame, collector: Collector) -> tuple[str, LibraryObject]:
     """The variable and the library of `TORCH_LIBRARY(...)` and its like."""
     variable = spell(call.arguments[-1]) if call.arguments else ""
-    return variable, _from_macro(call, BLOCK_MACROS[call.name.last], call.arguments[:-1], frame, findings)
+    return variable, _from_macro(call, BLOCK_MACROS[call.name.last], call.arguments[:-1], frame, collector)
 
 
 def construction(tokens: Tokens) -> Call | None:
@@ -54,7 +54,9 @@ def construction(tokens: Tokens) -> Call | None:
             expected = _CONSTRUCTOR_ARGUMENTS + (not types.isdisjoint(_INITIALIZERS))
             complete = len(arguments) == expected and (typed or _KIND.search(spell(arguments[0])))
             if complete or before.text in _MAKERS:
-                return Call(Name((before.text,), False, None, index), arguments, before, tokens[end], end + 1)
+                return Call(
+                    QualifiedName((before.text,), False, None, index), arguments, before, tokens[end], end + 1
+                )
     return None
 
 
@@ -62,45 +64,47 @@ def filler(call: Call) -> Tokens | None:
     """The function that a `TorchLibraryInit` hands its library to."""
     if len(call.arguments) <= _CONSTRUCTOR_ARGUMENTS:
         return None
-    function = unfolded(call.arguments[1])
+    function = restore_bodies(call.arguments[1])
     return function[text_at(function, 0) in ("&", "+") :]
 
 
-def from_object(call: Call, frame: Frame, findings: Findings) -> Library:
+def from_object(call: Call, frame: Frame, collector: Collector) -> LibraryObject:
     if call.name.last in _MAKERS:
-        return _from_macro(call, _MAKERS[call.name.last], call.arguments, frame, findings)
+        return _from_macro(call, _MAKERS[call.name.last], call.arguments, frame, collector)
     written = spell(values.resolved(call.arguments[0], frame)[0])
     if not (kind := _KIND.search(written)):
         raise NotUnderstoodError(f"the kind of library {quoted(call.arguments[0])} is not a constant")
     namespace = values.text(call.arguments[-4], frame, "the namespace").value
     declaration = _declaration(call, kind[1], namespace, values.key(call.arguments[-3], frame), None, frame)
-    findings.declarations.append(declaration)
-    return Library(declaration, stable="StableLibrary" in written)
+    collector.declarations.append(declaration)
+    return LibraryObject(declaration, stable="StableLibrary" in written)
 
 
-def _from_macro(call: Call, kind: str, arguments: list[Tokens], frame: Frame, findings: Findings) -> Library:
+def _from_macro(
+    call: Call, kind: str, arguments: list[Tokens], frame: Frame, collector: Collector
+) -> LibraryObject:
     if len(arguments) != 1 + (kind == "IMPL") or not all(len(a) == 1 and a[0].is_name for a in arguments):
         raise NotUnderstoodError(f"the arguments of `{call.name.last}` are not plain names")
     name, last = arguments[0][0], arguments[-1][0]
     key = values.key_named(last.text, frame, frame.exact_location(last)) if kind == "IMPL" else values.Key()
     placeholder = _placeholder(name, call, frame)
     declaration = _declaration(call, kind, name.text, key, placeholder, frame)
-    findings.declarations.append(declaration)
-    if placeholder and placeholder not in findings.placeholders and can_hold_as_configured(frame.given):
-        findings.placeholders.add(placeholder)
+    collector.declarations.append(declaration)
+    if placeholder and placeholder not in collector.placeholders and can_hold_as_configured(frame.given):
+        collector.placeholders.add(placeholder)
         reason = f"the namespace depends on `{placeholder}`, whose value only the build knows"
         error = NotUnderstoodError(reason, help=values.setting(placeholder, frame.path, "_C"))
-        findings.skip((call.first, call.last), frame, error)
-    return Library(declaration, stable=call.name.last.startswith("STABLE_"))
+        collector.skip((call.first, call.last), frame, error)
+    return LibraryObject(declaration, stable=call.name.last.startswith("STABLE_"))
 
 
 def _placeholder(name: Token, call: Call, frame: Frame) -> str | None:
     """The part of a namespace that is a macro of the build."""
-    unit = frame.place.names.unit
-    for piece in name.pieces or (name.text,):
+    unit = frame.unit
+    for piece in name.pasted_from or (name.text,):
         expected = piece == _EXTENSION_NAME or (call.first.call and _BUILD_MACRO.fullmatch(piece))
         if (expected and piece not in unit.defines) or (
-            piece in unit.history and not name.inert and not name.pieces
+            piece in unit.history and not name.inert and not name.pasted_from
         ):
             return piece
     return None

@@ -7,13 +7,14 @@ from functools import cached_property
 from msgspec import Struct
 
 from opreg.model.conditions import Condition, can_hold
-from opreg.readers.cpp.branches import Arm, cases, within
-from opreg.readers.cpp.outline import Item, Kind, Outline, Scope
+from opreg.readers.cpp.arms import Arm, within
+from opreg.readers.cpp.branches import cases
+from opreg.readers.cpp.outline import FileOutline, Item, Kind, ScopeName
 from opreg.readers.cpp.prelude import KNOWN_MACROS
-from opreg.readers.cpp.source import WORD, Source
+from opreg.readers.cpp.scanning import WORD, ScannedFile
 from opreg.readers.cpp.tokens import (
-    Name,
     NotUnderstoodError,
+    QualifiedName,
     Token,
     Tokens,
     find,
@@ -21,7 +22,7 @@ from opreg.readers.cpp.tokens import (
     outermost,
     text_at,
 )
-from opreg.readers.cpp.unit import Inclusion, Unit
+from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
 
 MAX_NAMESAKES = 500
 """A name with more declarations than this is not looked up."""
@@ -33,7 +34,7 @@ class Declared(Struct, frozen=True, eq=False):
     """One declaration of a name."""
 
     kind: Kind
-    scope: Scope
+    scope: ScopeName
     """The namespace or class that it is a member of."""
     item: Item
     inclusion: Inclusion
@@ -50,87 +51,93 @@ class Declared(Struct, frozen=True, eq=False):
         return self.token.segment.arm
 
 
-class Place(Struct, frozen=True):
+class LookupContext(Struct, frozen=True):
     """A point in the code, from which names are looked up."""
 
-    names: "Names"
-    scope: Scope
+    symbols: "SymbolTable"
+    scope: ScopeName
     given: Condition
-    used: tuple[Scope, ...] = ()
+    used: tuple[ScopeName, ...] = ()
     """What `using namespace` names within the enclosing function."""
 
-    def find(self, name: Name, use: Token) -> list[Declared]:
-        return self.names.find(name, use, self)
+    @property
+    def unit(self) -> TranslationUnit:
+        return self.symbols.unit
 
-    def of(self, declared: Declared) -> "Place":
-        return Place(self.names, declared.scope, within(self.given, declared.arm))
+    def find(self, name: QualifiedName, use: Token) -> list[Declared]:
+        return self.symbols.find(name, use, self)
+
+    def of(self, declared: Declared) -> "LookupContext":
+        """The context in which the names inside a declaration are looked up."""
+        return LookupContext(self.symbols, declared.scope, within(self.given, declared.arm))
 
     def expanded(self, tokens: Tokens, part: Callable[[Tokens], Tokens] = list) -> Tokens | None:
         """The tokens with their macros expanded, or a part of that, if `#if` makes no difference to it."""
         try:
             forms = [
-                part(form)
-                for _, form in cases(self.given, lambda case: self.names.unit.expanded(tokens, case))
+                part(form) for _, form in cases(self.given, lambda case: self.unit.expanded(tokens, case))
             ]
         except NotUnderstoodError:
             return None
         return forms[0] if len({tuple(token.text for token in form) for form in forms}) == 1 else None
 
 
-def outline_of(unit: Unit, source: Source) -> Outline:
-    return unit.provider.shared(("c++ outline", source.path), lambda: Outline(source))
+def outline_of(unit: TranslationUnit, file: ScannedFile) -> FileOutline:
+    return unit.provider.shared(("c++ outline", file.path), lambda: FileOutline(file))
 
 
-class Names:
-    def __init__(self, unit: Unit) -> None:
+class SymbolTable:
+    """The declarations of a translation unit, by name. A name's are parsed when it is first looked up."""
+
+    def __init__(self, unit: TranslationUnit) -> None:
         self.unit = unit
         self._declared: dict[str, list[Declared]] = {}
 
-    def find(self, name: Name, use: Token, place: Place) -> list[Declared]:
+    def find(self, name: QualifiedName, use: Token, context: LookupContext) -> list[Declared]:
         """The declarations in the innermost scope that has any, of those that can be active."""
         visible = [
             declared
             for declared in self.declarations(name.last)
-            if not _comes_after(declared, use) and can_hold(within(place.given, declared.arm))
+            if not _comes_after(declared, use) and can_hold(within(context.given, declared.arm))
         ]
         if not visible:
             return []
         qualifiers = self.without_alias(name.parts[:-1])
-        for depth in (0,) if name.absolute else range(len(place.scope), -1, -1):
-            scopes = set(self._scopes(place, depth, qualifiers))
+        for depth in (0,) if name.absolute else range(len(context.scope), -1, -1):
+            scopes = set(self._scopes(context, depth, qualifiers))
             if found := [declared for declared in visible if declared.scope in scopes]:
                 return found
         return []
 
-    def may_be_hidden(self, declared: Declared, name: Name, place: Place) -> bool:
+    def may_be_hidden(self, declared: Declared, name: QualifiedName, context: LookupContext) -> bool:
         """Whether a macro that is given the name, in a scope nearer to the use, may declare it anew."""
-        nearer = {place.scope[:depth] for depth in range(len(declared.scope) + 1, len(place.scope) + 1)}
+        nearer = {context.scope[:depth] for depth in range(len(declared.scope) + 1, len(context.scope) + 1)}
         if not nearer or len(name.parts) > 1:
             return False
-        outline = outline_of(self.unit, self.unit.main.source)
+        outline = outline_of(self.unit, self.unit.main.file)
         heads = (outline.head(item) for item in outline.items if item.scope in nearer)
         calls = (call for head in heads if name.last in head for call in _MACRO_CALL.findall(head))
         return any(
-            macro not in self.unit.leading_macros
+            macro not in self.unit.library_macros
             and macro not in KNOWN_MACROS
             and name.last in WORD.findall(text)
             for macro, text in calls
         )
 
-    def may_be_inherited(self, declared: Declared, name: Name, place: Place) -> bool:
+    def may_be_inherited(self, declared: Declared, name: QualifiedName, context: LookupContext) -> bool:
         """Whether a base class, which is not searched, comes before this declaration."""
-        nearer = place.scope[len(declared.scope) :] if len(name.parts) == 1 else ()
+        nearer = context.scope[len(declared.scope) :] if len(name.parts) == 1 else ()
         classes = (each for part in nearer for each in self.declarations(part) if each.kind == "class")
         return any(find(each.head[each.index :], ":") is not None for each in classes)
 
-    def _scopes(self, place: Place, depth: int, qualifiers: Scope) -> Iterator[Scope]:
-        outer = place.scope[:depth]
+    def _scopes(self, context: LookupContext, depth: int, qualifiers: ScopeName) -> Iterator[ScopeName]:
+        outer = context.scope[:depth]
         yield (*outer, *qualifiers)
-        nearby = (used for scope, used in self._used_namespaces if scope == place.scope[: len(scope)])
-        for used in (*place.used, *nearby):
+        nearby = (used for scope, used in self._used_namespaces if scope == context.scope[: len(scope)])
+        for used in (*context.used, *nearby):
             yield (*outer, *used, *qualifiers)
 
-    def without_alias(self, qualifiers: Scope) -> Scope:
+    def without_alias(self, qualifiers: ScopeName) -> ScopeName:
         """`torch::stable` for `ts`, after `namespace ts = torch::stable;`."""
         aliases = self.declarations(qualifiers[0]) if qualifiers else ()
         targets = (name_at(d.head, d.index + 2) for d in aliases if d.kind == "namespace alias")
@@ -138,11 +145,11 @@ class Names:
         return (*meanings.pop(), *qualifiers[1:]) if len(meanings) == 1 else qualifiers
 
     @cached_property
-    def _used_namespaces(self) -> set[tuple[Scope, Scope]]:
-        outlines = (outline_of(self.unit, i.source) for i in self._mentioning("using namespace"))
+    def _used_namespaces(self) -> set[tuple[ScopeName, ScopeName]]:
+        outlines = (outline_of(self.unit, i.file) for i in self._mentioning("using namespace"))
         return {(self.scope(at), self.scope(used)) for o in outlines for at, used in o.used_namespaces}
 
-    def scope(self, written: Scope) -> Scope:
+    def scope(self, written: ScopeName) -> ScopeName:
         """The scope with the macros that name namespaces replaced."""
         parts: list[str] = []
         for part in written:
@@ -151,12 +158,12 @@ class Names:
         return tuple(parts)
 
     def declarations(self, name: str) -> list[Declared]:
-        """In any scope."""
+        """The declarations of a name, in any scope."""
         if name not in self._declared:
             entries = [
                 (kind, item, inclusion)
                 for inclusion in self._mentioning(name)
-                for kind, item in outline_of(self.unit, inclusion.source).names.get(name, ())
+                for kind, item in outline_of(self.unit, inclusion.file).names.get(name, ())
             ]
             confirmed = (self._confirmed(name, *entry) for entry in entries if len(entries) <= MAX_NAMESAKES)
             self._declared[name] = [declared for declared in confirmed if declared]
@@ -164,7 +171,7 @@ class Names:
 
     def _mentioning(self, text: str) -> Iterator[Inclusion]:
         for inclusions in self.unit.inclusions.values():
-            if text in inclusions[0].source.code:
+            if text in inclusions[0].file.code:
                 yield from inclusions
 
     def _confirmed(self, name: str, kind: Kind, item: Item, inclusion: Inclusion) -> Declared | None:
@@ -204,4 +211,4 @@ def _function(name: str, guess: Declared) -> Declared | None:
 
 def _comes_after(declared: Declared, use: Token) -> bool:
     written = use.written
-    return declared.inclusion.source is written.segment.source and declared.token.start > written.start
+    return declared.inclusion.file is written.segment.file and declared.token.start > written.start

@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.model.conditions import Condition, can_hold
-from opreg.readers.cpp.branches import Arm, is_active, within
-from opreg.readers.cpp.source import Source
+from opreg.readers.cpp.arms import Arm, within
+from opreg.readers.cpp.branches import is_active
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, text_at, tokenize
 
 MAX_EXPANSION = 100_000
@@ -22,9 +23,9 @@ MAX_TOKEN_LENGTH = 1 << 16
 class Macro:
     """What follows the name in a `#define`. It is tokenized when it is first used."""
 
-    def __init__(self, source: Source, start: int, end: int) -> None:
-        self._segment = Segment(source, start, end)
-        self.code = source.code[start:end]
+    def __init__(self, file: ScannedFile, start: int, end: int) -> None:
+        self._segment = Segment(file, start, end)
+        self.code = file.code[start:end]
         self.takes_arguments = self.code.startswith("(")
 
     @cached_property
@@ -55,23 +56,25 @@ class Macro:
         return [*names, "__VA_ARGS__"] if unnamed_rest else names
 
 
-class Definition(Struct, frozen=True):
+class MacroDefinition(Struct, frozen=True):
     """A `#define`, or without a macro an `#undef`."""
 
     macro: Macro | None
     arm: Arm | None = None
     clock: int = -1
+    """How many definitions of the translation unit precede it; -1 if it comes from outside."""
 
 
-History = dict[str, list[Definition]]
+MacroHistory = dict[str, list[MacroDefinition]]
+"""Every `#define` and `#undef` of each name, oldest first."""
 
 
-def definitions_before(history: History, name: str, clock: int) -> Iterator[Definition]:
+def definitions_before(history: MacroHistory, name: str, clock: int) -> Iterator[MacroDefinition]:
     """Newest first."""
     return (definition for definition in reversed(history.get(name, ())) if definition.clock < clock)
 
 
-def macro_at(history: History, name: str, clock: int, given: Condition) -> Macro | None:
+def macro_at(history: MacroHistory, name: str, clock: int, given: Condition) -> Macro | None:
     """What `name` means at a point of the unit. Raises UndecidedError if that depends on an `#if`."""
     definitions = list(definitions_before(history, name, clock))
     if len(definitions) == 1 and (only := definitions[0].macro) and only.takes_arguments:
@@ -221,13 +224,13 @@ class _Substitution:
         return self._expanded[name]
 
     def _paste(self, left: Token, right: Token) -> Token:
-        pieces = (*(left.pieces or (left.text,)), *(right.pieces or (right.text,)))
-        return self._made(left, left.text + right.text, tuple(dict.fromkeys(pieces)))
+        pasted_from = (*(left.pasted_from or (left.text,)), *(right.pasted_from or (right.text,)))
+        return self._made(left, left.text + right.text, tuple(dict.fromkeys(pasted_from)))
 
-    def _made(self, at: Token, text: str, pieces: tuple[str, ...] = ()) -> Token:
+    def _made(self, at: Token, text: str, pasted_from: tuple[str, ...] = ()) -> Token:
         if len(text) > MAX_TOKEN_LENGTH:
             raise NotUnderstoodError(f"a macro makes a token of more than {MAX_TOKEN_LENGTH:,} characters")
-        return Token(text, at.start, at.end, at.segment, self._call, pieces)
+        return Token(text, at.start, at.end, at.segment, self._call, pasted_from)
 
 
 def _closing_parenthesis(tokens: Tokens, opener: int) -> int:
@@ -242,6 +245,6 @@ def _closing_parenthesis(tokens: Tokens, opener: int) -> int:
 def _stringified(tokens: Tokens) -> str:
     parts = []
     for index, token in enumerate(tokens):
-        spaced = index and token.segment.source.code[token.start - 1].isspace()
+        spaced = index and token.segment.file.code[token.start - 1].isspace()
         parts.append(" " * spaced + token.text.replace("\\", "\\\\").replace('"', '\\"'))
     return f'"{"".join(parts)}"'

@@ -7,13 +7,19 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.readers.cpp.source import ALTERNATIVE_DIRECTIVES, OPENING_DIRECTIVES, WORD, Directive, Source
+from opreg.readers.cpp.scanning import (
+    ALTERNATIVE_DIRECTIVES,
+    OPENING_DIRECTIVES,
+    WORD,
+    Directive,
+    ScannedFile,
+)
 from opreg.readers.cpp.tokens import OverLimitError
 
 MAX_SCOPE_DEPTH = 64
 MAX_ITEMS = 100_000
 
-Scope = tuple[str, ...]
+ScopeName = tuple[str, ...]
 Kind = Literal["function", "variable", "alias", "class", "using", "namespace alias"]
 
 # In the text that is scanned, one of these stands for each conditional directive.
@@ -50,7 +56,7 @@ _USING_NAMESPACE = re.compile(r"\busing\s++namespace\s([\w\s:]++);")
 class Item(Struct, frozen=True):
     """A declaration or definition that stands directly in a namespace or class."""
 
-    scope: Scope
+    scope: ScopeName
     start: int
     head_end: int
     """Where its braces open, or its end if it has none."""
@@ -59,22 +65,24 @@ class Item(Struct, frozen=True):
     """The words in the `template <...>` of the classes around it."""
 
 
-class _Frame(Struct, frozen=True):
-    scope: Scope = ()
+class _OpenScope(Struct, frozen=True):
+    scope: ScopeName = ()
     generic: tuple[str, ...] = ()
 
 
 class _State(Struct):
-    frames: tuple[_Frame, ...] = (_Frame(),)
+    frames: tuple[_OpenScope, ...] = (_OpenScope(),)
     start: int = 0
     head_end: int = 0
     braces: int = 0
     parentheses: int = 0
 
 
-class Outline:
-    def __init__(self, source: Source) -> None:
-        self.code = _without_directives(source)
+class FileOutline:
+    """Tells which stretches of a file are worth tokenizing, by following its brackets."""
+
+    def __init__(self, file: ScannedFile) -> None:
+        self.code = _without_directives(file)
         self.items: list[Item] = []
         self._classes: list[tuple[str, Item]] = []
         self._state = _State()
@@ -103,7 +111,7 @@ class Outline:
         return names
 
     @cached_property
-    def used_namespaces(self) -> list[tuple[Scope, Scope]]:
+    def used_namespaces(self) -> list[tuple[ScopeName, ScopeName]]:
         """For each `using namespace`, where it stands and what it names."""
         matches = (
             (item, _USING_NAMESPACE.search(self.code, item.start, item.head_end)) for item in self.items
@@ -145,13 +153,13 @@ class Outline:
             parts = [part.split() for part in match[2].split("::")] if named else []
             names = [words[-1] for words in parts if words and words[0] != "inline"]
             self._finish(state.start + match.start())
-            frame = _Frame((*outer.scope, *names), outer.generic)
+            frame = _OpenScope((*outer.scope, *names), outer.generic)
         elif len(head) < _MAX_HEAD and (name := _class_name(head)):
             item = Item(outer.scope, state.start, end - 1, end - 1)
             self._classes.append((name, item))
             self._finish(end - 1)
             generic = WORD.findall(" ".join(_TEMPLATE_HEAD.findall(head)))
-            frame = _Frame((*outer.scope, name), (*outer.generic, *generic))
+            frame = _OpenScope((*outer.scope, name), (*outer.generic, *generic))
         else:
             return False
         state.start, state.frames = end, (*state.frames, frame)
@@ -191,22 +199,22 @@ class Outline:
             self._state = _State(before.frames, state.start)
 
 
-def _without_directives(source: Source) -> str:
-    code = source.code.translate(_CONTROLS) if re.search("[\1-\4]", source.code) else source.code
+def _without_directives(file: ScannedFile) -> str:
+    code = file.code.translate(_CONTROLS) if re.search("[\1-\4]", file.code) else file.code
     parts: list[str] = []
     position = 0
-    for directive in source.directives:
+    for directive in file.directives:
         parts += (
             code[position : directive.start],
-            _marker(source, directive).ljust(directive.end - directive.start),
+            _marker(file, directive).ljust(directive.end - directive.start),
         )
         position = directive.end
     return "".join((*parts, code[position:]))
 
 
-def _marker(source: Source, directive: Directive) -> str:
+def _marker(file: ScannedFile, directive: Directive) -> str:
     if directive.name in OPENING_DIRECTIVES:
-        return _IF_NEVER if source.operand(directive).strip() in ("0", "false") else _IF
+        return _IF_NEVER if file.operand(directive).strip() in ("0", "false") else _IF
     if directive.name in ALTERNATIVE_DIRECTIVES:
         return _ELSE
     return _ENDIF if directive.name == "endif" else ""

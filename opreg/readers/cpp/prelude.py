@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from opreg.readers.cpp.source import Source
+from opreg.readers.cpp.scanning import ScannedFile
 
 # The reader knows what these do, so they are never expanded, whoever defines them.
 BLOCK_MACROS = {
@@ -53,5 +53,5 @@ _AUTOCAST_DEVICES = ("CPU", "CUDA", "MAIA", "MPS", "MTIA", "PRIVATEUSEONE", "XPU
 
 
 @cache
-def prelude() -> Source:
-    return Source(PATH, _COMMON + "".join(map(_AUTOCAST.format, _AUTOCAST_DEVICES)))
+def prelude() -> ScannedFile:
+    return ScannedFile(PATH, _COMMON + "".join(map(_AUTOCAST.format, _AUTOCAST_DEVICES)))

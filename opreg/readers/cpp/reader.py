@@ -10,15 +10,15 @@ from opreg.diagnostics import Location
 from opreg.index.provider import Provider
 from opreg.model.declarations import NotRead, Reading
 from opreg.readers.cpp import includes
-from opreg.readers.cpp.findings import Findings
+from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.frames import Frame
 from opreg.readers.cpp.interpreter import Interpreter
-from opreg.readers.cpp.lookup import Names, Place, outline_of
-from opreg.readers.cpp.outline import Item, Outline
+from opreg.readers.cpp.lookup import LookupContext, SymbolTable, outline_of
+from opreg.readers.cpp.outline import FileOutline, Item
 from opreg.readers.cpp.prelude import KNOWN_MACROS
-from opreg.readers.cpp.source import Source
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
-from opreg.readers.cpp.unit import SEED, Budget, Unit
+from opreg.readers.cpp.translation_unit import LIBRARY_WORD, Budget, TranslationUnit
 from opreg.source.text import UnreadableFileError
 
 MAX_DECLARATION = 2 << 20
@@ -32,51 +32,51 @@ _REGISTERS = re.compile(r"\.\s*(?:impl|def)\s*\(")
 
 def read_file(path: str, provider: Provider, defines: Mapping[str, str | None]) -> Reading:
     try:
-        source = includes.load(provider, path)
+        file = includes.load(provider, path)
     except UnreadableFileError as error:
         return Reading(not_read=(NotRead(location=Location(path), reason=error.message, help=error.help),))
-    findings = Findings()
+    collector = Collector()
     leads: list[str] = []
     try:
-        if _JINJA.search(source.code):
-            findings.not_read.update(dict.fromkeys(_template_blocks(source)))
+        if _JINJA.search(file.code):
+            collector.not_read.update(dict.fromkeys(_template_blocks(file)))
         else:
-            unit = Unit(source, provider, defines, Budget())
-            leads = sorted(unit.leading_macros.intersection(source.macro_names))
-            _read_items(unit, findings)
+            unit = TranslationUnit(file, provider, defines, Budget())
+            leads = sorted(unit.library_macros.intersection(file.macro_names))
+            _read_items(unit, collector)
     except (OverLimitError, RecursionError) as error:
         reason = str(error) if isinstance(error, OverLimitError) else "its code is nested too deep"
-        findings.not_read[
+        collector.not_read[
             NotRead(location=Location(path), reason=f"the file is not fully read: {reason}")
         ] = None
     return Reading(
-        declarations=tuple(findings.declarations),
-        not_read=tuple(findings.not_read),
-        comments=tuple(source.comments()),
+        declarations=tuple(collector.declarations),
+        not_read=tuple(collector.not_read),
+        comments=tuple(file.comments()),
         leads=tuple(leads),
     )
 
 
-def _template_blocks(source: Source) -> list[NotRead]:
+def _template_blocks(file: ScannedFile) -> list[NotRead]:
     reason = "this is a Jinja template, and only the code that it generates can be read"
     blocks = (
-        _BLOCK_NAMESPACE.match(source.code, seed.start()) or seed for seed in SEED.finditer(source.code)
+        _BLOCK_NAMESPACE.match(file.code, word.start()) or word for word in LIBRARY_WORD.finditer(file.code)
     )
     return [
         NotRead(
-            location=source.location(*block.span()),
+            location=file.location(*block.span()),
             reason=reason,
             namespace=block[1] if block.groups() else None,
         )
         for block in blocks
-    ] or [NotRead(location=Location(source.path), reason=reason)]
+    ] or [NotRead(location=Location(file.path), reason=reason)]
 
 
-def _read_items(unit: Unit, findings: Findings) -> None:
-    source = unit.main.source
-    outline, names = outline_of(unit, source), Names(unit)
-    frame = Frame(Place(names, (), ()), source.path, ChainMap())
-    flow = Interpreter(findings).flow
+def _read_items(unit: TranslationUnit, collector: Collector) -> None:
+    file = unit.main.file
+    outline, symbols = outline_of(unit, file), SymbolTable(unit)
+    frame = Frame(LookupContext(symbols, (), ()), file.path, ChainMap())
+    flow = Interpreter(collector).flow
     for item in outline.items:
         try:
             if _may_register(item, outline, frame):
@@ -84,25 +84,25 @@ def _read_items(unit: Unit, findings: Findings) -> None:
                     raise NotUnderstoodError(
                         f"this declaration is longer than {MAX_DECLARATION:,} characters"
                     )
-                place = Place(names, names.scope(item.scope), ())
+                context = LookupContext(symbols, symbols.scope(item.scope), ())
                 flow.run_whole(
                     unit.tokens(unit.main, item.start, item.end),
-                    replace(frame, place=place, exits=[], skips=[]),
+                    replace(frame, context=context, exits=[], skips=[]),
                 )
         except NotUnderstoodError as error:
-            location = source.location(item.start, item.head_end)
-            findings.not_read[NotRead(location=location, reason=str(error), help=error.help)] = None
+            location = file.location(item.start, item.head_end)
+            collector.not_read[NotRead(location=location, reason=str(error), help=error.help)] = None
 
 
-def _may_register(item: Item, outline: Outline, frame: Frame) -> bool:
-    unit = frame.place.names.unit
+def _may_register(item: Item, outline: FileOutline, frame: Frame) -> bool:
+    unit = frame.unit
     code = outline.code[item.start : item.end]
-    if SEED.search(code):
+    if LIBRARY_WORD.search(code):
         return True
     for macro in _MACRO_CALL.findall(outline.head(item)):
         if macro not in unit.history and macro not in KNOWN_MACROS:
             unit.borrow(macro)
             if macro not in unit.history and _REGISTERS.search(code):
                 return True
-    words = (*unit.leading_macros, *frame.variables)
+    words = (*unit.library_macros, *frame.variables)
     return any(word in code and re.search(rf"\b{re.escape(word)}\b", code) for word in words)

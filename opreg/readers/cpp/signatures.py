@@ -6,9 +6,9 @@ from itertools import pairwise
 from msgspec import Struct
 
 from opreg.diagnostics import Location
-from opreg.readers.cpp.lookup import Declared, Place
+from opreg.readers.cpp.lookup import Declared, LookupContext
 from opreg.readers.cpp.tokens import (
-    Name,
+    QualifiedName,
     Token,
     Tokens,
     closing,
@@ -80,66 +80,68 @@ class FunctionType(Struct, frozen=True):
 
 
 class Callee(Struct, frozen=True):
+    """The function behind a kernel."""
+
     location: Location
     type: FunctionType | None
 
 
-def find_function(name: Name, use: Token, place: Place, depth: int = 0) -> Callee | None:
+def find_function(name: QualifiedName, use: Token, context: LookupContext, depth: int = 0) -> Callee | None:
     """The function of that name. It has a type only if all its declarations that can be active agree."""
     callees = []
-    for declared in place.find(name, use):
+    for declared in context.find(name, use):
         if declared.kind == "function":
             callees.append(
-                Callee(span(declared.token, declared.token), _declared_type(declared, name, place))
+                Callee(span(declared.token, declared.token), _declared_type(declared, name, context))
             )
         elif declared.kind == "using" and depth < MAX_ALIAS_DEPTH and (target := name_at(aliased(declared))):
-            instance = Name(target.parts, target.absolute, name.arguments, target.end)
+            instance = QualifiedName(target.parts, target.absolute, name.arguments, target.end)
             before = declared.head[0]
-            callee = find_function(instance, before, place.of(declared), depth + 1)
+            callee = find_function(instance, before, context.of(declared), depth + 1)
             callees.append(callee or Callee(span(declared.token, declared.token), None))
     if not callees:
         return None
     # The declaration in the file that registers it is the one that a user expects to be shown.
-    here = use.written.segment.source.path
+    here = use.written.segment.file.path
     shown = next((callee for callee in reversed(callees) if callee.location.path == here), callees[0])
     return shown if len({callee.type for callee in callees}) == 1 else Callee(shown.location, None)
 
 
-def function_type(result: Tokens, tail: Tokens, place: Place, bindings: Bindings) -> FunctionType:
+def function_type(result: Tokens, tail: Tokens, context: LookupContext, bindings: Bindings) -> FunctionType:
     """`tail` starts with the parameter list, and may go on with `-> result`."""
     end = closing(tail, 0)
     written = [_without_attributes(p[: find(p, "=")]) for p in split(tail[1:end])]
-    parameters = [read_type(parameter, place, bindings) for parameter in written]
+    parameters = [read_type(parameter, context, bindings) for parameter in written]
     if (arrow := find(tail, "->")) is not None:
         result = tail[arrow + 1 : find(tail, "{", ";")]
     return FunctionType(
-        read_type(result, place, bindings),
+        read_type(result, context, bindings),
         () if parameters == [VOID] else tuple(p.decayed if p and not p.suffix else p for p in parameters),
     )
 
 
-def pointer_type(tokens: Tokens, place: Place, depth: int = 0) -> FunctionType | None:
+def pointer_type(tokens: Tokens, context: LookupContext, depth: int = 0) -> FunctionType | None:
     """The function type in `R (*)(A, B)`, `R(A, B)` or an alias of either."""
     if (opener := find(tokens, "(")) is not None:
         skipped = closing(tokens, opener) + 1 if text_at(tokens, opener + 1) == "*" else opener
         if text_at(tokens, skipped) != "(" or text_at(tokens, opener - 1) == "decltype":
             return None
-        return function_type(tokens[:opener], tokens[skipped:], place, {})
+        return function_type(tokens[:opener], tokens[skipped:], context, {})
     name = name_at(tokens)
-    found = place.find(name, tokens[0]) if name and depth < MAX_ALIAS_DEPTH else []
+    found = context.find(name, tokens[0]) if name and depth < MAX_ALIAS_DEPTH else []
     if len(found) != 1 or found[0].kind != "alias":
         return None
-    there = place.of(found[0])
+    there = context.of(found[0])
     return pointer_type(there.expanded(aliased(found[0])) or (), there, depth + 1)
 
 
-def _declared_type(declared: Declared, use: Name, place: Place) -> FunctionType | None:
-    head, there = declared.head, place.of(declared)
+def _declared_type(declared: Declared, use: QualifiedName, context: LookupContext) -> FunctionType | None:
+    head, there = declared.head, context.of(declared)
     name = name_at(head, declared.index)
     template, result = _split_template(head[: declared.index])
     if name is None or (template is None and use.arguments is not None):
         return None
-    if place.names.may_be_hidden(declared, use, place):
+    if context.symbols.may_be_hidden(declared, use, context):
         return None
     tail = there.expanded(head[name.end :])
     expanded_result = there.expanded(_after_macro_calls(result), _result_type)
@@ -151,7 +153,7 @@ def _declared_type(declared: Declared, use: Name, place: Place) -> FunctionType 
         argument = next(supplied, ())
         words = [token.text for token in parameter[: find(parameter, "=")]]
         if words and words[0] in ("typename", "class", "template"):
-            bindings[words[-1]] = None if "..." in words else read_type(argument, place, {})
+            bindings[words[-1]] = None if "..." in words else read_type(argument, context, {})
     return function_type(expanded_result, tail, there, bindings)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Container, Iterator
 from msgspec import Struct
 
 from opreg.model.conditions import Condition
-from opreg.readers.cpp.branches import Arm, chain, is_active
+from opreg.readers.cpp.arms import Arm, chain
+from opreg.readers.cpp.branches import is_active
 from opreg.readers.cpp.tokens import (
     CLOSERS,
     OPENERS,
@@ -100,7 +101,7 @@ def bodies(tokens: Tokens) -> Iterator[tuple[int, int]]:
         index += 1
 
 
-def folded(tokens: Tokens) -> list[Token]:
+def collapse_bodies(tokens: Tokens) -> list[Token]:
     """With one token for each body, whose statements have macros and `#if`s of their own."""
     result: list[Token] = []
     position = 0
@@ -108,14 +109,16 @@ def folded(tokens: Tokens) -> list[Token]:
         brace = tokens[start]
         result += tokens[position : start + 1]
         result.append(
-            Token("...", brace.start, brace.end, brace.segment, brace.call, folded=tokens[start + 1 : end])
+            Token("...", brace.start, brace.end, brace.segment, brace.call, collapsed=tokens[start + 1 : end])
         )
         position = end
     return [*result, *tokens[position:]]
 
 
-def unfolded(tokens: Tokens) -> list[Token]:
-    return [inner for token in tokens for inner in (token.folded if token.folded is not None else (token,))]
+def restore_bodies(tokens: Tokens) -> list[Token]:
+    return [
+        inner for token in tokens for inner in (token.collapsed if token.collapsed is not None else (token,))
+    ]
 
 
 def balanced(tokens: Tokens, given: Condition) -> Tokens:

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from opreg.diagnostics import Location
-
-if TYPE_CHECKING:
-    from opreg.readers.cpp.branches import Arm
-    from opreg.readers.cpp.source import Source
+from opreg.readers.cpp.arms import Arm
+from opreg.readers.cpp.scanning import ScannedFile
 
 MAX_TOKENS = 500_000
 """In one declaration or directive."""
@@ -45,10 +42,10 @@ class OverLimitError(Exception):
 class Segment(Struct, eq=False):
     """The code between two directives, in one inclusion of a file."""
 
-    source: "Source"
+    file: ScannedFile
     start: int
     end: int
-    arm: "Arm | None" = None
+    arm: Arm | None = None
     clock: int = 0
     """How many macro definitions of the translation unit precede it."""
     included_at: Location | None = None
@@ -56,17 +53,19 @@ class Segment(Struct, eq=False):
 
 
 class Token(Struct, eq=False):
+    """`start` and `end` are offsets in the file of its segment, also if a macro's body holds it."""
+
     text: str
     start: int
     end: int
     segment: Segment
     call: "tuple[Token, Token] | None" = None
     """The first and last token of the outermost macro call, if a macro's body holds this token."""
-    pieces: tuple[str, ...] = ()
+    pasted_from: tuple[str, ...] = ()
     """What `##` made it from."""
     inert: bool = False
     """It named a macro within that macro's own expansion, and is never expanded again."""
-    folded: "Tokens | None" = None
+    collapsed: "Tokens | None" = None
     """The statements that it stands for while the code around them is expanded."""
 
     @property
@@ -87,8 +86,8 @@ Tokens = Sequence[Token]
 
 
 def tokenize(segment: Segment, start: int, end: int) -> list[Token]:
-    text = segment.source.text
-    spans = list(map(re.Match.span, islice(_TOKEN.finditer(segment.source.code, start, end), MAX_TOKENS + 1)))
+    text = segment.file.text
+    spans = list(map(re.Match.span, islice(_TOKEN.finditer(segment.file.code, start, end), MAX_TOKENS + 1)))
     if len(spans) > MAX_TOKENS:
         raise OverLimitError(f"a declaration or directive has more than {MAX_TOKENS:,} tokens")
     return [Token(text[left:right], left, right, segment) for left, right in spans]
@@ -97,9 +96,9 @@ def tokenize(segment: Segment, start: int, end: int) -> list[Token]:
 def span(first: Token, last: Token) -> Location:
     """Where the user wrote the code from `first` to `last`."""
     first, last = first.written, last.call[1] if last.call else last
-    source = first.segment.source
-    in_order = last.segment.source is source and last.end > first.start
-    return source.location(first.start, last.end if in_order else first.end)
+    file = first.segment.file
+    in_order = last.segment.file is file and last.end > first.start
+    return file.location(first.start, last.end if in_order else first.end)
 
 
 def text_at(tokens: Tokens, index: int) -> str:
@@ -183,7 +182,7 @@ def split(tokens: Tokens, separator: str = ",") -> list[Tokens]:
     return [tokens[left + 1 : right] for left, right in pairwise(cuts)] if tokens else []
 
 
-class Name(Struct, frozen=True):
+class QualifiedName(Struct, frozen=True):
     """A qualified name, such as `acme::pack<4>`."""
 
     parts: tuple[str, ...]
@@ -198,7 +197,7 @@ class Name(Struct, frozen=True):
         return self.parts[-1]
 
 
-def name_at(tokens: Tokens, index: int = 0) -> Name | None:
+def name_at(tokens: Tokens, index: int = 0) -> QualifiedName | None:
     absolute = text_at(tokens, index) == "::"
     index += absolute
     parts: list[str] = []
@@ -209,7 +208,7 @@ def name_at(tokens: Tokens, index: int = 0) -> Name | None:
         if text_at(tokens, index) == "<" and (end := closing_angle(tokens, index)):
             index, arguments = end + 1, split(tokens[index + 1 : end])
         if text_at(tokens, index) != "::":
-            return Name(tuple(parts), absolute, arguments, index)
+            return QualifiedName(tuple(parts), absolute, arguments, index)
         index += 1
     return None
 
@@ -217,7 +216,7 @@ def name_at(tokens: Tokens, index: int = 0) -> Name | None:
 class Call(Struct, frozen=True):
     """`name(arguments)` or `name{arguments}`."""
 
-    name: Name
+    name: QualifiedName
     arguments: list[Tokens]
     first: Token
     last: Token

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location
+from opreg.keys import names
 from opreg.readers.cpp.frames import MAX_NESTING, Bound, Frame
 from opreg.readers.cpp.tokens import (
     TORCH_NAMESPACES,
@@ -30,13 +31,13 @@ _UNCHANGED_BY = frozenset(
     | {"move", "ref", "string", "string_view"}
 )
 _KEY_ALIASES = {
-    "Autocast": "AutocastCUDA",
-    "CPUTensorId": "CPU",
-    "CUDATensorId": "CUDA",
+    names.AUTOCAST_PREFIX: names.AUTOCAST_PREFIX + names.CUDA,
+    "CPUTensorId": names.CPU,
+    "CUDATensorId": names.CUDA,
     "CatchAll": None,
-    "DefaultBackend": "CompositeExplicitAutograd",
-    "Undefined": None,
-} | {f"PrivateUse{n}_PreAutograd": f"AutogradPrivateUse{n}" for n in "123"}
+    "DefaultBackend": names.COMPOSITE_EXPLICIT,
+    names.UNDEFINED: None,
+} | {f"PrivateUse{n}_PreAutograd": f"{names.AUTOGRAD}PrivateUse{n}" for n in "123"}
 _KEY_CONSTANT = re.compile(r"k(Autograd|CPU|CUDA|HIP|HPU|IPU|Lazy|MAIA|MPS|MTIA|Meta|PrivateUse1|XLA|XPU)")
 _TEMPLATE_FIELD = re.compile(r"\{\{|\{%|\$\{|@\w+@")
 _LONGEST_ACRONYM = 4
@@ -49,6 +50,8 @@ class Text(Struct, frozen=True):
 
 
 class Key(Struct, frozen=True):
+    """A dispatch key, or none, and where it is written."""
+
     name: str | None = None
     at: Location | None = None
 
@@ -56,7 +59,7 @@ class Key(Struct, frozen=True):
 def resolved(tokens: Tokens, frame: Frame) -> tuple[Tokens, Frame]:
     """The expression behind parentheses, variables and calls that change nothing."""
     for _ in range(MAX_NESTING):
-        frame.place.names.unit.budget.spend(4)
+        frame.unit.budget.spend(4)
         if not tokens or tokens[0].is_string:
             return tokens, frame
         call = call_at(tokens)
@@ -80,16 +83,16 @@ def _variable(tokens: Tokens, frame: Frame) -> Bound | None:
     if len(tokens) == 1 and name.last in frame.variables:
         value = frame.value(name.last)
         return value if isinstance(value, Bound) and not value.changed else None
-    found = frame.place.find(name, tokens[0])
+    found = frame.context.find(name, tokens[0])
     if len(found) != 1 or found[0].kind != "variable":
         return None
     head, index = found[0].head, found[0].index
     start = find(head[index:], "=", "{")
     if start is None or find(head[:index], "const", "constexpr") is None:
         return None
-    there = frame.place.of(found[0])
+    there = frame.context.of(found[0])
     initializer = there.expanded(head[index + start + (head[index + start].text == "=") : find(head, ";")])
-    outside = replace(frame, place=there, variables=type(frame.variables)())
+    outside = replace(frame, context=there, variables=type(frame.variables)())
     return Bound(initializer, outside) if initializer else None
 
 
@@ -134,7 +137,7 @@ def key_named(name: str, frame: Frame, at: Location | None) -> Key:
     """The key that `DispatchKey::name` is."""
     if looks_like_macro(name) and (len(name) > _LONGEST_ACRONYM or "_" in name) and "TESTING" not in name:
         reason = f"the dispatch key `{name}` is a macro whose value only the build knows"
-        raise NotUnderstoodError(reason, help=setting(name, frame.path, "CUDA"))
+        raise NotUnderstoodError(reason, help=setting(name, frame.path, names.CUDA))
     return Key(_KEY_ALIASES.get(name, name), at)
 
 
@@ -171,9 +174,9 @@ def elements(tokens: Tokens, frame: Frame) -> list[Bound] | None:
 
 def tags(tokens: Tokens, frame: Frame) -> tuple[str, ...]:
     members = elements(tokens, frame)
-    names = [name_at(resolved(member.tokens, member.frame)[0]) for member in members or ()]
-    found = tuple(name.last for name in names if name and name.parts[-2:-1] == ("Tag",))
-    if members is None or len(found) < len(names):
+    written = [name_at(resolved(member.tokens, member.frame)[0]) for member in members or ()]
+    found = tuple(name.last for name in written if name and name.parts[-2:-1] == ("Tag",))
+    if members is None or len(found) < len(written):
         raise NotUnderstoodError(f"the tags {quoted(tokens)} are not constants")
     return found
 

@@ -80,8 +80,9 @@ def project(tmp_path, monkeypatch):
     root.mkdir()
     monkeypatch.chdir(root)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(cpp, "TRIGGER_WORDS", ("SEED",))
+    monkeypatch.setattr(python, "SEEDS", ("SEED",))
     for language in (cpp, python):
-        monkeypatch.setattr(language, "SEEDS", ("SEED",))
         monkeypatch.setattr(language, "read", project.reader)
     return project
 

@@ -8,7 +8,7 @@ from tests.readers.memory_provider import MemoryProvider
 def read_project(project, defines=None):
     """`project` is the text of ops.cpp, or texts by path."""
     files = {"ops.cpp": project} if isinstance(project, str) else project
-    provider, words, readings = MemoryProvider(files), set(cpp.SEEDS), {}
+    provider, words, readings = MemoryProvider(files), set(cpp.TRIGGER_WORDS), {}
     while words:
         chosen = [path for path in files if path not in readings and any(w in files[path] for w in words)]
         readings |= {path: cpp.read(path, provider, defines or {}) for path in chosen}

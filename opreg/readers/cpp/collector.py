@@ -6,7 +6,9 @@ from opreg.readers.cpp.frames import Frame
 from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens
 
 
-class Findings:
+class Collector:
+    """The declarations found so far, and the code that was not understood."""
+
     def __init__(self) -> None:
         self.declarations: list[Declaration] = []
         self.not_read: dict[NotRead, None] = {}

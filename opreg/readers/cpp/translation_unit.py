@@ -11,13 +11,20 @@ from opreg.diagnostics import Location
 from opreg.index.provider import Provider
 from opreg.model.conditions import Condition, Formula
 from opreg.readers.cpp import includes
-from opreg.readers.cpp.branches import MAX_ARMS, MAX_IF_DEPTH, Arm, active_tokens, chain
-from opreg.readers.cpp.formulas import Formulas
-from opreg.readers.cpp.macros import Definition, Expansion, History, Macro, macro_at
+from opreg.readers.cpp.arms import MAX_ARMS, MAX_IF_DEPTH, Arm, chain
+from opreg.readers.cpp.branches import active_tokens
+from opreg.readers.cpp.if_tests import IfTests
+from opreg.readers.cpp.macros import Expansion, Macro, MacroDefinition, MacroHistory, macro_at
 from opreg.readers.cpp.prelude import KNOWN_MACROS, prelude
-from opreg.readers.cpp.seeds import LIBRARY_SEEDS
-from opreg.readers.cpp.source import ALTERNATIVE_DIRECTIVES, OPENING_DIRECTIVES, WORD, Directive, Source
+from opreg.readers.cpp.scanning import (
+    ALTERNATIVE_DIRECTIVES,
+    OPENING_DIRECTIVES,
+    WORD,
+    Directive,
+    ScannedFile,
+)
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError, Segment, Token, Tokens, tokenize
+from opreg.readers.cpp.trigger_words import LIBRARY_WORDS
 
 MAX_INCLUDE_DEPTH = 64
 MAX_REPEATS = 4
@@ -28,11 +35,13 @@ MAX_STEPS = 500_000
 UNREAD_INCLUDE = "#include"
 """The text of a token that stands for a file that could not be included."""
 
-SEED = re.compile("|".join(LIBRARY_SEEDS))
+LIBRARY_WORD = re.compile("|".join(LIBRARY_WORDS))
 _INCLUDED_NAME = re.compile(r'\s*(?:"([^"\n]+)"|<([^>\n]+)>)')
 
 
 class Budget:
+    """The steps that are left for reading one file."""
+
     def __init__(self) -> None:
         self._left = MAX_STEPS
 
@@ -45,30 +54,32 @@ class Budget:
 class Inclusion(Struct, eq=False):
     """One pass over a file."""
 
-    source: Source
+    file: ScannedFile
     arm: Arm | None
     segments: list[Segment] = []
     included: "dict[Segment, Inclusion | None]" = {}
     """What the `#include` after a segment brought in, or None if that could not be read."""
 
 
-class Unit:
+class TranslationUnit:
+    """Follows all directives once, and records the macros and `#if` arms. Code is tokenized on demand."""
+
     def __init__(
-        self, source: Source, provider: Provider, defines: Mapping[str, str | None], budget: Budget
+        self, file: ScannedFile, provider: Provider, defines: Mapping[str, str | None], budget: Budget
     ) -> None:
         self.provider = provider
         self.defines = defines
         self.budget = budget
-        self.history: History = {}
+        self.history: MacroHistory = {}
         self.inclusions: dict[str, list[Inclusion]] = {}
-        self._formulas = Formulas(self.history, defines, budget.spend)
+        self._if_tests = IfTests(self.history, defines, budget.spend)
         self._clock = 0
         self._follow(prelude(), None, None, ())
         self.inclusions.clear()
         for name, value in defines.items():
-            macro = None if value is None else Macro(Source("<defines>", f" {value}"), 0, len(value) + 1)
-            self.history.setdefault(name, []).append(Definition(macro))
-        self.main = self._follow(source, None, None, ())
+            macro = None if value is None else Macro(ScannedFile("<defines>", f" {value}"), 0, len(value) + 1)
+            self.history.setdefault(name, []).append(MacroDefinition(macro))
+        self.main = self._follow(file, None, None, ())
 
     def tokens(self, inclusion: Inclusion, start: int, end: int) -> list[Token]:
         """A stretch of a file, with the code that it includes."""
@@ -80,8 +91,8 @@ class Unit:
             if segment.end >= end:
                 break
             if inner := inclusion.included.get(segment):
-                self.budget.spend(len(inner.source.code) // 4)
-                tokens += self.tokens(inner, 0, len(inner.source.code))
+                self.budget.spend(len(inner.file.code) // 4)
+                tokens += self.tokens(inner, 0, len(inner.file.code))
             elif segment in inclusion.included:
                 directive = (segment.end, segments[index + 1].start, segment)
                 tokens += (Token(UNREAD_INCLUDE, *directive), Token(";", *directive))
@@ -101,32 +112,33 @@ class Unit:
         return Expansion(lookup, self.budget.spend).of(tokens)
 
     @cached_property
-    def leading_macros(self) -> set[str]:
+    def library_macros(self) -> set[str]:
         """The macros whose expansion can create a library."""
         users: dict[str, list[str]] = {}
-        pending = [name for name, macro in self._macros() if SEED.search(macro.code)]
+        pending = [name for name, macro in self._macros() if LIBRARY_WORD.search(macro.code)]
         if pending:
             for name, macro in self._macros():
                 for word in WORD.findall(macro.code):
                     users.setdefault(word, []).append(name)
-        leading: set[str] = set()
+        found: set[str] = set()
         while pending:
-            leading.add(name := pending.pop())
+            found.add(name := pending.pop())
             pending += users.pop(name, ())
-        return leading - KNOWN_MACROS
+        return found - KNOWN_MACROS
 
     def _macros(self) -> Iterator[tuple[str, Macro]]:
         return ((name, d.macro) for name, definitions in self.history.items() for d in definitions if d.macro)
 
-    def other(self, source: Source) -> "Unit":
-        return Unit(source, self.provider, self.defines, self.budget)
+    def other(self, file: ScannedFile) -> "TranslationUnit":
+        """Another file's translation unit, in the same build and on the same budget."""
+        return TranslationUnit(file, self.provider, self.defines, self.budget)
 
     def borrow(self, name: str) -> None:
         """Takes a macro from elsewhere in the project, for a header that only the build can find."""
-        sources = (includes.load_if_readable(self.provider, p) for p in self.provider.containing(name, "c++"))
-        lenders = [self.other(source) for source in sources if source and name in source.macro_names]
+        files = (includes.load_if_readable(self.provider, p) for p in self.provider.containing(name, "c++"))
+        lenders = [self.other(file) for file in files if file and name in file.macro_names]
         forms = {tuple(d.macro.spelling for d in unit.history[name] if d.macro) for unit in lenders}
-        if len(forms) > 1 and any(name in unit.leading_macros for unit in lenders):
+        if len(forms) > 1 and any(name in unit.library_macros for unit in lenders):
             raise NotUnderstoodError(f"macro `{name}` has several definitions, and none is included here")
         if len(forms) == 1:
             lender = lenders[0]
@@ -135,40 +147,40 @@ class Unit:
                 word = pending.pop()
                 definitions = [d for d in lender.history.get(word, ()) if d.macro]
                 if definitions and word not in self.history:
-                    self.history[word] = [Definition(d.macro, d.arm) for d in definitions]
+                    self.history[word] = [MacroDefinition(d.macro, d.arm) for d in definitions]
                     pending += (used for d in definitions if d.macro for used in WORD.findall(d.macro.code))
-            self.__dict__.pop("leading_macros", None)
+            self.__dict__.pop("library_macros", None)
 
     def _follow(
-        self, source: Source, arm: Arm | None, at: Location | None, stack: tuple[str, ...]
+        self, file: ScannedFile, arm: Arm | None, at: Location | None, stack: tuple[str, ...]
     ) -> Inclusion:
-        self.budget.spend(len(source.directives) + 4)
-        inclusion = Inclusion(source, arm)
-        self.inclusions.setdefault(source.path, []).append(inclusion)
+        self.budget.spend(len(file.directives) + 4)
+        inclusion = Inclusion(file, arm)
+        self.inclusions.setdefault(file.path, []).append(inclusion)
         open_arms = [arm]
         start = 0
-        for directive in source.directives:
-            segment = Segment(source, start, directive.start, open_arms[-1], self._clock, at)
+        for directive in file.directives:
+            segment = Segment(file, start, directive.start, open_arms[-1], self._clock, at)
             inclusion.segments.append(segment)
             start = directive.end
             if directive.name in ("define", "undef"):
-                self._define(source, directive, open_arms[-1])
+                self._define(file, directive, open_arms[-1])
             elif directive.name in ("include", "import"):
-                self._include(inclusion, directive, (*stack, source.path))
+                self._include(inclusion, directive, (*stack, file.path))
             else:
                 self._branch(segment, directive, open_arms)
-        inclusion.segments.append(Segment(source, start, len(source.code), open_arms[-1], self._clock, at))
+        inclusion.segments.append(Segment(file, start, len(file.code), open_arms[-1], self._clock, at))
         return inclusion
 
-    def _define(self, source: Source, directive: Directive, arm: Arm | None) -> None:
-        if name := WORD.search(source.code, directive.operand, directive.end):
-            macro = Macro(source, name.end(), directive.end) if directive.name == "define" else None
-            self.history.setdefault(name[0], []).append(Definition(macro, arm, self._clock))
+    def _define(self, file: ScannedFile, directive: Directive, arm: Arm | None) -> None:
+        if name := WORD.search(file.code, directive.operand, directive.end):
+            macro = Macro(file, name.end(), directive.end) if directive.name == "define" else None
+            self.history.setdefault(name[0], []).append(MacroDefinition(macro, arm, self._clock))
             self._clock += 1
 
     def _branch(self, before: Segment, directive: Directive, open_arms: list[Arm | None]) -> None:
         current = open_arms[-1]
-        if directive is before.source.include_guard:
+        if directive is before.file.include_guard:
             open_arms.append(current)
         elif directive.name in OPENING_DIRECTIVES:
             if len(chain(current)) >= MAX_IF_DEPTH:
@@ -186,28 +198,28 @@ class Unit:
         self, before: Segment, directive: Directive, parent: Arm | None, earlier: tuple[Arm, ...]
     ) -> Arm:
         test = partial(self._test, before, directive, parent)
-        return Arm(parent, earlier, test, partial(before.source.describe, directive))
+        return Arm(parent, earlier, test, partial(before.file.describe, directive))
 
     def _test(self, before: Segment, directive: Directive, parent: Arm | None) -> Formula:
         self.budget.spend(directive.end - directive.operand)
         tokens = tokenize(before, directive.operand, directive.end)
-        return self._formulas.test(directive.name, tokens, parent, before.clock)
+        return self._if_tests.test(directive.name, tokens, parent, before.clock)
 
     def _include(self, into: Inclusion, directive: Directive, stack: tuple[str, ...]) -> None:
         before = into.segments[-1]
-        source = self._included_source(into.source, directive)
-        if source and source.included_once:
-            earlier = self.inclusions.get(source.path, [])
+        file = self._included_file(into.file, directive)
+        if file and file.included_once:
+            earlier = self.inclusions.get(file.path, [])
             if len(earlier) > MAX_REPEATS or any(e.arm in (None, *chain(before.arm)) for e in earlier):
                 return
-        if source is None or source.path in stack or len(stack) > MAX_INCLUDE_DEPTH:
+        if file is None or file.path in stack or len(stack) > MAX_INCLUDE_DEPTH:
             into.included[before] = None
             return
-        at = before.included_at or into.source.location(directive.start, directive.end)
-        into.included[before] = self._follow(source, before.arm, at, stack)
+        at = before.included_at or into.file.location(directive.start, directive.end)
+        into.included[before] = self._follow(file, before.arm, at, stack)
 
-    def _included_source(self, includer: Source, directive: Directive) -> Source | None:
-        def find() -> Source | None:
+    def _included_file(self, includer: ScannedFile, directive: Directive) -> ScannedFile | None:
+        def find() -> ScannedFile | None:
             name = _INCLUDED_NAME.match(includer.text, directive.operand, directive.end)
             if name is None:
                 return None

@@ -1,14 +1,13 @@
 """One file as the preprocessor first sees it: comments, literals and directives, but no tokens yet."""
 
 import re
-from bisect import bisect_right
 from functools import cached_property
-from itertools import accumulate
 
 from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.model.declarations import Comment
+from opreg.source.lines import LineIndex
 
 OPENING_DIRECTIVES = frozenset({"if", "ifdef", "ifndef"})
 ALTERNATIVE_DIRECTIVES = frozenset({"elif", "elifdef", "elifndef", "else"})
@@ -33,10 +32,13 @@ class Directive(Struct, frozen=True):
     end: int
 
 
-class Source:
+class ScannedFile:
+    """A file's text and directives. One is shared by all translation units that include the file."""
+
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
+        self.location = LineIndex(path, text).location
         self.code = _COMMENT_OR_LITERAL.sub(_blanked, text)
         """The text with blanks for comments and the insides of literals, so offsets are the same."""
         self.directives = [
@@ -51,17 +53,6 @@ class Source:
         code = self.operand(directive).rstrip()
         text = " ".join([f"#{directive.name}", *code.replace("\\", " ").split()])
         return text, self.location(directive.start, directive.operand + len(code))
-
-    def location(self, start: int, end: int) -> Location:
-        return Location(self.path, *self._position(start), *self._position(end))
-
-    def _position(self, offset: int) -> tuple[int, int]:
-        line = bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     @cached_property
     def macro_names(self) -> list[str]:

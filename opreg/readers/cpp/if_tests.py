@@ -16,8 +16,9 @@ from opreg.model.conditions import (
     negation,
 )
 from opreg.readers.cpp.arithmetic import Expression, Operation, evaluate, integer, parse, printed
-from opreg.readers.cpp.branches import Arm, cases, chain, within
-from opreg.readers.cpp.macros import Expansion, History, Macro, definitions_before, macro_at
+from opreg.readers.cpp.arms import Arm, chain, within
+from opreg.readers.cpp.branches import cases
+from opreg.readers.cpp.macros import Expansion, Macro, MacroHistory, definitions_before, macro_at
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, spell
 
 MAX_FORMULA_SIZE = 200
@@ -26,11 +27,11 @@ MAX_FORMULA_SIZE = 200
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 
 
-class Formulas:
+class IfTests:
     """Evaluates the tests of one translation unit."""
 
     def __init__(
-        self, history: History, defines: Mapping[str, str | None], spend: Callable[[int], None]
+        self, history: MacroHistory, defines: Mapping[str, str | None], spend: Callable[[int], None]
     ) -> None:
         self._history = history
         self._defines = defines
@@ -95,7 +96,7 @@ class Formulas:
             case str(name) if name.isidentifier():
                 return all_of([self._defined(name, parent, clock), self._fact(name)])
             case Operation(symbol, (left, right)) if symbol in _MIRRORED:
-                return self._comparison(symbol, _folded(left), _folded(right))
+                return self._comparison(symbol, _constant_folded(left), _constant_folded(right))
         return self._fact(expression)
 
     def _comparison(self, symbol: str, left: Expression, right: Expression) -> Formula:
@@ -114,7 +115,7 @@ class Formulas:
         return fact if symbol == plain else negation(fact)
 
     def _fact(self, expression: Expression) -> Fact | bool:
-        if isinstance(constant := _folded(expression), int):
+        if isinstance(constant := _constant_folded(expression), int):
             return bool(constant)
         setting = evaluate(expression, self._configured_value)
         return Fact("macro", printed(expression), None if setting is None else bool(setting))
@@ -126,6 +127,6 @@ class Formulas:
         return 0 if value is None else integer(value.strip("() "))
 
 
-def _folded(expression: Expression) -> Expression:
+def _constant_folded(expression: Expression) -> Expression:
     constant = evaluate(expression, lambda name: None)
     return expression if constant is None else constant
