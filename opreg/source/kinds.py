@@ -8,7 +8,7 @@ from typing import Literal
 Language = Literal["c++", "python"]
 Kind = Literal["c++", "python", "yaml"]
 
-_CPP_SUFFIXES = "cpp cc cxx c++ cu hip mm sycl h hh hpp hxx h++ cuh inc inl ipp tpp"
+_CPP_SUFFIXES = "cpp cc cxx c++ cppm ccm cxxm c++m ixx cu hip mm sycl h hh hpp hxx h++ cuh inc inl ipp tpp"
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_CPP_SUFFIXES.split(), "c++"),
     "py": "python",

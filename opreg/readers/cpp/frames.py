@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location, Origin
 from opreg.model.conditions import Condition, Guard, can_hold
 from opreg.model.declarations import LibraryDecl
-from opreg.readers.cpp import prelude
 from opreg.readers.cpp.lookup import LookupContext
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, span
 from opreg.readers.cpp.translation_unit import TranslationUnit
@@ -111,7 +110,7 @@ class Frame(Struct, frozen=True):
         location = span(anchor, anchor) if anchor.call else span(first, last)
         if location.path != self.path:
             return Origin(self.call or anchor.written.segment.included_at or location, location)
-        if anchor.call and anchor.segment.file.path != prelude.PATH:
+        if anchor.call and anchor.segment.file.exists:
             return Origin(location, anchor.segment.file.location(anchor.start, anchor.end))
         return Origin(location)
 

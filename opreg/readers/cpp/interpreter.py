@@ -25,12 +25,7 @@ from opreg.readers.cpp.tokens import (
 )
 from opreg.readers.cpp.translation_unit import UNREAD_INCLUDE
 
-# ExecuTorch has a registry of its own, which the dispatcher never sees.
-_CREATES = re.compile("(?<!EXECU)TORCH_LIBRARY|^RegisterOperators$")
-_CREATION = re.compile(
-    r"\b(?!EXECU)\w*?TORCH_LIBRARY\w*+(?=\()"
-    r"|\bRegisterOperators\b|Library::(?:DEF|FRAGMENT|IMPL)\b"
-)
+# Macros that are not defined in the project, and whose names tell that they register nothing.
 _REGISTERS_NOTHING = re.compile("ASSERT|CHECK|LOG(?:_|$)|WARN|UNUSED|DIAGNOSTIC|PRAGMA")
 _PYTHON_BINDINGS = re.compile("PYBIND|NB_MODULE|PYTHON_MODULE")
 _LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
@@ -181,22 +176,28 @@ def _refuse_if_registering(outline: Tokens, frame: Frame) -> None:
     first = text_at(outline, 0)
     named = [token.text for token in outline]
     in_signature = not frame.in_function and any(token.collapsed is not None for token in outline)
-    if not in_signature and _uses_library(outline, frame, 0) and not spell(outline).startswith("(void)"):
+    if not in_signature and _uses_library(outline, frame, 0) and named[:3] != ["(", "void", ")"]:
         raise NotUnderstoodError(f"{quoted(outline)} uses a library in a way that is not understood")
     if first == "extern" and "(" not in named and not _LIBRARY_WORDS.isdisjoint(named):
         raise NotUnderstoodError("other files can register through this library")
-    if creator := _CREATION.search(spell(outline)):
-        raise NotUnderstoodError(f"this use of `{creator[0]}` is not understood")
+    if creator := libraries.creator_in(outline):
+        raise NotUnderstoodError(f"this use of `{creator}` is not understood")
     if looks_like_macro(first) and text_at(outline, 1) in ("(", "") and not _REGISTERS_NOTHING.search(first):
-        body = (
-            spell(syntax.restore_bodies(outline))
-            if in_signature and not _PYTHON_BINDINGS.search(first)
-            else ""
-        )
-        if frame.library or '.impl("' in body or re.search(r'\.def\("[^"]*\(', body):
+        has_body = in_signature and not _PYTHON_BINDINGS.search(first)
+        if frame.library or (has_body and _looks_like_registering(syntax.restore_bodies(outline))):
             raise NotUnderstoodError(
                 f"macro `{first}` may register operators, and its definition was not found"
             )
+
+
+def _looks_like_registering(tokens: Tokens) -> bool:
+    """Whether it has `.impl("...")`, or a `.def("...")` that is given a schema, unlike pybind11's."""
+    for index, token in enumerate(tokens):
+        if token.is_string and index >= 3:
+            method = spell(tokens[index - 3 : index])
+            if method == ".impl(" or (method == ".def(" and "(" in token.text):
+                return True
+    return False
 
 
 def _library(tokens: Tokens, frame: Frame) -> LibraryObject | None:
@@ -214,7 +215,9 @@ def _matters(tokens: Tokens, frame: Frame) -> bool:
 
 def _creates(tokens: Tokens) -> bool:
     return any(
-        _CREATES.search(token.text) or (token.text in _LIBRARY_WORDS and text_at(tokens, index + 1) != "&")
+        libraries.is_library_macro(token.text)
+        or token.text == "RegisterOperators"
+        or (token.text in _LIBRARY_WORDS and text_at(tokens, index + 1) != "&")
         for index, token in enumerate(tokens)
     )
 
@@ -246,8 +249,11 @@ def _receiver(tokens: Tokens) -> str | None:
 def _ends_with_function(name: str, declaration: Tokens, frame: Frame) -> bool:
     if frame.body is None or declaration[0].text == name or find(declaration, "static", "new") is not None:
         return False
-    code = spell(frame.body)
-    return f"return {name};" not in code and f"move({name})" not in code
+    texts = [token.text for token in frame.body]
+    around = (texts[max(index - 2, 0) : index + 2] for index, text in enumerate(texts) if text == name)
+    return not any(
+        words[1:] == ["return", name, ";"] or words == ["move", "(", name, ")"] for words in around
+    )
 
 
 def _parameters_before(tokens: Tokens, brace: int) -> Tokens:

@@ -9,7 +9,14 @@ from opreg.dispatcher.kernels import Convention, Kernel
 from opreg.model.declarations import Function
 from opreg.readers.cpp import values
 from opreg.readers.cpp.frames import MAX_NESTING, Frame
-from opreg.readers.cpp.signatures import Callee, FunctionType, find_function, function_type, pointer_type
+from opreg.readers.cpp.signatures import (
+    Callee,
+    FunctionType,
+    callee_at,
+    find_function,
+    function_type,
+    pointer_type,
+)
 from opreg.readers.cpp.syntax import Lambda, lambda_of, parameter_names, statements
 from opreg.readers.cpp.tokens import (
     Call,
@@ -116,7 +123,10 @@ class KernelReader:
             cpp_signature=callee.type.spelling() if signature and not self._stable else None,
         )
         refused = callee.type.refused(stable=self._stable)
-        return KernelArgument(kernel, Function(location=callee.location, refused_types=refused))
+        return KernelArgument(
+            kernel,
+            Function(location=callee.location, parameters_at=callee.parameters_at, refused_types=refused),
+        )
 
 
 def _seen(callee: Callee | None) -> Function | None:
@@ -128,11 +138,12 @@ def _callee(tokens: Tokens, frame: Frame) -> tuple[str, Callee | None]:
     if text_at(tokens, 0) in ("&", "+"):
         tokens, frame = values.resolved(tokens[1:], frame)
     if closure := lambda_of(tokens):
-        return "lambda", Callee(span(tokens[0], tokens[0]), _lambda_type(closure, frame))
+        return "lambda", callee_at(span(tokens[0], tokens[0]), closure.tail, _lambda_type(closure, frame))
     if cast := _cast(tokens):
         name, callee = _callee(*values.resolved(cast[1], frame))
         target, there = values.resolved(cast[0], frame)
-        if chosen := pointer_type(target, there.context):
+        chosen = pointer_type(target, there.context)
+        if chosen and (callee is None or callee.type != chosen):
             callee = Callee(callee.location if callee else span(tokens[0], tokens[-1]), chosen)
         return name, callee
     name_only = name_at(tokens)

@@ -28,7 +28,6 @@ LIBRARY_CLASSES = ("Library", "StableLibrary")
 
 _INITIALIZERS = ("TorchLibraryInit", "StableTorchLibraryInit")
 _MAKERS = {"MAKE_TORCH_LIBRARY": "DEF", "MAKE_TORCH_LIBRARY_IMPL": "IMPL"}
-_KIND = re.compile(r"(?:Library|Kind)::(DEF|FRAGMENT|IMPL)$")
 _BUILD_MACRO = re.compile(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+")
 _EXTENSION_NAME = "TORCH_EXTENSION_NAME"
 _CONSTRUCTOR_ARGUMENTS = 5
@@ -52,12 +51,37 @@ def construction(tokens: Tokens) -> Call | None:
             end = closing(tokens, index)
             arguments = split(tokens[index + 1 : end])
             expected = _CONSTRUCTOR_ARGUMENTS + (not types.isdisjoint(_INITIALIZERS))
-            complete = len(arguments) == expected and (typed or _KIND.search(spell(arguments[0])))
+            complete = len(arguments) == expected and (typed or _kind(arguments[0]))
             if complete or before.text in _MAKERS:
                 return Call(
                     QualifiedName((before.text,), False, None, index), arguments, before, tokens[end], end + 1
                 )
     return None
+
+
+def _kind(tokens: Tokens) -> str | None:
+    """`DEF` for `torch::Library::DEF`, and so on."""
+    match [token.text for token in tokens[-3:]]:
+        case ["Library" | "StableLibrary" | "Kind", "::", "DEF" | "FRAGMENT" | "IMPL" as kind]:
+            return kind
+    return None
+
+
+def creator_in(tokens: Tokens) -> str | None:
+    """The first thing in the tokens that makes a library, if there is any."""
+    for index, token in enumerate(tokens):
+        if token.text == "RegisterOperators" or (
+            is_library_macro(token.text) and text_at(tokens, index + 1) == "("
+        ):
+            return token.text
+        if token.text in LIBRARY_CLASSES and (kind := _kind(tokens[index : index + 3])):
+            return f"Library::{kind}"
+    return None
+
+
+def is_library_macro(name: str) -> bool:
+    """Whether it is named like `TORCH_LIBRARY`. ExecuTorch's fills another registry than the dispatcher."""
+    return "TORCH_LIBRARY" in name and "EXECUTORCH_LIBRARY" not in name
 
 
 def filler(call: Call) -> Tokens | None:
@@ -71,13 +95,13 @@ def filler(call: Call) -> Tokens | None:
 def from_object(call: Call, frame: Frame, collector: Collector) -> LibraryObject:
     if call.name.last in _MAKERS:
         return _from_macro(call, _MAKERS[call.name.last], call.arguments, frame, collector)
-    written = spell(values.resolved(call.arguments[0], frame)[0])
-    if not (kind := _KIND.search(written)):
+    written = values.resolved(call.arguments[0], frame)[0]
+    if not (kind := _kind(written)):
         raise NotUnderstoodError(f"the kind of library {quoted(call.arguments[0])} is not a constant")
     namespace = values.text(call.arguments[-4], frame, "the namespace").value
-    declaration = _declaration(call, kind[1], namespace, values.key(call.arguments[-3], frame), None, frame)
+    declaration = _declaration(call, kind, namespace, values.key(call.arguments[-3], frame), None, frame)
     collector.declarations.append(declaration)
-    return LibraryObject(declaration, stable="StableLibrary" in written)
+    return LibraryObject(declaration, stable=any(token.text == "StableLibrary" for token in written))
 
 
 def _from_macro(
@@ -101,12 +125,12 @@ def _from_macro(
 def _placeholder(name: Token, call: Call, frame: Frame) -> str | None:
     """The part of a namespace that is a macro of the build."""
     unit = frame.unit
-    for piece in name.pasted_from or (name.text,):
-        expected = piece == _EXTENSION_NAME or (call.first.call and _BUILD_MACRO.fullmatch(piece))
-        if (expected and piece not in unit.defines) or (
-            piece in unit.history and not name.inert and not name.pasted_from
+    for part in dict.fromkeys(token.text for token in name.before_pasting()):
+        expected = part == _EXTENSION_NAME or (call.first.call and _BUILD_MACRO.fullmatch(part))
+        if (expected and part not in unit.defines) or (
+            part in unit.history and not name.inert and not name.pasted
         ):
-            return piece
+            return part
     return None
 
 

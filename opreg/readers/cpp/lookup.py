@@ -1,6 +1,5 @@
 """Finds what a name refers to, by C++'s rules of scope, in a translation unit."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -11,13 +10,14 @@ from opreg.readers.cpp.arms import Arm, within
 from opreg.readers.cpp.branches import cases
 from opreg.readers.cpp.outline import FileOutline, Item, Kind, ScopeName
 from opreg.readers.cpp.prelude import KNOWN_MACROS
-from opreg.readers.cpp.scanning import WORD, ScannedFile
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
     QualifiedName,
     Token,
     Tokens,
     find,
+    looks_like_macro,
     name_at,
     outermost,
     text_at,
@@ -26,8 +26,6 @@ from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
 
 MAX_NAMESAKES = 500
 """A name with more declarations than this is not looked up."""
-
-_MACRO_CALL = re.compile(r"\b([A-Z_][A-Z0-9_]{2,}+)\s*+\(([^()]*+)\)")
 
 
 class Declared(Struct, frozen=True, eq=False):
@@ -114,14 +112,13 @@ class SymbolTable:
         nearer = {context.scope[:depth] for depth in range(len(declared.scope) + 1, len(context.scope) + 1)}
         if not nearer or len(name.parts) > 1:
             return False
-        outline = outline_of(self.unit, self.unit.main.file)
-        heads = (outline.head(item) for item in outline.items if item.scope in nearer)
-        calls = (call for head in heads if name.last in head for call in _MACRO_CALL.findall(head))
+        main = self.unit.main
+        outline = outline_of(self.unit, main.file)
+        items = (item for item in outline.items if item.scope in nearer and name.last in outline.head(item))
         return any(
-            macro not in self.unit.library_macros
-            and macro not in KNOWN_MACROS
-            and name.last in WORD.findall(text)
-            for macro, text in calls
+            macro not in self.unit.library_macros and macro not in KNOWN_MACROS
+            for item in items
+            for macro in _macros_given(name.last, self.unit.tokens(main, item.start, item.head_end))
         )
 
     def may_be_inherited(self, declared: Declared, name: QualifiedName, context: LookupContext) -> bool:
@@ -185,6 +182,18 @@ class SymbolTable:
         except NotUnderstoodError:
             return None
         return None if index is None else Declared(kind, scope, item, inclusion, head, index)
+
+
+def _macros_given(name: str, tokens: Tokens) -> Iterator[str]:
+    """The macros that are called with `name` directly among their arguments."""
+    callees: list[str] = []
+    for index, token in enumerate(tokens):
+        if token.text == "(":
+            callees.append(text_at(tokens, index - 1))
+        elif token.text == ")":
+            del callees[-1:]
+        elif token.text == name and callees and looks_like_macro(callees[-1]):
+            yield callees[-1]
 
 
 def _last_index(head: Tokens, name: str, kind: Kind) -> int | None:

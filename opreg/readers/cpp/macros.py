@@ -10,6 +10,7 @@ from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
 from opreg.readers.cpp.branches import is_active
 from opreg.readers.cpp.scanning import ScannedFile
+from opreg.readers.cpp.strings import stringized
 from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, text_at, tokenize
 
 MAX_EXPANSION = 100_000
@@ -208,7 +209,8 @@ class _Substitution:
     def _operand(self, body: Tokens, index: int) -> tuple[list[Token], int]:
         token, following = body[index], text_at(body, index + 1)
         if token.text == "#" and following in self._arguments:
-            return [self._made(token, _stringified(self._arguments[following]))], index + 2
+            argument = self._arguments[following]
+            return [replace(self._made(token, stringized(argument)), stringized=argument)], index + 2
         if token.text == "__VA_OPT__" and following == "(" and self._rest:
             end = _closing_parenthesis(body, index + 1)
             return self.of(body[index + 2 : end]) if self._argument(self._rest) else [], end + 1
@@ -224,13 +226,12 @@ class _Substitution:
         return self._expanded[name]
 
     def _paste(self, left: Token, right: Token) -> Token:
-        pasted_from = (*(left.pasted_from or (left.text,)), *(right.pasted_from or (right.text,)))
-        return self._made(left, left.text + right.text, tuple(dict.fromkeys(pasted_from)))
+        return replace(self._made(left, left.text + right.text), pasted=(left, right))
 
-    def _made(self, at: Token, text: str, pasted_from: tuple[str, ...] = ()) -> Token:
+    def _made(self, at: Token, text: str) -> Token:
         if len(text) > MAX_TOKEN_LENGTH:
             raise NotUnderstoodError(f"a macro makes a token of more than {MAX_TOKEN_LENGTH:,} characters")
-        return Token(text, at.start, at.end, at.segment, self._call, pasted_from)
+        return Token(text, at.start, at.end, at.segment, self._call)
 
 
 def _closing_parenthesis(tokens: Tokens, opener: int) -> int:
@@ -240,11 +241,3 @@ def _closing_parenthesis(tokens: Tokens, opener: int) -> int:
         if depth == 0:
             return index
     return len(tokens)
-
-
-def _stringified(tokens: Tokens) -> str:
-    parts = []
-    for index, token in enumerate(tokens):
-        spaced = index and token.segment.file.code[token.start - 1].isspace()
-        parts.append(" " * spaced + token.text.replace("\\", "\\\\").replace('"', '\\"'))
-    return f'"{"".join(parts)}"'

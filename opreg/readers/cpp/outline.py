@@ -33,7 +33,7 @@ _ATTRIBUTE = re.compile(
     r"\[\[[^][]*\]\]|\b(?:alignas|__attribute__|__declspec|__align__)\s*\([^;{}]{0,99}?\)+"
 )
 _NAMESPACE = re.compile(r"\b(inline\s++)?namespace\b([\w\s:]{0,999}+)$")
-_LINKAGE = re.compile(r'\bextern\s*+" *+"\s*+$')
+_TRANSPARENT_BLOCK = re.compile(r'\b(?:extern\s*+" *+"|export)\s*+$')
 _CLASS = re.compile(
     r"\b(?:class|struct|union)\s[\w\s:]{0,200}?\b(?!final\b)(\w++)\s*+(?:<[^;{}]{0,999}>\s*+)?"
     r"(?:final\s*+)?(?::(?!:)[^;{}]{0,999}+)?$"
@@ -148,7 +148,7 @@ class FileOutline:
         outer = state.frames[-1]
         if len(state.frames) > MAX_SCOPE_DEPTH:
             return False
-        if match := _NAMESPACE.search(head) or _LINKAGE.search(head):
+        if match := _NAMESPACE.search(head) or _TRANSPARENT_BLOCK.search(head):
             named = match.re is _NAMESPACE and not match[1]
             parts = [part.split() for part in match[2].split("::")] if named else []
             names = [words[-1] for words in parts if words and words[0] != "inline"]

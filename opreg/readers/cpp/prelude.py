@@ -22,7 +22,6 @@ KNOWN_MACROS = frozenset(
         "TORCH_SELECTIVE_SCHEMA",
     }
 )
-PATH = "<PyTorch>"
 
 _COMMON = """
 #define __cplusplus __cplusplus
@@ -54,4 +53,4 @@ _AUTOCAST_DEVICES = ("CPU", "CUDA", "MAIA", "MPS", "MTIA", "PRIVATEUSEONE", "XPU
 
 @cache
 def prelude() -> ScannedFile:
-    return ScannedFile(PATH, _COMMON + "".join(map(_AUTOCAST.format, _AUTOCAST_DEVICES)))
+    return ScannedFile("<PyTorch>", _COMMON + "".join(map(_AUTOCAST.format, _AUTOCAST_DEVICES)), exists=False)

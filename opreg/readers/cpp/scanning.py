@@ -19,7 +19,12 @@ _COMMENT_OR_LITERAL = re.compile(
     r"|'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'",
     re.DOTALL,
 )
-_DIRECTIVE = re.compile(r"\n[ \t\f]*+#[ \t]*(\w*)((?:[^\n\\]++|\\[ \t]*+\n?)*+)")
+# `import "ops.h";` brings in a header's macros and declarations, as `#include` does.
+_DIRECTIVE = re.compile(
+    r'\n[ \t\f]*+(#[ \t]*|(?=import[ \t]*+[<"][^\n(;]*+;))(\w*)((?:[^\n\\]++|\\[ \t]*+\n?)*+)'
+)
+# Before a declaration of a module, the word changes nothing that the reader asks about.
+_EXPORT = re.compile(r"export(?<!\wexport)(?=\s++[\w\[:])")
 _GUARD_TEST = re.compile(r"ifndef\s+(\w+)\s*|if\s*!\s*defined[\s(]+(\w+)[\s)]*")
 _ADDRESSED = re.compile(r"opreg:[^\n]*")
 
@@ -35,14 +40,16 @@ class Directive(Struct, frozen=True):
 class ScannedFile:
     """A file's text and directives. One is shared by all translation units that include the file."""
 
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, *, exists: bool = True) -> None:
         self.path = path
+        self.exists = exists
+        """False for the macros of PyTorch and of the build, which no file of the project holds."""
         self.text = text
         self.location = LineIndex(path, text).location
-        self.code = _COMMENT_OR_LITERAL.sub(_blanked, text)
-        """The text with blanks for comments and the insides of literals, so offsets are the same."""
+        self.code = _EXPORT.sub("      ", _COMMENT_OR_LITERAL.sub(_blanked, text))
+        """The text with blanks for comments, the insides of literals and `export`. Offsets are the same."""
         self.directives = [
-            Directive(match[1], self.code.index("#", match.start()), match.start(2) - 1, match.end() - 1)
+            Directive(match[2], match.start(1) - 1, match.start(3) - 1, match.end() - 1)
             for match in _DIRECTIVE.finditer("\n" + self.code)
         ]
 

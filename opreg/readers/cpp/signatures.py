@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.readers.cpp.lookup import Declared, LookupContext
+from opreg.readers.cpp.syntax import parameters
 from opreg.readers.cpp.tokens import (
     QualifiedName,
     Token,
@@ -84,6 +85,17 @@ class Callee(Struct, frozen=True):
 
     location: Location
     type: FunctionType | None
+    parameters_at: tuple[Location, ...] = ()
+    """Where the parameters that stand for the schema's arguments are declared."""
+
+
+def callee_at(location: Location, tail: Tokens, declared: FunctionType | None) -> Callee:
+    """`tail` starts with the parameter list from which the type was read."""
+    if declared is None:
+        return Callee(location, None)
+    written = [parameter[: find(parameter, "=")] for parameter in parameters(tail)]
+    spans = [span(each[0], each[-1]) if each else location for each in written[: len(declared.parameters)]]
+    return Callee(location, declared, tuple(spans[declared.with_keyset :]))
 
 
 def find_function(name: QualifiedName, use: Token, context: LookupContext, depth: int = 0) -> Callee | None:
@@ -91,9 +103,7 @@ def find_function(name: QualifiedName, use: Token, context: LookupContext, depth
     callees = []
     for declared in context.find(name, use):
         if declared.kind == "function":
-            callees.append(
-                Callee(span(declared.token, declared.token), _declared_type(declared, name, context))
-            )
+            callees.append(_declared_callee(declared, name, context))
         elif declared.kind == "using" and depth < MAX_ALIAS_DEPTH and (target := name_at(aliased(declared))):
             instance = QualifiedName(target.parts, target.absolute, name.arguments, target.end)
             before = declared.head[0]
@@ -111,12 +121,12 @@ def function_type(result: Tokens, tail: Tokens, context: LookupContext, bindings
     """`tail` starts with the parameter list, and may go on with `-> result`."""
     end = closing(tail, 0)
     written = [_without_attributes(p[: find(p, "=")]) for p in split(tail[1:end])]
-    parameters = [read_type(parameter, context, bindings) for parameter in written]
+    types = [read_type(parameter, context, bindings) for parameter in written]
     if (arrow := find(tail, "->")) is not None:
         result = tail[arrow + 1 : find(tail, "{", ";")]
     return FunctionType(
         read_type(result, context, bindings),
-        () if parameters == [VOID] else tuple(p.decayed if p and not p.suffix else p for p in parameters),
+        () if types == [VOID] else tuple(p.decayed if p and not p.suffix else p for p in types),
     )
 
 
@@ -135,18 +145,19 @@ def pointer_type(tokens: Tokens, context: LookupContext, depth: int = 0) -> Func
     return pointer_type(there.expanded(aliased(found[0])) or (), there, depth + 1)
 
 
-def _declared_type(declared: Declared, use: QualifiedName, context: LookupContext) -> FunctionType | None:
+def _declared_callee(declared: Declared, use: QualifiedName, context: LookupContext) -> Callee:
     head, there = declared.head, context.of(declared)
+    untyped = Callee(span(declared.token, declared.token), None)
     name = name_at(head, declared.index)
     template, result = _split_template(head[: declared.index])
     if name is None or (template is None and use.arguments is not None):
-        return None
+        return untyped
     if context.symbols.may_be_hidden(declared, use, context):
-        return None
+        return untyped
     tail = there.expanded(head[name.end :])
     expanded_result = there.expanded(_after_macro_calls(result), _result_type)
     if not tail or tail[0].text != "(" or expanded_result is None:
-        return None
+        return untyped
     bindings: dict[str, Type | None] = dict.fromkeys(declared.item.generic)
     supplied = iter(use.arguments or ())
     for parameter in template or ():
@@ -154,7 +165,7 @@ def _declared_type(declared: Declared, use: QualifiedName, context: LookupContex
         words = [token.text for token in parameter[: find(parameter, "=")]]
         if words and words[0] in ("typename", "class", "template"):
             bindings[words[-1]] = None if "..." in words else read_type(argument, context, {})
-    return function_type(expanded_result, tail, there, bindings)
+    return callee_at(untyped.location, tail, function_type(expanded_result, tail, there, bindings))
 
 
 def _split_template(tokens: Tokens) -> tuple[list[Tokens] | None, Tokens]:

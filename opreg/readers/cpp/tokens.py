@@ -21,8 +21,6 @@ _TOKEN = re.compile(
     r"""(?:u8|[uUL])?R?"[ ]*+"|'[ ]*+'|[^\W\d]\w*|\.?\d(?:[eEpP][+-]|'?\w|\.)*"""
     r"|::|->|\#\#|&&|\|\||\.\.\.|[-+<>=!]=|[^\s\\]"
 )
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|[0-7]{1,3}|.)", re.DOTALL)
-_SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "a": "\a", "b": "\b", "f": "\f", "v": "\v", "\n": ""}
 
 
 class NotUnderstoodError(Exception):
@@ -61,8 +59,10 @@ class Token(Struct, eq=False):
     segment: Segment
     call: "tuple[Token, Token] | None" = None
     """The first and last token of the outermost macro call, if a macro's body holds this token."""
-    pasted_from: tuple[str, ...] = ()
+    pasted: "tuple[Token, Token] | None" = None
     """What `##` made it from."""
+    stringized: "Tokens | None" = None
+    """What `#` made it from."""
     inert: bool = False
     """It named a macro within that macro's own expansion, and is never expanded again."""
     collapsed: "Tokens | None" = None
@@ -80,6 +80,16 @@ class Token(Struct, eq=False):
     def written(self) -> "Token":
         """Itself, or the name in the macro call that produced it."""
         return self.call[0] if self.call else self
+
+    def before_pasting(self) -> "Iterator[Token]":
+        """Itself, or all the tokens that `##` joined to make it."""
+        pending = [self]
+        while pending:
+            token = pending.pop()
+            if token.pasted:
+                pending += reversed(token.pasted)
+            else:
+                yield token
 
 
 Tokens = Sequence[Token]
@@ -242,19 +252,3 @@ def method_calls(tokens: Tokens, index: int) -> list[Call] | None:
         calls.append(call)
         index = call.end
     return calls
-
-
-def string_value(token: Token) -> str:
-    prefix, _, body = token.text[:-1].partition('"')
-    if prefix.endswith("R"):
-        return body[body.find("(") + 1 : body.rfind(")")]
-    return _ESCAPE.sub(_unescape, body)
-
-
-def _unescape(match: re.Match[str]) -> str:
-    escape = match[1]
-    if escape[0] in "01234567":
-        return chr(int(escape, 8))
-    if len(escape) > 1:
-        return chr(int(escape[1:], 16)).encode(errors="replace").decode()
-    return _SIMPLE_ESCAPES.get(escape, escape)

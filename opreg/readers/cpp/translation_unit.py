@@ -77,7 +77,11 @@ class TranslationUnit:
         self._follow(prelude(), None, None, ())
         self.inclusions.clear()
         for name, value in defines.items():
-            macro = None if value is None else Macro(ScannedFile("<defines>", f" {value}"), 0, len(value) + 1)
+            macro = (
+                None
+                if value is None
+                else Macro(ScannedFile("<defines>", f" {value}", exists=False), 0, len(value) + 1)
+            )
             self.history.setdefault(name, []).append(MacroDefinition(macro))
         self.main = self._follow(file, None, None, ())
 

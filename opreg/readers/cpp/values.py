@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location
 from opreg.keys import names
 from opreg.readers.cpp.frames import MAX_NESTING, Bound, Frame
+from opreg.readers.cpp.strings import pieces_of, value_of
 from opreg.readers.cpp.tokens import (
     TORCH_NAMESPACES,
     NotUnderstoodError,
@@ -20,9 +21,9 @@ from opreg.readers.cpp.tokens import (
     quoted,
     spell,
     split,
-    string_value,
     text_at,
 )
+from opreg.source.literals import Piece, Pieces
 
 MAX_TEXT = 1 << 20
 
@@ -44,9 +45,18 @@ _LONGEST_ACRONYM = 4
 
 
 class Text(Struct, frozen=True):
+    """A constant string, and where its parts are written."""
+
     value: str
-    at: Location | None = None
-    """Where it starts, if the file holds it letter for letter."""
+    pieces: Pieces = ()
+
+    def location_in(self, path: str) -> Location | None:
+        """Where it stands, if one line of that file holds it letter for letter, outside any macro."""
+        if len(self.pieces) != 1:
+            return None
+        piece = self.pieces[0]
+        is_whole = (piece.offset, piece.end) == (0, len(self.value))
+        return piece.location if is_whole and piece.location.path == path and not piece.in_macro else None
 
 
 class Key(Struct, frozen=True):
@@ -110,14 +120,12 @@ def _text(tokens: Tokens, frame: Frame, depth: int) -> Text | None:
     if not tokens or depth > MAX_NESTING:
         return None
     if all(token.is_string for token in tokens):
-        value = "".join(map(string_value, tokens))
-        at = frame.exact_location(tokens[0]) if tokens[0].text == f'"{value}"' else None
-        return Text(value, at and Location(at.path, at.line, at.column + 1, at.end_line, at.end_column - 1))
+        literal = Text(value_of(tokens), pieces_of(tokens))
+        frame.unit.budget.spend(len(literal.pieces))
+        return literal
     terms = split(tokens, "+")
     if len(terms) > 1:
-        texts = [_text(term, frame, depth + 1) for term in terms]
-        joined = "".join(part.value for part in texts if part)
-        return Text(joined) if all(texts) and len(joined) <= MAX_TEXT else None
+        return _concatenated([_text(term, frame, depth + 1) for term in terms])
     if spell(tokens[-4:]) in (".c_str()", ".data()"):
         return _text(tokens[:-4], frame, depth + 1)
     if tokens[0].text == "{" and tokens[-1].text == "}":
@@ -131,6 +139,16 @@ def _text(tokens: Tokens, frame: Frame, depth: int) -> Text | None:
         number = spell(resolved(call.arguments[0], frame)[0])
         return Text(number) if re.fullmatch("0|[1-9][0-9]*", number) else None
     return None
+
+
+def _concatenated(texts: list[Text | None]) -> Text | None:
+    value, pieces = "", list[Piece]()
+    for part in texts:
+        if part is None or len(value) + len(part.value) > MAX_TEXT:
+            return None
+        pieces += (replace(piece, offset=piece.offset + len(value)) for piece in part.pieces)
+        value += part.value
+    return Text(value, tuple(pieces))
 
 
 def key_named(name: str, frame: Frame, at: Location | None) -> Key:
@@ -148,7 +166,7 @@ def key(tokens: Tokens, frame: Frame) -> Key:
     if spell(inner) in ("{}", "nullptr"):
         return Key()
     if len(inner) == 1 and inner[0].is_string:
-        return Key(string_value(inner[0]), there.exact_location(inner[0]))
+        return Key(value_of(inner), there.exact_location(inner[0]))
     name = name_at(inner)
     if name and name.end == len(inner):
         at = there.exact_location(inner[-1])
