@@ -4,12 +4,15 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from opreg.analysis.project import Project, Request
+from opreg.analysis.core import Analysis
+from opreg.analysis.inputs import REPORT_IT, InternalError
+from opreg.analysis.request import Request
 from opreg.diagnostics import Diagnostic, InputError
 from opreg.dispatcher import dumps
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.situation import situation_of
 from opreg.query.trace import Trace, trace_call
+from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
     from opreg.query.coverage.backend import BackendCoverage
@@ -25,9 +28,13 @@ def load(
     """A new dispatcher: a PyTorch version, with these files and folders registered on top.
 
     `torch` is a version or the path of a snapshot; `builtins=False` keeps only its keys and rules. What
-    PyTorch would refuse is left out; `lint_files` reports it. Raises `InputError` for an unreadable input.
+    PyTorch would refuse is left out; `lint_files` reports it. Raises `InputError` for an unreadable input,
+    and for one that opreg itself fails on.
     """
-    return _project(inputs, torch, builtins, target).dispatcher
+    analysis = _analysis(inputs, torch, builtins, target)
+    dispatcher = analysis.dispatcher
+    _refuse_if_any(analysis.internal_errors)
+    return dispatcher
 
 
 def lint_files(
@@ -45,7 +52,7 @@ def lint_files(
     checks the configured sources, else the current folder. Raises `InputError` where the command exits 2.
     """
     from opreg.analysis.lint_settings import LintFlags
-    from opreg.analysis.linting import Linter
+    from opreg.analysis.linting import lint
 
     request = Request(
         inputs=tuple(os.fspath(path) for path in inputs),
@@ -58,7 +65,9 @@ def lint_files(
         ignore=tuple(_several(ignore)),
         against=None if against is None else os.fspath(against),
     )
-    return Linter(Project(request, default_inputs=(".",)), flags).report().diagnostics
+    report = lint(Analysis(request, default_inputs=(".",)), flags)
+    _refuse_if_any(report.internal_errors)
+    return report.diagnostics
 
 
 def dispatch(
@@ -118,8 +127,10 @@ def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":
     from opreg.query.diff.compare import compare
 
     request = Request(torch=_base(torch))
-    first, second = open_pair(os.fspath(old), os.fspath(new), request)
-    return compare(side_of(first), side_of(second))
+    first, second = open_pair(FileStore(), os.fspath(old), os.fspath(new), request, Analysis)
+    sides = side_of(first), side_of(second)
+    _refuse_if_any([*first.internal_errors, *second.internal_errors])
+    return compare(*sides)
 
 
 def why(
@@ -128,16 +139,24 @@ def why(
     """PyTorch's errors and warnings in `text`, explained as by `opreg why`; empty if none is recognised."""
     from opreg.query.why.explain import explain
 
-    project = _project(inputs, torch, True, target)
-    return explain(text, project.base, project.loaded if inputs else None)[0]
+    analysis = _analysis(inputs, torch, True, target)
+    _refuse_if_any(analysis.internal_errors)
+    return explain(text, analysis.base, analysis.loaded if inputs else None)[0]
 
 
-def _project(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: str | None) -> Project:
+def _analysis(
+    inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: str | None
+) -> Analysis:
     base = _base(torch)
     request = Request(
         inputs=tuple(os.fspath(path) for path in inputs), torch=base, builtins=builtins, target=target
     )
-    return Project(request, use_configured_sources=False)
+    return Analysis(request, use_configured_sources=False)
+
+
+def _refuse_if_any(errors: Sequence[InternalError]) -> None:
+    if errors:
+        raise InputError("; ".join(map(str, errors)), help=REPORT_IT)
 
 
 def _base(torch: StrPath | None) -> str | None:

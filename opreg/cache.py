@@ -5,6 +5,7 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -22,6 +23,9 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 _MAX_ENTRIES = 1000
 _MAX_BYTES = 512 * 2**20
 _CHECKSUM_BYTES = 4
+_TIDYING_SECONDS = 60
+
+_next_tidying: dict[Path, float] = {}
 
 
 def digest(content: bytes) -> str:
@@ -46,8 +50,20 @@ def store(key: object, value: object) -> None:
         path = _entry_path(key)
         payload = msgspec.msgpack.encode(value)
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, _checksum(payload) + payload)
-        _drop_unused(path.parent)
+        # The checksum finds out an entry that a loss of power has cut short.
+        write_atomically(path, _checksum(payload) + payload, durable=False)
+        if time.monotonic() >= _next_tidying.get(path.parent, 0):
+            _next_tidying[path.parent] = time.monotonic() + _TIDYING_SECONDS
+            _drop_unused(path.parent)
+
+
+def kept(key: object, shape: type[T], compute: Callable[[], T]) -> T:
+    """`compute()`, unless it is in the cache."""
+    value = fetch(key, shape)
+    if value is None:
+        value = compute()
+        store(key, value)
+    return value
 
 
 def _checksum(payload: bytes | memoryview) -> bytes:

@@ -11,6 +11,7 @@ import pytest
 
 import opreg
 from opreg.project.config import find_config
+from opreg.source.store import FileStore
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,7 +63,9 @@ def test_python_runs(page, checkout):
 def test_configuration_is_accepted(page, write):
     for block in blocks(page, "toml"):
         write("pyproject.toml", block)
-        assert find_config().path
+        assert find_config(
+            FileStore(),
+        ).path
 
 
 def test_the_registry_format_loads_without_a_fault(write, opreg_cli):

@@ -6,8 +6,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from opreg.analysis.bases import bundled_versions
-from opreg.analysis.project import Project, Request
+from opreg.analysis.core import Analysis
+from opreg.analysis.request import Request
 from opreg.dispatcher.contexts import CONTEXTS
+from opreg.source.store import FileStore
 from opreg_cli.session import Session
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -37,7 +39,7 @@ def _continuing(typed: str, words: list[str]) -> list[str]:
     return [word for word in matches if word.isprintable()]
 
 
-def _project(context: click.Context) -> Project:
+def _analysis(context: click.Context) -> Analysis:
     given = context.params
     request = Request(
         inputs=tuple(given.get("inputs") or ()),
@@ -47,13 +49,13 @@ def _project(context: click.Context) -> Project:
         config=given.get("config"),
     )
     session = context.find_object(Session) or Session()
-    return session.project(session.or_loaded(request))
+    return session.analyse(session.or_loaded(request))
 
 
 @_completer()
 def operators(context: click.Context, typed: str) -> Iterable[str]:
     """Full names, bare ones, and the spellings of `torch.ops`; the inputs' own first."""
-    dispatcher = _project(context).dispatcher
+    dispatcher = _analysis(context).dispatcher
     names = [*dispatcher.changed_names(), *dispatcher.operator_names()]
     bare = [name.partition("::")[2] for name in names] if typed else []
     dotted = [name.replace("::", ".") for name in names] if "." in typed else []
@@ -62,17 +64,17 @@ def operators(context: click.Context, typed: str) -> Iterable[str]:
 
 @_completer()
 def namespaces(context: click.Context, typed: str) -> Iterable[str]:
-    return (name.partition("::")[0] for name in _project(context).dispatcher.operator_names())
+    return (name.partition("::")[0] for name in _analysis(context).dispatcher.operator_names())
 
 
 @_completer()
 def tags(context: click.Context, typed: str) -> Iterable[str]:
-    return _project(context).base.rules.tags
+    return _analysis(context).base.rules.tags
 
 
 @_completer(",")
 def keys(context: click.Context, typed: str) -> Iterable[str]:
-    model = _project(context).base.keys
+    model = _analysis(context).base.keys
     return sorted([*model.slots, *model.aliases])
 
 
@@ -80,7 +82,7 @@ def keys(context: click.Context, typed: str) -> Iterable[str]:
 def tensor_kinds(context: click.Context, typed: str) -> Iterable[str]:
     from opreg.dispatcher.tensor_kinds import LAYOUTS, TRAITS
 
-    devices = [backend.lower() for backend in _project(context).base.key_data.backends]
+    devices = [backend.lower() for backend in _analysis(context).base.key_data.backends]
     prefixes = [word for word in (*LAYOUTS, *TRAITS) if typed or word in ("sparse", "nested", "fake")]
     return [*devices, *(f"{prefix}-{device}" for prefix in prefixes for device in devices)]
 
@@ -101,7 +103,7 @@ def selectors(context: click.Context, typed: str) -> Iterable[str]:
 def targets(context: click.Context, typed: str) -> Iterable[str]:
     from opreg.project.config import find_config
 
-    return find_config(context.params.get("config")).targets
+    return find_config(FileStore(), context.params.get("config")).targets
 
 
 def versions(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
+from opreg.analysis.inputs import REPORT_IT
 from opreg.diagnostics import OpregError, did_you_mean
 from opreg_cli import commands, output
 from opreg_cli.session import Session
@@ -56,6 +57,16 @@ def cli() -> None:
 
 def run(arguments: Sequence[str], session: Session, group: click.Group = cli) -> int:
     """Runs one command line, and returns its exit status."""
+    status = _run(arguments, session, group)
+    errors = session.take_internal_errors()
+    if not errors or status == INTERRUPTED:
+        return status
+    for each in errors:
+        output.error(str(each), REPORT_IT if each is errors[-1] else None)
+    return UNANSWERED
+
+
+def _run(arguments: Sequence[str], session: Session, group: click.Group) -> int:
     try:
         settings = session.context_settings()
         return int(group.main(list(arguments), "opreg", standalone_mode=False, **settings) or 0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg_cli import completion
 from opreg_cli.output import COLOUR_SETTING
 

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import click
 import msgspec
 
-from opreg.analysis.project import Project
+from opreg.analysis.core import Analysis
 from opreg.source.files import write_atomically
 from opreg_cli.page import Page, harmless, without_workflow_commands
 
@@ -30,9 +30,11 @@ def page(title: str | None = None) -> Iterator[Page]:
     write(result.text())
 
 
-def report(project: Project, **fields: Any) -> None:
+def report(analysis: Analysis, **fields: Any) -> None:
     """The one JSON object of a command."""
-    write_json({"version": JSON_VERSION, "torch": project.version, "inputs": project.inputs, **fields})
+    write_json(
+        {"version": JSON_VERSION, "torch": analysis.version, "inputs": analysis.inputs.paths, **fields}
+    )
 
 
 def fields_of(record: msgspec.Struct) -> dict[str, Any]:

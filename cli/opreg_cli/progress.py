@@ -1,32 +1,34 @@
-"""A progress bar that appears only once a read turns out to be long."""
+"""A line in the terminal that counts files, once a read turns out to be long."""
 
+import sys
 import time
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opreg.analysis.inputs import Progress
 
 _PATIENCE_SECONDS = 0.3
 _REFRESH_SECONDS = 0.1
 
 
-class DelayedBar:
-    def __init__(self) -> None:
-        self._next_refresh = time.monotonic() + _PATIENCE_SECONDS
-        self._bar: Any = None
+@contextmanager
+def progress_line() -> Iterator[Progress | None]:
+    due, width = time.monotonic() + _PATIENCE_SECONDS, 0
 
-    def update(self, done: int, total: int) -> None:
-        if time.monotonic() < self._next_refresh:
-            return
-        self._next_refresh = time.monotonic() + _REFRESH_SECONDS
-        if self._bar is None:
-            from rich.console import Console
-            from rich.progress import BarColumn, MofNCompleteColumn, Progress
+    def show(text: str) -> None:
+        nonlocal width
+        width = max(width, len(text))
+        sys.stderr.write(f"\r{text:{width}}\r")
+        sys.stderr.flush()
 
-            # With no thread to refresh it, reading can still fork.
-            columns = ("reading sources", BarColumn(), MofNCompleteColumn())
-            self._bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
-            self._bar.add_task("")
-            self._bar.start()
-        self._bar.update(self._bar.task_ids[0], completed=done, total=total, refresh=True)
+    def update(done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REFRESH_SECONDS
+            show(f"reading sources {done}/{total}")
 
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.stop()
+    try:
+        yield update if sys.stderr.isatty() else None
+    finally:
+        if width:
+            show("")

@@ -6,15 +6,18 @@ from opreg.diagnostics import Location
 from opreg.model.declarations import Comment
 from opreg.source.excerpts import SourceLines
 from opreg.source.kinds import kind_of
-from opreg.source.text import UnreadableFileError, decoded, read_source
+from opreg.source.store import FileStore
+from opreg.source.text import UnreadableFileError, decoded
 
 
-def comments_in(paths: Iterable[str]) -> Iterator[Comment]:
+def comments_in(store: FileStore, paths: Iterable[str]) -> Iterator[Comment]:
     """For source files that register nothing, and so have no reading: a kernel's module, or a caller."""
     for path in paths:
         language = kind_of(path)
         try:
-            if (language == "python" or language == "c++") and b"opreg:" in (content := read_source(path)):
+            if (language == "python" or language == "c++") and b"opreg:" in (
+                content := store.read_source(path)
+            ):
                 from opreg.readers.cpp.scanning import ScannedFile
                 from opreg.readers.python.source import Source as PythonSource
 

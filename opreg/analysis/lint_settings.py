@@ -1,6 +1,5 @@
 """What a lint run is to do: the flags on top of the configuration."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -12,8 +11,7 @@ from opreg.lint.catalog import all_rules
 from opreg.lint.selection import named_by, with_severity
 from opreg.project.config import Config
 from opreg.project.patterns import Patterns, parse_setting
-from opreg.project.walk import as_folder
-from opreg.source.files import shown_path
+from opreg.source.store import FileStore
 
 _NEEDS_BACKENDS = "missing-backend"
 """The opt-in rule that naming the required backends switches on."""
@@ -35,9 +33,9 @@ class LintFlags(Struct, frozen=True, kw_only=True):
 
 
 class LintSettings:
-    def __init__(self, config: Config, flags: LintFlags, keys: KeyModel) -> None:
+    def __init__(self, store: FileStore, config: Config, flags: LintFlags, keys: KeyModel) -> None:
         self.rules = all_rules()
-        self._config = config
+        self._store, self._config = store, config
         self.against = flags.against
         with self._reading("required-backends"):
             configured = tuple(map(keys.forgiving, config.required_backends))
@@ -46,15 +44,18 @@ class LintSettings:
             config.fail_on_warnings if flags.fail_on_warnings is None else flags.fail_on_warnings
         )
         baseline = flags.use_baseline and (flags.baseline or config.baseline)
-        self.baseline = shown_path(baseline) if baseline else None
+        self.baseline = store.shown(baseline) if baseline else None
         self.checked = self._selected(flags)
         """The rules that run."""
         self._ignored: list[tuple[Patterns, set[str]]] = [
-            (parse_setting(as_folder(config.root), [glob]), self._configured(words, "per-file-ignores", glob))
+            (
+                parse_setting(store.as_folder(config.root), [glob]),
+                self._configured(words, "per-file-ignores", glob),
+            )
             for glob, words in config.per_file_ignores.items()
         ]
         self._ignored += (
-            (parse_setting(as_folder(os.getcwd()), [glob]), named_by(words, self.rules))
+            (parse_setting(store.as_folder("."), [glob]), named_by(words, self.rules))
             for glob, words in flags.per_file_ignores.items()
         )
         severities = [
@@ -64,7 +65,7 @@ class LintSettings:
         self._severities = {name: severity for names, severity in severities for name in names}
 
     def applies(self, path: str, rule: str) -> bool:
-        absolute = os.path.abspath(path).replace(os.sep, "/")
+        absolute = self._store.absolute(path)
         is_ignored = any(rule in names and patterns.select(absolute) for patterns, names in self._ignored)
         return rule in self.checked and not is_ignored
 
@@ -99,4 +100,6 @@ class LintSettings:
         try:
             yield
         except InputError as error:
-            raise InputError(f"{self._config.place_of(*setting)}: {error.message}", help=error.help) from None
+            raise InputError(
+                f"{self._config.place_of(self._store, *setting)}: {error.message}", help=error.help
+            ) from None

@@ -5,29 +5,30 @@ import sys
 from opreg.diagnostics import InputError, counted
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.coverage.selection import NameIndex
-from opreg.source.files import read_bytes, shown_path
+from opreg.source.store import FileStore
+from opreg.source.text import decoded
 
 MAX_TEXT_BYTES = 8 * 2**20
 STANDARD_INPUT = "-"
 _MOST_EXPLAINED = 3
 
 
-def read_text(path: str) -> str:
+def read_text(store: FileStore, path: str) -> str:
     if path == STANDARD_INPUT and sys.stdin is None:
         raise InputError("standard input is closed, or holds the script", help="name a file")
     limit = MAX_TEXT_BYTES + 1
-    content = sys.stdin.buffer.read(limit) if path == STANDARD_INPUT else read_bytes(path, limit)
+    content = sys.stdin.buffer.read(limit) if path == STANDARD_INPUT else store.read_named(path, limit)
     if len(content) > MAX_TEXT_BYTES:
-        message = f"{_name_of(path)} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB"
+        message = f"{_name_of(store, path)} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB"
         raise InputError(message, help="pass only the part that matters, such as with `tail`")
-    return content.decode("utf-8-sig", errors="replace")
+    return decoded(content)
 
 
-def read_operator_list(path: str, dispatcher: Dispatcher) -> tuple[list[str], list[str]]:
+def read_operator_list(store: FileStore, path: str, dispatcher: Dispatcher) -> tuple[list[str], list[str]]:
     """The operators of a file with one name a line and `#` comments, and notices about its other names."""
-    text = read_text(path)
+    text = read_text(store, path)
     if "\0" in text:
-        raise InputError(f"{_name_of(path)} is not UTF-8 text", help="save it as UTF-8")
+        raise InputError(f"{_name_of(store, path)} is not UTF-8 text", help="save it as UTF-8")
     index = NameIndex(dispatcher)
     found: set[str] = set()
     unknown: dict[str, int] = {}
@@ -38,13 +39,13 @@ def read_operator_list(path: str, dispatcher: Dispatcher) -> tuple[list[str], li
             if not meanings:
                 unknown.setdefault(typed[:200], number)
     notices = [
-        f"{_name_of(path)}:{number}: {_objection(dispatcher, typed)}"
+        f"{_name_of(store, path)}:{number}: {_objection(dispatcher, typed)}"
         for typed, number in list(unknown.items())[:_MOST_EXPLAINED]
     ]
     if not found:
-        raise InputError(next(iter(notices), f"{_name_of(path)} names no operator"))
+        raise InputError(next(iter(notices), f"{_name_of(store, path)} names no operator"))
     if len(unknown) > _MOST_EXPLAINED:
-        notices.append(f"in all, {counted(len(unknown), 'name')} of {_name_of(path)} are left out")
+        notices.append(f"in all, {counted(len(unknown), 'name')} of {_name_of(store, path)} are left out")
     return sorted(found), notices
 
 
@@ -55,5 +56,5 @@ def _objection(dispatcher: Dispatcher, typed: str) -> str:
         return f"{error.message}; {error.help}"
 
 
-def _name_of(path: str) -> str:
-    return "standard input" if path == STANDARD_INPUT else shown_path(path)
+def _name_of(store: FileStore, path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else store.shown(path)

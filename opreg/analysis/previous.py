@@ -1,154 +1,92 @@
 """The older version of the inputs that `lint --against` compares with."""
 
 import os
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg import cache
-from opreg.analysis.project import Project
-from opreg.analysis.units import input_units
-from opreg.diagnostics import Diagnostic, InputError, Location
+from opreg.analysis.core import Analysis
+from opreg.analysis.inputs import Inputs, InternalError
+from opreg.diagnostics import InputError, Location
 from opreg.loader import Build, load
 from opreg.model.declarations import InputFile
-from opreg.source import git, kinds
-from opreg.source.files import read_bytes, shown_path
-
-Rename = Callable[[Diagnostic], Diagnostic]
-"""Spells the older version's paths for the user."""
-
-_GUIDES_THE_WALK = (".gitignore", "pyproject.toml")
+from opreg.model.relocation import relocated
+from opreg.source import git
+from opreg.source.store import FileStore
 
 
-def has_something_to_check(project: Project) -> bool:
-    return bool(project.registries or (project.sources and project.sources.file_count))
+class OlderVersion(ABC):
+    """It is read with today's settings and loaded on today's base, so every difference is the inputs' own."""
+
+    def __init__(self, analysis: Analysis, store: FileStore, paths: list[str], name: str) -> None:
+        self._analysis = analysis
+        self._inputs = Inputs(store, paths, analysis.config, analysis.request.target)
+        self.identity = name, self._inputs.fingerprint
+
+    @property
+    def internal_errors(self) -> list[InternalError]:
+        return list(self._inputs.internal_errors)
+
+    def loaded(self) -> Build:
+        analysis = self._analysis
+        external, is_exact = analysis.config.external_namespaces, analysis.base_choice.is_exact
+        return load(analysis.base, list(self._files()), external, exact_base=is_exact)
+
+    @abstractmethod
+    def _files(self) -> Iterator[InputFile]:
+        """Each goes by the path of today's file, by which rules pair the defs of different builds."""
 
 
-def previous_version(project: Project, against: str) -> "OlderCopy | OlderRevision":
+def older_version(analysis: Analysis, against: str) -> OlderVersion:
     """An existing path beats a revision."""
-    return OlderCopy(project, against) if os.path.exists(against) else OlderRevision(project, against)
+    return (_Copy if analysis.store.exists(against) else _Revision)(analysis, against)
 
 
-class OlderCopy:
-    def __init__(self, project: Project, path: str) -> None:
-        self._project, self._path = project, path
-        self._older = _opened(project, (path,), project.request.config)
-        if not has_something_to_check(self._older):
+class _Copy(OlderVersion):
+    def __init__(self, analysis: Analysis, path: str) -> None:
+        super().__init__(analysis, analysis.store, [path], path)
+        if self._inputs.is_empty:
             raise InputError(f"there is nothing to compare with in {path}")
-        self.identity = self._older.identity
+        self._root = analysis.store.absolute(path)
 
-    def loaded(self) -> tuple[Build, Rename]:
-        roots = [*self._project.inputs, "."]
-        return _loaded(
-            self._project, _units_of(self._older), self._path, roots
-        ), lambda diagnostic: diagnostic
-
-
-class _Read(Struct, frozen=True):
-    folder: str
-    """Where the files were while they were read, which their locations still say."""
-    units: list[InputFile]
+    def _files(self) -> Iterator[InputFile]:
+        store, inputs = self._analysis.store, self._analysis.inputs
+        current = {file.path for file in inputs.files}
+        for file in self._inputs.files:
+            inside = os.path.relpath(store.absolute(file.path), self._root)
+            paths = (store.shown(os.path.join(root, inside)) for root in (*inputs.paths, "."))
+            yield replace(file, path=next((path for path in paths if path in current), file.path))
 
 
-class OlderRevision:
-    """The same inputs at a Git revision, read with today's settings."""
-
-    def __init__(self, project: Project, revision: str) -> None:
-        first = next(iter(project.inputs), ".")
-        repository = git.repository_around(first)
+class _Revision(OlderVersion):
+    def __init__(self, analysis: Analysis, revision: str) -> None:
+        today, first = analysis.store, next(iter(analysis.inputs.paths), ".")
+        repository = git.repository_around(today, first)
         if repository is None:
             raise InputError(f"there is no {revision}, and {first} is in no Git repository")
         tree = git.tree_of(repository, revision)
         if tree is None:
             help = "a shallow clone has few revisions: `git fetch` this one first"
             raise InputError(f"{revision!r} is neither an existing path nor a Git revision", help=help)
-        self._project, self._revision, self._repository, self._tree = project, revision, repository, tree
-        self._key = (
-            "revision",
-            tree,
-            os.getcwd(),
-            project.inputs,
-            project.request.target,
-            repr(project.config),
-        )
-        self.identity: object = revision, self._key
+        store = FileStore(today.folder, git.Revision(repository, tree))
+        self._revision, self._root = revision, store.as_folder(repository)
+        # What lies outside the repository has no older version.
+        inside = [path for path in analysis.inputs.paths if store.as_folder(path).startswith(self._root)]
+        super().__init__(analysis, store, list(filter(store.exists, inside)), revision)
 
-    def loaded(self) -> tuple[Build, Rename]:
-        read = cache.fetch(self._key, _Read)
-        if read is None:
-            read = self._read()
-            cache.store(self._key, read)
-        older = _loaded(self._project, read.units, read.folder, [str(self._repository)])
-        return older, lambda diagnostic: _renamed(diagnostic, f"{read.folder}/", f"{self._revision}:")
+    @property
+    def internal_errors(self) -> list[InternalError]:
+        return [replace(each, path=self._spelled(each.path)) for each in self._inputs.internal_errors]
 
-    def _read(self) -> _Read:
-        from tempfile import TemporaryDirectory
+    def _files(self) -> Iterator[InputFile]:
+        def moved(location: Location) -> Location:
+            return replace(location, path=self._spelled(location.path))
 
-        with TemporaryDirectory(prefix="opreg-") as name:
-            folder = Path(name).resolve()
-            git.copy_tree(self._repository, self._tree, folder, _is_read)
-            # It marks the project's root, where the search for headers and modules ends.
-            (folder / ".git").mkdir(exist_ok=True)
-            copies = (self._copy_of(path, folder) for path in self._project.inputs)
-            inputs = tuple(str(copy) for copy in copies if copy and copy.exists())
-            units = _units_of(_opened(self._project, inputs, self._config_in(folder))) if inputs else []
-            return _Read(shown_path(folder), units)
+        return (relocated(file, moved) for file in self._inputs.files)
 
-    def _copy_of(self, path: str | Path, folder: Path) -> Path | None:
-        """What lies outside the repository has no older version."""
-        absolute = Path(os.path.abspath(path))
-        is_inside = absolute.is_relative_to(self._repository)
-        return folder / absolute.relative_to(self._repository) if is_inside else None
-
-    def _config_in(self, folder: Path) -> str | None:
-        """A copy of today's settings, so that their patterns hold for the older files."""
-        if (path := self._project.config.path) is None:
-            return None
-        copy = self._copy_of(path, folder)
-        if copy is None or not copy.resolve().is_relative_to(folder):
-            return str(path)
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(read_bytes(path))
-        return str(copy)
-
-
-def _opened(project: Project, inputs: tuple[str, ...], config: str | None) -> Project:
-    """Whatever base the older files name is overruled, and so need not exist."""
-    return Project(replace(project.request, inputs=inputs, torch=project.base_choice.path, config=config))
-
-
-def _units_of(older: Project) -> list[InputFile]:
-    return input_units(older.registries, older.sources)[0]
-
-
-def _loaded(project: Project, units: Iterable[InputFile], old_root: str, roots: list[str]) -> Build:
-    """On today's base, so that every difference is the inputs' own.
-
-    Each unit goes by the path of today's file, by which rules pair the defs of different builds.
-    """
-    current = {unit.path for unit in project.loaded.files}
-
-    def paired(unit: InputFile) -> InputFile:
-        paths = (shown_path(os.path.join(root, os.path.relpath(unit.path, old_root))) for root in roots)
-        return replace(unit, path=next((path for path in paths if path in current), unit.path))
-
-    external, is_exact = project.config.external_namespaces, project.base_choice.is_exact
-    return load(project.base, list(map(paired, units)), external, exact_base=is_exact)
-
-
-def _is_read(name: str) -> bool:
-    return kinds.kind_of(name) is not None or name in _GUIDES_THE_WALK
-
-
-def _renamed(diagnostic: Diagnostic, old: str, new: str) -> Diagnostic:
-    def moved(location: Location) -> Location:
-        return replace(location, path=location.path.replace(old, new))
-
-    return replace(
-        diagnostic,
-        message=diagnostic.message.replace(old, new),
-        location=moved(diagnostic.location),
-        related=tuple(replace(each, location=moved(each.location)) for each in diagnostic.related),
-    )
+    def _spelled(self, path: str) -> str:
+        """As Git names a file of a revision."""
+        absolute = self._analysis.store.absolute(path)
+        is_inside = absolute.startswith(self._root)
+        return f"{self._revision}:{absolute.removeprefix(self._root)}" if is_inside else path

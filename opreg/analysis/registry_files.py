@@ -1,17 +1,20 @@
-"""Registry files on disk: their includes, and a cheap outline of each that the cache can keep."""
+"""Registry files: their includes, and the header of each, which the cache keeps."""
 
 from __future__ import annotations
 
 import os
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from opreg import cache
+from opreg.analysis.memo import Memo
 from opreg.diagnostics import Diagnostic, InputError, Location, Related, did_you_mean
-from opreg.source import store
-from opreg.source.files import read_bytes, shown_path
+from opreg.source.store import FileStore
+from opreg.source.text import UnreadableFileError
 
 if TYPE_CHECKING:
     from opreg.model.declarations import Declaration
@@ -24,92 +27,117 @@ _MOST_BYTES = 64 * 2**20 + 1
 _CHEAP_TO_HASH = 256 * 1024
 
 
-class Outline(Struct, frozen=True):
+_PARSED = Memo(256)
+
+
+class RegistryHeader(Struct, frozen=True):
     """What decides the base and the set of files, so that a warm query need not parse any YAML."""
 
-    torch: tuple[str, Location] | None
-    builtins: bool | None
-    includes: tuple[tuple[str, Location], ...]
-    is_snapshot: bool
+    torch: tuple[str, Location] | None = None
+    builtins: bool | None = None
+    includes: tuple[tuple[str, Location], ...] = ()
+    is_snapshot: bool = False
 
 
 class Registry(Struct, frozen=True):
     path: str
     input: int
     identity: str
-    outline: Outline
+    header: RegistryHeader
+    parsed: Callable[[], RegistryFile]
     include_faults: tuple[Diagnostic, ...] = ()
 
-    def parsed(self) -> RegistryFile:
-        return _parsed(self.path, self.identity)
+    def as_snapshot(self) -> tuple[SnapshotHeader, tuple[Declaration, ...]]:
+        return _as_snapshot(self.path, self.parsed())
 
 
-def content_identity(path: str) -> str:
+def unsaved_registry(path: str, index: int, content: bytes) -> Registry:
+    """One that stands in no file, and has no header."""
+    identity = cache.digest(content)
+    return Registry(
+        path, index, identity, RegistryHeader(), partial(_parsed, path, identity, lambda: content)
+    )
+
+
+def content_identity(path: str, store: FileStore | None = None) -> str:
     """A digest of the file. For a large one it is remembered for as long as the file's stamp holds."""
-    try:
-        status = os.stat(path)
-    except OSError as error:
-        raise InputError(f"cannot read {shown_path(path)}: {error.strerror}") from None
-    stamp = store.stamp(status) if status.st_size > _CHEAP_TO_HASH else None
-    key = ("digest", os.path.abspath(path), stamp)
-    identity = cache.fetch(key, str) if stamp else None
+    store = store or FileStore()
+    stamp = store.stamp(path)
+    is_kept = stamp is not None and stamp[0] > _CHEAP_TO_HASH
+    key = ("digest", store.absolute(path), stamp)
+    identity = cache.fetch(key, str) if is_kept else None
     if identity is None:
-        identity = cache.digest(read_bytes(path, _MOST_BYTES))
-        if stamp:
+        identity = cache.digest(store.read_named(path, _MOST_BYTES))
+        if is_kept:
             cache.store(key, identity)
     return identity
 
 
-def is_known_registry(path: str) -> bool:
+def is_known_registry(store: FileStore, path: str) -> bool:
     """Whether an earlier run read this very file as a registry, which saves working out what it is."""
-    return (
-        os.path.isfile(path) and cache.fetch(_outline_key(path, content_identity(path)), Outline) is not None
-    )
+    if not store.is_file(path):
+        return False
+    return cache.fetch(("header", path, content_identity(path, store)), RegistryHeader) is not None
 
 
-def with_includes(named: list[tuple[int, str]]) -> list[Registry]:
+def with_includes(store: FileStore, named: list[tuple[int, str]]) -> list[Registry]:
     """Each file once, after those that it includes."""
     found: dict[str, Registry] = {}
     for index, path in named:
-        _visit(shown_path(path), index, found, {})
+        _visit(store, store.shown(path), index, found, {})
     return list(found.values())
 
 
-def read_snapshot(path: str) -> tuple[SnapshotHeader, tuple[Declaration, ...]]:
-    file = _parsed(shown_path(path), content_identity(path))
+def read_snapshot(
+    path: str, store: FileStore | None = None
+) -> tuple[SnapshotHeader, tuple[Declaration, ...]]:
+    store = store or FileStore()
+    shown = store.shown(path)
+    return _as_snapshot(shown, _parser(store, shown, content_identity(path, store))())
+
+
+def _as_snapshot(path: str, file: RegistryFile) -> tuple[SnapshotHeader, tuple[Declaration, ...]]:
     for fault in file.reading.diagnostics:
         raise InputError(f"{fault.location}: {fault.message}", help=fault.help)
     if file.snapshot is None:
         help = "write one with `opreg snapshot`; a registry of your own goes with `-r`"
-        raise InputError(f"{shown_path(path)} is not a snapshot of PyTorch", help=help)
+        raise InputError(f"{path} is not a snapshot of PyTorch", help=help)
     return file.snapshot, file.reading.declarations
 
 
-def _visit(path: str, index: int, found: dict[str, Registry], open_files: dict[str, str]) -> None:
-    real = os.path.realpath(path)
+def _visit(
+    store: FileStore, path: str, index: int, found: dict[str, Registry], open_files: dict[str, str]
+) -> None:
+    real = store.real(path)
     if real in found:
         return
-    identity = content_identity(path)
-    outline = _outline(path, identity)
+    identity = content_identity(path, store)
+    parsed = _parser(store, path, identity)
+    header = _header(path, identity, parsed)
     chain, faults = open_files | {real: path}, []
-    for name, location in outline.includes:
-        included = shown_path(os.path.join(os.path.dirname(path), name.replace("\\", "/")))
-        if fault := _include_fault(included, location, chain):
+    for name, location in header.includes:
+        included = store.shown(os.path.join(os.path.dirname(path), name.replace("\\", "/")))
+        if fault := _include_fault(store, included, location, chain):
             faults.append(fault)
         else:
-            _visit(included, index, found, chain)
-    found[real] = Registry(path, index, identity, outline, tuple(faults))
+            _visit(store, included, index, found, chain)
+    found[real] = Registry(path, index, identity, header, parsed, tuple(faults))
 
 
-def _include_fault(path: str, location: Location, chain: dict[str, str]) -> Diagnostic | None:
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        folder = os.path.dirname(path) or "."
-        near = did_you_mean(os.path.basename(path), os.listdir(folder) if os.path.isdir(folder) else ())
+def _include_fault(
+    store: FileStore, path: str, location: Location, chain: dict[str, str]
+) -> Diagnostic | None:
+    try:
+        store.read_start(path, 0)
+    except UnreadableFileError:
+        near = None
+        with suppress(OSError, ValueError):
+            near = did_you_mean(os.path.basename(path), store.entries(os.path.dirname(store.absolute(path))))
         help = near or "paths are relative to the file that includes them"
         return Diagnostic(
             "invalid-include", "error", f"there is no readable file {path}", location, help=help
         )
-    if (real := os.path.realpath(path)) in chain:
+    if (real := store.real(path)) in chain:
         cycle = list(chain.values())[list(chain).index(real) :]
         message = f"the includes form a cycle: {' -> '.join([*cycle, cycle[0]])}"
         related = (Related(Location(cycle[0]), "the cycle starts here"),)
@@ -120,26 +148,24 @@ def _include_fault(path: str, location: Location, chain: dict[str, str]) -> Diag
     return None
 
 
-def _outline(path: str, identity: str) -> Outline:
-    key = _outline_key(path, identity)
-    outline = cache.fetch(key, Outline)
-    if outline is None:
-        file = _parsed(path, identity)
+def _header(path: str, identity: str, parsed: Callable[[], RegistryFile]) -> RegistryHeader:
+    key = ("header", path, identity)
+    header = cache.fetch(key, RegistryHeader)
+    if header is None:
+        file = parsed()
         torch = (file.torch.text, file.torch.location) if file.torch else None
         includes = tuple((each.text, each.location) for each in file.includes)
-        outline = Outline(torch, file.builtins, includes, file.is_snapshot)
+        header = RegistryHeader(torch, file.builtins, includes, file.is_snapshot)
         if file.reading.declarations:
-            cache.store(key, outline)
-    return outline
+            cache.store(key, header)
+    return header
 
 
-def _outline_key(path: str, identity: str) -> object:
-    return "outline", shown_path(path), identity
+def _parser(store: FileStore, path: str, identity: str) -> Callable[[], RegistryFile]:
+    return partial(_parsed, path, identity, partial(store.read_named, path, _MOST_BYTES))
 
 
-@lru_cache(maxsize=256)
-def _parsed(path: str, identity: str) -> RegistryFile:
-    """`identity` only keeps an edited file from being answered out of this function's memory."""
+def _parsed(path: str, identity: str, read: Callable[[], bytes]) -> RegistryFile:
     from opreg.readers import registry
 
-    return registry.read(path, read_bytes(path, _MOST_BYTES))
+    return _PARSED.get("registry", (path, identity), lambda: registry.read(path, read()))

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from opreg.diagnostics import InputError, Severity, did_you_mean, listed
 from opreg.project.wrappers import Wrapper
-from opreg.source.files import read_bytes, shown_path
+from opreg.source.store import FileStore
+from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, decoded, is_utf16
 
 Defines = dict[str, str | None]
 """Each macro's replacement text, or None if the build is known to leave it undefined."""
@@ -34,7 +35,7 @@ class Config(Struct, frozen=True, rename="kebab"):
 
     path: Path | None = None
     """The pyproject.toml, if there is one."""
-    root: Path = field(default_factory=Path.cwd)
+    root: Path = Path()
     """Its folder, else the current one."""
     sources: tuple[str, ...] = ()
     """The inputs to use when none are named, as absolute paths."""
@@ -57,10 +58,10 @@ class Config(Struct, frozen=True, rename="kebab"):
     fail_on_warnings: bool = False
     required_backends: tuple[str, ...] = ()
 
-    def place_of(self, *keys: str) -> str:
+    def place_of(self, store: FileStore, *keys: str) -> str:
         """`file:line` of a setting, for a message about it."""
         assert self.path is not None
-        return _place(self.path, (*_TABLE, *keys))
+        return _place(store, str(self.path), (*_TABLE, *keys))
 
 
 class _SettingError(InputError):
@@ -69,57 +70,58 @@ class _SettingError(InputError):
         self.keys = keys
 
 
-def find_config(explicit: str | None = None) -> Config:
-    """The settings in that file, else in the nearest pyproject.toml that has any, from here upwards."""
+def find_config(store: FileStore, explicit: str | None = None) -> Config:
+    """The settings in that file, else in the nearest pyproject.toml above that has any."""
     if explicit is not None:
-        if config := _read(Path(os.path.abspath(explicit))):
+        if config := _read(store, store.absolute(explicit)):
             return config
-        raise InputError(f"{shown_path(explicit)} has no [tool.opreg] table")
-    here = Path.cwd()
-    for folder in (here, *here.parents):
-        path = folder / "pyproject.toml"
-        if os.path.isfile(path) and os.access(path, os.R_OK) and (config := _read(path)):
+        raise InputError(f"{store.shown(explicit)} has no [tool.opreg] table")
+    for folder in store.upwards("."):
+        path = store.absolute(f"{folder.rstrip('/')}/pyproject.toml")
+        if store.is_file(path) and (config := _read(store, path)):
             return config
-    return Config()
+    return Config(root=Path(store.folder))
 
 
-def _read(path: Path) -> Config | None:
-    content = read_bytes(path)
-    # Without the zero bytes UTF-16 matches too, and is refused by name rather than passed over.
-    if b"opreg" not in content.replace(b"\0", b""):
+def _read(store: FileStore, path: str) -> Config | None:
+    content = store.read_named(path, MAX_SOURCE_BYTES + 1)
+    if len(content) > MAX_SOURCE_BYTES:
+        raise InputError(f"{store.shown(path)}: {TOO_LARGE}")
+    # Most projects have no table, and a query should not wait for the TOML parser to say so.
+    if b"opreg" not in content and not is_utf16(content):
         return None
-    tools = _parsed(path, content).get("tool")
+    tools = _parsed(store.shown(path), content).get("tool")
     if not isinstance(tools, dict) or "opreg" not in tools:
         return None
     try:
-        return _anchored(_converted(tools["opreg"], Config, _TABLE), path)
+        return _anchored(store, _converted(tools["opreg"], Config, _TABLE), Path(path))
     except _SettingError as error:
-        raise InputError(f"{_place(path, error.keys)}: {error.message}", help=error.help) from None
+        raise InputError(f"{_place(store, path, error.keys)}: {error.message}", help=error.help) from None
 
 
-def _parsed(path: Path, content: bytes) -> dict[str, Any]:
+def _parsed(path: str, content: bytes) -> dict[str, Any]:
     import tomllib
     from decimal import Decimal
 
     try:
-        text = content.decode("utf-8-sig")
+        text = decoded(content, errors="strict")
         # A Decimal remembers that 2.10 is not 2.1.
         return tomllib.loads(text, parse_float=Decimal)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{shown_path(path)}:{line}: not UTF-8", help="save the file as UTF-8.") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: not UTF-8", help="save the file as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         reason, _, position = str(error).rpartition(" (at ")
         number = re.search(r"\d+", position)
         line = int(number[0]) if number else len(text.splitlines())
-        raise InputError(f"{shown_path(path)}:{line}: not valid TOML: {reason}") from None
+        raise InputError(f"{path}:{line}: not valid TOML: {reason}") from None
     except (RecursionError, ValueError):
-        raise InputError(f"{shown_path(path)}:1: a value is too long or too deeply nested") from None
+        raise InputError(f"{path}:1: a value is too long or too deeply nested") from None
 
 
-def _anchored(config: Config, path: Path) -> Config:
+def _anchored(store: FileStore, config: Config, path: Path) -> Config:
     root, torch = path.parent, config.torch
-    if torch and ("/" in torch or torch.endswith((".yaml", ".yml")) or os.path.isfile(root / torch)):
+    if torch and ("/" in torch or torch.endswith((".yaml", ".yml")) or store.is_file(str(root / torch))):
         torch = os.path.normpath(root / torch)
     sources = tuple(os.path.normpath(root / source) for source in config.sources)
     baseline = config.baseline and os.path.normpath(root / config.baseline)
@@ -203,11 +205,11 @@ def _replacement(name: str, value: Any, keys: _Keys) -> str | None:
     raise _SettingError(keys, "must be a string, a number, true (defined) or false (undefined)")
 
 
-def _place(path: Path, keys: _Keys) -> str:
+def _place(store: FileStore, path: str, keys: _Keys) -> str:
     """The first line that writes the most of `keys`. tomllib keeps no positions."""
     table: _Keys = ()
     best_depth, best_line = 0, 1
-    for number, line in enumerate(read_bytes(path).decode("utf-8-sig", "replace").split("\n"), 1):
+    for number, line in enumerate(decoded(store.read_named(path, MAX_SOURCE_BYTES)).split("\n"), 1):
         if header := re.match(rf"\s*\[\[?({_TOML_KEY})\]\]?\s*(#|$)", line):
             written = table = _key_parts(header[1])
         elif assignment := re.match(rf"({_TOML_KEY})=", line):
@@ -217,7 +219,7 @@ def _place(path: Path, keys: _Keys) -> str:
         depth = min(len(written), len(keys))
         if depth > best_depth and written[:depth] == keys[:depth]:
             best_depth, best_line = depth, number
-    return f"{shown_path(path)}:{best_line}"
+    return f"{store.shown(path)}:{best_line}"
 
 
 def _key_parts(dotted: str) -> _Keys:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from opreg.cache import digest
 from opreg.diagnostics import InputError
 from opreg.source.files import write_atomically
+from opreg.source.store import FileStore
 
 
 class Remembered(Struct, frozen=True):
@@ -23,13 +24,8 @@ class Remembered(Struct, frozen=True):
     version: int = 1
 
 
-def remember(
-    inputs: tuple[str, ...], torch: str | None, builtins: bool, target: str | None, config: str | None
-) -> None:
-    base = os.path.abspath(torch) if torch and os.path.isfile(torch) else torch
-    paths = tuple(map(os.path.abspath, inputs))
-    state = Remembered(os.getcwd(), paths, base, builtins, target, config and os.path.abspath(config))
-    path = _state_file(Path.cwd())
+def remember(state: Remembered) -> None:
+    path = _state_file(state.folder)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -37,10 +33,9 @@ def remember(
     write_atomically(path, json.dumps(msgspec.to_builtins(state)).encode())
 
 
-def recall() -> Remembered | None:
-    """The last `load` in this folder, else in the nearest one above it."""
-    here = Path.cwd()
-    for folder in (here, *here.parents):
+def recall(store: FileStore) -> Remembered | None:
+    """The last `load` in the store's folder, else in the nearest one above it."""
+    for folder in store.upwards("."):
         try:
             return msgspec.convert(json.loads(_state_file(folder).read_bytes()), Remembered)
         except (OSError, ValueError, msgspec.ValidationError):
@@ -48,16 +43,16 @@ def recall() -> Remembered | None:
     return None
 
 
-def forget() -> Remembered | None:
+def forget(store: FileStore) -> Remembered | None:
     """Drops what `recall` gives, and returns it."""
-    state = recall()
+    state = recall(store)
     if state:
         try:
-            _state_file(Path(state.folder)).unlink(missing_ok=True)
+            _state_file(state.folder).unlink(missing_ok=True)
         except OSError as error:
             raise InputError(f"cannot forget what was loaded: {error.strerror}") from None
     return state
 
 
-def _state_file(folder: Path) -> Path:
-    return platformdirs.user_state_path("opreg") / f"{digest(os.fsencode(folder))}.json"
+def _state_file(folder: str) -> Path:
+    return platformdirs.user_state_path("opreg") / f"{digest(os.fsencode(Path(folder)))}.json"

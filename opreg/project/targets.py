@@ -3,15 +3,14 @@
 from opreg.diagnostics import InputError, did_you_mean, listed
 from opreg.project.config import Config
 from opreg.project.patterns import parse_setting
-from opreg.project.walk import as_folder
-from opreg.source.store import SourceFile
+from opreg.source.store import FileStore, SourceFile
 
 
 class Targets:
-    def __init__(self, config: Config, chosen: str | None) -> None:
+    def __init__(self, store: FileStore, config: Config, chosen: str | None) -> None:
         if chosen is not None and chosen not in config.targets:
             raise InputError(f"there is no target named {chosen}", help=_choices(chosen, config))
-        root = as_folder(config.root)
+        root = store.as_folder(config.root)
         self._patterns = {name: parse_setting(root, target.files) for name, target in config.targets.items()}
         self._chosen = chosen
 

@@ -1,7 +1,6 @@
 """YAML as a tree of positioned nodes, within the limits. Scalars stay text: `2.10` is not `2.1`."""
 
 import gc
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from opreg.diagnostics import Diagnostic, Location, OpregError
 from opreg.model.declarations import Comment
+from opreg.source.text import decoded
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
@@ -37,8 +37,7 @@ def decode(path: str, content: bytes) -> str:
     if len(content) > MAX_BYTES:
         raise YamlError("over-limit", f"the file is over the limit of {MAX_BYTES >> 20} MiB", Location(path))
     try:
-        # YAML and JSON announce their encodings in the same way.
-        return content.decode(json.detect_encoding(content))
+        return decoded(content, "yaml", "strict")
     except UnicodeDecodeError as error:
         where = _location_after(path, error.object[: error.start].decode(error.encoding, "replace"))
         message = f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}"

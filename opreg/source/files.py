@@ -1,4 +1,4 @@
-"""Naming, reading and safely writing files."""
+"""Writing files safely."""
 
 import os
 from pathlib import Path
@@ -6,31 +6,20 @@ from pathlib import Path
 from opreg.diagnostics import InputError
 
 
-def shown_path(path: str | os.PathLike[str]) -> str:
-    """The one spelling of a path in every result: relative to the current folder if it lies under it."""
-    absolute = os.path.abspath(path)
-    folder = os.getcwd()
-    relative = "." if absolute == folder else absolute.removeprefix(os.path.join(folder, ""))
-    return relative.replace(os.sep, "/")
+def write_atomically(
+    path: str | os.PathLike[str], content: bytes, *, durable: bool = True, shown: str | None = None
+) -> None:
+    """Replace the file in one step, so that a kill or a full disk leaves the old one whole.
 
-
-def read_bytes(path: str | os.PathLike[str], limit: int = -1) -> bytes:
+    A `durable` file also survives a loss of power, which costs a wait for the disk.
+    """
     try:
-        with open(path, "rb") as file:
-            return file.read(limit)
+        _replace(Path(path), content, durable)
     except OSError as error:
-        raise InputError(f"cannot read {shown_path(path)}: {error.strerror}") from None
+        raise InputError(f"cannot write {shown or path}: {error.strerror}") from None
 
 
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    """Replace the file in one step, so that a kill or a full disk leaves the old one whole."""
-    try:
-        _replace(Path(path), content)
-    except OSError as error:
-        raise InputError(f"cannot write {shown_path(path)}: {error.strerror}") from None
-
-
-def _replace(path: Path, content: bytes) -> None:
+def _replace(path: Path, content: bytes, durable: bool) -> None:
     if path.exists() and not path.is_file():
         # A device or pipe, such as /dev/stdout, must be written to and never replaced.
         path.write_bytes(content)
@@ -40,8 +29,9 @@ def _replace(path: Path, content: bytes) -> None:
     try:
         with partial.open("xb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         if target.exists():
             partial.chmod(target.stat().st_mode)
         partial.replace(target)

@@ -1,8 +1,6 @@
 """What a file or folder is, by its name."""
 
-import os
 import re
-from collections.abc import Container
 from typing import Literal
 
 Language = Literal["c++", "python"]
@@ -23,7 +21,6 @@ _FOREIGN_FOLDER = re.compile(
     re.IGNORECASE,
 )
 _BUILD_FOLDER = re.compile(r"_?build|dist|(cmake-build|bazel)-.*|.*\.egg-info")
-_GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt")
 
 
 def kind_of(name: str) -> Kind | None:
@@ -39,15 +36,9 @@ def is_test_file(name: str) -> bool:
     return bool(_TEST_FILE.fullmatch(name))
 
 
-def is_left_out_folder(parent: str, name: str) -> bool:
-    if is_test_folder(name) or _FOREIGN_FOLDER.fullmatch(name):
-        return True
-    # A package may well be called `dist`.
-    return bool(_BUILD_FOLDER.fullmatch(name)) and not os.path.exists(f"{parent}{name}/__init__.py")
+def is_foreign_folder(name: str) -> bool:
+    return bool(_FOREIGN_FOLDER.fullmatch(name))
 
 
-def holds_foreign_files(folder: str, names: Container[str]) -> bool:
-    """Whether a folder with these entries is an environment, a build tree or a Git submodule."""
-    if ".git" in names and os.path.isfile(folder + ".git"):
-        return True
-    return any(mark in names for mark in _GENERATED_FOLDER_MARKS)
+def is_build_folder(name: str) -> bool:
+    return bool(_BUILD_FOLDER.fullmatch(name))

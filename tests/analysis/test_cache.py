@@ -10,6 +10,7 @@ from opreg.source import store
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cache, "_TIDYING_SECONDS", 0)
     return tmp_path / "opreg"
 
 

@@ -7,6 +7,7 @@ import pytest
 from opreg.diagnostics import InputError
 from opreg.project.config import Config, Target, find_config
 from opreg.readers.python import Wrapper
+from opreg.source.store import FileStore
 
 
 @pytest.fixture(autouse=True)
@@ -16,12 +17,12 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def configured(text):
     Path("pyproject.toml").write_text(f"[tool.opreg]\n{text}")
-    return find_config()
+    return find_config(FileStore())
 
 
 def test_without_a_table_the_defaults_hold(tmp_path):
     Path("pyproject.toml").write_text('[project]\ndependencies = ["opreg"]\n')
-    assert find_config() == Config(path=None, root=tmp_path)
+    assert find_config(FileStore()) == Config(path=None, root=tmp_path)
 
 
 def test_every_setting(tmp_path):
@@ -55,23 +56,23 @@ def test_the_nearest_table_counts_and_paths_are_from_its_folder(tmp_path, monkey
     (tmp_path / "a/b").mkdir(parents=True)
     (tmp_path / "a/pyproject.toml").write_text("[tool.ruff]\n")
     monkeypatch.chdir("a/b")
-    assert find_config().torch == str(tmp_path / "live.yaml")
+    assert find_config(FileStore()).torch == str(tmp_path / "live.yaml")
 
 
 def test_a_named_file_replaces_the_search_and_must_have_the_table():
     configured('torch = "2.4"')
     Path("other.toml").write_text('[tool.opreg]\ntorch = "2.14"')
     Path("empty.toml").write_text("")
-    assert find_config("other.toml").torch == "2.14"
+    assert find_config(FileStore(), "other.toml").torch == "2.14"
     with pytest.raises(InputError, match=r"empty.toml has no \[tool.opreg\]"):
-        find_config("empty.toml")
+        find_config(FileStore(), "empty.toml")
     with pytest.raises(InputError, match=r"cannot read gone\.toml"):
-        find_config("gone.toml")
+        find_config(FileStore(), "gone.toml")
 
 
 def test_a_byte_order_mark_and_crlf_change_nothing():
     Path("pyproject.toml").write_bytes('\ufeff[tool.opreg]\r\nexclude = ["é"]'.encode())
-    assert find_config().exclude == ("é",)
+    assert find_config(FileStore()).exclude == ("é",)
 
 
 @pytest.mark.parametrize(
@@ -111,10 +112,11 @@ def test_a_mistake_is_reported_at_its_line(text, line, message, help):
 def test_another_encoding_is_named(encoding, line):
     Path("pyproject.toml").write_bytes("[tool.opreg]\n# é".encode(encoding))
     with pytest.raises(InputError, match=f"pyproject.toml:{line}: not UTF-8"):
-        find_config()
+        find_config(FileStore())
 
 
 def test_toml_is_not_parsed_unless_it_mentions_opreg():
     Path("pyproject.toml").write_text("[broken")
-    script = "import sys, opreg.project.config as c; c.find_config(); sys.exit('tomllib' in sys.modules)"
+    script = "import sys, opreg.project.config as c; c.find_config(c.FileStore())"
+    script += "; sys.exit('tomllib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -11,7 +11,8 @@ from collections import Counter
 from pathlib import Path
 
 from opreg.analysis.bases import bundled_versions, choose_base, open_base
-from opreg.analysis.project import Project, Request
+from opreg.analysis.core import Analysis
+from opreg.analysis.request import Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
 from opreg.lint.inputs import LintInputs
@@ -34,8 +35,8 @@ LEAST_FOUND = 0.99
 
 def evidence_here():
     """For the current folder, with no configuration."""
-    project = Project(Request(inputs=(".",)))
-    loaded, uses = project.loaded, project.sources.uses()
+    project = Analysis(Request(inputs=(".",)))
+    loaded, uses = project.loaded, project.inputs.sources.uses()
 
     def on_other_versions():
         return (load(open_base(choose_base(version)), loaded.files) for version in bundled_versions()[:-1])

@@ -5,7 +5,7 @@ import io
 import statistics
 import time
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg_cli.shell.commands import run_line
 from opreg_cli.shell.session import ShellSession
 

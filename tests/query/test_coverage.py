@@ -1,7 +1,8 @@
 import pytest
 
 import opreg
-from opreg.analysis.project import Project, Request
+from opreg.analysis.core import Analysis
+from opreg.analysis.request import Request
 from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
 
@@ -73,7 +74,7 @@ def test_a_fallthrough_at_the_backend_is_a_gap(write):
 
 
 def matrix(path):
-    project = Project(Request(inputs=(path,)))
+    project = Analysis(Request(inputs=(path,)))
     operators = select(project.dispatcher, project.dispatcher.changed_names())
     result = coverage_matrix(project.dispatcher, operators)
     return {row.name: (row.backends, row.fake, row.autograd, row.autocast) for row in result.operators}

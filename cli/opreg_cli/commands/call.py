@@ -5,7 +5,7 @@ from contextlib import contextmanager, redirect_stdout
 
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.query.situation import situation_of
 from opreg_cli import completion, options, output
 from opreg_cli.session import Session
@@ -41,15 +41,15 @@ def command(
     from opreg.query.run import run_call
     from opreg_cli.render.run import render_run, run_json
 
-    project, dispatcher = session.query(request)
+    analysis, dispatcher = session.query(request)
     situation = situation_of(dispatcher.base, tensors=tensors, under=under)
     called = dispatcher.operator(operator)
     with _printing_to_stderr():
         run = run_call(Runtime(dispatcher), called, arguments, situation, backward=backward, hooks=hooks)
     if output_format == "json":
-        output.report(project, **run_json(run))
+        output.report(analysis, **run_json(run))
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             render_run(page, called, run)
     return int(run.outcome != "ok")
 

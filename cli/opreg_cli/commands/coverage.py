@@ -3,7 +3,7 @@ from functools import partial
 import click
 
 from opreg.analysis.plain_text import read_operator_list
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.query.coverage.backend import backend_coverage
 from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
@@ -60,19 +60,19 @@ def command(
     By default, the inputs' operators against their backends, fake, autograd and autocast. With --backend,
     what that backend has and lacks, and which kernels to write first.
     """
-    project, dispatcher = session.query(request)
+    analysis, dispatcher = session.query(request)
     own = dispatcher.changed_names()
-    has_inputs = bool(project.inputs or own)
+    has_inputs = bool(analysis.inputs.paths or own)
     if backend is None and not (has_inputs or namespaces or tags or list_path):
         output.notices(
             ["these are PyTorch's own operators: `-r PATH` shows yours, `--backend KEY` a backend"]
         )
     names = own if backend is None and has_inputs else dispatcher.operator_names()
     if list_path:
-        names, notices = read_operator_list(list_path, dispatcher)
+        names, notices = read_operator_list(session.store, list_path, dispatcher)
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
-    not_read = len(project.loaded.inventory.not_read) if project.sources else 0
+    not_read = analysis.not_read_count
     if backend is not None:
         coverage = backend_coverage(dispatcher, backend, operators)
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
@@ -83,8 +83,8 @@ def command(
         fields = output.fields_of(matrix) | {"undefined": undefined}
         render = partial(render_matrix, matrix=matrix, undefined=len(undefined))
     if output_format == "json":
-        output.report(project, **fields, not_read=not_read)
+        output.report(analysis, **fields, not_read=not_read)
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             render(page, everything=everything)
             render_not_read(page, not_read)

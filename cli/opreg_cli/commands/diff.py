@@ -1,7 +1,7 @@
 import click
 
 from opreg.analysis.comparison import focus_on, open_pair, side_of
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.query.diff.compare import compare
 from opreg_cli import completion, options, output
 from opreg_cli.render.diff import render_diff
@@ -29,19 +29,19 @@ def command(
     A and B are each a bundled version, a snapshot, a registry or a source tree. Only an explicit -r counts
     here: it narrows the answer to the operators that those inputs define or implement.
     """
-    first, second = open_pair(old, new, request, session.open)
+    first, second = open_pair(session.store, old, new, request, session.open)
     only = focus_on(session.open(request, use_configured_sources=False)) if request.inputs else None
     sides = side_of(first), side_of(second)
     diff = compare(*sides, only)
     output.notices(
-        f"{name}: {notice}" for name, each in ((old, first), (new, second)) for notice in each.notices
+        f"{name}: {notice}" for name, each in ((old, first), (new, second)) for notice in each.query_notices
     )
     if output_format == "json":
         output.report(
             second,
-            inputs=[*first.inputs, *second.inputs],
-            old={"torch": first.version, "inputs": first.inputs},
-            new={"torch": second.version, "inputs": second.inputs},
+            inputs=[*first.inputs.paths, *second.inputs.paths],
+            old={"torch": first.version, "inputs": first.inputs.paths},
+            new={"torch": second.version, "inputs": second.inputs.paths},
             narrowed_to=None if only is None else sorted(only.operators),
             **output.fields_of(diff),
         )

@@ -1,6 +1,6 @@
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.query.situation import situation_of
 from opreg.query.trace import trace_call
 from opreg_cli import completion, options, output
@@ -36,15 +36,15 @@ def command(
     Shows which kernels it reaches and why, or why it fails. For a factory operator, --tensor is the
     requested device. Exits 1 if the call would fail.
     """
-    project, dispatcher = session.query(request)
+    analysis, dispatcher = session.query(request)
     situation = situation_of(
         dispatcher.base, keys=keys or None, tensors=tensors, under=under, include=include, exclude=exclude
     )
     called = dispatcher.operator(operator)
     trace = trace_call(dispatcher, called, situation)
     if output_format == "json":
-        output.report(project, **output.fields_of(trace))
+        output.report(analysis, **output.fields_of(trace))
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             render_trace(page, called, trace)
     return int(trace.outcome != "ok")

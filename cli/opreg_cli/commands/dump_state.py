@@ -1,6 +1,6 @@
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.dispatcher.dumps import dump_state, dump_table
 from opreg_cli import completion, options, output
 from opreg_cli.render.operator import operator_json, render_state, render_table
@@ -28,20 +28,20 @@ def command(
     """
     if everything == (operator is not None):
         raise click.UsageError("name one operator, or give --all.")
-    project, dispatcher = session.query(request)
+    analysis, dispatcher = session.query(request)
     operators = [
         dispatcher.operator(name)
         for name in ([operator] if operator is not None else dispatcher.operator_names())
     ]
     if output_format == "json":
-        output.report(project, operators=[operator_json(each) for each in operators])
+        output.report(analysis, operators=[operator_json(each) for each in operators])
     elif output_format == "torch":
         dump = dump_table if table else dump_state
         output.write_verbatim(
             "".join((f"# {each.name}\n" if everything else "") + dump(each) for each in operators)
         )
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             for each in operators:
                 if everything:
                     page.gap()

@@ -1,7 +1,7 @@
 import click
 
 from opreg.analysis.export import export
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg_cli import options, output
 from opreg_cli.session import Session
 
@@ -14,8 +14,8 @@ def command(session: Session, request: Request, path: str | None) -> int:
 
     Says what it had to drop. Exits 1 if the inputs have errors.
     """
-    project = session.open(request.or_remembered())
-    result = export(project, path)
-    output.notices([*project.notices, *(f"dropped {loss}" for loss in result.dropped)])
+    analysis = session.open(request.or_remembered(session.store))
+    result = export(analysis, path)
+    output.notices([*analysis.notices, *(f"dropped {loss}" for loss in result.dropped)])
     output.write_file(path, result.text)
-    return int(project.error_count > 0)
+    return int(analysis.error_count > 0)

@@ -1,6 +1,6 @@
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.query.listing import list_keys
 from opreg_cli import options, output
 from opreg_cli.render.listing import render_keys
@@ -12,10 +12,10 @@ from opreg_cli.session import Session
 @options.query_options
 def command(session: Session, request: Request, output_format: str) -> None:
     """List the dispatch keys by priority, with their fallbacks, and the aliases."""
-    project, dispatcher = session.query(request)
+    analysis, dispatcher = session.query(request)
     keys = list_keys(dispatcher)
     if output_format == "json":
-        output.report(project, keys=keys)
+        output.report(analysis, keys=keys)
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             render_keys(page, keys, dispatcher.keys)

@@ -4,8 +4,8 @@ from typing import Any, get_args
 import click
 
 from opreg.analysis.lint_settings import LintFlags
-from opreg.analysis.linting import Linter
-from opreg.analysis.project import Request
+from opreg.analysis.linting import lint
+from opreg.analysis.request import Request
 from opreg.diagnostics import Severity, listed
 from opreg_cli import completion, formats, options, output
 from opreg_cli.session import Session
@@ -84,11 +84,9 @@ def command(
     Checks PATH, else the configured `sources`, else the current folder; never what `load` remembered.
     The flags are also settings of [tool.opreg]. Exits 1 if there are errors.
     """
-    project = session.open_to_lint(request)
-    linter = Linter(project, LintFlags(use_baseline=not no_baseline, **flags))
-    if write_baseline:
-        project.notices.append(f"wrote {linter.write_baseline()}")
-    report = linter.report()
-    output.notices(project.notices)
-    import_module(f"{formats.__name__}.{output_format}").write(project, report, list_not_read)
+    analysis = session.open_to_lint(request)
+    report = lint(analysis, LintFlags(use_baseline=not no_baseline, **flags), write_baseline=write_baseline)
+    session.other_internal_errors += report.internal_errors
+    output.notices(report.notices)
+    import_module(f"{formats.__name__}.{output_format}").write(analysis, report, list_not_read)
     return int(report.fails)

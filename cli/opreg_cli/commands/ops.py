@@ -1,6 +1,6 @@
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.query.listing import kernel_keys, matching
 from opreg_cli import completion, options, output
 from opreg_cli.render.listing import render_operators
@@ -19,9 +19,9 @@ def command(
 
     PATTERN is part of a name, or a glob such as 'aten::*_backward'.
     """
-    project, dispatcher = session.query(request)
+    analysis, dispatcher = session.query(request)
     own = dispatcher.changed_names()
-    only_own = bool(project.inputs or own) and not everything
+    only_own = bool(analysis.inputs.paths or own) and not everything
     operators = [
         dispatcher.operator(name)
         for name in matching(own if only_own else dispatcher.operator_names(), pattern)
@@ -35,7 +35,7 @@ def command(
             }
             for each in operators
         ]
-        output.report(project, operators=rows)
+        output.report(analysis, operators=rows)
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             render_operators(page, operators, only_own)

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.diagnostics import InputError
 from opreg_cli import options, output
 from opreg_cli.session import Session
@@ -21,7 +21,7 @@ def command(_: Session, request: Request) -> int:
     if sys.stdin is None:
         raise InputError("standard input is closed, so there are no commands to read")
     session = ShellSession(request, is_interactive=sys.stdin.isatty())
-    title = session.with_edits([]).title
+    title = session.open_loaded().title
     if not session.is_interactive:
         from opreg_cli.shell.script import run_script
 

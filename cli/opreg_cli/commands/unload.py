@@ -1,6 +1,5 @@
 import click
 
-from opreg.source.files import shown_path
 from opreg_cli import output
 from opreg_cli.session import Session
 
@@ -14,5 +13,5 @@ def command(session: Session) -> None:
         page.paragraph(
             "Nothing was loaded."
             if inputs is None
-            else f"Forgot what was loaded: {', '.join(map(shown_path, inputs)) or 'only options'}"
+            else f"Forgot what was loaded: {', '.join(map(session.store.shown, inputs)) or 'only options'}"
         )

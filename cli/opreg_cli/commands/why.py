@@ -3,7 +3,7 @@ import sys
 import click
 
 from opreg.analysis.plain_text import STANDARD_INPUT, read_text
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg.diagnostics import counted
 from opreg.query.why.explain import explain
 from opreg_cli import options, output
@@ -25,15 +25,15 @@ def command(session: Session, request: Request, path: str, output_format: str) -
     """
     if path == STANDARD_INPUT and sys.stdin and sys.stdin.isatty():
         output.notices(["paste the message, then press Ctrl-D on an empty line"])
-    text = read_text(path)
-    project, dispatcher = session.query(request)
-    explanations, more = explain(text, dispatcher.base, project.loaded if project.inputs else None)
+    text = read_text(session.store, path)
+    analysis, dispatcher = session.query(request)
+    explanations, more = explain(text, dispatcher.base, analysis.loaded if analysis.inputs.paths else None)
     if more:
         output.notices([f"the text has {counted(more, 'more message')}, left unexplained"])
     if output_format == "json":
-        output.report(project, recognised=bool(explanations), explanations=explanations)
+        output.report(analysis, recognised=bool(explanations), explanations=explanations)
     else:
-        with output.page(project.title) as page:
+        with output.page(analysis.title) as page:
             render_explanations(page, explanations)
             if not explanations:
                 render_not_recognised(page, is_empty=not text.strip())

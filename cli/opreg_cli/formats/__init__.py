@@ -1,1 +1,1 @@
-"""The formats of `lint`: each module has `write(project, report)`."""
+"""The formats of `lint`: each module has `write(analysis, report)`."""

@@ -1,7 +1,7 @@
 """Workflow commands, which GitHub Actions shows as annotations."""
 
+from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
-from opreg.analysis.project import Project
 from opreg.diagnostics import Diagnostic
 from opreg_cli import output
 from opreg_cli.page import harmless, without_workflow_commands
@@ -10,10 +10,10 @@ from opreg_cli.render.lint import full_message, render_verdict, repository_path
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def write(project: Project, report: Report, list_not_read: bool) -> None:
+def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
     # GitHub shows only the first ten annotations of each level; the log has them all.
     output.write("".join(map(_annotation, report.diagnostics)))
-    with output.page(project.title) as page:
+    with output.page(analysis.title) as page:
         render_verdict(page, report, list_not_read)
 
 

@@ -1,14 +1,14 @@
 """GitLab's Code Quality report."""
 
+from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
-from opreg.analysis.project import Project
 from opreg_cli import output
 from opreg_cli.render.lint import fingerprints, full_message, repository_path
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
 
 
-def write(project: Project, report: Report, list_not_read: bool) -> None:
+def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
     issues = [
         {
             "description": full_message(each),

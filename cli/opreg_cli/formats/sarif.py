@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
-from opreg.analysis.project import Project
 from opreg.diagnostics import Diagnostic, Location
 from opreg.lint.catalog import all_rules
 from opreg.lint.rule import Rule
@@ -19,7 +19,7 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024
 
 
-def write(project: Project, report: Report, list_not_read: bool) -> None:
+def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
     rules, diagnostics = all_rules(), report.diagnostics
     indices = {name: index for index, name in enumerate(rules)}
     run = {

@@ -7,6 +7,7 @@ from unicodedata import combining, east_asian_width
 from opreg.diagnostics import Diagnostic, Location, counted
 from opreg.model.declarations import NotRead
 from opreg.source.excerpts import SourceLines
+from opreg.source.store import FileStore
 from opreg_cli.page import Page, Style, harmless
 
 _WIDEST_EXCERPT = 160
@@ -14,8 +15,8 @@ _TAB = "    "
 _ALWAYS_LISTED = 3
 
 
-def render_diagnostics(page: Page, diagnostics: Sequence[Diagnostic]) -> None:
-    sources = SourceLines()
+def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagnostic]) -> None:
+    sources = SourceLines(store)
     for diagnostic in diagnostics:
         where = diagnostic.location
         margin = " " * len(str(where.line))

@@ -1,6 +1,5 @@
 """What the formats of `lint` share."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from opreg.analysis.linting import Report
 from opreg.cache import digest
 from opreg.diagnostics import Diagnostic, counted
 from opreg.source.git import repository_around
+from opreg.source.store import FileStore
 from opreg_cli.page import Page
 from opreg_cli.render.diagnostics import render_not_read, tally
 
@@ -37,8 +37,10 @@ def full_message(diagnostic: Diagnostic) -> str:
 
 def repository_path(path: str) -> str:
     """CI services name files from the repository's root, wherever the job runs."""
-    root, real = repository_around(os.getcwd()), Path(os.path.realpath(path))
-    return real.relative_to(root).as_posix() if root and real.is_relative_to(root) and real.exists() else path
+    store = FileStore()
+    root, real = repository_around(store, "."), Path(store.real(path))
+    is_inside = root and real.is_relative_to(root) and store.exists(path)
+    return real.relative_to(root).as_posix() if root and is_inside else path
 
 
 def fingerprints(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """The what-if commands."""
 
-import os
 from typing import Any, get_args
 
 import click
 
 from opreg import whatif
-from opreg.analysis import live
-from opreg.analysis.live import LiveProject
+from opreg.analysis import workbench
+from opreg.analysis.core import Analysis
 from opreg.diagnostics import InputError, counted
 from opreg.dispatcher.kernels import Continuation
 from opreg.whatif import Edit
@@ -32,7 +31,7 @@ def define(session: ShellSession, schema: str) -> int:
 
     SCHEMA needs no quotes: def acme::twice(Tensor x) -> Tensor
     """
-    before = session.with_edits(session.edits)
+    before = session.open_loaded()
     return _try(session, before, whatif.definition(before.loaded.dispatcher, schema))
 
 
@@ -47,7 +46,7 @@ def implement(session: ShellSession, operator: str, key: str | None, **fields: A
 
     With no KEY it is a composite (CompositeImplicitAutograd).
     """
-    before = session.with_edits(session.edits)
+    before = session.open_loaded()
     return _try(session, before, whatif.kernel(before.loaded.dispatcher, operator, key, _given(**fields)))
 
 
@@ -56,7 +55,7 @@ def implement(session: ShellSession, operator: str, key: str | None, **fields: A
 @_kernel_options
 def add_fallback(session: ShellSession, key: str, **fields: Any) -> int:
     """Register a fallback for every operator."""
-    before = session.with_edits(session.edits)
+    before = session.open_loaded()
     return _try(session, before, whatif.fallback(before.loaded.dispatcher, key, _given(**fields)))
 
 
@@ -64,10 +63,11 @@ def add_fallback(session: ShellSession, key: str, **fields: Any) -> int:
 @click.pass_obj
 def undo(session: ShellSession) -> None:
     """Take back the last edit."""
-    *kept, last = _some(session.edits, "undo")
-    before, after = session.with_edits(session.edits), session.with_edits(kept)
-    effects = live.effects(last, before, after)
-    session.edits = kept
+    *kept, last = _some(session.bench.edits, "undo")
+    before = session.open_loaded()
+    after = before.with_edits(kept)
+    effects = workbench.effects(last, before, after)
+    session.bench.edits = kept
     with output.page(after.title) as page:
         render_effects(page, f"Undid edit {len(kept) + 1}: ", last, effects, after.base.keys)
 
@@ -77,7 +77,7 @@ def undo(session: ShellSession) -> None:
 def list_edits(session: ShellSession) -> None:
     """List the edits."""
     with output.page() as page:
-        rows = enumerate(session.edits, 1)
+        rows = enumerate(session.bench.edits, 1)
         page.table([[(str(number), "dim"), edit.summary] for number, edit in rows] or [["No edits."]], 0)
 
 
@@ -87,34 +87,34 @@ def list_edits(session: ShellSession) -> None:
 @click.pass_obj
 def save(session: ShellSession, path: str, force: bool) -> None:
     """Write the edits as a registry."""
-    edits = _some(session.edits, "save")
-    if os.path.lexists(path) and not force:
-        is_input = session.with_edits([]).reads(path)
+    edits = _some(session.bench.edits, "save")
+    if session.store.exists(path) and not force:
+        is_input = workbench.reads(session.open_loaded(), path)
         objection = f"{path} is an input, and would keep only the edits" if is_input else f"{path} exists"
         if not session.is_interactive:
             raise InputError(objection, help="`save --force` overwrites it")
         if not _is_confirmed(f"{objection}. Overwrite it?"):
             return
-    live.save(edits, path)
+    session.bench.save(path)
     output.notices([f"wrote {counted(len(edits), 'edit')} to {path}"])
-    session.note_saved(path)
+    output.notices(session.bench.take_notices())
 
 
 COMMANDS = (define, implement, add_fallback, undo, list_edits, save)
 
 
-def _try(session: ShellSession, before: LiveProject, edit: Edit) -> int:
-    after = session.with_edits([*session.edits, edit])
+def _try(session: ShellSession, before: Analysis, edit: Edit) -> int:
+    after = before.with_edits([*before.edits, edit])
     output.notices(before.notices)
-    if refusals := live.refusals(after):
+    if refusals := workbench.refusals(after):
         with output.page(before.title) as page:
             render_findings(page, refusals)
             page.line("PyTorch would refuse this, so nothing has changed.")
         return 1
-    effects = live.effects(edit, before, after)
-    session.edits.append(edit)
+    effects = workbench.effects(edit, before, after)
+    session.bench.edits.append(edit)
     with output.page(after.title) as page:
-        render_effects(page, f"Edit {len(session.edits)}: ", edit, effects, after.base.keys)
+        render_effects(page, f"Edit {len(session.bench.edits)}: ", edit, effects, after.base.keys)
     return 0
 
 

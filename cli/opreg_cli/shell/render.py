@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opreg import whatif
-from opreg.analysis.live import Effects
+from opreg.analysis.workbench import Effects
 from opreg.diagnostics import Diagnostic, Location, counted
 from opreg.dispatcher.records import Slot
 from opreg.keys import KeyModel

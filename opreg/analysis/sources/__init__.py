@@ -27,12 +27,18 @@ class Gathered:
     """What the inputs hold."""
 
     def __init__(
-        self, key: object, registries: list[tuple[int, str]], sources: list[SourceFile], found: list[_Found]
+        self,
+        store: FileStore,
+        key: object,
+        registries: list[tuple[int, str]],
+        sources: list[SourceFile],
+        found: list[_Found],
     ) -> None:
         self.registries = registries
         """The input and path of each file that is left to the registry reader."""
         self.file_count = len(sources)
         """How many C++, Python and codegen files there are, whether or not they register anything."""
+        self._store = store
         self._key = key
         self._python = [file for file in sources if file.kind == "python"]
         self._found = sorted((each for each in found if not each.result.is_empty), key=lambda each: each[:2])
@@ -49,7 +55,7 @@ class Gathered:
 
     def uses(self) -> list[OperatorUse]:
         """Every `torch.ops.NAMESPACE.NAME` in the Python files."""
-        return read_all_uses(self._key, self._python)
+        return read_all_uses(self._store, self._key, self._python)
 
 
 def gather(
@@ -60,16 +66,18 @@ def gather(
     progress: Progress | None = None,
 ) -> Gathered:
     """Reads files and folders. `progress(done, total)` counts the files that the cache cannot answer for."""
-    targets = Targets(config, target)
+    targets = Targets(store, config, target)
     files, unlisted = find_files(store, inputs, config)
-    key = (store.folder, [store.absolute(path) for path in inputs], target)
+    key = (store.key, [store.absolute(path) for path in inputs], target)
     wanted = {
         file.path: (file.input, file) for file in files if file.input is not None and targets.wanted(file)
     }
 
-    results = _read_code(key, files, config, targets, progress)
+    results = _read_code(store, key, files, config, targets, progress)
     registries, sources = [], [file for _, file in wanted.values() if file.kind != "yaml"]
-    for path, verdict in read_yaml_files(key, (f for _, f in wanted.values() if f.kind == "yaml")).items():
+    for path, verdict in read_yaml_files(
+        store, key, (f for _, f in wanted.values() if f.kind == "yaml")
+    ).items():
         index, file = wanted[path]
         if verdict.source is not None:
             sources.append(file)
@@ -79,11 +87,16 @@ def gather(
 
     found = [_Found(wanted[path][0], path, name, result) for (path, name), result in results.items()]
     found += (_Found(index, path, None, not_read(path, reason)) for path, index, reason in unlisted)
-    return Gathered(key, sorted(registries), sources, found)
+    return Gathered(store, key, sorted(registries), sources, found)
 
 
 def _read_code(
-    key: object, files: list[SourceFile], config: Config, targets: Targets, progress: Progress | None
+    store: FileStore,
+    key: object,
+    files: list[SourceFile],
+    config: Config,
+    targets: Targets,
+    progress: Progress | None,
 ) -> dict[tuple[str, str | None], Result]:
     earlier = latest = 0
 
@@ -93,6 +106,6 @@ def _read_code(
         if progress:
             progress(latest, earlier + total)
 
-    results = CodeReader(key, "c++", files, config, targets).read(report)
+    results = CodeReader(store, key, "c++", files, config, targets).read(report)
     earlier = latest
-    return results | CodeReader(key, "python", files, config, targets).read(report)
+    return results | CodeReader(store, key, "python", files, config, targets).read(report)

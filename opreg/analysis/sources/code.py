@@ -17,7 +17,7 @@ from opreg.project.config import Config
 from opreg.project.targets import Targets
 from opreg.readers import cpp, python
 from opreg.source.kinds import Language
-from opreg.source.store import SourceFile
+from opreg.source.store import FileStore, SourceFile
 
 Progress = Callable[[int, int], None]
 
@@ -46,7 +46,13 @@ class CodeReader:
     """Reads the files of one language."""
 
     def __init__(
-        self, key: object, language: Language, files: Sequence[SourceFile], config: Config, targets: Targets
+        self,
+        store: FileStore,
+        key: object,
+        language: Language,
+        files: Sequence[SourceFile],
+        config: Config,
+        targets: Targets,
     ) -> None:
         self._key = ("readings", key, language)
         self._language = language
@@ -54,7 +60,7 @@ class CodeReader:
         self._targets = targets
         self._files = {file.path: file for file in files if file.kind == language}
         self._wanted = {path for path, file in self._files.items() if targets.wanted(file)}
-        self._provider = RecordingProvider(self._key, language, files)
+        self._provider = RecordingProvider(store, self._key, language, files)
         self._done: dict[Job, _Done] = {}
         self._relays = Relays()
 

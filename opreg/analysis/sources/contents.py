@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from opreg import cache
 from opreg.source import store
-from opreg.source.text import UnreadableFileError, read_source
+from opreg.source.text import UnreadableFileError
 
 # Past this much, files are opened again for each search.
 _MAX_HELD_BYTES = 192 * 2**20
@@ -29,7 +29,8 @@ class _Stored(Struct):
 class Contents:
     """Digests of `stamps`' files and of any other that is asked for, and a word index of the former."""
 
-    def __init__(self, key: object, stamps: Mapping[str, store.Stamp | None]) -> None:
+    def __init__(self, files: store.FileStore, key: object, stamps: Mapping[str, store.Stamp | None]) -> None:
+        self._files = files
         self._key = key
         self._stamps = stamps
         self._stored = cache.fetch(key, _Stored) or _Stored()
@@ -77,7 +78,7 @@ class Contents:
 
     def _version(self, path: str) -> _Version:
         if path not in self._versions:
-            stamp = self._stamps[path] if path in self._stamps else _stamp_of(path)
+            stamp = self._stamps[path] if path in self._stamps else self._files.stamp(path)
             version = self._stored.versions.get(path)
             if stamp is None or version is None or version.stamp != stamp:
                 try:
@@ -88,7 +89,7 @@ class Contents:
         return self._versions[path]
 
     def _load(self, path: str) -> bytes:
-        content = read_source(path)
+        content = self._files.read_source(path)
         if self._held_bytes + len(content) <= _MAX_HELD_BYTES:
             self._held[path] = content
             self._held_bytes += len(content)
@@ -126,10 +127,3 @@ class Contents:
                 if needle in content:
                     holders.append(path)
         return found
-
-
-def _stamp_of(path: str) -> store.Stamp | None:
-    try:
-        return store.stamp(os.stat(path))
-    except (OSError, ValueError):
-        return None

@@ -9,9 +9,8 @@ from typing import Any, TypeVar, cast
 from opreg import cache
 from opreg.analysis.sources.contents import Contents
 from opreg.readers import python
-from opreg.source.files import shown_path
 from opreg.source.kinds import Language
-from opreg.source.store import SourceFile
+from opreg.source.store import FileStore, SourceFile
 from opreg.source.text import UnreadableFileError, decoded
 
 T = TypeVar("T")
@@ -28,7 +27,10 @@ def whole_of(question: Question) -> Question:
 class RecordingProvider:
     """Serves the reader of one language."""
 
-    def __init__(self, key: object, language: Language, files: Sequence[SourceFile]) -> None:
+    def __init__(
+        self, store: FileStore, key: object, language: Language, files: Sequence[SourceFile]
+    ) -> None:
+        self._store = store
         self._key = key
         self._language = language
         self._files = files
@@ -39,7 +41,7 @@ class RecordingProvider:
         self._endings: dict[str, tuple[str, ...]] = {}
 
     def text(self, path: str) -> str:
-        path = shown_path(path)
+        path = self._store.shown(path)
         self._asked[-1].add(f"text:{path}")
         return decoded(self.contents(self._language).content(path), self._language)
 
@@ -108,7 +110,7 @@ class RecordingProvider:
     def contents(self, language: Language) -> Contents:
         if language not in self._contents:
             stamps = {file.path: file.stamp for file in self._files if file.kind == language}
-            self._contents[language] = Contents(("contents", self._key, language), stamps)
+            self._contents[language] = Contents(self._store, ("contents", self._key, language), stamps)
         return self._contents[language]
 
     def save(self) -> None:

@@ -11,7 +11,7 @@ from opreg.analysis.sources.results import Result, attempt, not_read
 from opreg.model.declarations import OperatorUse, Reading
 from opreg.source import store
 from opreg.source.store import SourceFile
-from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, UnreadableFileError, decoded, read_start
+from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, UnreadableFileError, decoded
 
 
 class Verdict(Struct, frozen=True, array_like=True, gc=False):
@@ -27,30 +27,32 @@ class _Seen(Struct, frozen=True, array_like=True, gc=False):
     verdict: Verdict
 
 
-def read_yaml_files(key: object, files: Iterable[SourceFile]) -> dict[str, Verdict]:
-    return _judge_all(("yaml", key), files, _judge_yaml)
+def read_yaml_files(tree: store.FileStore, key: object, files: Iterable[SourceFile]) -> dict[str, Verdict]:
+    return _judge_all(tree, ("yaml", key), files, _judge_yaml)
 
 
-def read_all_uses(key: object, files: Iterable[SourceFile]) -> list[OperatorUse]:
-    results = (verdict.source for verdict in _judge_all(("uses", key), files, _judge_uses).values())
+def read_all_uses(tree: store.FileStore, key: object, files: Iterable[SourceFile]) -> list[OperatorUse]:
+    results = (verdict.source for verdict in _judge_all(tree, ("uses", key), files, _judge_uses).values())
     return [use for result in results if result for use in result.reading().uses]
 
 
 def _judge_all(
-    key: object, files: Iterable[SourceFile], judge: Callable[[str, bytes], Verdict]
+    tree: store.FileStore, key: object, files: Iterable[SourceFile], judge: Callable[[str, bytes], Verdict]
 ) -> dict[str, Verdict]:
     before = cache.fetch(key, dict[str, _Seen]) or {}
-    now = {file.path: _seen(file, before.get(file.path), judge) for file in files}
+    now = {file.path: _seen(tree, file, before.get(file.path), judge) for file in files}
     if now != before:
         cache.store(key, now)
     return {path: seen.verdict for path, seen in now.items()}
 
 
-def _seen(file: SourceFile, before: _Seen | None, judge: Callable[[str, bytes], Verdict]) -> _Seen:
+def _seen(
+    tree: store.FileStore, file: SourceFile, before: _Seen | None, judge: Callable[[str, bytes], Verdict]
+) -> _Seen:
     if before and file.stamp and before.stamp == file.stamp:
         return before
     try:
-        content = read_start(file.path, MAX_SOURCE_BYTES + 1)
+        content = tree.read_start(file.path, MAX_SOURCE_BYTES + 1)
     except UnreadableFileError as error:
         # The registry reader reports a named file, and can read a pipe.
         return _Seen(None, "", Verdict(None if file.named else not_read(file.path, error.message)))

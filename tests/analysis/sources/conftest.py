@@ -26,7 +26,7 @@ class Project:
 
     def gather(self, *inputs, target=None, progress=None):
         self.read.clear()
-        return gather(store.FileStore(), inputs or ["."], find_config(), target, progress)
+        return gather(store.FileStore(), inputs or ["."], find_config(store.FileStore()), target, progress)
 
     def paths(self, *inputs, **options):
         return [unit.path for unit in self.gather(*inputs, **options).units()]

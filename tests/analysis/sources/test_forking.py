@@ -37,7 +37,7 @@ from opreg.source.store import FileStore
 from opreg.analysis.sources import forking
 from opreg.analysis.sources import gather
 forking._ALONE_SECONDS = float(sys.argv[1])
-units = gather(FileStore(), ["."], find_config(), None).units()
+units = gather(FileStore(), ["."], find_config(FileStore()), None).units()
 print([unit.reading.declarations[1].schema for unit in units])
 """
 

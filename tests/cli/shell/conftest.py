@@ -1,6 +1,6 @@
 import pytest
 
-from opreg.analysis.project import Request
+from opreg.analysis.request import Request
 from opreg_cli.shell.commands import run_line
 from opreg_cli.shell.session import ShellSession
 from tests.conftest import Result

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.analysis.project import Project, Request
+from opreg.analysis.core import Analysis
+from opreg.analysis.request import Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
 from opreg.lint.inputs import LintInputs
@@ -40,7 +41,7 @@ def project_of(folder, files, **request):
         Path(folder, name).write_text(prefix + text, encoding="utf-8")
     config = str(Path(folder, "pyproject.toml")) if "pyproject.toml" in files else None
     yaml = tuple(str(Path(folder, name)) for name in files if name.endswith(".yaml"))
-    return Project(
+    return Analysis(
         Request(inputs=yaml if len(yaml) == len(files) else (str(folder),), config=config, **request)
     )
 
@@ -48,7 +49,7 @@ def project_of(folder, files, **request):
 def lint(folder, files, rules=None, *, before=None, required_backends=(), torch="2.16"):
     project = project_of(Path(folder, "new"), files, torch=torch)
     previous = before and project_of(Path(folder, "old"), before, torch=torch).loaded
-    uses = project.sources.uses if project.sources else tuple
+    uses = project.inputs.sources.uses if project.inputs.sources else tuple
     return check(LintInputs(project.loaded, uses, previous, required_backends), rules)
 
 

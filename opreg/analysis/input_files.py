@@ -2,28 +2,27 @@
 
 from msgspec.structs import replace
 
-from opreg.analysis.registry_files import Registry, read_snapshot
-from opreg.analysis.sources import Gathered
+from opreg.analysis.registry_files import Registry
 from opreg.diagnostics import listed
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.model.declarations import ClassDecl, Declaration, DefDecl, InputFile, LibraryDecl, Reading
 from opreg.readers.snapshot.layers import imported_layer
 
 
-def input_units(registries: list[Registry], sources: Gathered | None) -> tuple[list[InputFile], list[str]]:
-    """The units, and a notice for each snapshot whose namespaces other inputs replace."""
-    units = [*(sources.units() if sources else ()), *map(_registry_unit, registries)]
-    units.sort(key=lambda unit: unit.input)
-    defined = {namespace for unit in units if unit.kind != "snapshot" for namespace in _defined_in(unit)}
+def input_files(registries: list[Registry], sources: list[InputFile]) -> tuple[list[InputFile], list[str]]:
+    """The files, and a notice for each snapshot whose namespaces other inputs replace."""
+    files = [*sources, *map(registry_file, registries)]
+    files.sort(key=lambda file: file.input)
+    defined = {namespace for file in files if file.kind != "snapshot" for namespace in _defined_in(file)}
     notices = []
-    for index, unit in enumerate(units):
-        if unit.kind == "snapshot" and (replaced := defined & _defined_in(unit)):
-            kept = tuple(each for each in unit.reading.declarations if _namespace(each) not in replaced)
-            units[index] = replace(unit, reading=Reading(declarations=kept))
+    for index, file in enumerate(files):
+        if file.kind == "snapshot" and (replaced := defined & _defined_in(file)):
+            kept = tuple(each for each in file.reading.declarations if _namespace(each) not in replaced)
+            files[index] = replace(file, reading=Reading(declarations=kept))
             notices.append(
-                f"other inputs define {listed(sorted(replaced))}, in place of what {unit.path} has"
+                f"other inputs define {listed(sorted(replaced))}, in place of what {file.path} has"
             )
-    return units, notices
+    return files, notices
 
 
 def mark_inconsistent(dispatcher: Dispatcher, registries: list[Registry]) -> None:
@@ -36,19 +35,19 @@ def mark_inconsistent(dispatcher: Dispatcher, registries: list[Registry]) -> Non
                 operator.state.inconsistent = True
 
 
-def _registry_unit(registry: Registry) -> InputFile:
-    if registry.outline.is_snapshot:
-        reading = Reading(declarations=imported_layer(*read_snapshot(registry.path)))
+def registry_file(registry: Registry) -> InputFile:
+    if registry.header.is_snapshot:
+        reading = Reading(declarations=imported_layer(*registry.as_snapshot()))
         return InputFile(path=registry.path, reading=reading, input=registry.input, kind="snapshot")
     reading = registry.parsed().reading
     reading = replace(reading, diagnostics=(*reading.diagnostics, *registry.include_faults))
     return InputFile(path=registry.path, reading=reading, input=registry.input, kind="registry")
 
 
-def _defined_in(unit: InputFile) -> set[str]:
+def _defined_in(file: InputFile) -> set[str]:
     return {
         _namespace(each)
-        for each in unit.reading.declarations
+        for each in file.reading.declarations
         if isinstance(each, DefDecl) or (isinstance(each, LibraryDecl) and each.kind == "DEF")
     }
 

@@ -1,0 +1,229 @@
+"""A base plus the user's inputs: what every command asks."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from types import GenericAlias
+from typing import TYPE_CHECKING, TypeVar, cast
+
+from msgspec import Struct
+
+from opreg import cache
+from opreg.analysis.base_choice import base_of_inputs, configured_base, requested_base
+from opreg.analysis.bases import BaseChoice, base_identity, choose_base, open_base
+from opreg.analysis.enclosing import Consulted, EnclosingReader
+from opreg.analysis.inputs import Inputs, InternalError, Progress
+from opreg.analysis.memo import Memo
+from opreg.analysis.registry_files import Registry, unsaved_registry
+from opreg.analysis.request import Request
+from opreg.diagnostics import Diagnostic, counted, in_order
+from opreg.dispatcher.base import Base, Contents
+from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.project.config import find_config
+from opreg.source.store import FileStore
+
+if TYPE_CHECKING:
+    from opreg.lint.inputs import EnclosingProject
+    from opreg.loader import Build
+    from opreg.whatif import Edit
+
+T = TypeVar("T")
+
+MEMO_SIZE = 2
+"""Enough for before and after an edit, and for the two sides of a comparison."""
+
+
+class _Outcome(Struct, frozen=True):
+    """As much of a load as a query needs."""
+
+    changes: Contents | None
+    errors: int
+    not_read: int
+
+
+class Analysis:
+    """Answers for the files as they were when it was made or last refreshed, and works on demand.
+
+    Each result is kept under the identity of what it came from: in `memo`, which several analyses can
+    share, or in the cache. So after a refresh, what is still true is found again.
+    """
+
+    def __init__(
+        self,
+        request: Request,
+        store: FileStore | None = None,
+        progress: Progress | None = None,
+        *,
+        memo: Memo | None = None,
+        default_inputs: tuple[str, ...] = (),
+        default_base: BaseChoice | None = None,
+        use_configured_sources: bool = True,
+    ) -> None:
+        self.request = request
+        self.store = store or FileStore()
+        self.edits: tuple[Edit, ...] = ()
+        self._memo = memo or Memo(MEMO_SIZE)
+        self._default_inputs = default_inputs
+        self._default_base = default_base
+        self._use_configured_sources = use_configured_sources
+        self._look_at_files(progress)
+
+    def refresh(self, progress: Progress | None = None) -> bool:
+        """Takes in edits on disk and in buffers, and says whether they change what is loaded.
+
+        After an InputError it answers as before.
+        """
+        before = self.identity
+        self._look_at_files(progress)
+        return self.identity != before
+
+    def with_edits(self, edits: Sequence[Edit]) -> Analysis:
+        """The same files with what-if edits on top, as one more registry that registers last."""
+        other = copy.copy(self)
+        other.edits = tuple(edits)
+        return other
+
+    def _look_at_files(self, progress: Progress | None) -> None:
+        request, store = self.request, self.store
+        config = find_config(store, request.config)
+        configured = config.sources if self._use_configured_sources else ()
+        paths = request.inputs or configured or self._default_inputs
+        inputs = Inputs(store, paths, config, request.target, progress)
+        registries = inputs.registries
+        own = requested_base(store, request.torch, registries) if request.torch else None
+        own = own or base_of_inputs(store, registries)
+        named = own or self._default_base or configured_base(store, config)
+        choice = named or choose_base(None)
+        builtins = request.builtins and all(each.header.builtins is not False for each in registries)
+        self._base_identity = base_identity(choice), builtins
+        self.config, self.inputs, self.base_choice, self.builtins = config, inputs, choice, builtins
+        self.own_base = own
+        """The base that the request or the inputs name, if any does."""
+        self.named_base = named
+        """The same, else the default or the configured one."""
+        self._enclosing = EnclosingReader(store, inputs, config, request.target)
+
+    @property
+    def identity(self) -> str:
+        """Changes whenever loading would give another build."""
+        settings = self.base_choice.is_exact, self.config.external_namespaces
+        parts = self._base_identity, self.inputs.fingerprint, self.edits, settings
+        return cache.digest(ascii(parts).encode())
+
+    @property
+    def base(self) -> Base:
+        def opened() -> Base:
+            base = open_base(self.base_choice)
+            return base if self.builtins else base.emptied()
+
+        return self._memo.get("base", self._base_identity, opened)
+
+    @property
+    def version(self) -> str:
+        """`2.16` for a bundled base; a snapshot's full version."""
+        return ".".join(self.base.torch.split(".")[:2]) if self.base_choice.is_bundled else self.base.torch
+
+    @property
+    def title(self) -> str:
+        """The base and the inputs, in one line."""
+        choice = self.base_choice
+        notes = [] if choice.is_bundled or choice.layers == "first" else [self.store.shown(choice.path)]
+        notes += [] if self.builtins else ["no built-ins"]
+        notes += [f"target {self.request.target}"] if self.request.target else []
+        base = f"PyTorch {self.version}" + (f" ({', '.join(notes)})" if notes else "")
+        edits = [counted(len(self.edits), "edit")] if self.edits else []
+        return " + ".join([base, *self.inputs.paths, *edits])
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user should know beside any answer."""
+        return [*filter(None, [self.base_choice.notice]), *self.inputs.notices]
+
+    @property
+    def query_notices(self) -> list[str]:
+        """The same, for an answer that comes from `dispatcher`."""
+        if not (errors := self.error_count):
+            return self.notices
+        return [
+            *self.notices,
+            f"the inputs have {counted(errors, 'error')}, and what PyTorch would refuse is left out; "
+            "`opreg load` lists them",
+        ]
+
+    @property
+    def internal_errors(self) -> list[InternalError]:
+        """In the inputs, and in the enclosing project if an answer has depended on that."""
+        around = (error for each in self._enclosing.consulted for error in each.internal_errors)
+        return sorted({*self.inputs.internal_errors, *around})
+
+    @property
+    def loaded(self) -> Build:
+        """The whole result of loading, with every declaration and diagnostic."""
+        return self._memo.get("build", self.identity, self._load)
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """What loading found, in order, allowing for defs that lie beside the inputs or in compiled code."""
+        return self.cached("diagnostics", list[Diagnostic], self._diagnose)
+
+    @property
+    def error_count(self) -> int:
+        return self._outcome().errors
+
+    @property
+    def not_read_count(self) -> int:
+        return self._outcome().not_read
+
+    @property
+    def dispatcher(self) -> Dispatcher:
+        """A new one each time, which its user may change."""
+        return Dispatcher(self.base, self._outcome().changes)
+
+    def enclosing_project(self) -> EnclosingProject:
+        """Costly. Whatever `cached` is computing then depends on it too."""
+        return self._enclosing.read(has_cpp=self.loaded.inventory.has_cpp)
+
+    def cached(self, kind: str, shape: type[T], compute: Callable[[], T], *key: object) -> T:
+        """`compute()`, unless it is known for this identity and key, and the enclosing project allows."""
+        full_key = ascii((kind, self.identity, key))
+        entry_shape = cast(type[tuple[T, Consulted | None]], GenericAlias(tuple, (shape, Consulted | None)))
+        known = self._memo.get(kind, full_key, lambda: cache.fetch(full_key, entry_shape))
+        if known is not None and (known[1] is None or self._enclosing.is_still(known[1])):
+            return known[0]
+        earlier = len(self._enclosing.consulted)
+        value = compute()
+        entry = value, next(iter(self._enclosing.consulted[earlier:]), None)
+        self._memo.put(kind, full_key, entry)
+        cache.store(full_key, entry)
+        return value
+
+    def _outcome(self) -> _Outcome:
+        def compute() -> _Outcome:
+            errors = sum(each.severity == "error" for each in self.diagnostics)
+            return _Outcome(self.loaded.dispatcher.changes(), errors, len(self.loaded.inventory.not_read))
+
+        has_nothing = not (self.inputs.paths or self.edits)
+        return _Outcome(None, 0, 0) if has_nothing else self.cached("outcome", _Outcome, compute)
+
+    def _load(self) -> Build:
+        from opreg.analysis.input_files import mark_inconsistent, registry_file
+        from opreg.loader import load
+
+        files = [*self.inputs.files, *map(registry_file, self._edits_as_registries())]
+        build = load(self.base, files, self.config.external_namespaces, exact_base=self.base_choice.is_exact)
+        mark_inconsistent(build.dispatcher, self.inputs.registries)
+        return build
+
+    def _edits_as_registries(self) -> list[Registry]:
+        from opreg import whatif
+
+        content = whatif.registry_content(self.edits)
+        return [unsaved_registry(whatif.PATH, len(self.inputs.paths), content)] if self.edits else []
+
+    def _diagnose(self) -> list[Diagnostic]:
+        from opreg.lint.inputs import LintInputs
+        from opreg.lint.outside import lowered_by_outside
+
+        evidence = LintInputs(self.loaded, outside=self.enclosing_project)
+        return lowered_by_outside(in_order(self.loaded.diagnostics), evidence)

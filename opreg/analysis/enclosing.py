@@ -1,0 +1,87 @@
+"""The project around the inputs, which may define their operators. It is read only on demand."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from opreg.analysis.inputs import Inputs, InternalError
+from opreg.diagnostics import Location
+from opreg.project.config import Config
+from opreg.source.kinds import kind_of
+from opreg.source.store import FileStore
+
+if TYPE_CHECKING:
+    from opreg.lint.inputs import EnclosingProject
+
+_NATIVE_FOLDER = "csrc"
+"""PyTorch's convention for the C++ sources that lie beside a package."""
+
+
+class Consulted(Struct, frozen=True):
+    """What an answer saw of the enclosing project."""
+
+    has_cpp: bool
+    fingerprint: str | None
+    loads_binary: Location | None
+    internal_errors: tuple[InternalError, ...]
+
+
+class EnclosingReader:
+    def __init__(self, store: FileStore, inputs: Inputs, config: Config, target: str | None) -> None:
+        self._store, self._inputs, self._config, self._target = store, inputs, config, target
+        self.consulted: list[Consulted] = []
+        """An item for each time that an answer depended on it."""
+
+    def read(self, *, has_cpp: bool) -> EnclosingProject:
+        """`has_cpp`: the inputs register in C++, so the compiled code that they load is taken to be that."""
+        from opreg.lint.inputs import EnclosingProject
+
+        seen = self._consult(has_cpp)
+        own = {file.path for file in self._inputs.files}
+        around = self._whole.files if self._whole else []
+        files = [file for file in around if file.path not in own]
+        return EnclosingProject(files, seen.loads_binary)
+
+    def is_still(self, seen: Consulted) -> bool:
+        return self._consult(seen.has_cpp) == seen
+
+    def _consult(self, has_cpp: bool) -> Consulted:
+        whole = self._whole
+        binary = None if has_cpp else self._loads_binary
+        seen = Consulted(
+            has_cpp, whole.fingerprint if whole else None, binary, whole.internal_errors if whole else ()
+        )
+        self.consulted.append(seen)
+        return seen
+
+    @cached_property
+    def _whole(self) -> Inputs | None:
+        """The configured sources, else the projects around the inputs. None if the inputs are all of that."""
+        store = self._store
+        own = [store.absolute(path) for path in self._inputs.paths if kind_of(path) != "yaml"]
+        if not own:
+            return None
+        places = [store.absolute(path) for path in self._config.sources] or _places_around(store, own)
+        rest = [place for place in places if store.exists(place) and place not in own]
+        return Inputs(store, rest, self._config, self._target, with_registries=False) if rest else None
+
+    @cached_property
+    def _loads_binary(self) -> Location | None:
+        if not self._inputs.has_sources:
+            return None
+        from opreg.analysis.binaries import first_load_of_a_binary
+
+        return first_load_of_a_binary(self._store, self._inputs.paths, self._config)
+
+
+def _places_around(store: FileStore, paths: list[str]) -> list[str]:
+    """A package that no marked folder holds may still have its native sources beside it."""
+    from opreg.project.walk import projects_around
+
+    roots = projects_around(store, paths)
+    packages = [root for root in roots if store.exists(f"{root}/__init__.py")]
+    return roots + [f"{os.path.dirname(package)}/{_NATIVE_FOLDER}" for package in packages]
