@@ -52,7 +52,7 @@ _base_options = combined(
         "--torch",
         metavar="VERSION|FILE",
         shell_complete=completion.versions,
-        help="The base: 2.4, 2.14, 2.16, or a snapshot.",
+        help="The base: a version from 2.4 on, or a snapshot.",
     ),
     click.option("--no-builtins", is_flag=True, help="Keep only the base's keys and rules."),
     click.option(

@@ -6,12 +6,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
+from opreg import probe
 from opreg.diagnostics import InputError
 from opreg.model.declarations import DefDecl
 from opreg.readers.snapshot.measurement import Measurement, snapshot_of
@@ -19,6 +20,14 @@ from opreg.schema import GRAMMAR_PROBES
 from opreg.writers.registry import libraries_of, write_registry
 
 _LINES_OF_OUTPUT = 8
+# Run from standard input, the probe finds modules as the user's own `python -c` would.
+_START_PROBE = b"""
+import sys
+sys.path.insert(0, sys.argv.pop())
+from opreg_probe.main import main
+del sys.path[0]
+main()
+"""
 
 
 class Snapshot(msgspec.Struct, frozen=True):
@@ -29,7 +38,8 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 def take_snapshot(python: str | None, imports: tuple[str, ...]) -> Snapshot:
     """Imports PyTorch and then `imports` in that interpreter, which runs their code."""
-    header, declarations = snapshot_of(_run_probe(python or _default_python(), imports), imports)
+    answer = run_probe(python or _default_python(), "snapshot", imports)
+    header, declarations = snapshot_of(msgspec.convert(answer, Measurement), imports)
     command = " ".join(["opreg snapshot", *(f"--import {module}" for module in imports)])
     comment = (
         f"The operator registrations of PyTorch {header.torch}, as `{command}` recorded them.\n"
@@ -48,15 +58,19 @@ def _default_python() -> str:
     )
 
 
-def _run_probe(python: str, imports: tuple[str, ...]) -> Measurement:
+def run_probe(
+    python: str, task: Literal["snapshot", "facts", "on-import"], imports: tuple[str, ...] = ()
+) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "answer.json")
-        request = {"imports": imports, "grammar": GRAMMAR_PROBES, "output": str(output)}
+        request = {"task": task, "imports": imports, "grammar": GRAMMAR_PROBES, "output": str(output)}
+        shutil.copytree(
+            probe.__path__[0], Path(folder, "opreg_probe"), ignore=shutil.ignore_patterns("__pycache__")
+        )
         try:
-            # Run from standard input, the probe finds modules as the user's own `python -c` would.
             finished = subprocess.run(
-                [python, "-", json.dumps(request)],
-                input=files("opreg").joinpath("probe.py").read_bytes(),
+                [python, "-", json.dumps(request), folder],
+                input=_START_PROBE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 check=False,
@@ -69,7 +83,7 @@ def _run_probe(python: str, imports: tuple[str, ...]) -> Measurement:
         answer = json.loads(output.read_bytes())
     if "error" in answer:
         raise InputError(f"in {python}, {answer['error']}", help="`--python` names the interpreter to use")
-    return msgspec.convert(answer, Measurement)
+    return answer
 
 
 def _crash(python: str, finished: subprocess.CompletedProcess[bytes]) -> InputError:

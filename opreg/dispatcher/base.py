@@ -1,12 +1,13 @@
 """A base: one PyTorch version's keys and rules, and the registrations that a dispatcher starts with."""
 
-import zlib
+import re
 from functools import cached_property
 
-import msgspec
 from msgspec import Struct
 
 from opreg.diagnostics import Origin
+from opreg.dispatcher.facts import CppFacts, OutsideFacts, PythonFacts
+from opreg.dispatcher.packing import PackedFacts, packed, unpacked
 from opreg.dispatcher.records import OperatorState, Registered
 from opreg.keys import KeyData, KeyModel, names
 
@@ -55,12 +56,25 @@ class Contents(Struct, frozen=True):
     classes: frozenset[str] = frozenset()
 
     def operator(self, name: str) -> OperatorState:
-        return msgspec.msgpack.decode(zlib.decompress(self.operators[name]), type=OperatorState)
+        return unpacked(self.operators[name], OperatorState)
 
 
 def encoded(state: OperatorState) -> memoryview:
     # Its kernels repeat their paths and signatures, and every query reads the whole index.
-    return memoryview(zlib.compress(msgspec.msgpack.encode(state), level=1))
+    return packed(state)
+
+
+Release = tuple[int, int]
+"""A minor release, such as `(2, 16)`."""
+
+
+def release_of(version: str) -> Release:
+    major, minor, *_ = [*map(int, re.findall(r"\d{1,9}", version)), 0, 0]
+    return major, minor
+
+
+def spelled(release: Release) -> str:
+    return f"{release[0]}.{release[1]}"
 
 
 class Base(Struct, frozen=True, dict=True):
@@ -69,6 +83,25 @@ class Base(Struct, frozen=True, dict=True):
     key_data: KeyData
     rules: Rules
     contents: Contents
+    facts: PackedFacts = PackedFacts()
+    facts_are_exact: bool = True
+    """False if some come from another release, because this one is not bundled."""
+
+    @property
+    def release(self) -> Release:
+        return release_of(self.torch)
+
+    @cached_property
+    def cpp(self) -> CppFacts:
+        return self.facts.group("cpp", CppFacts)
+
+    @cached_property
+    def outside(self) -> OutsideFacts:
+        return self.facts.group("outside", OutsideFacts)
+
+    @cached_property
+    def python(self) -> PythonFacts:
+        return self.facts.group("python", PythonFacts)
 
     @cached_property
     def keys(self) -> KeyModel:
@@ -92,4 +125,5 @@ class Base(Struct, frozen=True, dict=True):
 
     def emptied(self) -> "Base":
         """The same keys and rules, with nothing registered."""
-        return Base(self.torch, self.key_data, self.rules, Contents())
+        facts = self.facts.only("python")
+        return Base(self.torch, self.key_data, self.rules, Contents(), facts, self.facts_are_exact)

@@ -1,1 +1,1 @@
-"""Snapshots of PyTorch releases, written by `opreg snapshot`. The facts in them are PyTorch's."""
+"""The index of the bundled PyTorch releases, whose facts are PyTorch's, and the registry's JSON Schema."""

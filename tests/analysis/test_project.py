@@ -1,14 +1,12 @@
 """Which base and inputs a command works on."""
 
 import os
-from importlib.resources import files
 from pathlib import Path
 
 import pytest
 
 import opreg
 
-SNAPSHOT = str(files("opreg_registries") / "torch-2.4.yaml")
 STORED_SNAPSHOT = Path(__file__).parents[1] / "compatibility" / "version_1" / "snapshot.yaml"
 
 
@@ -46,8 +44,8 @@ def test_the_flag_beats_the_inputs_which_beat_the_configuration(write, version):
     [
         ("2.4.0", "2.4", False),
         ("2.14.1+cu128", "2.14", False),
-        ("2.5", "2.4", True),
-        ("2.10", "2.14", True),
+        ("2.30", "2.16", True),
+        ("2.10", "2.10", False),
         ("3.0", "2.16", True),
     ],
 )
@@ -74,8 +72,8 @@ def test_inputs_that_name_different_bases(write, opreg_cli):
 
 def test_a_snapshot_path_is_relative_to_the_registry(write, tmp_path, version):
     write("sub/r.yaml", registry("f", "torch: ../old.yaml"))
-    (tmp_path / "old.yaml").symlink_to(SNAPSHOT)
-    assert version("-r", "sub/r.yaml").startswith("2.4.1")
+    (tmp_path / "old.yaml").symlink_to(STORED_SNAPSHOT)
+    assert version("-r", "sub/r.yaml") == "2.16.0+cu132"
 
 
 def test_without_builtins_the_dispatcher_is_empty(write):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from opreg.analysis.bases import bundled_versions
 from tests.benchmarks.processes import OPREG, cold, warm
 
 EXTENSION = str(Path(__file__).parents[2] / "registries" / "examples" / "extension.yaml")
@@ -17,6 +18,8 @@ def measure(baseline_seconds):
     costs = {name: warm([OPREG, *arguments]) for name, arguments in QUERIES.items()}
     rows = [(f"{name}, warm", each.seconds / baseline_seconds, 0.10) for name, each in costs.items()]
     rows.append(("the same, most MiB", max(each.mib for each in costs.values()), 60))
-    for name in ("dispatch", "dispatch with a registry"):
-        rows.append((f"{name}, first run", cold([OPREG, *QUERIES[name]]).seconds / baseline_seconds, 1.0))
+    first = max(cold([OPREG, *QUERIES["dispatch"], "--torch", each]).seconds for each in bundled_versions())
+    rows.append(("dispatch, first run, slowest release", first / baseline_seconds, 0.15))
+    first = cold([OPREG, *QUERIES["dispatch with a registry"]]).seconds
+    rows.append(("dispatch with a registry, first run", first / baseline_seconds, 1.0))
     return rows

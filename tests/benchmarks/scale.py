@@ -3,9 +3,9 @@
 import re
 import tempfile
 import time
-from importlib.resources import files
 from pathlib import Path
 
+from opreg.analysis.snapshot import take_snapshot
 from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, warm, warm_in_turns
 
 TIMES = 10
@@ -48,8 +48,8 @@ def _growth(name, once, tenfold):
 
 
 def _renamed_libraries(times):
-    """The newest bundled snapshot's header, and its operators again and again under other namespaces."""
-    text = (files("opreg_registries") / "torch-2.16.yaml").read_text(encoding="utf-8")
+    """The installed PyTorch's header, and its operators again and again under other namespaces."""
+    text = take_snapshot(None, ()).text
     header, _, body = text.partition("\nlibraries:\n")
     libraries = re.split(r"(?m)^(?=- kind:)", body)[1:]
     kept = [each for each in libraries if "namespace: _\n" in each or "classes:" in each]

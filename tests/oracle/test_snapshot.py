@@ -1,3 +1,4 @@
+import importlib
 import os
 import re
 import sys
@@ -6,6 +7,8 @@ import pytest
 import torch
 
 import opreg
+from opreg.analysis.bases import choose_base, open_base
+from opreg.analysis.registry_files import read_snapshot
 from opreg.analysis.snapshot import take_snapshot
 from tests.oracle.live_dumps import differing_operators
 
@@ -134,3 +137,21 @@ def test_a_failed_import_keeps_the_old_file(tmp_path, monkeypatch, opreg_cli, so
     assert expected in result.err
     assert (tmp_path / "old.yaml").read_text() == "old"
     assert not [name for name in os.listdir() if "partial" in name]
+
+
+def test_the_facts_are_those_of_the_bundled_release(live_snapshot):
+    """The bundle comes from the CUDA wheel, which differs in none of these."""
+    header, _ = read_snapshot(str(live_snapshot))
+    bundled = open_base(choose_base(torch.__version__))
+    assert (header.facts.cpp, header.facts.python) == (bundled.cpp, bundled.python)
+    assert header.facts.outside.script["aten::len.t"] == (str(torch.ops.aten.len.t._schema),)
+
+
+def test_a_module_defines_what_the_bundle_says_it_does():
+    module = "torch.ao.quantization.fx._decomposed"
+    importlib.import_module(module)
+    live = {
+        name for name in torch._C._dispatch_get_all_op_names() if name.startswith("quantized_decomposed::")
+    }
+    on_import = open_base(choose_base(torch.__version__)).outside.on_import
+    assert {name for name, each in on_import.items() if each.module == module} == live != set()

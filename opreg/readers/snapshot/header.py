@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from opreg.dispatcher.base import Rules
+from opreg.dispatcher.facts import Facts
 from opreg.keys import KeyData, KeyModel, UnknownKeyError, names
 
 _NEEDED_KEYS = (
@@ -30,6 +31,8 @@ class SnapshotHeader(Struct, frozen=True, forbid_unknown_fields=True):
     keys: KeyData
     rules: Rules
     layers: Annotated[tuple[Layer, ...], Meta(min_length=1, max_length=2)]
+    facts: Facts = Facts()
+    """A table that is missing comes from the bundled release."""
 
     def __post_init__(self) -> None:
         try:

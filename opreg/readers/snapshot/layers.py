@@ -1,29 +1,29 @@
 """A snapshot's declarations as a base. PyTorch accepted them all, so none is checked again."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import InputError, Location, Origin
+from opreg.diagnostics import InputError, Origin
 from opreg.dispatcher.base import Base, Contents, encoded
+from opreg.dispatcher.facts import Facts
+from opreg.dispatcher.packing import PackedFacts, packed_tables, tables_of
 from opreg.dispatcher.records import Definition, OperatorState, Registered
 from opreg.keys import KeyModel, names
 from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.readers.snapshot import bundle
+from opreg.readers.snapshot.builtins import builtin_kernel, builtin_origin
 from opreg.readers.snapshot.header import SnapshotHeader
-
-# Where PyTorch 2.4 says that every Python library was made.
-_PYTHON_PLACES = (".py", "dev/null")
 
 
 def whole_base(header: SnapshotHeader, declarations: Sequence[Declaration]) -> Base:
-    return _base(header, declarations, header.layers[-1].inconsistent)
+    return _with_facts(bare_base(header, declarations, header.layers[-1].inconsistent), header.facts)
 
 
 def first_layer_base(header: SnapshotHeader, declarations: Sequence[Declaration]) -> Base:
-    return _base(header, first_layer(header, declarations), header.layers[0].inconsistent)
+    base = bare_base(header, first_layer(header, declarations), header.layers[0].inconsistent)
+    return _with_facts(base, header.facts)
 
 
 def first_layer(header: SnapshotHeader, declarations: Sequence[Declaration]) -> Sequence[Declaration]:
@@ -41,12 +41,15 @@ def _boundary(header: SnapshotHeader, declarations: Sequence[Declaration]) -> in
     return [*starts, len(declarations)][header.layers[0].libraries]
 
 
-def _base(header: SnapshotHeader, declarations: Iterable[Declaration], inconsistent: tuple[str, ...]) -> Base:
+def bare_base(
+    header: SnapshotHeader, declarations: Iterable[Declaration], inconsistent: tuple[str, ...]
+) -> Base:
+    """Without facts."""
     keys = KeyModel(header.keys)
     operators: defaultdict[str, OperatorState] = defaultdict(OperatorState)
     fallbacks, owners, classes = {}, {}, set()
     for each in declarations:
-        origin = _builtin_origin(each.origin.debug)
+        origin = builtin_origin(each.origin.debug)
         match each:
             case ImplDecl():
                 registered = _registered(each, origin, keys)
@@ -74,22 +77,20 @@ def _base(header: SnapshotHeader, declarations: Iterable[Declaration], inconsist
     for name in operators.keys() & inconsistent:
         operators[name].inconsistent = True
     stored = {name: encoded(state) for name, state in operators.items()}
-    return Base(
-        header.torch, header.keys, header.rules, Contents(stored, fallbacks, owners, frozenset(classes))
-    )
+    contents = Contents(stored, fallbacks, owners, frozenset(classes))
+    return Base(header.torch, header.keys, header.rules, contents)
 
 
 def _registered(entry: ImplDecl | FallbackDecl, origin: Origin, keys: KeyModel) -> Registered:
     key = entry.key or entry.library.key or names.COMPOSITE_IMPLICIT
     if key not in keys.enum_order:
         raise InputError(f"{entry.origin.location}: the snapshot is damaged: it has no key {key!r}")
-    from_python = origin.location.path.endswith(_PYTHON_PLACES)
-    return Registered(key, entry.kernel, origin, builtin=True, python_key=key if from_python else None)
+    return builtin_kernel(key, entry.kernel, origin)
 
 
-@lru_cache(maxsize=4096)
-def _builtin_origin(debug: str) -> Origin:
-    """PyTorch's own place, without the snapshot's path: the base is the same wherever its file lies."""
-    if place := re.fullmatch(r"registered at (.+):(0|[1-9][0-9]{0,8})", debug):
-        return Origin(Location(place[1], int(place[2])))
-    return Origin(Location("PyTorch"), label=debug)
+def _with_facts(base: Base, own: Facts) -> Base:
+    """The snapshot's own tables, and the bundled release's in place of those that it lacks."""
+    bundled = bundle.open_release(bundle.nearest(base.release))
+    tables = tables_of(Facts(bundled.cpp, bundled.outside, bundled.python)) | tables_of(own)
+    facts = PackedFacts(packed_tables([tables]))
+    return replace(base, facts=facts, facts_are_exact=bundled.release == base.release)

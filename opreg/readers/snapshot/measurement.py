@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import InputError, Location, Origin
 from opreg.dispatcher.base import Rules
+from opreg.dispatcher.facts import Facts
 from opreg.dispatcher.kernels import Convention, Kernel
 from opreg.dispatcher.records import LibraryKind
 from opreg.dispatcher.registrar import WILDCARD
@@ -42,6 +43,7 @@ class Measurement(Struct):
     keys: KeyData
     rules: Rules
     layers: tuple[DumpedState, ...]
+    facts: Facts
     structured_delegates: dict[str, str]
     import_roots: tuple[str, ...]
 
@@ -80,7 +82,8 @@ def snapshot_of(measured: Measurement, imports: tuple[str, ...]) -> tuple[Snapsh
         inconsistent = tuple(name for name, operator in state.operators.items() if not operator.consistent)
         layers.append(Layer(modules, sum(isinstance(each, LibraryDecl) for each in added), inconsistent))
         declarations += added
-    return SnapshotHeader(measured.torch, measured.keys, measured.rules, tuple(layers)), declarations
+    header = SnapshotHeader(measured.torch, measured.keys, measured.rules, tuple(layers), measured.facts)
+    return header, declarations
 
 
 def _items(state: DumpedState, trimmer: PathTrimmer) -> Iterator[_Item]:

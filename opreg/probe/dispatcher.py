@@ -1,32 +1,20 @@
-"""Measures a live PyTorch and writes the result as JSON.
-
-This file runs in the user's interpreter, which need not have opreg, so it imports nothing of ours and
-keeps to the Python 3.8 that PyTorch 2.4 supports. Usage: `python probe.py REQUEST_JSON`.
-"""
+"""The dispatcher's state, its keys, and the rules in which releases differ."""
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import itertools
-import json
-import os
 import re
-import sys
 import warnings
-from typing import Any, Callable  # noqa: UP035
+from typing import Any
 
-OLDEST = (2, 4)
-NAMESPACE = "opreg_probe"
+from .trying import NAMESPACE, attempt, load, succeeds
+
 COMPOSITE = "CompositeImplicitAutograd"
 EXPLICIT = "CompositeExplicitAutograd"
 
 
-class ProbeError(Exception):
-    pass
-
-
-class Probe:
+class DispatcherProbe:
     def __init__(self, torch: Any) -> None:
         self.torch = torch
         self.C = torch._C
@@ -100,19 +88,13 @@ class Probe:
         methods = "\n".join(map(str, self.C._jit_get_custom_class_schemas()))
         return sorted(set(re.findall(r"__torch__\.torch\.classes\.(\w+\.\w+)", dumps + methods)))
 
-    def structured_delegates(self) -> dict[str, str]:
-        """Read as text: PyYAML, which torchgen needs, may not be installed."""
-        packages = os.path.dirname(os.path.dirname(self.torch.__file__))
-        path = os.path.join(packages, "torchgen", "packaged", "ATen", "native", "native_functions.yaml")
-        if not os.path.exists(path):
-            return {}
-        with open(path, encoding="utf-8") as file:
-            entries = re.split(r"^- func: *", file.read(), flags=re.MULTILINE)[1:]
-        return {
-            "aten::" + entry.partition("(")[0]: "aten::" + delegate[1]
-            for entry in entries
-            if (delegate := re.search(r"^ +structured_delegate: *([\w.]+)", entry, re.MULTILINE))
-        }
+    def script_operators(self) -> dict[str, list[str]]:
+        """TorchScript keeps operators of its own, and `torch.ops` looks names up in its table."""
+        held = set(self.C._dispatch_get_all_op_names())
+        schemas: dict[str, set[str]] = {}
+        for schema in map(str, self.C._jit_get_all_schemas()):
+            schemas.setdefault(schema.partition("(")[0], set()).add(schema)
+        return {name: sorted(schemas[name]) for name in sorted(schemas) if name not in held}
 
     # The keys
 
@@ -231,63 +213,3 @@ class Probe:
     def is_replaceable(self, slot: str) -> bool:
         library = self.library("IMPL", "_")
         return succeeds(lambda: library.fallback_fallthrough(slot).fallback_fallthrough(slot))
-
-
-def attempt(action: Callable[[], Any]) -> Any:
-    try:
-        return action()
-    except RuntimeError:
-        return None
-
-
-def succeeds(action: Callable[[], Any]) -> bool:
-    try:
-        action()
-    except (RuntimeError, ValueError):
-        return False
-    return True
-
-
-def load(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except (Exception, SystemExit) as error:
-        raise ProbeError(f"`import {module}` failed: {type(error).__name__}: {error}") from None
-
-
-def measure(request: dict[str, Any]) -> dict[str, Any]:
-    torch = load("torch")
-    version = str(torch.__version__)
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
-        raise ProbeError(f"PyTorch {version} is too old: opreg reads {OLDEST[0]}.{OLDEST[1]} and later")
-    probe = Probe(torch)
-    keys = probe.keys()
-    layers = [probe.state()]
-    if request["imports"]:
-        for module in request["imports"]:
-            load(module)
-        layers.append(probe.state())
-    return {
-        "torch": version,
-        "keys": keys,
-        "layers": layers,
-        "structured_delegates": probe.structured_delegates(),
-        "import_roots": [os.path.abspath(folder) for folder in sys.path],
-        "rules": probe.rules(keys, request["grammar"]),
-    }
-
-
-def main() -> None:
-    request = json.loads(sys.argv.pop())
-    try:
-        answer = measure(request)
-    except ProbeError as error:
-        answer = {"error": str(error)}
-    with open(request["output"], "w", encoding="utf-8") as file:
-        json.dump(answer, file)
-    # The experiments leave the dispatcher unfit for an orderly shutdown.
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

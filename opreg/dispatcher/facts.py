@@ -1,0 +1,82 @@
+"""What a release of PyTorch has around its dispatcher, as the probe measured it.
+
+Every field is a table by name, so that releases can share rows.
+"""
+
+from functools import cached_property
+
+from msgspec import Struct
+
+
+class CppFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    signatures: dict[str, str] = {}
+    """For an aten operator, its declaration in `ATen/RegistrationDeclarations.h`."""
+
+
+class ImportedOperator(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    module: str
+    schema: str | None = None
+    """None if it takes more than an import to define it: a call, or another package."""
+
+
+class OutsideFacts(Struct, frozen=True, dict=True, omit_defaults=True, forbid_unknown_fields=True):
+    """PyTorch's operators that are not in the dispatcher after `import torch`."""
+
+    script: dict[str, tuple[str, ...]] = {}
+    """TorchScript's own, with their schemas. `torch.ops` reaches them, and they take no kernels."""
+    on_import: dict[str, ImportedOperator] = {}
+    """Those that one of PyTorch's modules defines."""
+    open_namespaces: dict[str, str] = {}
+    """The namespaces in which a module defines operators whose names are not known, with that module."""
+
+    def has(self, name: str) -> bool:
+        return name in self.script or name in self.on_import
+
+    @cached_property
+    def namespaces(self) -> set[str]:
+        return {name.partition("::")[0] for name in (*self.script, *self.on_import, *self.open_namespaces)}
+
+
+class Signature(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A Python function's parameters, without `self`."""
+
+    positional: tuple[str, ...] = ()
+    """Those that may be given by position, in order."""
+    keywords: tuple[str, ...] = ()
+    """Those that may be given by name."""
+    defaults: dict[str, str] = {}
+    """As Python prints them."""
+    variadic: bool = False
+
+
+class CustomOpFacts(Struct, frozen=True, forbid_unknown_fields=True):
+    keys: tuple[str, ...]
+    """Where `custom_op` registers kernels. A key with two kernels stands twice."""
+    tags: tuple[str, ...]
+
+
+class PythonFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """`torch.library`. What the release refuses or lacks is missing from a table."""
+
+    functions: dict[str, Signature] = {}
+    """By qualified name, such as `torch.library.Library.impl`."""
+    parameters: dict[str, str] = {}
+    """The schema type that is inferred from an annotation, such as `Optional[List[int]]`."""
+    returns: dict[str, str] = {}
+    defaults: dict[str, str] = {}
+    """For each kind of default value, how the probe's sample stands in the inferred schema."""
+    string_names: dict[str, str] = {}
+    """The names that a string annotation may use without importing them, each with the probe's sample."""
+    custom_ops: dict[str, CustomOpFacts] = {}
+    """By kind of operator."""
+    device_keys: dict[str, str] = {}
+    autocast_keys: dict[str, str] = {}
+    """For the device types that `register_autocast` takes."""
+    refused: dict[str, bool] = {}
+    """Whether each program of `opreg.probe.programs` raises."""
+
+
+class Facts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    cpp: CppFacts = CppFacts()
+    outside: OutsideFacts = OutsideFacts()
+    python: PythonFacts = PythonFacts()

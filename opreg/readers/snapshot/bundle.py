@@ -1,0 +1,166 @@
+"""The bundled releases, from the index that `registries/regenerate` derives from their text.
+
+Releases share their defs and kernels, in chunks that are decoded on demand. What each release has to itself
+is mostly the files and lines of those.
+"""
+
+import struct
+from functools import cache, cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+import opreg_registries
+from opreg.diagnostics import InputError, Origin
+from opreg.dispatcher.base import Base, Contents, Release, Rules, release_of
+from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.packing import PackedFacts, unpacked
+from opreg.dispatcher.records import Definition, OperatorState
+from opreg.keys import KeyData
+from opreg.readers.snapshot.builtins import builtin_kernel, builtin_origin
+
+PATH = Path(opreg_registries.__path__[0], "releases.index")
+
+
+class Def(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    schema: str
+    tags: tuple[str, ...] = ()
+    alias_analysis: str = "FROM_SCHEMA"
+    python_module: str | None = None
+    structured_delegate: str | None = None
+
+
+class Entries(Struct, array_like=True):
+    """An operator's defs and stacks of kernels in all releases, each with a bit for every one that has it."""
+
+    defs: list[tuple[int, Def]] = []
+    stacks: list[tuple[int, str, tuple[Kernel, ...]]] = []
+
+
+class Header(Struct, frozen=True, forbid_unknown_fields=True):
+    """A release without its operators. Places are as dumps show them."""
+
+    torch: str
+    keys: KeyData
+    rules: Rules
+    fallbacks: dict[str, tuple[Kernel, str]]
+    owners: dict[str, str]
+    classes: tuple[str, ...]
+    inconsistent: tuple[str, ...]
+
+
+class OwnPart(Struct, frozen=True):
+    header: Header
+    files: list[str]
+    rows: list[memoryview]
+    """For each of the index's names, 16-bit numbers: its chunk, and then the place of each registration.
+
+    Empty if the release lacks the operator.
+    """
+    places: memoryview
+    """Pairs of 32-bit numbers: a file and a line. Line 0 means that the file is all of the dump's text."""
+
+
+class Index(Struct, frozen=True):
+    digest: str
+    releases: dict[str, memoryview]
+    """Each `OwnPart` by full version, in the order of their bits."""
+    names: memoryview
+    chunks: list[memoryview]
+    facts: dict[str, memoryview]
+
+
+PLACE = struct.Struct("<II")
+
+
+class _BundledContents(Contents, frozen=True, dict=True, kw_only=True):
+    own: OwnPart
+    bit: int
+
+    def operator(self, name: str) -> OperatorState:
+        row = self.operators[name]
+        chunk, *numbers = struct.unpack(f"<{len(row) // 2}H", row)
+        entries, origins = _chunk(chunk)[name], map(self._origin, numbers)
+        state = OperatorState(inconsistent=name in self.own.header.inconsistent)
+        for bits, each in entries.defs:
+            if bits & self.bit:
+                state.definition = Definition(
+                    each.schema,
+                    next(origins),
+                    each.tags,
+                    each.alias_analysis,
+                    each.python_module,
+                    each.structured_delegate,
+                    builtin=True,
+                )
+        for bits, key, kernels in entries.stacks:
+            if bits & self.bit:
+                state.kernels[key] = [builtin_kernel(key, kernel, next(origins)) for kernel in kernels]
+        return state
+
+    @cached_property
+    def _origins(self) -> dict[int, Origin]:
+        return {}
+
+    def _origin(self, number: int) -> Origin:
+        if (origin := self._origins.get(number)) is None:
+            file, line = PLACE.unpack_from(self.own.places, number * PLACE.size)
+            text = self.own.files[file]
+            origin = self._origins[number] = builtin_origin(f"registered at {text}:{line}" if line else text)
+        return origin
+
+
+def releases() -> list[Release]:
+    """Oldest first."""
+    return [release_of(version) for version in _index().releases]
+
+
+def identity() -> str:
+    return _index().digest
+
+
+def nearest(wanted: Release) -> Release:
+    """Of two that are equally near, the newer."""
+    major, minor = wanted
+    return min(
+        releases(),
+        key=lambda each: (abs(each[0] - major), abs(each[1] - minor) if each[0] == major else 0, -each[1]),
+    )
+
+
+@cache
+def open_release(release: Release) -> Base:
+    position = releases().index(release)
+    own = unpacked(list(_index().releases.values())[position], OwnPart)
+    header, bit = own.header, 1 << position
+    contents = _BundledContents(
+        {name: row for name, row in zip(_names(), own.rows, strict=True) if row},
+        {
+            key: builtin_kernel(key, kernel, builtin_origin(place))
+            for key, (kernel, place) in header.fallbacks.items()
+        },
+        {namespace: builtin_origin(place) for namespace, place in header.owners.items()},
+        frozenset(header.classes),
+        own=own,
+        bit=bit,
+    )
+    return Base(header.torch, header.keys, header.rules, contents, PackedFacts(_index().facts, bit))
+
+
+@cache
+def _index() -> Index:
+    try:
+        return msgspec.msgpack.decode(PATH.read_bytes(), type=Index)
+    except (OSError, msgspec.DecodeError):
+        raise InputError(f"{PATH} is missing or damaged", help="install opreg again") from None
+
+
+@cache
+def _names() -> list[str]:
+    return unpacked(_index().names, list[str])
+
+
+@cache
+def _chunk(number: int) -> dict[str, Entries]:
+    return unpacked(_index().chunks[number], dict[str, Entries])

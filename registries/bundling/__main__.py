@@ -1,0 +1,79 @@
+"""Measures releases of PyTorch again or for the first time, and writes their text and the index."""
+
+import argparse
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from bundling import text
+from bundling.index import index_of
+from bundling.release import Recorded, recorded
+from opreg.analysis.snapshot import run_probe
+from opreg.dispatcher.base import release_of, spelled
+from opreg.dispatcher.facts import Facts
+from opreg.dispatcher.packing import tables_of
+from opreg.readers.snapshot.layers import bare_base
+from opreg.readers.snapshot.measurement import Measurement, snapshot_of
+
+REGISTRIES = Path(__file__).parents[1]
+TEXT = REGISTRIES / "releases"
+INDEX = REGISTRIES / "opreg_registries" / "releases.index"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("registries/regenerate", description=__doc__)
+    parser.add_argument(
+        "sources",
+        nargs="*",
+        metavar="VERSION|PYTHON",
+        help="a version to install with uv, such as 2.16.0, or an interpreter that has PyTorch's CUDA wheel "
+        "(default: every bundled version)",
+    )
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--facts", action="store_true", help="measure only the facts that take no long imports")
+    only.add_argument("--index", action="store_true", help="measure nothing: derive the index from the text")
+    options = parser.parse_args()
+    releases = text.read(TEXT)
+    bundled = [each.header["torch"].partition("+")[0] for each in releases.values()]
+    for source in [] if options.index else options.sources or bundled:
+        print(source, flush=True)
+        with _interpreter(source) as python:
+            if options.facts:
+                answer = run_probe(python, "facts")
+                releases[spelled(release_of(answer["torch"]))].facts |= _tables(answer["facts"])
+            else:
+                release = _measured(python)
+                releases[spelled(release_of(release.header["torch"]))] = release
+    text.write(TEXT, {version: releases[version] for version in sorted(releases, key=release_of)})
+    INDEX.write_bytes(msgspec.msgpack.encode(index_of(list(text.read(TEXT).values()))))
+
+
+def _measured(python: str) -> Recorded:
+    header, declarations = snapshot_of(msgspec.convert(run_probe(python, "snapshot"), Measurement), ())
+    facts = tables_of(header.facts) | _tables(run_probe(python, "on-import"))
+    return recorded(bare_base(header, declarations, header.layers[0].inconsistent), facts)
+
+
+def _tables(answer: object) -> dict[str, dict[str, object]]:
+    return tables_of(msgspec.convert(answer, Facts))
+
+
+@contextmanager
+def _interpreter(source: str) -> Iterator[str]:
+    if Path(source).is_file():
+        yield source
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        python = f"{folder}/bin/python"
+        subprocess.run(["uv", "venv", "--quiet", "--python", "3.11", folder], check=True)
+        install = ["uv", "pip", "install", "--quiet", "--no-cache", "--python", python]
+        subprocess.run([*install, f"torch=={source}", "numpy"], check=True)
+        yield python
+
+
+if __name__ == "__main__":
+    main()
