@@ -20,6 +20,10 @@ class UndecidedError(Exception):
         self.arm = arm
 
 
+class TooManyCasesError(NotUnderstoodError):
+    """The code has more than MAX_CASES forms."""
+
+
 def common_arm(tokens: Tokens) -> Arm | None:
     """The innermost arm that holds all the tokens."""
     chains = [chain(arm) for arm in {token.written.segment.arm for token in tokens}]
@@ -59,4 +63,4 @@ def cases(given: Condition, compute: Callable[[Condition], T]) -> Iterator[tuple
             yield case, compute(case)
         except UndecidedError as undecided:
             pending += [(*case, undecided.arm.otherwise), (*case, undecided.arm.guard)]
-    raise NotUnderstoodError(f"`#if` gives this code more than {MAX_CASES} forms")
+    raise TooManyCasesError(f"`#if` gives this code more than {MAX_CASES} forms")

@@ -1,8 +1,14 @@
 """Collects what the reading of one file finds."""
 
-from opreg.model.conditions import can_hold
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from opreg.model.conditions import Condition, can_hold
 from opreg.model.declarations import Declaration, NotRead
+from opreg.readers.cpp.branches import TooManyCasesError, cases
 from opreg.readers.cpp.frames import Frame
+from opreg.readers.cpp.reach import Reach
 from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens
 
 
@@ -15,18 +21,26 @@ class Collector:
         self.classes: dict[str, str] = {}
         """The schema type of each custom class, by its qualified name in C++."""
         self.placeholders: set[str] = set()
+        """The macros that are already reported as the unknown part of a namespace."""
 
-    def skip(
-        self, tokens: Tokens, frame: Frame, error: NotUnderstoodError, namespace: str | None = None
-    ) -> None:
+    def skip(self, tokens: Tokens, frame: Frame, error: NotUnderstoodError, reach: Reach) -> None:
         """Reports code as not read, unless no build compiles it."""
         if can_hold(frame.given):
             location = frame.origin(tokens[0], tokens[0], tokens[-1]).location
-            unread = NotRead(
-                location=location,
-                reason=str(error),
-                namespace=namespace,
-                operator=error.operator,
-                help=error.help,
-            )
-            self.not_read[unread] = None
+            self.not_read[(error.reach or reach).not_read(location, str(error), error.help)] = None
+
+    def for_each_kernel_type(self, frame: Frame, read: Callable[[Frame], None]) -> None:
+        """Reads a registration once for each type that `#if` gives its kernel.
+
+        `read` must collect nothing before it has read the kernel. With too many types, none is known.
+        """
+
+        def read_case(given: Condition) -> None:
+            read(replace(frame, context=replace(frame.context, given=given, splits=True)))
+
+        count = len(self.declarations)
+        try:
+            list(cases(frame.given, read_case))
+        except TooManyCasesError:
+            del self.declarations[count:]
+            read(frame)

@@ -4,16 +4,21 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from opreg.model.conditions import Fact, Formula, Guard, else_of, formula_of, negation
-from opreg.readers.cpp import entries, values
+from opreg.diagnostics import Location
+from opreg.model.conditions import Fact, Formula, Guard, all_of, else_of, formula_of, negation
+from opreg.readers.cpp import loops, values
 from opreg.readers.cpp.arms import within
 from opreg.readers.cpp.branches import cases, common_arm
 from opreg.readers.cpp.collector import Collector
-from opreg.readers.cpp.frames import Bound, Frame
+from opreg.readers.cpp.frames import Frame
 from opreg.readers.cpp.prelude import KNOWN_MACROS
+from opreg.readers.cpp.reach import Reach, reach_of
 from opreg.readers.cpp.syntax import (
+    Handler,
     balanced,
     collapse_bodies,
+    function_definitions,
+    handlers,
     header_start,
     restore_bodies,
     statement_end,
@@ -30,13 +35,14 @@ from opreg.readers.cpp.tokens import (
     quoted,
     span,
     spell,
-    split,
     text_at,
 )
 
 MAX_EXITS = 32
 """Conditional `return`s in one function."""
 
+_CATCHES_REFUSALS = frozenset({"...", "exception", "Error"})
+_NEVER_RETURN = frozenset({"abort", "exit", "terminate", "rethrow_exception", "AT_ERROR", "TORCH_RETHROW"})
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -71,7 +77,7 @@ class Flow:
                 elif not self._structured(statement, here):
                     (self._simple if expanded else self._expand)(statement, here)
             except NotUnderstoodError as error:
-                self._collector.skip(statement, here, error, entries.affected(frame.library))
+                self._collector.skip(statement, here, error, _reach(frame))
 
     def _expand(self, statement: Tokens, frame: Frame) -> None:
         unit, first = frame.unit, statement[0].text
@@ -79,7 +85,10 @@ class Flow:
             unit.borrow(first)
         outline = collapse_bodies(statement)
         for given, form in cases(frame.given, lambda case: unit.expanded(outline, case)):
-            self.run(restore_bodies(form), frame.under(given), expanded=True)
+            code, there = restore_bodies(form), frame.under(given)
+            if not frame.in_function and any(token.call for token in form):
+                there = replace(there, functions={**frame.functions, **function_definitions(code)})
+            self.run(code, there, expanded=True)
 
     def _simple(self, statement: Tokens, frame: Frame) -> None:
         tokens = statement[:-1] if statement[-1].text == ";" else statement
@@ -107,11 +116,11 @@ class Flow:
             self._try(statement, frame)
         elif keyword == "do" and spell(statement[-5:]).rstrip(";").endswith(("while(0)", "while(false)")):
             self.run(statement[1 : statement_end(statement, 1, ())], replace(frame.nested(), skips=[]))
-        elif keyword in ("if", "for", "catch") and opener:
+        elif keyword in ("if", "for", "while") and opener:
             end = closing(statement, opener)
             header, body = statement[opener + 1 : end], statement[end + 1 :]
-            (self._loop if keyword == "for" else self._branch)(statement, header, body, frame)
-        elif keyword in ("do", "switch", "while"):
+            (self._branch if keyword == "if" else self._loop)(statement, header, body, frame)
+        elif keyword in ("do", "switch"):
             self._refuse(statement, frame, f"the flow of this `{keyword}` is not followed")
         else:
             return False
@@ -119,6 +128,9 @@ class Flow:
 
     def _branch(self, statement: Tokens, test: Tokens, rest: Tokens, frame: Frame) -> None:
         end = statement_end(rest, 0, frame.unit.history)
+        if self._matters(frame.context.expanded(test) or test, replace(frame, library=None)):
+            error = NotUnderstoodError(f"the test {quoted(test)} uses a library")
+            self._collector.skip(statement, frame, error, _reach(frame))
         keyword = statement[0]
         taken = Guard(f"{keyword.text} ({spell(test)})", _truth(test, frame), span(keyword, keyword))
         for guard, body in ((taken, rest[:end]), (else_of((taken,)), rest[end + 1 :])):
@@ -127,21 +139,40 @@ class Flow:
             )
 
     def _try(self, statement: Tokens, frame: Frame) -> None:
-        """A handler may repeat what the body failed to register."""
-        end, where = statement_end(statement, 1, ()), span(statement[0], statement[0])
-        guard = Guard("try", Fact("flow", f"{spell(statement[:end])} throws nothing in {frame.path}"), where)
-        self.run(statement[1:end], frame.nested().under((*frame.given, guard)))
-        self.run(statement[end:], frame.nested())
+        """A handler runs in place of the rest of the body, so it may repeat what that failed to register."""
+        end, keyword = statement_end(statement, 1, ()), statement[0]
+        succeeds = Fact("flow", f"{spell(statement[:end])} throws nothing in {frame.path}")
+        earlier = [Guard("try", succeeds, span(keyword, keyword))]
+        clauses = handlers(statement, end)
+        caught_at = _catching(clauses, frame)
+        self.run(
+            statement[1:end], replace(frame.nested(), caught_at=caught_at).under((*frame.given, *earlier))
+        )
+        for clause in clauses:
+            text = f"catch ({spell(clause.parameter)})"
+            matches = Fact("flow", f"{text} after {succeeds.name}")
+            formula = all_of([*(negation(guard.formula) for guard in earlier), matches])
+            earlier.append(Guard(text, formula, span(clause.keyword, clause.keyword)))
+            self.run(clause.body, frame.nested().under((*frame.given, earlier[-1])))
 
     def _loop(self, statement: Tokens, header: Tokens, body: Tokens, frame: Frame) -> None:
-        declaration, *ranges = split(frame.context.expanded(header) or (), ":") or [()]
-        members = values.elements(ranges[0], frame) if len(ranges) == 1 and declaration else None
-        if members is None:
-            self._refuse(statement, frame, f"the loop over {quoted(header)} is known only at run time")
-            return
-        for member in members:
+        expanded, keyword = frame.context.expanded(header) or (), statement[0]
+        rounds = loops.rounds(expanded, frame) if keyword.text == "for" else None
+        if rounds is None:
+            # One round with unknown values tells which statements depend on them.
+            frame.forget(statement)
+            if not self._matters(frame.context.expanded(statement) or statement, frame):
+                return
+            if self._matters(expanded or header, replace(frame, library=None)):
+                raise NotUnderstoodError(f"the loop over {quoted(header)} is known only at run time")
+            text = f"{keyword.text} ({spell(header)})"
+            runs = Guard(text, Fact("flow", f"{text} runs in {frame.path}"), span(keyword, keyword))
+            frame = frame.under((*frame.given, runs))
+            rounds = [dict.fromkeys(loops.variables(expanded))]
+        for variables in rounds:
             inner = replace(frame.nested(), skips=[])
-            _bind_loop_variables(declaration, member, inner)
+            for name, value in variables.items():
+                inner.bind(name, value)
             self.run(body, inner)
 
     def _refuse(self, statement: Tokens, frame: Frame, reason: str) -> None:
@@ -150,13 +181,25 @@ class Flow:
             raise NotUnderstoodError(reason)
 
 
-def _bind_loop_variables(declaration: Tokens, member: Bound, frame: Frame) -> None:
-    if declaration[-1].text != "]":
-        frame.bind(declaration[-1].text, member)
-        return
-    fields = iter(values.elements(member.tokens, member.frame) or ())
-    for name in split(declaration[(find(declaration, "[") or 0) + 1 : -1]):
-        frame.bind(spell(name), next(fields, None))
+def _reach(frame: Frame) -> Reach:
+    return reach_of(frame.library.declaration if frame.library else None)
+
+
+def _catching(clauses: list[Handler], frame: Frame) -> Location | None:
+    """The handler that takes an error of PyTorch's thrown in this `try`, if the program goes on after it."""
+    for clause in clauses:
+        if not _CATCHES_REFUSALS.isdisjoint(token.text for token in clause.parameter):
+            body = frame.context.expanded(clause.body) or clause.body
+            gives_up = any(_gives_up(statement) for statement in statements(body[1:-1], ()))
+            return frame.caught_at if gives_up else span(clause.keyword, clause.keyword)
+    return frame.caught_at
+
+
+def _gives_up(statement: Tokens) -> bool:
+    call = call_at(statement)
+    if call and call.name.last.endswith(("_CHECK", "_ASSERT")):
+        return spell(call.arguments[0] if call.arguments else ()) in ("false", "0")
+    return statement[0].text == "throw" or bool(call and call.name.last in _NEVER_RETURN)
 
 
 def _using(statement: Tokens, frame: Frame) -> Frame:

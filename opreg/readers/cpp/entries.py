@@ -1,22 +1,29 @@
 """The methods of a library: `def`, `impl`, `fallback`, `class_` and `set_python_module`."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from opreg.diagnostics import Origin
 from opreg.model.conditions import can_hold
-from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Supply
 from opreg.readers.cpp import values
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.frames import Frame, LibraryObject
 from opreg.readers.cpp.kernels import KernelArgument, KernelReader
+from opreg.readers.cpp.reach import EVERYTHING, UNKNOWN_TEXT, reach_of
 from opreg.readers.cpp.tokens import Call, NotUnderstoodError, Token, Tokens, call_at, spell
 from opreg.readers.cpp.type_names import read_type
 
-_OPERATOR = re.compile(r"\s*(\w+::)?(\w+(?:\.\w+)?)\s*(?:\(|$)")
+_SUPPLIES: dict[str, tuple[Supply, ...]] = {
+    "impl": ("kernels",),
+    "fallback": ("kernels",),
+    "class_": ("defs",),
+    "set_python_module": ("tags",),
+    "impl_abstract_pystub": ("tags",),
+}
+"""What a call of each method can add, if it is not understood."""
 
 
 def apply(
@@ -24,54 +31,40 @@ def apply(
 ) -> None:
     """Reads `first.a(...).b(...)`."""
     for number, call in enumerate(calls):
-        start = call.first if number else first
-        method = call.name.last
-        try:
-            if method == "class_" and call.arguments:
-                # The calls that follow define the class's methods, which are no operators.
-                add_class(library.declaration.namespace, call, start, frame, collector)
-                return
-            _method(library, call, frame.origin(start, call.first, call.last), frame, collector)
-        except NotUnderstoodError as error:
-            collector.skip(
-                (call.first if call.first.call else start, call.last), frame, error, affected(library)
-            )
+        collector.for_each_kernel_type(
+            frame, partial(_call, library, call.first if number else first, call, collector)
+        )
+        if call.name.last == "class_":
+            # The calls that follow define the class's methods, which are no operators.
+            return
 
 
-def affected(library: LibraryObject | None) -> str | None:
-    """The only namespace in which a library can register operators."""
-    return library.declaration.namespace if library else None
-
-
-@contextmanager
-def only_for(library: LibraryDecl, schema: str) -> Iterator[None]:
-    """What is not understood within casts no doubt on the namespace's other operators."""
+def _call(library: LibraryObject, start: Token, call: Call, collector: Collector, frame: Frame) -> None:
     try:
-        yield
+        if call.name.last == "class_" and call.arguments:
+            add_class(library.declaration.namespace, call, start, frame, collector)
+        else:
+            _method(library, call, frame.origin(start, call.first, call.last), frame, collector)
     except NotUnderstoodError as error:
-        if not library.placeholder and (name := _OPERATOR.match(schema)):
-            error.operator = (name[1] or f"{library.namespace}::") + name[2]
-        raise
+        supplies = _SUPPLIES.get(call.name.last, EVERYTHING)
+        named = call.name.last in ("def", "impl") and call.arguments
+        name = values.known_text(call.arguments[0], frame) if named else UNKNOWN_TEXT
+        if call.name.last == "def" and len(call.arguments) == 1:
+            supplies = ("defs",)
+        reach = reach_of(library.declaration, name, supplies)
+        collector.skip((call.first if call.first.call else start, call.last), frame, error, reach)
 
 
 def _method(library: LibraryObject, call: Call, origin: Origin, frame: Frame, collector: Collector) -> None:
     kernels = KernelReader(collector.classes, stable=library.stable)
     match call.name.last, [a for a in call.arguments if "_RegisterOrVerify" not in spell(a[:4])]:
         case "def", [schema, *rest]:
-            bare = _definition(library, schema, origin, frame)
-            try:
-                with only_for(library.declaration, bare.schema):
-                    collector.declarations.append(_completed(bare, rest, kernels, frame))
-            except NotUnderstoodError:
-                # The schema is certain even where the kernel or the tags are not.
-                collector.declarations += [bare] if "(" in bare.schema else []
-                raise
+            _define(_definition(library, schema, origin, frame), rest, kernels, frame, collector)
         case "impl", [name, *key, kernel] if len(key) <= 1:
             operator = values.text(name, frame, "the operator name")
             read = kernels.read_at_known_key if key or library.declaration.key else kernels.read
-            with only_for(library.declaration, operator.value):
-                argument = read(kernel, frame)
-                argument = replace(argument, key=values.key(key[0], frame)) if key else argument
+            argument = read(kernel, frame)
+            argument = replace(argument, key=values.key(key[0], frame)) if key else argument
             collector.declarations.append(
                 implementation(library.declaration, operator, argument, origin, frame)
             )
@@ -82,6 +75,7 @@ def _method(library: LibraryObject, call: Call, origin: Origin, frame: Frame, co
                     library=library.declaration,
                     origin=replace(origin, label=argument.debug),
                     condition=frame.given,
+                    caught_at=frame.caught_at,
                     kernel=argument.kernel,
                     key=argument.key.name,
                     key_at=argument.key.at,
@@ -102,6 +96,7 @@ def _definition(library: LibraryObject, schema: Tokens, origin: Origin, frame: F
         library=library.declaration,
         origin=origin,
         condition=frame.given,
+        caught_at=frame.caught_at,
         text_at=text.location_in(frame.path),
         pieces=text.pieces,
         schema=text.value,
@@ -110,14 +105,25 @@ def _definition(library: LibraryObject, schema: Tokens, origin: Origin, frame: F
     )
 
 
-def _completed(definition: DefDecl, rest: list[Tokens], kernels: KernelReader, frame: Frame) -> DefDecl:
-    """With what follows the schema: a kernel, tags or both."""
-    if rest and (len(rest) > 1 or values.elements(rest[0], frame) is None):
-        argument, rest = kernels.read(rest[0], frame), rest[1:]
-        require_schema(definition.schema, argument)
-        impl = implementation(definition.library, values.Text(""), argument, definition.origin, frame)
-        definition = replace(definition, impl=impl)
-    return replace(definition, tags=values.tags(rest[0], frame)) if rest else definition
+def _define(
+    definition: DefDecl, rest: list[Tokens], kernels: KernelReader, frame: Frame, collector: Collector
+) -> None:
+    """`rest` follows the schema: a kernel, tags or both. What is certain is kept if the rest is not."""
+    missing: tuple[Supply, ...] = ("kernels", "tags")
+    try:
+        if rest and (len(rest) > 1 or not values.is_tag_list(rest[0], frame)):
+            argument, rest = kernels.read(rest[0], frame), rest[1:]
+            require_schema(definition.schema, argument)
+            impl = implementation(definition.library, values.Text(""), argument, definition.origin, frame)
+            definition = replace(definition, impl=impl)
+        missing = ("tags",)
+        definition = replace(definition, tags=values.tags(rest[0], frame)) if rest else definition
+    except NotUnderstoodError as error:
+        if "(" in definition.schema or definition.impl:
+            collector.declarations.append(definition)
+            error.reach = reach_of(definition.library, definition.schema, missing)
+        raise
+    collector.declarations.append(definition)
 
 
 def _schema(tokens: Tokens, frame: Frame) -> tuple[values.Text, str | None]:
@@ -151,6 +157,7 @@ def implementation(
         library=library,
         origin=replace(origin, label=argument.debug),
         condition=frame.given,
+        caught_at=frame.caught_at,
         text_at=operator.location_in(frame.path),
         pieces=operator.pieces,
         operator=operator.value,
@@ -164,9 +171,10 @@ def implementation(
 def add_class(namespace: str, call: Call, first: Token, frame: Frame, collector: Collector) -> None:
     """Reads `class_<T>(name)`."""
     name = values.text(call.arguments[0], frame, "the class name").value
+    cpp = read_type(call.name.arguments[0], frame.context, {}) if call.name.arguments else None
     origin = frame.origin(first, call.first, call.last)
     collector.declarations.append(
         ClassDecl(namespace=namespace, name=name, origin=origin, condition=frame.given)
     )
-    if call.name.arguments and (cpp := read_type(call.name.arguments[0], frame.context, {})):
+    if cpp:
         collector.classes[cpp.name] = f"__torch__.torch.classes.{namespace}.{name}"

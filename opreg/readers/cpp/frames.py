@@ -1,6 +1,7 @@
 """What is known at a statement: its scope, its condition and the variables around it."""
 
 from collections import ChainMap
+from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from opreg.diagnostics import Location, Origin
 from opreg.model.conditions import Condition, Guard, can_hold
 from opreg.model.declarations import LibraryDecl
 from opreg.readers.cpp.lookup import LookupContext
+from opreg.readers.cpp.syntax import Lambda
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, span
 from opreg.readers.cpp.translation_unit import TranslationUnit
 
@@ -33,6 +35,8 @@ class Bound(Struct, eq=False):
     tokens: Tokens
     frame: "Frame"
     constant: bool = False
+    holds_tags: bool = False
+    """It is declared as a list of `at::Tag`."""
     changed: bool = False
     """A statement that was not understood may have assigned to it."""
 
@@ -57,6 +61,10 @@ class Frame(Struct, frozen=True):
     """The same for `break` and `continue`."""
     body: Tokens | None = None
     """The body of the enclosing function; None outside functions."""
+    functions: Mapping[str, Lambda] = {}
+    """The functions that the enclosing macro call defines, which no lookup in the file's text can find."""
+    caught_at: Location | None = None
+    """The handler of the enclosing `try` that catches PyTorch's refusals and goes on."""
     depth: int = 0
 
     @property

@@ -1,14 +1,13 @@
 """Decides what each simple statement does to libraries."""
 
-import re
 from collections import ChainMap
 
 from msgspec.structs import replace
 
-from opreg.readers.cpp import entries, helpers, legacy, libraries, syntax, values
+from opreg.readers.cpp import entries, helpers, legacy, libraries, syntax, unread, values
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.control import Flow
-from opreg.readers.cpp.frames import Bound, Frame, LibraryObject, Value
+from opreg.readers.cpp.frames import Bound, Frame, LibraryObject
 from opreg.readers.cpp.prelude import BLOCK_MACROS
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
@@ -25,20 +24,19 @@ from opreg.readers.cpp.tokens import (
 )
 from opreg.readers.cpp.translation_unit import UNREAD_INCLUDE
 
-# Macros that are not defined in the project, and whose names tell that they register nothing.
-_REGISTERS_NOTHING = re.compile("ASSERT|CHECK|LOG(?:_|$)|WARN|UNUSED|DIAGNOSTIC|PRAGMA")
-_PYTHON_BINDINGS = re.compile("PYBIND|NB_MODULE|PYTHON_MODULE")
-_LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
-
 
 class Interpreter:
     """Tries each idiom on a statement in turn. One that none takes is reported if it may register."""
 
     def __init__(self, collector: Collector) -> None:
         self._collector = collector
-        self.flow = Flow(collector, self._execute, _matters)
+        self.flow = Flow(collector, self._execute, unread.matters)
 
     def _execute(self, tokens: Tokens, frame: Frame) -> None:
+        if spell(tokens[:3]) == "(void)":
+            if len(tokens) <= 4:
+                return
+            tokens = tokens[3:]
         if tokens[0].text == UNREAD_INCLUDE:
             if frame.library:
                 raise NotUnderstoodError("this file, which is included within a library, was not found")
@@ -114,7 +112,7 @@ class Interpreter:
         arguments = [_library(argument, frame) or Bound(argument, frame) for argument in call.arguments]
         library = next((argument for argument in arguments if isinstance(argument, LibraryObject)), None)
         named = tokens[: call.name.end]
-        if library is None and not _holds_library(frame.value(spell(named)), 0):
+        if library is None and not unread.holds_library(frame.value(spell(named)), 0):
             return False
         self._invoke(named, arguments, replace(frame, library=library or frame.library), tokens)
         return True
@@ -124,7 +122,7 @@ class Interpreter:
     ) -> None:
         caller = replace(frame, call=frame.origin(statement[0], statement[0], statement[-1]).location)
         target, home = values.resolved(function, frame)
-        if closure := syntax.lambda_of(target):
+        if closure := syntax.lambda_of(target) or frame.functions.get(spell(target)):
             inner = replace(caller, variables=home.variables).function_body(closure.body)
             helpers.bind_parameters(closure.tail, arguments, inner)
             self.flow.run(closure.body, inner)
@@ -150,10 +148,10 @@ class Interpreter:
         is_function = text_at(declarator.value, 0) == "(" and tokens[-1].text == "}"
         if is_function or (not frame.in_function and not closure):
             return False
-        frame.bind(
-            declarator.name, library or Bound(declarator.value, frame, declarator.constant or bool(closure))
-        )
-        if closure and not _creates(closure.body):
+        holds_tags = any(token.text == "Tag" for token in tokens[: len(tokens) - len(declarator.value)])
+        value = Bound(declarator.value, frame, declarator.constant or bool(closure), holds_tags)
+        frame.bind(declarator.name, library or value)
+        if closure and not unread.creates(closure.body):
             return True
         if not library:
             self._other(declarator.value, frame, changes=False)
@@ -163,41 +161,13 @@ class Interpreter:
         outline = syntax.collapse_bodies(tokens)
         if changes:
             frame.forget(outline)
-        _refuse_if_registering(outline, frame)
+        unread.refuse_if_registering(outline, frame)
         for start, end in syntax.bodies(tokens):
             inner = frame.function_body(tokens[start:end])
             for name in syntax.parameter_names(_parameters_before(tokens, start)):
                 inner.bind(name, None)
-            if _matters(tokens[start:end], inner):
+            if unread.matters(tokens[start:end], inner):
                 self.flow.run(tokens[start + 1 : end], inner)
-
-
-def _refuse_if_registering(outline: Tokens, frame: Frame) -> None:
-    first = text_at(outline, 0)
-    named = [token.text for token in outline]
-    in_signature = not frame.in_function and any(token.collapsed is not None for token in outline)
-    if not in_signature and _uses_library(outline, frame, 0) and named[:3] != ["(", "void", ")"]:
-        raise NotUnderstoodError(f"{quoted(outline)} uses a library in a way that is not understood")
-    if first == "extern" and "(" not in named and not _LIBRARY_WORDS.isdisjoint(named):
-        raise NotUnderstoodError("other files can register through this library")
-    if creator := libraries.creator_in(outline):
-        raise NotUnderstoodError(f"this use of `{creator}` is not understood")
-    if looks_like_macro(first) and text_at(outline, 1) in ("(", "") and not _REGISTERS_NOTHING.search(first):
-        has_body = in_signature and not _PYTHON_BINDINGS.search(first)
-        if frame.library or (has_body and _looks_like_registering(syntax.restore_bodies(outline))):
-            raise NotUnderstoodError(
-                f"macro `{first}` may register operators, and its definition was not found"
-            )
-
-
-def _looks_like_registering(tokens: Tokens) -> bool:
-    """Whether it has `.impl("...")`, or a `.def("...")` that is given a schema, unlike pybind11's."""
-    for index, token in enumerate(tokens):
-        if token.is_string and index >= 3:
-            method = spell(tokens[index - 3 : index])
-            if method == ".impl(" or (method == ".def(" and "(" in token.text):
-                return True
-    return False
 
 
 def _library(tokens: Tokens, frame: Frame) -> LibraryObject | None:
@@ -205,35 +175,6 @@ def _library(tokens: Tokens, frame: Frame) -> LibraryObject | None:
     words = [token.text for token in tokens if token.text not in ("(", ")", "*", "&", "std", "::", "ref")]
     value = frame.value(words[0]) if len(words) == 1 else None
     return value if isinstance(value, LibraryObject) else None
-
-
-def _matters(tokens: Tokens, frame: Frame) -> bool:
-    unit = frame.unit
-    hidden = (t.text in unit.library_macros or (frame.library and t.text in unit.history) for t in tokens)
-    return _creates(tokens) or _uses_library(tokens, frame, 0) or any(hidden)
-
-
-def _creates(tokens: Tokens) -> bool:
-    return any(
-        libraries.is_library_macro(token.text)
-        or token.text == "RegisterOperators"
-        or (token.text in _LIBRARY_WORDS and text_at(tokens, index + 1) != "&")
-        for index, token in enumerate(tokens)
-    )
-
-
-def _uses_library(tokens: Tokens, frame: Frame, depth: int) -> bool:
-    names = {t.text for index, t in enumerate(tokens) if text_at(tokens, index - 1) not in (".", "->", "::")}
-    return any(_holds_library(value, depth) for name in names for value in frame.values(name))
-
-
-def _holds_library(value: Value, depth: int) -> bool:
-    """Whether it is a library, or a lambda that can reach one."""
-    if not isinstance(value, Bound) or depth > 2:
-        return isinstance(value, LibraryObject)
-    closure = syntax.lambda_of(value.tokens)
-    body = closure and (value.frame.context.expanded(closure.body) or closure.body)
-    return bool(body and _uses_library(body, value.frame, depth + 1))
 
 
 def _receiver(tokens: Tokens) -> str | None:

@@ -1,17 +1,20 @@
 """Registrations without a library: `RegisterOperators` and `torch::class_`."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.dispatcher.kernels import Kernel
+from opreg.model.conditions import Condition
 from opreg.model.declarations import DefDecl, LibraryDecl
 from opreg.readers.cpp import entries, values
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.frames import Frame
 from opreg.readers.cpp.kernels import KernelArgument, KernelReader
+from opreg.readers.cpp.reach import Reach, reach_of
 from opreg.readers.cpp.tokens import (
     TORCH_NAMESPACES,
     Call,
@@ -26,8 +29,11 @@ from opreg.readers.cpp.tokens import (
     text_at,
 )
 
-_CLASSES = ("RegisterOperators", "class_")
+_CLASSES = ("RegisterOperators", "class_", "selective_class_")
 _UNSET_ALIAS_ANALYSIS = "CONSERVATIVE (default)"
+
+_Libraries = dict[tuple[str, Condition], LibraryDecl]
+"""The fragment that stands for one `RegisterOperators` in each namespace."""
 
 
 class _Operator(Struct):
@@ -44,13 +50,13 @@ def read(tokens: Tokens, frame: Frame, collector: Collector) -> bool:
             continue
         # In `Type variable(arguments)` the variable stands between the type and its arguments.
         call = call_at(tokens, index) or call_at(tokens, name.end)
-        if name.last == "class_":
+        if name.last.endswith("class_"):
             if call and _is_custom_class(name.parts, call):
                 namespace = values.text(call.arguments[0], frame, "the namespace").value
                 named = replace(call, name=name, arguments=call.arguments[1:])
                 entries.add_class(namespace, named, tokens[index], frame, collector)
                 return True
-        elif call and (chained := method_calls(tokens, call.end)) is not None:
+        elif call and (chained := method_calls(tokens, call.end)) is not None and (chained or call.arguments):
             _register([call, *chained] if call.arguments else chained, frame, collector)
             return True
     return False
@@ -70,25 +76,44 @@ def _is_custom_class(parts: tuple[str, ...], call: Call) -> bool:
 
 
 def _register(calls: list[Call], frame: Frame, collector: Collector) -> None:
-    libraries: dict[str, LibraryDecl] = {}
+    libraries: _Libraries = {}
     for call in calls:
-        operator = _Operator()
-        try:
-            _arguments(call, operator, frame, KernelReader(collector.classes, stable=False))
-            _declare(call, operator, libraries, frame, collector)
-        except NotUnderstoodError as error:
-            collector.skip((call.first, call.last), frame, error, _namespace(operator))
+        if script_operators := _script_operators(call, frame):
+            reason = "these operators are TorchScript's, and are not in the dispatcher"
+            for reach in script_operators:
+                collector.skip((call.first, call.last), frame, NotUnderstoodError(reason), reach)
+        else:
+            collector.for_each_kernel_type(frame, partial(_operator, call, libraries, collector))
 
 
-def _namespace(operator: _Operator) -> str | None:
-    name = operator.schema.value.partition("(")[0] if operator.schema else ""
-    return name.partition("::")[0].strip() if "::" in name else None
+def _script_operators(call: Call, frame: Frame) -> list[Reach]:
+    """The namespaces in `torch::jit::RegisterOperators({Operator(schema, ...), ...})`."""
+    members = values.elements(call.arguments[0], frame) if len(call.arguments) == 1 else None
+    reaches = []
+    for member in members or ():
+        operator = call_at(member.tokens)
+        has_schema = operator and operator.name.last.startswith("Operator") and operator.arguments
+        schema = values.known_text(operator.arguments[0], member.frame) if operator and has_schema else ""
+        reaches.append(Reach(reach_of(None, schema).namespace, supplies=("defs",)))
+    return reaches
+
+
+def _operator(call: Call, libraries: _Libraries, collector: Collector, frame: Frame) -> None:
+    operator = _Operator()
+    try:
+        _arguments(call, operator, frame, KernelReader(collector.classes, stable=False))
+        _declare(call, operator, libraries, frame, collector)
+    except NotUnderstoodError as error:
+        first = call.arguments[0] if call.arguments else ()
+        schema = operator.schema.value if operator.schema else values.known_text(first, frame)
+        collector.skip((call.first, call.last), frame, error, reach_of(None, schema))
 
 
 def _declare(
-    call: Call, operator: _Operator, libraries: dict[str, LibraryDecl], frame: Frame, collector: Collector
+    call: Call, operator: _Operator, libraries: _Libraries, frame: Frame, collector: Collector
 ) -> None:
-    namespace, schema = _namespace(operator), operator.schema
+    schema = operator.schema
+    namespace = reach_of(None, schema.value).namespace if schema else None
     if namespace is None or schema is None:
         raise NotUnderstoodError("this operator of `RegisterOperators` has no namespace")
     origin = frame.origin(call.first, call.first, call.last)
@@ -96,17 +121,18 @@ def _declare(
         kind="FRAGMENT", namespace=namespace, origin=origin, dialect="c++", condition=frame.given
     )
     if operator.kernels:
-        with entries.only_for(library, schema.value):
-            entries.require_schema(schema.value, operator.kernels[0])
-    if namespace not in libraries:
-        libraries[namespace] = library
+        entries.require_schema(schema.value, operator.kernels[0])
+    if (namespace, frame.given) not in libraries:
+        libraries[namespace, frame.given] = library
         collector.declarations.append(library)
+    library = libraries[namespace, frame.given]
     name = values.Text(schema.value.partition("(")[0].strip())
-    impls = [entries.implementation(libraries[namespace], name, k, origin, frame) for k in operator.kernels]
+    impls = [entries.implementation(library, name, k, origin, frame) for k in operator.kernels]
     definition = DefDecl(
-        library=libraries[namespace],
+        library=library,
         origin=origin,
         condition=frame.given,
+        caught_at=frame.caught_at,
         text_at=schema.location_in(frame.path),
         pieces=schema.pieces,
         schema=schema.value,

@@ -10,6 +10,7 @@ from opreg.readers.cpp import values
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.frames import Frame, LibraryObject
 from opreg.readers.cpp.prelude import BLOCK_MACROS
+from opreg.readers.cpp.reach import Reach
 from opreg.readers.cpp.syntax import restore_bodies
 from opreg.readers.cpp.tokens import (
     Call,
@@ -18,6 +19,7 @@ from opreg.readers.cpp.tokens import (
     Token,
     Tokens,
     closing,
+    looks_like_macro,
     quoted,
     spell,
     split,
@@ -70,9 +72,8 @@ def _kind(tokens: Tokens) -> str | None:
 def creator_in(tokens: Tokens) -> str | None:
     """The first thing in the tokens that makes a library, if there is any."""
     for index, token in enumerate(tokens):
-        if token.text == "RegisterOperators" or (
-            is_library_macro(token.text) and text_at(tokens, index + 1) == "("
-        ):
+        is_called = text_at(tokens, index + 1) == "(" and text_at(tokens, index - 1) != "void"
+        if token.text == "RegisterOperators" or (is_called and is_library_macro(token.text)):
             return token.text
         if token.text in LIBRARY_CLASSES and (kind := _kind(tokens[index : index + 3])):
             return f"Library::{kind}"
@@ -81,7 +82,7 @@ def creator_in(tokens: Tokens) -> str | None:
 
 def is_library_macro(name: str) -> bool:
     """Whether it is named like `TORCH_LIBRARY`. ExecuTorch's fills another registry than the dispatcher."""
-    return "TORCH_LIBRARY" in name and "EXECUTORCH_LIBRARY" not in name
+    return "TORCH_LIBRARY" in name and looks_like_macro(name) and "EXECUTORCH_LIBRARY" not in name
 
 
 def filler(call: Call) -> Tokens | None:
@@ -110,15 +111,21 @@ def _from_macro(
     if len(arguments) != 1 + (kind == "IMPL") or not all(len(a) == 1 and a[0].is_name for a in arguments):
         raise NotUnderstoodError(f"the arguments of `{call.name.last}` are not plain names")
     name, last = arguments[0][0], arguments[-1][0]
-    key = values.key_named(last.text, frame, frame.exact_location(last)) if kind == "IMPL" else values.Key()
     placeholder = _placeholder(name, call, frame)
+    try:
+        key = (
+            values.key_named(last.text, frame, frame.exact_location(last)) if kind == "IMPL" else values.Key()
+        )
+    except NotUnderstoodError as error:
+        error.reach = Reach(None if placeholder else name.text, supplies=("kernels",))
+        raise
     declaration = _declaration(call, kind, name.text, key, placeholder, frame)
     collector.declarations.append(declaration)
     if placeholder and placeholder not in collector.placeholders and can_hold_as_configured(frame.given):
         collector.placeholders.add(placeholder)
         reason = f"the namespace depends on `{placeholder}`, whose value only the build knows"
-        error = NotUnderstoodError(reason, help=values.setting(placeholder, frame.path, "_C"))
-        collector.skip((call.first, call.last), frame, error)
+        unknown = NotUnderstoodError(reason, help=values.setting(placeholder, frame.path, "_C"))
+        collector.skip((call.first, call.last), frame, unknown, Reach())
     return LibraryObject(declaration, stable=call.name.last.startswith("STABLE_"))
 
 
@@ -146,4 +153,5 @@ def _declaration(
         key_at=key.at,
         condition=frame.given,
         placeholder=placeholder,
+        caught_at=frame.caught_at,
     )

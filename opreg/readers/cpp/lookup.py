@@ -1,13 +1,14 @@
 """Finds what a name refers to, by C++'s rules of scope, in a translation unit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 
 from msgspec import Struct
 
 from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
-from opreg.readers.cpp.branches import cases
+from opreg.readers.cpp.branches import MAX_CASES, cases, is_active
 from opreg.readers.cpp.outline import FileOutline, Item, Kind, ScopeName
 from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.scanning import ScannedFile
@@ -57,6 +58,8 @@ class LookupContext(Struct, frozen=True):
     given: Condition
     used: tuple[ScopeName, ...] = ()
     """What `using namespace` names within the enclosing function."""
+    splits: bool = False
+    """Where `#if` makes a difference to a type, UndecidedError is raised, so that each form is read."""
 
     @property
     def unit(self) -> TranslationUnit:
@@ -67,7 +70,14 @@ class LookupContext(Struct, frozen=True):
 
     def of(self, declared: Declared) -> "LookupContext":
         """The context in which the names inside a declaration are looked up."""
-        return LookupContext(self.symbols, declared.scope, within(self.given, declared.arm))
+        return LookupContext(self.symbols, declared.scope, within(self.given, declared.arm), (), self.splits)
+
+    def choose_among(self, rivals: Sequence[Declared]) -> None:
+        """Splits the build, if it may, where different `#if` arms declare one name differently."""
+        conditions = [within(self.given, rival.arm) for rival in rivals[:MAX_CASES]]
+        if self.splits and not all(can_hold(*pair) for pair in combinations(conditions, 2)):
+            for rival in rivals:
+                is_active(rival.arm, self.given)
 
     def expanded(self, tokens: Tokens, part: Callable[[Tokens], Tokens] = list) -> Tokens | None:
         """The tokens with their macros expanded, or a part of that, if `#if` makes no difference to it."""
@@ -77,7 +87,12 @@ class LookupContext(Struct, frozen=True):
             ]
         except NotUnderstoodError:
             return None
-        return forms[0] if len({tuple(token.text for token in form) for form in forms}) == 1 else None
+        if len({tuple(token.text for token in form) for form in forms}) == 1:
+            return forms[0]
+        if self.splits:
+            # This raises UndecidedError for the first arm that matters.
+            self.unit.expanded(tokens, self.given)
+        return None
 
 
 def outline_of(unit: TranslationUnit, file: ScannedFile) -> FileOutline:

@@ -78,9 +78,14 @@ def definitions_before(history: MacroHistory, name: str, clock: int) -> Iterator
 def macro_at(history: MacroHistory, name: str, clock: int, given: Condition) -> Macro | None:
     """What `name` means at a point of the unit. Raises UndecidedError if that depends on an `#if`."""
     definitions = list(definitions_before(history, name, clock))
-    if len(definitions) == 1 and (only := definitions[0].macro) and only.takes_arguments:
-        # Where its one definition is not active, a call of it does not compile.
-        return only if can_hold(within((), definitions[0].arm)) else None
+    newest = definitions[0].macro if definitions else None
+    if (
+        newest
+        and newest.takes_arguments
+        and all(d.macro and d.macro.spelling == newest.spelling for d in definitions[1:])
+    ):
+        # Where none of its like definitions is active, a call of it does not compile.
+        return newest if any(can_hold(within((), definition.arm)) for definition in definitions) else None
     return next((definition.macro for definition in definitions if is_active(definition.arm, given)), None)
 
 

@@ -10,6 +10,8 @@ BLOCK_MACROS = {
     for abi in ("", "STABLE_")
     for suffix, kind in (("", "DEF"), ("_FRAGMENT", "FRAGMENT"), ("_IMPL", "IMPL"))
 }
+# Many projects define these as the plain macro, in a header that their build tool generates.
+EXPANDING_MACROS = {f"{name}_EXPAND": name for name in BLOCK_MACROS}
 KNOWN_MACROS = frozenset(
     {
         *BLOCK_MACROS,
@@ -36,6 +38,7 @@ _COMMON = """
 #define C10_ANONYMOUS_VARIABLE(stem) stem
 #define C10_DIAGNOSTIC_PUSH_AND_IGNORED_IF_DEFINED(warning)
 #define C10_DIAGNOSTIC_POP()
+#define C10_UID 0
 #define _Pragma(text)
 #define KERNEL1(device, op, policy) m.impl("aten::" #op, &::at::autocast::policy);
 #define KERNEL2(device, op, overload, policy) m.impl("aten::" #op "." #overload, &::at::autocast::policy);

@@ -2,30 +2,33 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
-from opreg.model.declarations import NotRead, Reading
-from opreg.readers.cpp import includes
+from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, NotRead, Reading
+from opreg.readers.cpp import includes, templates
 from opreg.readers.cpp.collector import Collector
-from opreg.readers.cpp.frames import Frame
+from opreg.readers.cpp.control import Flow
+from opreg.readers.cpp.frames import Frame, LibraryObject
 from opreg.readers.cpp.interpreter import Interpreter
 from opreg.readers.cpp.lookup import LookupContext, SymbolTable, outline_of
 from opreg.readers.cpp.outline import FileOutline, Item
 from opreg.readers.cpp.prelude import KNOWN_MACROS
+from opreg.readers.cpp.reach import EVERYTHING, Reach, reach_of
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
-from opreg.readers.cpp.translation_unit import LIBRARY_WORD, Budget, TranslationUnit
+from opreg.readers.cpp.translation_unit import LIBRARY_WORD, Budget, Inclusion, TranslationUnit
+from opreg.source.kinds import kind_of
 from opreg.source.text import UnreadableFileError
 
 MAX_DECLARATION = 2 << 20
 """Characters in one block or function that registers."""
 
-_JINJA = re.compile(r"\{%[-+]?\s*(?:if|for|set|macro|include|import|from|block|extends)\b")
-_BLOCK_NAMESPACE = re.compile(r"TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?\s*\(\s*(\w+)\s*[,)]")
+# These only choose the declarations that are tokenized.
 _MACRO_CALL = re.compile(r"(?:^|\))\s*+([A-Z_][A-Z0-9_]{2,})\s*+\(")
 _REGISTERS = re.compile(r"\.\s*(?:impl|def)\s*\(")
 
@@ -38,17 +41,16 @@ def read_file(path: str, provider: Provider, defines: Mapping[str, str | None]) 
     collector = Collector()
     leads: list[str] = []
     try:
-        if _JINJA.search(file.code):
-            collector.not_read.update(dict.fromkeys(_template_blocks(file)))
-        else:
-            unit = TranslationUnit(file, provider, defines, Budget())
-            leads = sorted(unit.library_macros.intersection(file.macro_names))
-            _read_items(unit, collector)
+        unit = TranslationUnit(file, provider, defines, Budget())
+        leads = sorted(unit.library_macros.intersection(file.macro_names))
+        _read_items(unit, collector)
     except (OverLimitError, RecursionError) as error:
         reason = str(error) if isinstance(error, OverLimitError) else "its code is nested too deep"
         collector.not_read[
             NotRead(location=Location(path), reason=f"the file is not fully read: {reason}")
         ] = None
+    if file.is_template:
+        collector.declarations, collector.not_read = [], dict.fromkeys(_as_template(file, collector))
     return Reading(
         declarations=tuple(collector.declarations),
         not_read=tuple(collector.not_read),
@@ -57,41 +59,80 @@ def read_file(path: str, provider: Provider, defines: Mapping[str, str | None]) 
     )
 
 
-def _template_blocks(file: ScannedFile) -> list[NotRead]:
+def _as_template(file: ScannedFile, collector: Collector) -> Iterator[NotRead]:
+    """Nothing in a template is certain, since the build decides whether and how often it is generated."""
     reason = "this is a Jinja template, and only the code that it generates can be read"
-    blocks = (
-        _BLOCK_NAMESPACE.match(file.code, word.start()) or word for word in LIBRARY_WORD.finditer(file.code)
-    )
-    return [
-        NotRead(
-            location=file.location(*block.span()),
-            reason=reason,
-            namespace=block[1] if block.groups() else None,
-        )
-        for block in blocks
-    ] or [NotRead(location=Location(file.path), reason=reason)]
+    # Where the arms of a Jinja `if` each close a brace, a block seems to end before its last statements.
+    is_balanced = file.code.count("{") == file.code.count("}")
+    places = list(collector.not_read)
+    for found in collector.declarations:
+        match found:
+            case DefDecl():
+                reach = reach_of(found.library, found.schema, EVERYTHING if found.impl else ("defs", "tags"))
+            case ImplDecl():
+                reach = reach_of(found.library, found.operator, ("kernels",))
+            case FallbackDecl():
+                reach = reach_of(found.library)
+            case ClassDecl():
+                reach = Reach(found.namespace, supplies=("defs",))
+            case LibraryDecl() if not is_balanced:
+                reach = reach_of(found)
+            case _:
+                continue
+        places.append(reach.not_read(found.origin.location, reason))
+    for unread in sorted(places, key=lambda unread: unread.location):
+        unread = replace(unread, reason=reason, help=None)
+        if unread.namespace and templates.VALUE in unread.namespace:
+            name = unread.operator.partition("::")[2] if unread.operator else unread.pattern
+            unread = replace(unread, namespace=None, operator=None, pattern=name)
+        yield unread
 
 
 def _read_items(unit: TranslationUnit, collector: Collector) -> None:
-    file = unit.main.file
-    outline, symbols = outline_of(unit, file), SymbolTable(unit)
-    frame = Frame(LookupContext(symbols, (), ()), file.path, ChainMap())
+    frame = Frame(LookupContext(SymbolTable(unit), (), ()), unit.main.file.path, ChainMap())
     flow = Interpreter(collector).flow
-    for item in outline.items:
-        try:
-            if _may_register(item, outline, frame):
-                if item.end - item.start > MAX_DECLARATION:
-                    raise NotUnderstoodError(
-                        f"this declaration is longer than {MAX_DECLARATION:,} characters"
-                    )
-                context = LookupContext(symbols, symbols.scope(item.scope), ())
-                flow.run_whole(
-                    unit.tokens(unit.main, item.start, item.end),
-                    replace(frame, context=context, exits=[], skips=[]),
-                )
-        except NotUnderstoodError as error:
-            location = file.location(item.start, item.head_end)
-            collector.not_read[NotRead(location=location, reason=str(error), help=error.help)] = None
+    passed_over = []
+    for inclusion in _own_code(unit):
+        outline = outline_of(unit, inclusion.file)
+        for item in outline.items:
+            with _reporting(item, inclusion, collector):
+                if _may_register(item, outline, frame):
+                    _run(item, inclusion, flow, frame)
+                else:
+                    passed_over.append((item, inclusion))
+    # A function may use a global library that a later one creates.
+    libraries = [name for name in frame.variables if isinstance(frame.value(name), LibraryObject)]
+    for item, inclusion in passed_over if libraries else ():
+        if _mentions(inclusion.file.code[item.start : item.end], libraries):
+            with _reporting(item, inclusion, collector):
+                _run(item, inclusion, flow, frame)
+    for location in unit.unread_macro_lists():
+        collector.not_read[
+            Reach().not_read(location, "this file, which a registering macro is defined for, was not found")
+        ] = None
+
+
+def _own_code(unit: TranslationUnit) -> list[Inclusion]:
+    """The file, and what it includes that is never read on its own, such as a list of macro calls in a `.def`."""
+    others = (each for path, each in unit.inclusions.items() if kind_of(path) != "c++")
+    return [unit.main, *(inclusion for each in others for inclusion in each if inclusion is not unit.main)]
+
+
+@contextmanager
+def _reporting(item: Item, inclusion: Inclusion, collector: Collector) -> Iterator[None]:
+    try:
+        yield
+    except NotUnderstoodError as error:
+        location = inclusion.segments[0].included_at or inclusion.file.location(item.start, item.head_end)
+        collector.not_read[Reach().not_read(location, str(error), error.help)] = None
+
+
+def _run(item: Item, inclusion: Inclusion, flow: Flow, frame: Frame) -> None:
+    if item.end - item.start > MAX_DECLARATION:
+        raise NotUnderstoodError(f"this declaration is longer than {MAX_DECLARATION:,} characters")
+    context = replace(frame.context, scope=frame.context.symbols.scope(item.scope))
+    tokens = frame.unit.tokens(inclusion, item.start, item.end)
+    flow.run_whole(tokens, replace(frame, context=context, exits=[], skips=[]))
 
 
 def _may_register(item: Item, outline: FileOutline, frame: Frame) -> bool:
@@ -104,5 +145,8 @@ def _may_register(item: Item, outline: FileOutline, frame: Frame) -> bool:
             unit.borrow(macro)
             if macro not in unit.history and _REGISTERS.search(code):
                 return True
-    words = (*unit.library_macros, *frame.variables)
+    return _mentions(code, (*unit.library_macros, *frame.variables))
+
+
+def _mentions(code: str, words: Iterable[str]) -> bool:
     return any(word in code and re.search(rf"\b{re.escape(word)}\b", code) for word in words)

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.model.declarations import Comment
+from opreg.readers.cpp import templates
 from opreg.source.lines import LineIndex
 
 OPENING_DIRECTIVES = frozenset({"if", "ifdef", "ifndef"})
@@ -44,10 +45,14 @@ class ScannedFile:
         self.path = path
         self.exists = exists
         """False for the macros of PyTorch and of the build, which no file of the project holds."""
-        self.text = text
         self.location = LineIndex(path, text).location
-        self.code = _EXPORT.sub("      ", _COMMENT_OR_LITERAL.sub(_blanked, text))
+        self.text = text
+        self.code = _code_of(text)
         """The text with blanks for comments, the insides of literals and `export`. Offsets are the same."""
+        self.is_template = templates.is_jinja(self.code)
+        if self.is_template:
+            self.text = templates.masked(text)
+            self.code = _code_of(self.text).replace(templates.CONTROL, " ")
         self.directives = [
             Directive(match[2], match.start(1) - 1, match.start(3) - 1, match.end() - 1)
             for match in _DIRECTIVE.finditer("\n" + self.code)
@@ -103,6 +108,10 @@ class ScannedFile:
                 before = self.code[match.start() - location.column + 1 : match.start()]
                 found.append(Comment(text=text, location=location, own_line=not before.strip()))
         return found
+
+
+def _code_of(text: str) -> str:
+    return _EXPORT.sub("      ", _COMMENT_OR_LITERAL.sub(_blanked, text))
 
 
 def _blanked(match: re.Match[str]) -> str:

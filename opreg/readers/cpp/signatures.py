@@ -100,8 +100,8 @@ def callee_at(location: Location, tail: Tokens, declared: FunctionType | None) -
 
 def find_function(name: QualifiedName, use: Token, context: LookupContext, depth: int = 0) -> Callee | None:
     """The function of that name. It has a type only if all its declarations that can be active agree."""
-    callees = []
-    for declared in context.find(name, use):
+    callees, found = [], context.find(name, use)
+    for declared in found:
         if declared.kind == "function":
             callees.append(_declared_callee(declared, name, context))
         elif declared.kind == "using" and depth < MAX_ALIAS_DEPTH and (target := name_at(aliased(declared))):
@@ -114,7 +114,10 @@ def find_function(name: QualifiedName, use: Token, context: LookupContext, depth
     # The declaration in the file that registers it is the one that a user expects to be shown.
     here = use.written.segment.file.path
     shown = next((callee for callee in reversed(callees) if callee.location.path == here), callees[0])
-    return shown if len({callee.type for callee in callees}) == 1 else Callee(shown.location, None)
+    if len({callee.type for callee in callees}) == 1:
+        return shown
+    context.choose_among(found)
+    return Callee(shown.location, None)
 
 
 def function_type(result: Tokens, tail: Tokens, context: LookupContext, bindings: Bindings) -> FunctionType:

@@ -41,7 +41,10 @@ def statement_end(tokens: Tokens, start: int, macros: Container[str]) -> int:
     if first == "do":
         return _simple_end(tokens, statement_end(tokens, start + 1, macros))
     if first == "try":
-        return statement_end(tokens, start + 1, macros)
+        end = statement_end(tokens, start + 1, macros)
+        while text_at(tokens, end) == "catch":
+            end = statement_end(tokens, end, macros)
+        return end
     if first in _HEADED and (opener := header_start(tokens, start)):
         end = statement_end(tokens, closing(tokens, opener) + 1, macros)
         return (
@@ -141,9 +144,42 @@ def balanced(tokens: Tokens, given: Condition) -> Tokens:
 
 
 class Lambda(Struct, frozen=True):
+    """The code of a lambda or function."""
+
     tail: Tokens
     """From its parameter list up to its body; empty if it has none."""
     body: Tokens
+
+
+class Handler(Struct, frozen=True):
+    """`catch (parameter) body`."""
+
+    keyword: Token
+    parameter: Tokens
+    body: Tokens
+
+
+def handlers(tokens: Tokens, start: int) -> list[Handler]:
+    found = []
+    while opener := header_start(tokens, start):
+        closer, end = closing(tokens, opener), statement_end(tokens, start, ())
+        found.append(Handler(tokens[start], tokens[opener + 1 : closer], tokens[closer + 1 : end]))
+        start = end
+    return found
+
+
+def function_definitions(tokens: Tokens) -> dict[str, Lambda]:
+    """The parameters and bodies of the functions that some declarations define, also inside namespaces."""
+    found: dict[str, Lambda] = {}
+    for statement in statements(tokens, ()):
+        opener, brace = find(statement, "("), find(statement, "{")
+        if brace is None or statement[-1].text != "}":
+            continue
+        if statement[0].text == "namespace":
+            found |= function_definitions(statement[brace + 1 : -1])
+        elif opener and 1 < opener < brace:
+            found[statement[opener - 1].text] = Lambda(statement[opener:brace], statement[brace + 1 : -1])
+    return found
 
 
 def lambda_of(tokens: Tokens) -> Lambda | None:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.readers.cpp.arms import Arm
+from opreg.readers.cpp.reach import Reach
 from opreg.readers.cpp.scanning import ScannedFile
 
 MAX_TOKENS = 500_000
@@ -26,11 +27,11 @@ _TOKEN = re.compile(
 class NotUnderstoodError(Exception):
     """Code that may register cannot be resolved. The text is the reason that the user sees."""
 
-    def __init__(self, reason: str, *, help: str | None = None) -> None:
+    def __init__(self, reason: str, *, help: str | None = None, reach: Reach | None = None) -> None:
         super().__init__(reason)
         self.help = help
-        self.operator: str | None = None
-        """The full name of the only operator that the code is for, once that is known."""
+        self.reach = reach
+        """Set where more is known than the statement's reader can tell."""
 
 
 class OverLimitError(Exception):

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -15,7 +16,7 @@ from opreg.readers.cpp.arms import MAX_ARMS, MAX_IF_DEPTH, Arm, chain
 from opreg.readers.cpp.branches import active_tokens
 from opreg.readers.cpp.if_tests import IfTests
 from opreg.readers.cpp.macros import Expansion, Macro, MacroDefinition, MacroHistory, macro_at
-from opreg.readers.cpp.prelude import KNOWN_MACROS, prelude
+from opreg.readers.cpp.prelude import EXPANDING_MACROS, KNOWN_MACROS, prelude
 from opreg.readers.cpp.scanning import (
     ALTERNATIVE_DIRECTIVES,
     OPENING_DIRECTIVES,
@@ -51,6 +52,10 @@ class Budget:
             raise OverLimitError(f"its includes, macros and loops take more than {MAX_STEPS:,} steps")
 
 
+def _unwritten_macro(text: str) -> Macro:
+    return Macro(ScannedFile("<defines>", text, exists=False), 0, len(text))
+
+
 class Inclusion(Struct, eq=False):
     """One pass over a file."""
 
@@ -77,11 +82,7 @@ class TranslationUnit:
         self._follow(prelude(), None, None, ())
         self.inclusions.clear()
         for name, value in defines.items():
-            macro = (
-                None
-                if value is None
-                else Macro(ScannedFile("<defines>", f" {value}", exists=False), 0, len(value) + 1)
-            )
+            macro = None if value is None else _unwritten_macro(f" {value}")
             self.history.setdefault(name, []).append(MacroDefinition(macro))
         self.main = self._follow(file, None, None, ())
 
@@ -130,6 +131,22 @@ class TranslationUnit:
             pending += users.pop(name, ())
         return found - KNOWN_MACROS
 
+    def unread_macro_lists(self) -> Iterator[Location]:
+        """Each `#include` that was not found, if it directly follows the `#define` of a library macro."""
+        file = self.main.file
+        for (before, directive), segment in zip(
+            pairwise(file.directives), self.main.segments[1:], strict=False
+        ):
+            if before.name == "define" and self.main.included.get(segment, self.main) is None:
+                name = WORD.search(file.code, before.operand, before.end)
+                # A macro that the file itself goes on to call is not there for the included one.
+                if (
+                    name
+                    and name[0] in self.library_macros
+                    and f"{name[0]}(" not in file.code[directive.end :]
+                ):
+                    yield file.location(directive.start, directive.end)
+
     def _macros(self) -> Iterator[tuple[str, Macro]]:
         return ((name, d.macro) for name, definitions in self.history.items() for d in definitions if d.macro)
 
@@ -154,6 +171,9 @@ class TranslationUnit:
                     self.history[word] = [MacroDefinition(d.macro, d.arm) for d in definitions]
                     pending += (used for d in definitions if d.macro for used in WORD.findall(d.macro.code))
             self.__dict__.pop("library_macros", None)
+        elif not forms and name in EXPANDING_MACROS:
+            text = f"(...) {EXPANDING_MACROS[name]}(__VA_ARGS__)"
+            self.history[name] = [MacroDefinition(_unwritten_macro(text))]
 
     def _follow(
         self, file: ScannedFile, arm: Arm | None, at: Location | None, stack: tuple[str, ...]

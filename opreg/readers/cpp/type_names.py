@@ -85,6 +85,8 @@ def _named(
     )
     if found:
         meanings = {_meaning(declared, name, context, depth) for declared in found}
+        if len(meanings) > 1:
+            context.choose_among(found)
         base = meanings.pop() if len(meanings) == 1 else None
     elif from_library or _may_be_library(name, context):
         base = LIBRARY_TYPES.get(name.last)

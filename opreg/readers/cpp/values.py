@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.keys import names
+from opreg.readers.cpp import templates
 from opreg.readers.cpp.frames import MAX_NESTING, Bound, Frame
+from opreg.readers.cpp.reach import UNKNOWN_TEXT
 from opreg.readers.cpp.strings import pieces_of, value_of
 from opreg.readers.cpp.tokens import (
     TORCH_NAMESPACES,
@@ -40,7 +42,6 @@ _KEY_ALIASES = {
     names.UNDEFINED: None,
 } | {f"PrivateUse{n}_PreAutograd": f"{names.AUTOGRAD}PrivateUse{n}" for n in "123"}
 _KEY_CONSTANT = re.compile(r"k(Autograd|CPU|CUDA|HIP|HPU|IPU|Lazy|MAIA|MPS|MTIA|Meta|PrivateUse1|XLA|XPU)")
-_TEMPLATE_FIELD = re.compile(r"\{\{|\{%|\$\{|@\w+@")
 _LONGEST_ACRONYM = 4
 
 
@@ -49,6 +50,8 @@ class Text(Struct, frozen=True):
 
     value: str
     pieces: Pieces = ()
+    is_complete: bool = True
+    """If not, UNKNOWN_TEXT stands in the value for what is missing."""
 
     def location_in(self, path: str) -> Location | None:
         """Where it stands, if one line of that file holds it letter for letter, outside any macro."""
@@ -57,6 +60,9 @@ class Text(Struct, frozen=True):
         piece = self.pieces[0]
         is_whole = (piece.offset, piece.end) == (0, len(self.value))
         return piece.location if is_whole and piece.location.path == path and not piece.in_macro else None
+
+
+_UNKNOWN = Text(UNKNOWN_TEXT, is_complete=False)
 
 
 class Key(Struct, frozen=True):
@@ -94,6 +100,7 @@ def _variable(tokens: Tokens, frame: Frame) -> Bound | None:
         value = frame.value(name.last)
         return value if isinstance(value, Bound) and not value.changed else None
     found = frame.context.find(name, tokens[0])
+    frame.context.choose_among([declared for declared in found if declared.kind == "variable"])
     if len(found) != 1 or found[0].kind != "variable":
         return None
     head, index = found[0].head, found[0].index
@@ -107,48 +114,71 @@ def _variable(tokens: Tokens, frame: Frame) -> Bound | None:
 
 
 def text(tokens: Tokens, frame: Frame, what: str) -> Text:
+    """A constant string. `what` names it in the message if it is none."""
     found = _text(tokens, frame, 0)
-    if found is None:
+    if not found.is_complete:
         raise NotUnderstoodError(f"{what} {quoted(tokens)} is not a constant text")
-    if _TEMPLATE_FIELD.search(found.value):
+    if templates.without_fields(found.value, UNKNOWN_TEXT) != found.value:
         raise NotUnderstoodError(f"{what} has a field that a template fills in")
     return found
 
 
-def _text(tokens: Tokens, frame: Frame, depth: int) -> Text | None:
+def known_text(tokens: Tokens, frame: Frame) -> str:
+    """A string with UNKNOWN_TEXT for each part that is not a constant."""
+    try:
+        return templates.without_fields(_text(tokens, frame, 0).value, UNKNOWN_TEXT)
+    except NotUnderstoodError:
+        return UNKNOWN_TEXT
+
+
+def _text(tokens: Tokens, frame: Frame, depth: int) -> Text:
     tokens, frame = resolved(tokens, frame)
     if not tokens or depth > MAX_NESTING:
-        return None
+        return _UNKNOWN
     if all(token.is_string for token in tokens):
         literal = Text(value_of(tokens), pieces_of(tokens))
         frame.unit.budget.spend(len(literal.pieces))
         return literal
+    if find(tokens, "?") is not None:
+        return _UNKNOWN
     terms = split(tokens, "+")
+    if len(terms) == 1 and len(tokens) > 1 and all(token.is_string or token.is_name for token in tokens):
+        # A name among adjacent literals is a macro that is not defined here.
+        return _concatenated([Text(value_of([token])) if token.is_string else _UNKNOWN for token in tokens])
     if len(terms) > 1:
         return _concatenated([_text(term, frame, depth + 1) for term in terms])
     if spell(tokens[-4:]) in (".c_str()", ".data()"):
         return _text(tokens[:-4], frame, depth + 1)
     if tokens[0].text == "{" and tokens[-1].text == "}":
         return _text(tokens[1:-1], frame, depth + 1)
-    if (
-        (call := call_at(tokens))
-        and call.name.last == "to_string"
-        and call.end == len(tokens)
-        and call.arguments
-    ):
-        number = spell(resolved(call.arguments[0], frame)[0])
-        return Text(number) if re.fullmatch("0|[1-9][0-9]*", number) else None
-    return None
+    call = call_at(tokens)
+    if call and call.end == len(tokens) and call.arguments:
+        if call.name.last == "to_string" and (value := number(call.arguments[0], frame)) is not None:
+            return Text(str(value))
+        if call.name.last == "str" and call.name.parts[0] in TORCH_NAMESPACES:
+            return _concatenated([_printed(argument, frame, depth + 1) for argument in call.arguments])
+    return _UNKNOWN
 
 
-def _concatenated(texts: list[Text | None]) -> Text | None:
+def _printed(tokens: Tokens, frame: Frame, depth: int) -> Text:
+    value = number(tokens, frame)
+    return _text(tokens, frame, depth) if value is None else Text(str(value))
+
+
+def _concatenated(texts: list[Text]) -> Text:
     value, pieces = "", list[Piece]()
     for part in texts:
-        if part is None or len(value) + len(part.value) > MAX_TEXT:
-            return None
+        if len(value) + len(part.value) > MAX_TEXT:
+            return _UNKNOWN
         pieces += (replace(piece, offset=piece.offset + len(value)) for piece in part.pieces)
         value += part.value
-    return Text(value, tuple(pieces))
+    return Text(value, tuple(pieces), all(part.is_complete for part in texts))
+
+
+def number(tokens: Tokens, frame: Frame) -> int | None:
+    """The value of a small decimal literal, or of a variable that holds one."""
+    written = spell(resolved(tokens, frame)[0])
+    return int(written) if re.fullmatch("0|[1-9][0-9]{0,17}", written) else None
 
 
 def key_named(name: str, frame: Frame, at: Location | None) -> Key:
@@ -190,9 +220,24 @@ def elements(tokens: Tokens, frame: Frame) -> list[Bound] | None:
     return [Bound(member, frame) for member in split(tokens[1:-1]) if member]
 
 
+def is_tag_list(tokens: Tokens, frame: Frame) -> bool:
+    """Whether the second argument of a def is its tags, and not its kernel."""
+    if elements(tokens, frame) is not None:
+        return True
+    if len(tokens) == 1 and isinstance(variable := frame.value(tokens[0].text), Bound):
+        return variable.holds_tags
+    call = call_at(tokens)
+    name = call.name if call else name_at(tokens)
+    found = frame.context.find(name, tokens[0]) if name else []
+    heads = (d.head[: d.index] for d in found if d.kind == ("function" if call else "variable"))
+    return any(token.text == "Tag" for head in heads for token in head)
+
+
 def tags(tokens: Tokens, frame: Frame) -> tuple[str, ...]:
     members = elements(tokens, frame)
-    written = [name_at(resolved(member.tokens, member.frame)[0]) for member in members or ()]
+    listed = (resolved(member.tokens, member.frame)[0] for member in members or ())
+    # A macro of the project is left only where the build overrides it, and no build is known to do so.
+    written = [name_at(tag) for tag in listed if not (len(tag) == 1 and tag[0].text in frame.unit.history)]
     found = tuple(name.last for name in written if name and name.parts[-2:-1] == ("Tag",))
     if members is None or len(found) < len(written):
         raise NotUnderstoodError(f"the tags {quoted(tokens)} are not constants")

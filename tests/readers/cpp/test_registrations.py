@@ -60,9 +60,13 @@ def test_ways_to_write_one_def(body):
         'm.impl("f", key, &f);',
         'std::string s = "f"; s += "()"; m.def(s.c_str());',
         "for (auto& s : names()) m.impl(s, f);",
-        'for (int i = 0; i < 2; ++i) m.impl("f", f);',
+        'for (int i = 0; i < count; ++i) m.impl("f" + std::to_string(i), f);',
         "fill(m);",
         "keep = &m;",
+        "(void)fill(m);",
+        "if (fill(m)) {}",
+        "DEF_LOG_SOFTMAX(f);",
+        "ADD_CHECKPOINT(f);",
         "UNKNOWN_MACRO(f);",
         '#include "generated.inc"',
     ],
@@ -74,7 +78,7 @@ def test_what_is_not_understood_is_reported_and_the_rest_is_read(statement):
 @pytest.mark.parametrize(
     "source",
     [
-        'TORCH_LIBRARY_EXPAND(a, m) { m.def("f()"); }',
+        'ACME_TORCH_LIBRARY(a, m) { m.def("f()"); }',
         'TORCH_LIBRARY(a, m) { m.def("f()");',
         'TORCH_LIBRARY_IMPL(a, DEVICE_KEY, m) { m.impl("f", f); }',
         "extern torch::Library shared;",
@@ -82,6 +86,9 @@ def test_what_is_not_understood_is_reported_and_the_rest_is_read(statement):
         "torch::Library& get() { static auto l = MAKE_TORCH_LIBRARY(a); return l; }",
         'void t() { torch::Library l(torch::Library::DEF, "a", {}, "", 1); l.def("f()"); }',
         "static torch::RegisterOperators r;",
+        'static auto r = c10::RegisterOperators(); void g() { r.op("a::f()", &f); }',
+        'using Lib = torch::Library; static Lib l(Lib::DEF, "a", {}, "", 1);',
+        'static auto l = MAKE_TORCH_LIBRARY(a); struct R { R() : x(l.def("f()")) { go(); } } r;',
     ],
 )
 def test_libraries_that_cannot_be_followed(source):
@@ -107,8 +114,23 @@ def test_a_library_initializer(function):
     check(source, "impl a f XPU")
 
 
+def test_a_list_of_macro_calls_in_another_file():
+    macro = '#define OP(n) TORCH_LIBRARY_FRAGMENT(a, m) { (void)m.def(#n "()"); }\n'
+    check({"ops.cpp": f'{macro}#include "ops.def"', "ops.def": "OP(f)\nOP(g)"}, "def a f()", "def a g()")
+    check(f'{macro}#include "generated.inc"\n#undef OP', "not read ops.cpp:2 in None")
+    check(f"{macro}#include <vector>\nOP(f)", "def a f()")
+    check(f"{macro}FOR_EACH_OP(OP)", "not read ops.cpp:2 in None")
+
+
+def test_a_function_that_uses_a_library_which_a_later_one_creates():
+    source = """static std::unique_ptr<torch::Library> l;
+        void fill() { l->def("f()"); }
+        void start() { l = std::make_unique<torch::Library>(torch::Library::DEF, "a", {}, "", 1); fill(); }"""
+    check(source, "def a f()")
+
+
 def test_jinja_template():
-    check(block('{% if x %} m.def("f()"); {% endif %}'), "not read ops.cpp:1 in a")
+    check(block('{% if x %} m.def("f()"); {% endif %}'), "not read ops.cpp:2 in a")
 
 
 def test_text_that_registers_nothing():

@@ -1,6 +1,7 @@
 import pytest
 
-from opreg.model.declarations import ImplDecl
+from opreg.model.conditions import can_hold_as_configured
+from opreg.model.declarations import DefDecl, ImplDecl
 from tests.readers.cpp.check import declarations
 
 UNARY = "(Tensor _0) -> Tensor _0"
@@ -42,9 +43,6 @@ def test_the_declaration_is_found(code, kernel):
     [
         "",
         "Tensor f(Tensor); Tensor f(Tensor, bool);",
-        "#if A\nTensor f(Tensor);\n#else\nvoid f(Tensor);\n#endif",
-        "Tensor f(Tensor x\n#if A\n, bool b\n#endif\n);",
-        "#if A\nusing N = int;\n#else\nusing N = int64_t;\n#endif\nvoid f(N);",
         "struct Device {}; void f(Device);",
         "void f(other::Tensor);",
         "void f(Tensor x MORE_PARAMETERS);",
@@ -57,6 +55,33 @@ def test_doubt_gives_no_signature(code):
     found = impl(code)
     assert (found.kernel.signature, found.kernel.cpp_signature) == (None, None)
     assert not (found.function and found.function.refused_types)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "#if A\nvoid f(bool) {}\n#else\nvoid f(double) {}\n#endif",
+        "#if A\nvoid f(bool);\n#endif\n#if !A\nvoid f(double);\n#endif",
+        "void f(\n#if A\nbool b\n#else\ndouble d\n#endif\n);",
+        "#if A\nusing N = bool;\n#else\nusing N = double;\n#endif\nvoid f(N);",
+        "#if A\n#define N bool\n#else\n#define N double\n#endif\nvoid f(N);",
+    ],
+)
+@pytest.mark.parametrize(
+    "registration",
+    ['TORCH_LIBRARY(a, m) { m.def("f", &f); }', 'auto r = torch::RegisterOperators("a::f", &f);'],
+)
+def test_a_kernel_has_its_own_type_in_each_arm(code, registration):
+    for value, expected in (("1", "(bool _0) -> ()"), ("0", "(float _0) -> ()")):
+        found = declarations(f"{code}\n{registration}", DefDecl, {"A": value})
+        assert len(found) == 2
+        assert [d.impl.kernel.signature for d in found if can_hold_as_configured(d.condition)] == [expected]
+
+
+def test_arms_that_agree_or_are_too_many_give_one_kernel():
+    assert impl("#if A\nTensor f(Tensor) {}\n#else\nTensor f(Tensor) {}\n#endif").kernel.signature == UNARY
+    arms = "".join(f"#elif A{n}\nvoid f(std::array<bool, {n}>);\n" for n in range(40))
+    assert impl(f"#if B\n{arms}#endif").kernel.signature is None
 
 
 @pytest.mark.parametrize(
