@@ -1,6 +1,6 @@
 """Reads registrations from C++, CUDA, HIP and Objective-C++, with no compiler and no build."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from opreg.index.provider import Provider
 from opreg.model.declarations import Reading
@@ -9,11 +9,14 @@ from opreg.readers.cpp.trigger_words import TRIGGER_WORDS
 __all__ = ["TRIGGER_WORDS", "read"]
 
 
-def read(path: str, provider: Provider, defines: Mapping[str, str | None]) -> Reading:
+def read(
+    path: str, provider: Provider, defines: Mapping[str, str | None], include_paths: Sequence[str] = ()
+) -> Reading:
     """The registrations of the libraries that `path` creates.
 
     `defines` are the build's macros: None means known to be undefined, and any other macro is unknown.
+    `include_paths` are its folders of headers, in order, spelled as the provider's paths are.
     """
     from opreg.readers.cpp.reader import read_file
 
-    return read_file(path, provider, defines)
+    return read_file(path, provider, defines, tuple(include_paths))

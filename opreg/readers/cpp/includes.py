@@ -1,6 +1,7 @@
-"""Finds and loads the project's files, with no include path to go by."""
+"""Finds and loads the files that `#include` names."""
 
 import posixpath
+from collections.abc import Sequence
 from itertools import takewhile
 
 from opreg.index.provider import Provider
@@ -19,14 +20,19 @@ def load_if_readable(provider: Provider, path: str) -> ScannedFile | None:
         return None
 
 
-def resolve(provider: Provider, includer: str, name: str, *, quoted: bool) -> str | None:
-    """The file that `#include` most plausibly means: beside the includer, else the one nearest to it."""
+def resolve(
+    provider: Provider, includer: str, name: str, include_paths: Sequence[str], *, quoted: bool
+) -> str | None:
+    """The file that the compiler finds beside the includer or on its paths; failing that, the nearest one."""
     folder = posixpath.dirname(includer)
     suffix = "/".join(part for part in posixpath.normpath(name).split("/") if part != "..")
     candidates = provider.ending_in(suffix) if suffix else ()
     beside = posixpath.normpath(posixpath.join(folder, name))
     if quoted and (beside in candidates or (not candidates and load_if_readable(provider, beside))):
         return beside
+    for directory in include_paths:
+        if (path := posixpath.normpath(posixpath.join(directory, name))) in candidates:
+            return path
 
     def nearness(path: str) -> tuple[int, int]:
         root = path.removesuffix(suffix).split("/")[:-1]

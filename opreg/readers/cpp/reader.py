@@ -33,7 +33,9 @@ _MACRO_CALL = re.compile(r"(?:^|\))\s*+([A-Z_][A-Z0-9_]{2,})\s*+\(")
 _REGISTERS = re.compile(r"\.\s*(?:impl|def)\s*\(")
 
 
-def read_file(path: str, provider: Provider, defines: Mapping[str, str | None]) -> Reading:
+def read_file(
+    path: str, provider: Provider, defines: Mapping[str, str | None], include_paths: tuple[str, ...]
+) -> Reading:
     try:
         file = includes.load(provider, path)
     except UnreadableFileError as error:
@@ -41,7 +43,7 @@ def read_file(path: str, provider: Provider, defines: Mapping[str, str | None]) 
     collector = Collector()
     leads: list[str] = []
     try:
-        unit = TranslationUnit(file, provider, defines, Budget())
+        unit = TranslationUnit(file, provider, defines, include_paths, Budget())
         leads = sorted(unit.library_macros.intersection(file.macro_names))
         _read_items(unit, collector)
     except (OverLimitError, RecursionError) as error:
@@ -113,7 +115,7 @@ def _read_items(unit: TranslationUnit, collector: Collector) -> None:
 
 
 def _own_code(unit: TranslationUnit) -> list[Inclusion]:
-    """The file, and what it includes that is never read on its own, such as a list of macro calls in a `.def`."""
+    """The file, and what it includes that is never read on its own, such as a `.def` of macro calls."""
     others = (each for path, each in unit.inclusions.items() if kind_of(path) != "c++")
     return [unit.main, *(inclusion for each in others for inclusion in each if inclusion is not unit.main)]
 

@@ -70,11 +70,17 @@ class TranslationUnit:
     """Follows all directives once, and records the macros and `#if` arms. Code is tokenized on demand."""
 
     def __init__(
-        self, file: ScannedFile, provider: Provider, defines: Mapping[str, str | None], budget: Budget
+        self,
+        file: ScannedFile,
+        provider: Provider,
+        defines: Mapping[str, str | None],
+        include_paths: tuple[str, ...],
+        budget: Budget,
     ) -> None:
         self.provider = provider
         self.defines = defines
         self.budget = budget
+        self._include_paths = include_paths
         self.history: MacroHistory = {}
         self.inclusions: dict[str, list[Inclusion]] = {}
         self._if_tests = IfTests(self.history, defines, budget.spend)
@@ -152,7 +158,7 @@ class TranslationUnit:
 
     def other(self, file: ScannedFile) -> "TranslationUnit":
         """Another file's translation unit, in the same build and on the same budget."""
-        return TranslationUnit(file, self.provider, self.defines, self.budget)
+        return TranslationUnit(file, self.provider, self.defines, self._include_paths, self.budget)
 
     def borrow(self, name: str) -> None:
         """Takes a macro from elsewhere in the project, for a header that only the build can find."""
@@ -247,7 +253,11 @@ class TranslationUnit:
             name = _INCLUDED_NAME.match(includer.text, directive.operand, directive.end)
             if name is None:
                 return None
-            path = includes.resolve(self.provider, includer.path, name[1] or name[2], quoted=bool(name[1]))
+            path = includes.resolve(
+                self.provider, includer.path, name[1] or name[2], self._include_paths, quoted=bool(name[1])
+            )
             return includes.load_if_readable(self.provider, path) if path else None
 
-        return self.provider.shared(("c++ include", includer.path, directive.start), find)
+        return self.provider.shared(
+            ("c++ include", includer.path, directive.start, self._include_paths), find
+        )

@@ -2,7 +2,9 @@ import pytest
 
 from opreg.model.conditions import Comparison, Fact, Not, can_hold, can_hold_as_configured
 from opreg.model.declarations import DefDecl
+from opreg.readers import cpp
 from tests.readers.cpp.check import check, declarations
+from tests.readers.memory_provider import MemoryProvider
 
 
 def conditions(*tests, before="", defines=None):
@@ -128,3 +130,12 @@ def test_autocast_macros():
         "impl aten aten::mm AutocastXLA",
         "impl aten aten::pow.Scalar AutocastXLA",
     )
+
+
+def test_include_paths_come_before_the_nearest_file():
+    headers = {f"{folder}/name.h": f'#define NAME "{folder[-1]}()"' for folder in ("src/a", "lib/b", "lib/c")}
+    provider = MemoryProvider(
+        {"src/ops.cpp": "#include <name.h>\nTORCH_LIBRARY(a, m) { m.def(NAME); }", **headers}
+    )
+    for paths, schema in (([], "a()"), (["other", "lib/c", "lib/b"], "c()"), (["lib/b"], "b()")):
+        assert cpp.read("src/ops.cpp", provider, {}, paths).declarations[-1].schema == schema
