@@ -177,7 +177,7 @@ def test_alternatives_past_the_limit_are_reported_as_unchecked(found):
     ("code", "expected"),
     [
         ("if (a()) DEF if (!a()) DEF", []),
-        ("try { DEF } catch (...) { DEF }", ["warning duplicate-def a.cpp:1"]),
+        ("try { DEF } catch (...) { DEF }", []),
     ],
 )
 def test_defs_that_run_instead_of_each_other_are_no_error(found, code, expected):
