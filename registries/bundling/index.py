@@ -8,33 +8,46 @@ import msgspec
 
 from bundling.release import DEF, Recorded, file_and_line
 from opreg.cache import digest
+from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.packing import packed, packed_tables, shared_rows
-from opreg.readers.snapshot.bundle import PLACE, Entries, Index
+from opreg.readers.snapshot.bundle import PLACE, Chunk, Entries, Index
 
 # Larger chunks compress better, and make a question about one operator dearer.
 _CHUNK_SIZE = 32
 _LEVEL = 9
 
+_Row = tuple[str, int, Any]
+"""A key, the releases, and the def or the stack of kernels."""
+
 
 def index_of(releases: Sequence[Recorded]) -> Index:
-    entries: dict[str, Entries] = {}
+    rows: dict[str, list[_Row]] = {}
     for path, bits, value in shared_rows([each.registrations for each in releases]):
         name, key = path.split()
-        operator = entries.setdefault(name, Entries())
-        if key == DEF:
-            operator.defs.append((bits, value))
-        else:
-            operator.stacks.append((bits, key, value))
-    names = sorted(entries)
+        rows.setdefault(name, []).append((key, bits, value))
+    names = sorted(rows)
     groups = [names[start : start + _CHUNK_SIZE] for start in range(0, len(names), _CHUNK_SIZE)]
     index = Index(
         digest="",
         releases={each.header["torch"]: packed(_own_part(each, names), _LEVEL) for each in releases},
         names=packed(names, _LEVEL),
-        chunks=[packed({name: entries[name] for name in group}, _LEVEL) for group in groups],
+        chunks=[packed(_chunk({name: rows[name] for name in group}), _LEVEL) for group in groups],
         facts=packed_tables([each.facts for each in releases]),
     )
     return msgspec.structs.replace(index, digest=digest(msgspec.msgpack.encode(index)))
+
+
+def _chunk(operators: dict[str, list[_Row]]) -> Chunk:
+    entries = {name: Entries() for name in operators}
+    numbers: dict[tuple[str, Kernel], int] = {}
+    for name, rows in operators.items():
+        for key, bits, value in rows:
+            if key == DEF:
+                entries[name].defs.append((bits, value))
+            else:
+                for kernel in msgspec.convert(value, list[Kernel]):
+                    entries[name].kernels.append((bits, numbers.setdefault((key, kernel), len(numbers))))
+    return Chunk(entries, list(numbers))
 
 
 def _own_part(release: Recorded, names: list[str]) -> dict[str, Any]:

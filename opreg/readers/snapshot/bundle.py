@@ -5,14 +5,14 @@ is mostly the files and lines of those.
 """
 
 import struct
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 import opreg_registries
-from opreg.diagnostics import InputError, Origin
+from opreg.diagnostics import InputError, Location, Origin
 from opreg.dispatcher.base import Base, Contents, Release, Rules, release_of
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.packing import PackedFacts, unpacked
@@ -31,11 +31,18 @@ class Def(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, g
     structured_delegate: str | None = None
 
 
-class Entries(Struct, array_like=True):
-    """An operator's defs and stacks of kernels in all releases, each with a bit for every one that has it."""
+class Entries(Struct, array_like=True, gc=False):
+    """An operator's defs and kernels in all releases, each with a bit for every one that has it."""
 
     defs: list[tuple[int, Def]] = []
-    stacks: list[tuple[int, str, tuple[Kernel, ...]]] = []
+    kernels: list[tuple[int, int]] = []
+    """By their number in the chunk. Those of one key stand together, oldest first."""
+
+
+class Chunk(Struct, array_like=True):
+    operators: dict[str, Entries]
+    kernels: list[tuple[str, Kernel]]
+    """Each with its key."""
 
 
 class Header(Struct, frozen=True, forbid_unknown_fields=True):
@@ -74,17 +81,32 @@ class Index(Struct, frozen=True):
 PLACE = struct.Struct("<II")
 
 
-class _BundledContents(Contents, frozen=True, dict=True, kw_only=True):
-    own: OwnPart
+class _Origins(dict[int, Origin]):
+    """A release's places by number, each made when it is first asked for."""
+
+    def __init__(self, own: OwnPart) -> None:
+        self._own = own
+
+    def __missing__(self, number: int) -> Origin:
+        file, line = PLACE.unpack_from(self._own.places, number * PLACE.size)
+        text = self._own.files[file]
+        origin = self[number] = Origin(Location(text, line)) if line else builtin_origin(text)
+        return origin
+
+
+class _BundledContents(Contents, frozen=True, kw_only=True):
+    origins: _Origins
+    inconsistent: tuple[str, ...]
     bit: int
 
     def operator(self, name: str) -> OperatorState:
         row = self.operators[name]
-        chunk, *numbers = struct.unpack(f"<{len(row) // 2}H", row)
-        entries, origins = _chunk(chunk)[name], map(self._origin, numbers)
-        state = OperatorState(inconsistent=name in self.own.header.inconsistent)
+        number, *places = struct.unpack(f"<{len(row) // 2}H", row)
+        chunk, origins = _chunk(number), map(self.origins.__getitem__, places)
+        entries, bit = chunk.operators[name], self.bit
+        state = OperatorState(inconsistent=name in self.inconsistent)
         for bits, each in entries.defs:
-            if bits & self.bit:
+            if bits & bit:
                 state.definition = Definition(
                     each.schema,
                     next(origins),
@@ -94,21 +116,11 @@ class _BundledContents(Contents, frozen=True, dict=True, kw_only=True):
                     each.structured_delegate,
                     builtin=True,
                 )
-        for bits, key, kernels in entries.stacks:
-            if bits & self.bit:
-                state.kernels[key] = [builtin_kernel(key, kernel, next(origins)) for kernel in kernels]
+        for bits, number in entries.kernels:
+            if bits & bit:
+                key, kernel = chunk.kernels[number]
+                state.kernels.setdefault(key, []).append(builtin_kernel(key, kernel, next(origins)))
         return state
-
-    @cached_property
-    def _origins(self) -> dict[int, Origin]:
-        return {}
-
-    def _origin(self, number: int) -> Origin:
-        if (origin := self._origins.get(number)) is None:
-            file, line = PLACE.unpack_from(self.own.places, number * PLACE.size)
-            text = self.own.files[file]
-            origin = self._origins[number] = builtin_origin(f"registered at {text}:{line}" if line else text)
-        return origin
 
 
 def releases() -> list[Release]:
@@ -142,7 +154,8 @@ def open_release(release: Release) -> Base:
         },
         {namespace: builtin_origin(place) for namespace, place in header.owners.items()},
         frozenset(header.classes),
-        own=own,
+        origins=_Origins(own),
+        inconsistent=header.inconsistent,
         bit=bit,
     )
     return Base(header.torch, header.keys, header.rules, contents, PackedFacts(_index().facts, bit))
@@ -162,5 +175,5 @@ def _names() -> list[str]:
 
 
 @cache
-def _chunk(number: int) -> dict[str, Entries]:
-    return unpacked(_index().chunks[number], dict[str, Entries])
+def _chunk(number: int) -> Chunk:
+    return unpacked(_index().chunks[number], Chunk)
