@@ -1,18 +1,21 @@
-"""Which base the request, the inputs or the configuration name."""
+"""Which base the request, the inputs, the configuration or the project's pin name."""
 
 import os
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from opreg.analysis.bases import BaseChoice, base_identity, choose_base
+from opreg.analysis.bases import BaseChoice, base_identity, choose_base, nearest_base
 from opreg.analysis.registry_files import Registry
 from opreg.diagnostics import InputError, listed
 from opreg.project.config import Config
+from opreg.project.pin import find_pin
+from opreg.project.walk import project_around
 from opreg.source.store import FileStore
 
 
 def requested_base(store: FileStore, torch: str, registries: list[Registry]) -> BaseChoice:
-    asked = choose_base(torch, store.folder)
+    asked = replace(choose_base(torch, store.folder), origin="from --torch")
     # A snapshot that is an input too gives its second layer there, and not twice.
     inputs = {each.identity for each in registries if each.header.is_snapshot}
     return replace(asked, layers="first") if inputs and base_identity(asked)[0] in inputs else asked
@@ -28,21 +31,41 @@ def base_of_inputs(store: FileStore, registries: list[Registry]) -> BaseChoice |
 
 
 def configured_base(store: FileStore, config: Config) -> BaseChoice | None:
+    if not (config.torch and config.path):
+        return None
     try:
-        return choose_base(config.torch, store.folder) if config.torch else None
+        return replace(choose_base(config.torch, store.folder), origin=f"from {store.shown(config.path)}")
     except InputError as error:
         raise _at(config.place_of(store, "torch"), error) from None
+
+
+def pinned_base(store: FileStore, paths: Sequence[str]) -> tuple[BaseChoice | None, list[str]]:
+    """From the first input whose project has a pin, or with no inputs from this folder's. Also notices."""
+    folders = (
+        path if store.is_folder(path) else os.path.dirname(path) for path in map(store.absolute, paths)
+    )
+    roots = dict.fromkeys(
+        project_around(store, each) or each for each in dict.fromkeys(folders if paths else [store.folder])
+    )
+    notices = []
+    for pin in (find_pin(store, root) for root in roots):
+        notices += [
+            f"{path} cannot be parsed, so a pin of PyTorch in it is not seen" for path in pin.unparsed
+        ]
+        if pin.release:
+            return replace(nearest_base(pin.release), origin=f"pinned at {pin.place}"), notices
+    return None, notices
 
 
 def _base_named_by(store: FileStore, registry: Registry) -> BaseChoice | None:
     path = store.absolute(registry.path)
     if registry.header.is_snapshot:
-        return BaseChoice(path, layers="first")
+        return BaseChoice(path, layers="first", origin="from the snapshot")
     if registry.header.torch is None:
         return None
     text, location = registry.header.torch
     try:
-        return choose_base(text, os.path.dirname(path))
+        return replace(choose_base(text, os.path.dirname(path)), origin=f"from {location}")
     except InputError as error:
         raise _at(str(location), error) from None
 

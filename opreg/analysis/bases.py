@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from opreg import cache
 from opreg.analysis.registry_files import content_identity, read_snapshot
-from opreg.diagnostics import InputError, listed
-from opreg.dispatcher.base import Base, release_of, spelled
+from opreg.diagnostics import InputError
+from opreg.dispatcher.base import Base, Release, release_of, spelled
 from opreg.readers.snapshot import bundle
 
 _VERSION = re.compile(r"v?(\d{1,4})\.(\d{1,4})(?:\.\d+)?(?:(?:a|b|rc|\.dev|\.post)\d+)*(?:\+[\w.]+)?")
@@ -25,6 +25,8 @@ class BaseChoice(Struct, frozen=True):
     """The user asked for this very version, and not for none or for one nearby."""
     is_bundled: bool = False
     notice: str | None = None
+    origin: str = ""
+    """Where the choice came from, in words that follow the version."""
 
 
 def bundled_versions() -> list[str]:
@@ -32,15 +34,19 @@ def bundled_versions() -> list[str]:
     return [spelled(release) for release in bundle.releases()]
 
 
+def bundled_range() -> str:
+    return f"{bundled_versions()[0]} to {bundled_versions()[-1]}"
+
+
 def choose_base(wanted: str | None, relative_to: str = ".") -> BaseChoice:
     """`wanted` is a version, the path of a snapshot, or None for the newest bundled version."""
     if wanted is None:
-        return BaseChoice(bundled_versions()[-1], is_exact=False, is_bundled=True)
+        return BaseChoice(bundled_versions()[-1], is_exact=False, is_bundled=True, origin="newest")
     path = os.path.normpath(os.path.join(relative_to, wanted))
     number = _VERSION.fullmatch(wanted.strip())
     if os.path.isfile(path) or (number is None and os.path.exists(path)):
         return BaseChoice(path)
-    choices = f"use {listed(bundled_versions(), 'or')}, or the path of a file from `opreg snapshot`"
+    choices = f"use a version from {bundled_range()}, or the path of a file from `opreg snapshot`"
     if number is None:
         raise InputError(f"{wanted!r} is neither a PyTorch version nor an existing snapshot", help=choices)
     release = int(number[1]), int(number[2])
@@ -48,6 +54,10 @@ def choose_base(wanted: str | None, relative_to: str = ".") -> BaseChoice:
         raise InputError(
             f"PyTorch {wanted} is too old: opreg knows {bundled_versions()[0]} and later", help=choices
         )
+    return nearest_base(release)
+
+
+def nearest_base(release: Release) -> BaseChoice:
     nearest = bundle.nearest(release)
     notice = (
         f"PyTorch {spelled(release)} is not bundled, so the nearest, {spelled(nearest)}, stands in. "

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from opreg.analysis.bases import BaseChoice, bundled_versions, choose_base
+from opreg.analysis.base_choice import requested_base
+from opreg.analysis.bases import BaseChoice, bundled_range, choose_base, open_base
 from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
-from opreg.diagnostics import InputError, listed
+from opreg.diagnostics import InputError
 from opreg.query.coverage.backend import autocast_key_of, autograd_key_of
 from opreg.query.diff.records import Focus
 from opreg.query.diff.side import Side
@@ -22,17 +23,27 @@ def open_pair(
     store: FileStore, old: str, new: str, request: Request, analyse: Opener
 ) -> tuple[Analysis, Analysis]:
     """A side that names no base takes the request's, else the other side's, else the usual one."""
-    asked = choose_base(request.torch, store.folder) if request.torch else None
+    asked = requested_base(store, request.torch, []) if request.torch else None
+    versions = {side: _version(store, side) for side in (old, new)}
+    _refuse_one_stand_in(old, new, versions[old], versions[new])
 
     def opened(side: str, default_base: BaseChoice | None) -> Analysis:
+        own = replace(request, inputs=(), target=None) if versions[side] else replace(request, inputs=(side,))
         return analyse(
-            _request_for(store, side, request), default_base=default_base, use_configured_sources=False
+            replace(own, torch=None),
+            default_base=versions[side] or default_base,
+            use_configured_sources=False,
         )
 
     first = opened(old, asked)
-    second = opened(new, asked or first.own_base)
-    if second.own_base and not (asked or first.own_base):
-        first = opened(old, second.own_base)
+    shared = asked or versions[old] or first.own_base
+    second = opened(new, shared)
+    # Two trees with different pins are still compared on one base: the newer tree's.
+    if not shared and second.base_choice != first.base_choice:
+        if second.named_base:
+            first = opened(old, second.named_base)
+        else:
+            second = opened(new, first.named_base)
     return first, second
 
 
@@ -54,10 +65,20 @@ def focus_on(analysis: Analysis) -> Focus:
     return Focus(operators, frozenset(filter(None, keys | wrappers)))
 
 
-def _request_for(store: FileStore, side: str, request: Request) -> Request:
+def _version(store: FileStore, side: str) -> BaseChoice | None:
+    """None if the side is a path."""
     if store.exists(side):
-        return replace(request, inputs=(side,), torch=None)
+        return None
     if re.match(r"v?\d+\.\d", side) and not side.endswith((".yaml", ".yml")):
-        return replace(request, inputs=(), torch=side, target=None)
-    help = f"a side is a snapshot, a registry, a source tree, or {listed(bundled_versions(), 'or')}"
+        return choose_base(side, store.folder)
+    help = f"a side is a snapshot, a registry, a source tree, or a version: {bundled_range()}"
     raise InputError(f"{side!r} is neither an existing path nor a PyTorch version", help=help)
+
+
+def _refuse_one_stand_in(old: str, new: str, first: BaseChoice | None, second: BaseChoice | None) -> None:
+    """`No differences` would be a claim about a version that opreg has not seen."""
+    if first and second and first.path == second.path and (old != new or not first.is_exact):
+        raise InputError(
+            f"{old} and {new} cannot be compared: the bundled {open_base(first).torch} would stand for both",
+            help="take a snapshot of each with `opreg snapshot --python PYTHON -o FILE`, and compare those",
+        )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 from msgspec import Struct
 
 from opreg import cache
-from opreg.analysis.base_choice import base_of_inputs, configured_base, requested_base
+from opreg.analysis.base_choice import base_of_inputs, configured_base, pinned_base, requested_base
 from opreg.analysis.bases import BaseChoice, base_identity, choose_base, open_base
 from opreg.analysis.enclosing import Consulted, EnclosingReader
 from opreg.analysis.inputs import Inputs, InternalError, Progress
@@ -94,6 +94,7 @@ class Analysis:
         own = requested_base(store, request.torch, registries) if request.torch else None
         own = own or base_of_inputs(store, registries)
         named = own or self._default_base or configured_base(store, config)
+        named, pin_notices = (named, []) if named else pinned_base(store, inputs.paths)
         choice = named or choose_base(None)
         builtins = request.builtins and all(each.header.builtins is not False for each in registries)
         self._base_identity = base_identity(choice), builtins
@@ -101,7 +102,8 @@ class Analysis:
         self.own_base = own
         """The base that the request or the inputs name, if any does."""
         self.named_base = named
-        """The same, else the default or the configured one."""
+        """The same, else the default, the configured or the pinned one."""
+        self._pin_notices = pin_notices
         self._enclosing = EnclosingReader(store, inputs, config, request.target)
 
     @property
@@ -129,6 +131,7 @@ class Analysis:
         """The base and the inputs, in one line."""
         choice = self.base_choice
         notes = [] if choice.is_bundled or choice.layers == "first" else [self.store.shown(choice.path)]
+        notes += [choice.origin] if choice.origin else []
         notes += [] if self.builtins else ["no built-ins"]
         notes += [f"target {self.request.target}"] if self.request.target else []
         base = f"PyTorch {self.version}" + (f" ({', '.join(notes)})" if notes else "")
@@ -138,7 +141,7 @@ class Analysis:
     @property
     def notices(self) -> list[str]:
         """What the user should know beside any answer."""
-        return [*filter(None, [self.base_choice.notice]), *self.inputs.notices]
+        return [*filter(None, [self.base_choice.notice]), *self._pin_notices, *self.inputs.notices]
 
     @property
     def query_notices(self) -> list[str]:

@@ -133,12 +133,8 @@ def identity() -> str:
 
 
 def nearest(wanted: Release) -> Release:
-    """Of two that are equally near, the newer."""
-    major, minor = wanted
-    return min(
-        releases(),
-        key=lambda each: (abs(each[0] - major), abs(each[1] - minor) if each[0] == major else 0, -each[1]),
-    )
+    """The bundled releases leave no gaps, so this is the wanted one, the oldest or the newest."""
+    return max((each for each in releases() if each <= wanted), default=releases()[0])
 
 
 @cache

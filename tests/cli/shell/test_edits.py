@@ -87,7 +87,7 @@ def test_other_commands_see_the_edits(shell, write):
 def test_edits_work_with_no_inputs(shell):
     shell("unload", "impl aten::mm XLA")
     assert list(kernels(shell)) == ["aten::mm"]
-    assert shell("ops").out.startswith("PyTorch 2.16 + 1 edit\n")
+    assert shell("ops").out.startswith("PyTorch 2.16 (newest) + 1 edit\n")
 
 
 def test_edits_are_replayed_on_a_changed_input(shell, write):
