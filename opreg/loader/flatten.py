@@ -80,7 +80,7 @@ def _plain_def(build: Build, declaration: DefDecl, planned: Planned, printed: bo
     assert definition is not None
     schema = definition.schema.partition("::")[2] if printed or not definition.written else definition.written
     analysis = None if definition.alias_analysis == "FROM_SCHEMA" else definition.alias_analysis
-    return replace(declaration, schema=schema, alias_analysis=analysis, impl=None)
+    return replace(declaration, schema=schema, tags=definition.tags, alias_analysis=analysis, impl=None)
 
 
 def _plain_impl(build: Build, declaration: ImplDecl, planned: Planned) -> ImplDecl:

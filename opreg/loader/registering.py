@@ -96,13 +96,16 @@ class BuildLoader:
         self, registrar: Registrar, declaration: DefDecl, planned: Planned
     ) -> Registration:
         """Sources may use a class that another package, or an opaque Python type, provides."""
+        implied = tuple(
+            tag for tag in declaration.implied_tags if tag in registrar.dispatcher.base.rules.tags
+        )
         while True:
             try:
                 return registrar.define(
                     declaration.schema,
                     declaration.origin,
                     kernel=declaration.impl.kernel if declaration.impl else None,
-                    tags=declaration.tags,
+                    tags=declaration.tags + implied,
                     alias_analysis=declaration.alias_analysis,
                     python_module=declaration.python_module,
                     structured_delegate=declaration.structured_delegate,

@@ -108,6 +108,8 @@ class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     schema: str
     """As written. A bare name asks for the schema inferred from `impl`."""
     tags: tuple[str, ...] = ()
+    implied_tags: tuple[str, ...] = ()
+    """Those that torchgen adds in the releases that have them."""
     alias_analysis: str | None = None
     python_module: str | None = None
     impl: ImplDecl | None = None

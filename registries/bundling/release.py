@@ -30,8 +30,9 @@ def recorded(base: Base, facts: dict[str, dict[str, Any]]) -> Recorded:
     places: dict[str, list[str]] = {name: [] for name in states}
     for name, state in states.items():
         if it := state.definition:
+            analysis = None if it.alias_analysis == "FROM_SCHEMA" else it.alias_analysis
             registrations[f"{name} {DEF}"] = Def(
-                it.schema, it.tags, it.alias_analysis, it.python_module, it.structured_delegate
+                it.schema, it.tags, analysis, it.python_module, it.structured_delegate
             )
             places[name].append(it.origin.debug)
         for key, stack in sorted(state.kernels.items()):

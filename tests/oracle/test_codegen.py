@@ -7,10 +7,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from torchgen import gen
+from torchgen.model import NativeFunctionsGroup
 
+import opreg
 from opreg.model.declarations import DefDecl, ImplDecl
 from opreg.readers import codegen
+from opreg.readers.codegen.variants import grouped_with
 from opreg.schema import parse_schema
+from tests.oracle import random_codegen
 
 # In a fresh process, as other tests register kernels on ATen operators.
 LIVE_ATEN = r"""
@@ -73,7 +78,7 @@ def definitions(reading):
 
 
 def test_everything_is_read(reading):
-    assert reading.not_read == ()
+    assert reading.not_read == reading.diagnostics == ()
 
 
 def test_schemas_are_the_live_ones(definitions, live):
@@ -83,13 +88,9 @@ def test_schemas_are_the_live_ones(definitions, live):
 
 
 def test_tags_are_the_live_ones(definitions, live):
-    # Only some versions of torchgen add these two, and they follow from the schema.
-    implied = {"out", "inplace"}
-    theirs = {
-        name: set(live[name]["tags"]) - implied for name in definitions if live[name]["tags"] is not None
-    }
+    theirs = {name: set(live[name]["tags"]) for name in definitions if live[name]["tags"] is not None}
     assert len(theirs) > 3000
-    assert {name: set(definitions[name].tags) - implied for name in theirs} == theirs
+    assert {name: {*definitions[name].tags, *definitions[name].implied_tags} for name in theirs} == theirs
 
 
 @pytest.mark.parametrize("key", KEYS_OF_EVERY_BUILD)
@@ -107,3 +108,24 @@ def test_kernels_are_the_generated_ones(reading, live, key):
     ]
     assert theirs
     assert sorted(ours) == sorted(theirs)
+
+
+def test_mutated_files_are_refused_where_torchgen_refuses_them(fuzz_rounds):
+    tally, disagreements = random_codegen.run(fuzz_rounds(600))
+    assert disagreements == []
+    assert min(tally["refused"], tally["accepted"]) > 100
+
+
+def test_variants_are_grouped_as_torchgen_groups_them():
+    dispatcher = opreg.load(torch="2.13")
+    by_stem = {}
+    for name in dispatcher.operator_names():
+        by_stem.setdefault(name.partition(".")[0], []).append(dispatcher.operator(name).schema)
+    functions = gen.parse_native_yaml(random_codegen.FUNCTIONS, random_codegen.TAGS).native_functions
+    theirs = {}
+    for group in gen.get_grouped_native_functions(functions):
+        members = group.functions() if isinstance(group, NativeFunctionsGroup) else [group]
+        names = {f"aten::{each.func.name}" for each in members}
+        theirs |= dict.fromkeys(names, names)
+    ours = {name: set(grouped_with(name, lambda stem: by_stem.get(stem, []))) for name in theirs}
+    assert {name for name in theirs if ours[name] != theirs[name]} == set()

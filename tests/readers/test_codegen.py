@@ -1,5 +1,6 @@
 import pytest
 
+import opreg
 from opreg.diagnostics import Location
 from opreg.model.declarations import DefDecl, ImplDecl
 from opreg.readers import codegen
@@ -167,3 +168,54 @@ def test_what_is_not_understood_is_said(text, line, reason):
 )
 def test_other_yaml_is_passed_over(text):
     assert codegen.read("f.yaml", text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "rule", "reason"),
+    [
+        ("- func: f(int[] a=[0, 1]) -> ()", 1, "invalid-schema", "`1]`"),
+        ("- func: f(Tensor! x) -> ()", 1, "invalid-schema", "`Tensor! x`"),
+        ("- func: f_(Tensor(a!) self) -> ()", 1, "invalid-schema", "must return `self`"),
+        ("- func: f() -> ()\n  dispach: {CPU: f}", 2, "invalid-registry", "no field `dispach`"),
+        ("- func: f() -> ()\n  dispatch:\n    XLA: f", 3, "invalid-key", "no kernels for XLA"),
+        ("- func: f(Generator? g) -> ()", 1, "invalid-tag", "is random"),
+        ("- func: f() -> ()\n  structured_delegate: f.out", 2, "invalid-registry", "no structured function"),
+        ("backend: XLA\nsupported: [abs]", 1, "invalid-registry", "no `cpp_namespace`"),
+        ("backend: CUDA\ncpp_namespace: a\nsupported: [abs]", 1, "invalid-registry", "its own CUDA"),
+        ("backend: XLA\ncpp_namespace: a\nsupported: [abs]\nautograd:", 4, "invalid-registry", "not a list"),
+        ("backend: XLA\ncpp_namespace: a\nsupported: []\nsupported: []", 4, "invalid-registry", "twice"),
+        ("backend: XLA\ncpp_namespace: a\nsupported: []\nautogard: []", 4, "invalid-registry", "`autogard`"),
+    ],
+)
+def test_what_torchgen_refuses_is_an_error_at_its_line(text, line, rule, reason):
+    [fault] = codegen.read("f.yaml", text).diagnostics
+    assert (fault.severity, fault.rule, fault.location.line) == ("error", rule, line)
+    assert reason in fault.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        NATIVE,
+        BACKEND,
+        EXECUTORCH,
+        "- func: f(Tensor! x) -> ()\n  op_api: True\n  dispatch: {PrivateUse1: f}",
+        "backend: NPU\nsupported:\n- func: abs\n  op_api: True",
+        "backend: NPU\ncpp_namespace: a\nsupported: [abs]\nunsupported: [neg]\nautograd:",
+    ],
+)
+def test_right_files_and_other_generators_files_have_no_error(text):
+    assert [each for each in codegen.read("f.yaml", text).diagnostics if each.severity == "error"] == []
+
+
+@pytest.mark.parametrize(("autograd", "is_refused"), [("sin", True), ("sin_", True), ("cos", False)])
+def test_an_operator_and_its_variants_are_supported_or_autograd(write, opreg_cli, autograd, is_refused):
+    write("ops.yaml", f"backend: XLA\ncpp_namespace: a\nsupported: [sin.out]\nautograd: [{autograd}]")
+    found = opreg_cli("lint", "--select", "refused", "--format", "json").json["diagnostics"]
+    assert [(each["rule"], each["line"]) for each in found] == [("invalid-registry", 4)] * is_refused
+
+
+@pytest.mark.parametrize(("version", "tags"), [("2.12", ()), ("2.13", ("out",))])
+def test_an_implied_tag_is_added_where_the_release_has_it(write, version, tags):
+    write("ops.yaml", EXECUTORCH)
+    assert opreg.load("ops.yaml", torch=version).operator("acme::mix.out").definition.tags == tags

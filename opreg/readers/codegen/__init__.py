@@ -25,6 +25,7 @@ def read(path: str, text: str | bytes) -> Reading | None:
         return None
     return Reading(
         declarations=tuple(document.declarations),
+        diagnostics=tuple(document.diagnostics),
         not_read=tuple(document.not_read),
         comments=yaml_nodes.comments(path, text),
     )

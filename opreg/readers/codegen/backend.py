@@ -5,13 +5,23 @@ from yaml import Node, SequenceNode
 from opreg.diagnostics import Origin, listed
 from opreg.dispatcher.kernels import Kernel
 from opreg.model.declarations import ImplDecl
-from opreg.readers.codegen.document import Document, fields_of, items_of, text_of
+from opreg.readers.codegen.document import (
+    Document,
+    fields_of,
+    is_bool,
+    items_of,
+    meant_field,
+    pairs_of,
+    repeated_keys,
+    text_of,
+)
 from opreg.readers.yaml_nodes import is_null
 
 # Each list of kernels, and what its key puts before the backend's name.
 _SECTIONS = {"supported": "", "full_codegen": "", "autograd": "Autograd"}
 _SETTINGS = ("backend", "class_name", "cpp_namespace", "device_guard", "use_out_as_primary")
 _KNOWN_FIELDS = {*_SECTIONS, *_SETTINGS, "symint", "non_native", "ir_gen"}
+_IN_TREE_BACKENDS = ("CPU", "CUDA", "MPS", "Meta")
 
 
 def is_backend_file(root: Node) -> bool:
@@ -23,10 +33,14 @@ def is_backend_file(root: Node) -> bool:
 
 def read_backend(document: Document, root: Node) -> None:
     fields = fields_of(root)
-    if unknown := sorted(fields.keys() - _KNOWN_FIELDS):
+    unknown = sorted(fields.keys() - _KNOWN_FIELDS)
+    if not all(meant_field(name, _KNOWN_FIELDS - fields.keys()) for name in unknown):
         reason = f"torchgen does not know {listed(unknown)}, so this file is for a generator of its own"
         document.skip(fields["backend"], reason)
         return
+    # Entries that are more than names are for another generator, too.
+    if all(text_of(item) for section in _SECTIONS for item in items_of(fields.get(section))):
+        _check(document, root)
     backend = text_of(fields["backend"])
     owner = text_of(fields.get("class_name")) or f"{backend}NativeFunctions"
     symbolic = set(map(text_of, items_of(fields.get("symint"))))
@@ -49,6 +63,39 @@ def read_backend(document: Document, root: Node) -> None:
                 replaces=True,
             )
         )
+
+
+def _check(document: Document, root: Node) -> None:
+    fields = fields_of(root)
+    for repeated in repeated_keys(root):
+        document.refuse(repeated, f"`{text_of(repeated)}` stands twice", "merge the two")
+    for key, node in pairs_of(root):
+        name = key.value
+        if name not in _KNOWN_FIELDS:
+            meant = meant_field(name, _KNOWN_FIELDS - fields.keys())
+            document.refuse(key, f"it has no field `{name}`", f"did you mean {meant}?")
+            document.skip(key, f"`{name}` is misspelt", "aten")
+        elif name in ("device_guard", "use_out_as_primary") and not is_bool(node):
+            document.refuse(node, f"`{name}` is neither True nor False")
+        elif name in (*_SECTIONS, "symint") and not _is_list(
+            node, may_be_null=name in ("supported", "symint")
+        ):
+            document.refuse(key, f"`{name}` is not a list", "list the operators, or leave the field out")
+    if not text_of(fields.get("cpp_namespace")) and fields.keys() <= _KNOWN_FIELDS:
+        document.refuse(fields["backend"], "the file has no `cpp_namespace`", "name the kernels' namespace")
+    operators = [item for section in _SECTIONS for item in items_of(fields.get(section))]
+    if text_of(fields["backend"]) in _IN_TREE_BACKENDS and len(operators) > len(
+        items_of(fields.get("autograd"))
+    ):
+        help = "a backend file is for a backend outside PyTorch, such as PrivateUse1"
+        document.refuse(fields["backend"], f"PyTorch has its own {text_of(fields['backend'])} kernels", help)
+    for item in operators:
+        if "::" in text_of(item):
+            document.refuse(item, "an operator is listed with a namespace", "leave `aten::` out")
+
+
+def _is_list(node: Node, *, may_be_null: bool) -> bool:
+    return isinstance(node, SequenceNode) or (may_be_null and is_null(node))
 
 
 def _operators(document: Document, fields: dict[str, Node], backend: str) -> list[tuple[str, Node]]:

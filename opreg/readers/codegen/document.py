@@ -1,8 +1,11 @@
 """Looking into YAML nodes, and collecting what they declare."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from opreg.diagnostics import Location, Origin
+from opreg.diagnostics import Diagnostic, Location, Origin, Severity
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.declarations import Declaration, LibraryDecl, NotRead
 from opreg.readers.yaml_nodes import is_null, location_of
@@ -14,7 +17,7 @@ def fields_of(node: Node | None) -> dict[str, Node]:
 
 
 def pairs_of(node: Node | None) -> list[tuple[ScalarNode, Node]]:
-    """With merge keys applied. Of repeated keys the last counts, as for the generators' YAML loader."""
+    """With merge keys applied. Of repeated keys the last counts."""
     if not isinstance(node, MappingNode):
         return []
     own = [(key, value) for key, value in node.value if isinstance(key, ScalarNode)]
@@ -36,6 +39,26 @@ def is_true(node: Node | None) -> bool:
     return text_of(node).lower() in ("true", "yes", "on")
 
 
+def is_bool(node: Node) -> bool:
+    """As YAML 1.1, which the generators read, has it."""
+    words = ("true", "false", "yes", "no", "on", "off")
+    spellings = {spelling for word in words for spelling in (word, word.title(), word.upper())}
+    return isinstance(node, ScalarNode) and not node.style and node.value in spellings
+
+
+def repeated_keys(node: Node | None) -> list[Node]:
+    keys = (
+        [key for key, _ in node.value if isinstance(key, ScalarNode)] if isinstance(node, MappingNode) else []
+    )
+    first = {key.value: key for key in reversed(keys)}
+    return [key for key in keys if first[key.value] is not key]
+
+
+def meant_field(name: str, fields: Iterable[str]) -> str | None:
+    """The field that an unknown one is a slip of the pen for. Any other may belong to another generator."""
+    return next(iter(get_close_matches(name[:100], fields, 1, 0.85)), None)
+
+
 def comma_separated(node: Node | None) -> list[str]:
     return [part.strip() for part in text_of(node).split(",") if part.strip()]
 
@@ -43,6 +66,7 @@ def comma_separated(node: Node | None) -> list[str]:
 class Document:
     def __init__(self, path: str) -> None:
         self.declarations: list[Declaration] = []
+        self.diagnostics: list[Diagnostic] = []
         self.not_read: list[NotRead] = []
         self._path = path
         self._libraries: dict[tuple[str, str | None], LibraryDecl] = {}
@@ -64,6 +88,18 @@ class Document:
         self.not_read.append(
             NotRead(self.at(node), reason, namespace, operator and f"{namespace}::{operator}")
         )
+
+    def refuse(
+        self,
+        node: Node,
+        reason: str,
+        help: str | None = None,
+        rule: str = "invalid-registry",
+        operator: str | None = None,
+        severity: Severity = "error",
+    ) -> None:
+        message = f"torchgen refuses this: {reason}"
+        self.diagnostics.append(Diagnostic(rule, severity, message, self.at(node), operator, help=help))
 
     def library(self, namespace: str, node: Node, key: str | None = None) -> LibraryDecl:
         """The block that the generator writes for a namespace, or for one key in it."""

@@ -1,8 +1,6 @@
 """A list of functions: PyTorch's `native_functions.yaml`, or ExecuTorch's `functions.yaml`."""
 
 import re
-from functools import cached_property
-from typing import NamedTuple
 
 from yaml import MappingNode, Node
 
@@ -18,70 +16,15 @@ from opreg.readers.codegen.document import (
     pairs_of,
     text_of,
 )
+from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NON_FUNCTIONAL, Function, Slot
+from opreg.readers.codegen.refusals import check_functions
 from opreg.readers.codegen.variants import derived_variants, is_inplace
 from opreg.readers.yaml_nodes import is_null
-from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
+from opreg.schema import Schema
 
-# These are facts about the generators, whichever PyTorch their output is loaded into.
-_IMPLICIT = "CompositeImplicitAutograd"
-_EXPLICIT = "CompositeExplicitAutograd"
-_NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
 _STRUCTURED_KEYS = ("CPU", "CUDA", "MPS", "MTIA", "XPU")
-_UFUNC_KEYS = ("CPU", "CUDA")
 _EXECUTORCH_KEY = "CPU"
 _INHERITED_TAGS = ("nondeterministic_seeded", "pt2_compliant_tag", "view_copy")
-
-_ANY_VERSION = frozenset(GRAMMAR_PROBES)
-
-
-class _Slot(NamedTuple):
-    kernel: str
-    node: Node
-    """What asks for the kernel."""
-
-
-class _Function:
-    """One entry. `func:` gives a schema; ExecuTorch's `op:` names an operator that exists."""
-
-    def __init__(self, fields: dict[str, Node]) -> None:
-        self.fields = fields
-        self.node = fields.get("func") or fields["op"]
-        self.text = text_of(self.node)
-        namespace, _, self.operator = self.text.partition("(")[0].strip().rpartition("::")
-        self.namespace = namespace or "aten"
-        self.name = self.operator.partition(".")[0]
-        self.delegate = text_of(fields.get("structured_delegate"))
-        self.is_structured = is_true(fields.get("structured"))
-
-    @cached_property
-    def schema(self) -> Schema | None:
-        """None if it is malformed, which the loader reports."""
-        try:
-            return parse_schema(self.text, grammar=_ANY_VERSION)
-        except SchemaError:
-            return None
-
-    @cached_property
-    def written_kernels(self) -> dict[str, _Slot]:
-        slots = {
-            key: _Slot(text_of(kernel), keys)
-            for keys, kernel in pairs_of(self.fields.get("dispatch"))
-            for key in comma_separated(keys)
-        }
-        if loop := self.fields.get("ufunc_inner_loop"):
-            slots |= {key: _Slot(f"ufunc_{self.name}_{key}", loop) for key in _UFUNC_KEYS}
-        return slots
-
-    @property
-    def has_default_kernel(self) -> bool:
-        dispatch = self.fields.get("dispatch")
-        return (dispatch is None or is_null(dispatch)) and not (self.is_structured or self.delegate)
-
-    @property
-    def tags(self) -> set[str]:
-        written = self.fields.get("tags")
-        tags = {text_of(written), *map(text_of, items_of(written))} - {""}
-        return tags | {"pt2_compliant_tag"} if self.namespace == "aten" else tags
 
 
 def is_function_list(root: Node) -> bool:
@@ -100,9 +43,10 @@ def read_functions(document: Document, root: Node) -> None:
     for entry in items_of(root):
         fields = fields_of(entry)
         if text_of(fields.get("func") or fields.get("op")):
-            functions.append(_Function(fields))
+            functions.append(Function(fields))
         else:
             document.skip(entry, "this entry has no `func` with a schema, and no `op` with a name")
+    check_functions(document, root, functions)
     structured = {(each.namespace, each.operator): each for each in functions if each.is_structured}
     for function in functions:
         library = document.library(function.namespace, function.node)
@@ -117,7 +61,7 @@ def read_functions(document: Document, root: Node) -> None:
     _generate_variants(document, functions)
 
 
-def _define(document: Document, library: LibraryDecl, function: _Function) -> None:
+def _define(document: Document, library: LibraryDecl, function: Function) -> None:
     document.declarations.append(
         DefDecl(
             library=library,
@@ -125,13 +69,20 @@ def _define(document: Document, library: LibraryDecl, function: _Function) -> No
             text_at=document.text_at(function.node),
             schema=function.text,
             tags=tuple(sorted(function.tags)),
+            implied_tags=tuple(each for each in _implied_tags(function.schema) if each not in function.tags),
             on_repeat="compare",
             structured_delegate=f"{function.namespace}::{function.delegate}" if function.delegate else None,
         )
     )
 
 
-def _check_dispatch(document: Document, function: _Function) -> None:
+def _implied_tags(schema: Schema | None) -> tuple[str, ...]:
+    if schema and any(each.is_out for each in schema.arguments):
+        return ("out",)
+    return ("inplace",) if schema and is_inplace(schema.name.name) else ()
+
+
+def _check_dispatch(document: Document, function: Function) -> None:
     dispatch = function.fields.get("dispatch")
     if dispatch is not None and not (is_null(dispatch) or isinstance(dispatch, MappingNode)):
         document.skip(
@@ -139,7 +90,7 @@ def _check_dispatch(document: Document, function: _Function) -> None:
         )
 
 
-def _implement(document: Document, library: LibraryDecl, operator: str, slots: dict[str, _Slot]) -> None:
+def _implement(document: Document, library: LibraryDecl, operator: str, slots: dict[str, Slot]) -> None:
     for key, (kernel, node) in slots.items():
         where = document.at(node)
         document.declarations.append(
@@ -155,7 +106,7 @@ def _implement(document: Document, library: LibraryDecl, operator: str, slots: d
         )
 
 
-def _executorch_kernels(fields: dict[str, Node]) -> dict[str, _Slot]:
+def _executorch_kernels(fields: dict[str, Node]) -> dict[str, Slot]:
     """A table has room for one of the kernels: the one for all dtypes, else the first."""
     kernels = [
         kernel for kernel in map(fields_of, items_of(fields.get("kernels"))) if "kernel_name" in kernel
@@ -163,17 +114,17 @@ def _executorch_kernels(fields: dict[str, Node]) -> dict[str, _Slot]:
     if not kernels:
         return {}
     name = min(kernels, key=lambda kernel: bool(pairs_of(kernel.get("arg_meta"))))["kernel_name"]
-    return {_EXECUTORCH_KEY: _Slot(text_of(name), name)}
+    return {_EXECUTORCH_KEY: Slot(text_of(name), name)}
 
 
 def _native_kernels(
-    document: Document, function: _Function, structured: dict[tuple[str, str], _Function]
-) -> dict[str, _Slot]:
+    document: Document, function: Function, structured: dict[tuple[str, str], Function]
+) -> dict[str, Slot]:
     if is_true(function.fields.get("manual_kernel_registration")):
         return {}
     slots = function.written_kernels
     if function.is_structured:
-        return {"Meta": _Slot(f"structured_{function.name}", function.fields["structured"])} | slots
+        return {"Meta": Slot(f"structured_{function.name}", function.fields["structured"])} | slots
     if function.delegate:
         node = function.fields["structured_delegate"]
         if out := structured.get((function.namespace, function.delegate)):
@@ -181,34 +132,29 @@ def _native_kernels(
         reason = f"{function.delegate} is no structured function in this file"
         document.skip(node, reason, function.namespace, function.operator)
     elif function.has_default_kernel:
-        return {_IMPLICIT: _Slot(_default_kernel(function), function.node)}
+        return {IMPLICIT: Slot(function.default_kernel, function.node)}
     if _gets_inplace_meta(function):
-        return slots | {"Meta": _Slot(function.name, function.node)}
+        return slots | {"Meta": Slot(function.name, function.node)}
     return slots
 
 
-def _delegated_kernels(out: _Function, node: Node) -> dict[str, _Slot]:
+def _delegated_kernels(out: Function, node: Node) -> dict[str, Slot]:
     kernels = {key: slot.kernel for key, slot in out.written_kernels.items() if key in _STRUCTURED_KEYS}
-    kernels |= dict.fromkeys(("Meta", _NON_FUNCTIONAL), f"structured_{out.name}")
-    return {key: _Slot(kernel, node) for key, kernel in kernels.items()}
+    kernels |= dict.fromkeys(("Meta", NON_FUNCTIONAL), f"structured_{out.name}")
+    return {key: Slot(kernel, node) for key, kernel in kernels.items()}
 
 
-def _default_kernel(function: _Function) -> str:
-    is_out = function.schema is not None and any(each.is_out for each in function.schema.arguments)
-    return f"{function.name}_out" if is_out else function.name
-
-
-def _gets_inplace_meta(function: _Function) -> bool:
+def _gets_inplace_meta(function: Function) -> bool:
     """torchgen writes a Meta kernel that returns `self` for an in-place function that nothing else serves."""
-    served = function.written_kernels.keys() & {"Meta", _IMPLICIT, _EXPLICIT, _NON_FUNCTIONAL}
+    served = function.written_kernels.keys() & {"Meta", IMPLICIT, EXPLICIT, NON_FUNCTIONAL}
     if served or not is_inplace(function.name):
         return False
     return function.schema is not None and len(function.schema.returns) == 1
 
 
-def _generate_variants(document: Document, functions: list[_Function]) -> None:
+def _generate_variants(document: Document, functions: list[Function]) -> None:
     written = {(each.namespace, each.operator) for each in functions}
-    variants: dict[tuple[str, str], tuple[Schema, _Function]] = {}
+    variants: dict[tuple[str, str], tuple[Schema, Function]] = {}
     for function in functions:
         if "autogen" not in function.fields or function.schema is None or _is_decomposed(function):
             continue
@@ -227,12 +173,19 @@ def _generate_variants(document: Document, functions: list[_Function]) -> None:
         tags = tuple(sorted({"generated", *function.tags.intersection(_INHERITED_TAGS)}))
         origin = Origin(document.at(node))
         document.declarations.append(
-            DefDecl(library=library, origin=origin, schema=str(schema), tags=tags, on_repeat="compare")
+            DefDecl(
+                library=library,
+                origin=origin,
+                schema=str(schema),
+                tags=tags,
+                implied_tags=_implied_tags(schema),
+                on_repeat="compare",
+            )
         )
-        _implement(document, library, operator, {_EXPLICIT: _Slot(operator.replace(".", "_"), node)})
+        _implement(document, library, operator, {EXPLICIT: Slot(operator.replace(".", "_"), node)})
 
 
-def _is_decomposed(function: _Function) -> bool:
+def _is_decomposed(function: Function) -> bool:
     """torchgen passes over the `autogen` of such a function."""
-    is_implicit = _IMPLICIT in function.written_kernels or function.has_default_kernel
+    is_implicit = IMPLICIT in function.written_kernels or function.has_default_kernel
     return is_implicit and "core" not in function.tags

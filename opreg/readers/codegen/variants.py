@@ -1,6 +1,7 @@
 """The schemas that torchgen derives for an entry's `autogen` names."""
 
 import re
+from collections.abc import Callable
 from string import ascii_lowercase
 
 from msgspec.structs import replace
@@ -27,7 +28,9 @@ def _out_variant(schema: Schema) -> Schema | None:
     if any(argument.is_out for argument in schema.arguments):
         return None
     name = schema.name
-    out_name = OperatorName(name.namespace, _base(name), f"{name.overload}_out" if name.overload else "out")
+    out_name = OperatorName(
+        name.namespace, base_name(name), f"{name.overload}_out" if name.overload else "out"
+    )
     if is_inplace(name.name):
         return _out_variant_of_inplace(schema, out_name)
 
@@ -73,22 +76,49 @@ def _functional_variant(schema: Schema) -> Schema | None:
     returns = [replace(result, alias=None) for result in schema.returns]
     returns += (Argument(f"{each.name}_out", each.type) for each in written if each.alias not in returned)
     keeps_name = not is_inplace(schema.name.name) and not any(argument.is_out for argument in written)
-    name = _base(schema.name) + "_functional" * keeps_name
+    name = base_name(schema.name) + "_functional" * keeps_name
     return Schema(replace(schema.name, name=name), _inputs(schema), tuple(returns))
 
 
 def _inputs(schema: Schema) -> tuple[Argument, ...]:
     """The arguments without annotations, `out=` arguments and the four tensor options."""
-    arguments = [replace(argument, alias=None) for argument in schema.arguments if not argument.is_out]
-    names = tuple(argument.name if argument.keyword_only else "" for argument in arguments)
+    options = tensor_options(schema)
+    return tuple(
+        replace(each, alias=None) for each in schema.arguments if not each.is_out and each not in options
+    )
+
+
+def tensor_options(schema: Schema) -> tuple[Argument, ...]:
+    """The four arguments that C++ takes as one `TensorOptions`, if it has them."""
+    names = tuple(argument.name if argument.keyword_only else "" for argument in schema.arguments)
     for start in range(len(names)):
         if names[start : start + len(_TENSOR_OPTIONS)] == _TENSOR_OPTIONS:
-            del arguments[start : start + len(_TENSOR_OPTIONS)]
-            break
-    return tuple(arguments)
+            return schema.arguments[start : start + len(_TENSOR_OPTIONS)]
+    return ()
 
 
-def _base(name: OperatorName) -> str:
+def grouped_with(operator: str, overloads_of: Callable[[str], list[Schema]]) -> list[str]:
+    """The operator and the variants that torchgen treats as one with it, which takes an `out=` among them."""
+    own = [each for each in overloads_of(operator.partition(".")[0]) if str(each.name) == operator]
+    if not own:
+        return [operator]
+    namespace, base = own[0].name.namespace, base_name(own[0].name).removesuffix("_functional")
+    names = (base, f"{base}_", f"{base}_functional", base.replace("__", "__i", 1))
+    candidates = (each for name in dict.fromkeys(names) for each in overloads_of(f"{namespace}::{name}"))
+    group = [each for each in candidates if _family(each) == _family(own[0])]
+    has_out = any(argument.is_out for each in group for argument in each.arguments)
+    return [operator, *(str(each.name) for each in group if has_out and each != own[0])]
+
+
+def _family(schema: Schema) -> object:
+    """Equal for an operator's functional, in-place, mutating and `out=` variants, and for no others."""
+    functional = _functional_variant(schema) or schema
+    name = base_name(schema.name).removesuffix("_functional")
+    inputs = tuple((each.name, each.type, each.size, each.keyword_only) for each in _inputs(schema))
+    return name, inputs, tuple(each.type for each in functional.returns)
+
+
+def base_name(name: OperatorName) -> str:
     if augmented := _AUGMENTED.fullmatch(name.name):
         return f"__{augmented[1]}__"
     return name.name[:-1] if is_inplace(name.name) else name.name

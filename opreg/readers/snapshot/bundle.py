@@ -26,7 +26,7 @@ PATH = Path(opreg_registries.__path__[0], "releases.index")
 class Def(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     schema: str
     tags: tuple[str, ...] = ()
-    alias_analysis: str = "FROM_SCHEMA"
+    alias_analysis: str | None = None
     python_module: str | None = None
     structured_delegate: str | None = None
 
@@ -111,7 +111,7 @@ class _BundledContents(Contents, frozen=True, kw_only=True):
                     each.schema,
                     next(origins),
                     each.tags,
-                    each.alias_analysis,
+                    each.alias_analysis or "FROM_SCHEMA",
                     each.python_module,
                     each.structured_delegate,
                     builtin=True,
