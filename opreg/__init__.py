@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from opreg.analysis.kernel_modules import Runtime
     from opreg.api import backend_coverage, diff, dispatch, dump_state, dump_table, lint_files, load, why
     from opreg.diagnostics import Diagnostic, InputError, Location, OpregError
     from opreg.dispatcher.dispatcher import Dispatcher
@@ -49,6 +48,7 @@ if TYPE_CHECKING:
         NamedTensorError,
         NotRunnableError,
         Policy,
+        Runtime,
         Tensor,
         current_runtime,
     )
@@ -96,10 +96,10 @@ _MODULES = {
         "NamedTensorError",
         "NotRunnableError",
         "Policy",
+        "Runtime",
         "Tensor",
         "current_runtime",
     ),
-    "analysis.kernel_modules": ("Runtime",),
 }
 
 __all__ = [

@@ -1,6 +1,7 @@
 """The dispatcher: every operator, fallback and namespace owner of one build."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from opreg.diagnostics import Origin
 from opreg.dispatcher import errors
@@ -29,6 +30,8 @@ class Dispatcher:
         self.owners = dict(start.owners)
         self.classes = set(start.classes)
         self.has_warned_of_override = False
+        self._attached: dict[type, Any] = {}
+        """By its class, what a higher layer keeps for as long as the dispatcher lives: its runtime."""
         self._restored = changes or Contents()
         self._operators: dict[str, Operator | None] = {}
         self._changed: dict[str, None] = dict.fromkeys(self._restored.operators)

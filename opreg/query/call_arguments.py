@@ -11,10 +11,9 @@ import numpy as np
 from opreg.diagnostics import InputError, counted, did_you_mean
 from opreg.query.situation import Situation
 from opreg.runtime.errors import CallError
-from opreg.runtime.graph import is_differentiable
-from opreg.runtime.runtime import BaseRuntime
+from opreg.runtime.runtime import Runtime
 from opreg.runtime.signature import Signature, Values
-from opreg.runtime.tensor import Tensor
+from opreg.runtime.tensor import Tensor, is_differentiable
 from opreg.schema import Schema, Type
 
 _TORCH_DTYPES = {
@@ -31,7 +30,7 @@ _TORCH_DTYPES = {
 
 
 def read_arguments(
-    runtime: BaseRuntime, schema: Schema, texts: Sequence[str], situation: Situation, requires_grad: bool
+    runtime: Runtime, schema: Schema, texts: Sequence[str], situation: Situation, requires_grad: bool
 ) -> Values:
     """Bound to the schema. The tensors take the kinds in its order, and the last kind serves the rest."""
     given, extra = _by_name(schema, texts)
@@ -92,7 +91,7 @@ def _about(subject: str) -> Iterator[None]:
 
 
 class _Reader:
-    def __init__(self, runtime: BaseRuntime, situation: Situation, requires_grad: bool) -> None:
+    def __init__(self, runtime: Runtime, situation: Situation, requires_grad: bool) -> None:
         self.count = 0
         self._runtime = runtime
         self._kinds = situation.tensors

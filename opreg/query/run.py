@@ -18,11 +18,10 @@ from opreg.query.call_arguments import read_arguments
 from opreg.query.situation import Situation
 from opreg.query.trace import Outcome
 from opreg.runtime import errors
-from opreg.runtime.graph import run_backward
 from opreg.runtime.modes import FakeMode, FunctionalMode, LoggingMode, ProxyMode
 from opreg.runtime.recording import Event
-from opreg.runtime.runtime import BaseRuntime
-from opreg.runtime.tensor import Tensor, tensors_in
+from opreg.runtime.runtime import Runtime
+from opreg.runtime.tensor import Tensor, run_backward, tensors_in
 
 
 class Run(Struct):
@@ -42,7 +41,7 @@ class Run(Struct):
 
 
 def run_call(
-    runtime: BaseRuntime,
+    runtime: Runtime,
     operator: Operator,
     texts: Sequence[str],
     situation: Situation,
@@ -87,7 +86,7 @@ def plain(value: Any) -> Any:
     return value if is_number or value is None else str(value)
 
 
-def _guards(runtime: BaseRuntime, situation: Situation, hooks: bool) -> list[AbstractContextManager[Any]]:
+def _guards(runtime: Runtime, situation: Situation, hooks: bool) -> list[AbstractContextManager[Any]]:
     keys = runtime.dispatcher.keys
     device = max((kind.backend for kind in situation.tensors), key=keys.data.backends.index)
     guards = [_guard(runtime, context, device) for context in situation.contexts]
@@ -98,7 +97,7 @@ def _guards(runtime: BaseRuntime, situation: Situation, hooks: bool) -> list[Abs
     return guards
 
 
-def _guard(runtime: BaseRuntime, context: str, device: str) -> AbstractContextManager[Any]:
+def _guard(runtime: Runtime, context: str, device: str) -> AbstractContextManager[Any]:
     match context:
         case "inference":
             return runtime.inference_mode()

@@ -1,9 +1,6 @@
-"""Runs calls on NumPy-backed tensors.
+"""Runs calls on NumPy-backed tensors. These names are public."""
 
-These names are public, and so is `Runtime`: `BaseRuntime` with the importer of `python:` kernels that
-`opreg.analysis.kernel_modules` adds.
-"""
-
+from opreg.runtime.dispatch_mode import DispatchMode
 from opreg.runtime.errors import (
     AmbiguousKernelError,
     ArgumentError,
@@ -14,8 +11,8 @@ from opreg.runtime.errors import (
     NamedTensorError,
     NotRunnableError,
 )
-from opreg.runtime.modes import DispatchMode, FakeMode, LoggingMode
-from opreg.runtime.runtime import current_runtime
+from opreg.runtime.modes import FakeMode, LoggingMode
+from opreg.runtime.runtime import Runtime, current_runtime
 from opreg.runtime.tensor import Policy, Tensor
 
 __all__ = [
@@ -31,6 +28,7 @@ __all__ = [
     "NamedTensorError",
     "NotRunnableError",
     "Policy",
+    "Runtime",
     "Tensor",
     "current_runtime",
 ]

@@ -1,26 +1,31 @@
 """Autograd kernels: the one made from a backward function, and stand-ins for PyTorch's own."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from opreg.diagnostics import counted
 from opreg.dispatcher.records import Registered
-from opreg.runtime import tracking
 from opreg.runtime.errors import CallError
-from opreg.runtime.graph import Node, UnknownNode, is_differentiable, link_view, warn_of_fallback
+from opreg.runtime.kernel_modules import Importer
+from opreg.runtime.operators import Route
 from opreg.runtime.recording import Event
 from opreg.runtime.saving import Context
 from opreg.runtime.signature import Values
-from opreg.runtime.tensor import Tensor, map_tensors, tensors_in
-from opreg.runtime.thread import running
-
-if TYPE_CHECKING:
-    from opreg.runtime.routes import Route
+from opreg.runtime.tensor import (
+    Node,
+    Tensor,
+    UnknownNode,
+    check_write,
+    is_differentiable,
+    link_view,
+    map_tensors,
+    running,
+    tensors_in,
+    warn_of_fallback,
+)
 
 
 class Formula(Struct, frozen=True):
@@ -30,18 +35,18 @@ class Formula(Struct, frozen=True):
     setup_context: Callable[..., Any] | None
 
 
-def run_with_formula(route: Route, registered: Registered, values: Values) -> Any:
+def run_with_formula(importer: Importer, route: Route, registered: Registered, values: Values) -> Any:
     if not _is_recorded(route, values):
         return route.go_on(values)
     args, keywords = route.signature.unboxed(values)
     if _is_recorded(route, tuple(keywords.values())):
         raise CallError(f"the backward function of {route.op.name} has no gradient for a keyword-only tensor")
-    formula = registered.kernel.function or _imported_formula(route, registered)
+    formula = registered.kernel.function or _imported_formula(importer, registered)
     node = _FormulaNode(route, registered, formula, values)
     result, written = _run_unrecorded(route, values)
     if formula.setup_context:
         extra = {"keyword_only_inputs": keywords} if keywords else {}
-        with route.op.runtime.no_grad():
+        with route.op._state.local.thread.no_grad():
             formula.setup_context(ctx=node.context, inputs=args, output=result, **extra)
     for tensor in written:
         if not _is_among(tensor, tensors_in(result)):
@@ -57,7 +62,7 @@ def run_fallback(route: Route, values: Values) -> Any:
         return route.go_on(values)
     name, written = route.op.name, list(tensors_in(route.signature.written(values)))
     dead_end = _WarningNode(name, list(tensors_in(values)), passes=False)
-    with route.op.runtime._local.thread.setting(is_opaque=not written):
+    with route.op._state.local.thread.setting(is_opaque=not written):
         result = route.go_on(values)
     for tensor in tensors_in(result):
         if tensor._edge:
@@ -88,8 +93,8 @@ def _run_unrecorded(route: Route, values: Values) -> tuple[Any, list[Tensor]]:
     """The result, and the tensors that were changed in place."""
     written = list(tensors_in(route.signature.written(values)))
     for tensor in written:
-        tracking.check_write(tensor)
-    with route.op.runtime.no_grad():
+        check_write(tensor)
+    with route.op._state.local.thread.no_grad():
         result = route.go_on(values)
     # Aliases, as a kernel may return an unchanged input, whose own place in the graph must stay.
     return map_tensors(lambda each: each if _is_among(each, written) else each.detach(), result), written
@@ -107,12 +112,12 @@ def _is_among(tensor: Tensor, tensors: Iterable[Tensor]) -> bool:
 
 
 def _is_recorded(route: Route, values: Values) -> bool:
-    records = route.op.runtime._local.thread.records_gradients
+    records = route.op._state.local.thread.records_gradients
     return records and any(tensor._requires_grad for tensor in tensors_in(values))
 
 
-def _imported_formula(route: Route, registered: Registered) -> Formula:
-    backward = route.op.runtime._import(registered.kernel.backward or "", registered)
+def _imported_formula(importer: Importer, registered: Registered) -> Formula:
+    backward = importer(registered.kernel.backward or "", registered)
     return Formula(backward, getattr(backward, "setup_context", _save_inputs))
 
 
@@ -132,7 +137,7 @@ class _FormulaNode(Node):
         named = zip(signature.schema.arguments, values, strict=False)
         plain = {argument.name: value for argument, value in named if not _holds(value)}
         self.context = Context(route.op.name, needs, plain)
-        self._runtime, self._formula = route.op.runtime, formula
+        self._state, self._formula = route.op._state, formula
         self._event = Event(
             "backward", route.op.name, debug=registered.origin.debug, kernel=registered.kernel.backward
         )
@@ -158,9 +163,9 @@ class _FormulaNode(Node):
             return output.new_empty(output._array.shape) if is_made else gradient
 
         given = [map_tensors(gradient_of, each) if _holds(each) else None for each in self._returns]
-        recorder = self._runtime._local.thread.recorder
+        recorder = self._state.local.thread.recorder
         with recorder.during(self._event) if recorder else nullcontext():
-            token = running.set(self._runtime)
+            token = running.set(self._state)
             try:
                 returned = self._formula.backward(self.context, *given)
             finally:

@@ -1,4 +1,4 @@
-"""Dispatch modes: the base class, and the ones that come with opreg."""
+"""Dispatch modes: those that come with opreg, and the fake tensors that enter a fake mode."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,33 +7,11 @@ from opreg.dispatcher import onward
 from opreg.dispatcher.contexts import python_bits
 from opreg.dispatcher.selection import select_keys
 from opreg.keys import names
+from opreg.runtime.dispatch_mode import DispatchMode, Keywords, Overload, Types
 from opreg.runtime.errors import CallError, MissingKernelError
-from opreg.runtime.operators import Op
+from opreg.runtime.operators import Op, requested_device
 from opreg.runtime.signature import Values
-from opreg.runtime.stand_ins import requested_device
 from opreg.runtime.tensor import Policy, Tensor, map_tensors, placeholder, tensors_in
-from opreg.runtime.tensor_classes import FakeTensor, has_other_subclass
-
-Types = Sequence[type]
-Keywords = dict[str, Any] | None
-
-
-class DispatchMode:
-    """Sees every call that reaches the Python key while `Runtime.under` holds it.
-
-    Override `__torch_dispatch__`, as for PyTorch's `TorchDispatchMode`. With a `slot` (`fake`, `proxy` or
-    `functional`) it sits beneath all modes that have none.
-    """
-
-    slot: str | None = None
-
-    @property
-    def name(self) -> str:
-        """What a recorded step calls it."""
-        return self.slot or type(self).__name__
-
-    def __torch_dispatch__(self, op: Op, types: Types, args: Values = (), kwargs: Keywords = None) -> Any:
-        return op(*args, **kwargs or {})
 
 
 class LoggingMode(DispatchMode):
@@ -47,7 +25,9 @@ class LoggingMode(DispatchMode):
     def name(self) -> str:
         return self._name
 
-    def __torch_dispatch__(self, op: Op, types: Types, args: Values = (), kwargs: Keywords = None) -> Any:
+    def __torch_dispatch__(
+        self, op: Overload, types: Types, args: Values = (), kwargs: Keywords = None
+    ) -> Any:
         self.calls.append((op.name, args, kwargs or {}))
         return op(*args, **kwargs or {})
 
@@ -57,19 +37,22 @@ class ProxyMode(DispatchMode):
 
     slot = "proxy"
 
-    def __torch_dispatch__(self, op: Op, types: Types, args: Values = (), kwargs: Keywords = None) -> Any:
-        if has_other_subclass(types):
+    def __torch_dispatch__(
+        self, op: Overload, types: Types, args: Values = (), kwargs: Keywords = None
+    ) -> Any:
+        if _has_other_subclass(types):
             return NotImplemented
+        assert isinstance(op, Op)
         return self._handle(op, op._signature.bind(args, kwargs or {}))
 
     def _handle(self, op: Op, values: Values) -> Any:
         assert self.slot
-        keys, first = op.runtime.dispatcher.keys, next(tensors_in(values), None)
+        keys, first = op._state.dispatcher.keys, next(tensors_in(values), None)
         backend = None if first is None else keys.data.backends[keys.backend_index(first._bits)]
         shortcut = onward.mode_shortcut(self.slot, op._entry.operator, backend)
         if shortcut is None:
             return self._pass_on(op, values)
-        with op.runtime.under(self):
+        with op._state.local.thread.under(self):
             return op._run_slot(*shortcut, _bits_of(values), values)
 
     def _pass_on(self, op: Op, values: Values) -> Any:
@@ -84,7 +67,7 @@ class FunctionalMode(ProxyMode):
     def _pass_on(self, op: Op, values: Values) -> Any:
         if onward.is_auto_functionalized(op._entry.operator):
             return op._call(values)
-        thread = op.runtime._local.thread
+        thread = op._state.local.thread
         bit = thread.keys.bits[names.FUNCTIONALIZE]
         with thread.including(bit), thread.admitting(bit):
             selected = select_keys(op._entry.operator, _bits_of(values), thread.included, thread.excluded)
@@ -108,7 +91,7 @@ class FakeMode(ProxyMode):
             return tensor
         fake: Tensor = tensor.detach() if _has_own_policy(tensor) else tensor._alias(FakeTensor)
         if isinstance(fake, FakeTensor):
-            fake._bits |= python_bits(tensor.runtime.dispatcher.keys)
+            fake._bits |= python_bits(tensor._state.dispatcher.keys)
         fake._array, fake.has_data, fake._writes = placeholder(tensor._array.shape, tensor.dtype), False, [0]
         fake._requires_grad = tensor.requires_grad
         return fake
@@ -126,12 +109,12 @@ class FakeMode(ProxyMode):
         def fake(tensor: Tensor) -> Tensor:
             if isinstance(tensor, FakeTensor) or _has_own_policy(tensor):
                 return tensor
-            return op.runtime._from_array(tensor._array, f"fake-{device}")
+            return op._state.from_array(tensor._array, f"fake-{device}")
 
         return map_tensors(fake, result)
 
     def _pass_on(self, op: Op, values: Values) -> Any:
-        thread = op.runtime._local.thread
+        thread = op._state.local.thread
         try:
             with thread.including(thread.keys.bits[names.META]), thread.excluding(python_bits(thread.keys)):
                 return op._call(values)
@@ -139,6 +122,30 @@ class FakeMode(ProxyMode):
             if not onward.needs_no_fake(op._entry.operator):
                 raise
             return None
+
+
+class FakeTensor(Tensor):
+    """It has a device's keys, and no data. Outside a fake mode, it enters one for each call."""
+
+    def describe(self) -> str:
+        return f"fake-{super().describe()}"
+
+    def _dense_kind(self) -> str:
+        return f"fake-{self.device}"
+
+    @classmethod
+    def __torch_dispatch__(
+        cls, op: Op, types: Sequence[type], args: Sequence[Any], kwargs: dict[str, Any]
+    ) -> Any:
+        if _has_other_subclass(types):
+            return NotImplemented
+        with op._state.local.thread.under(FakeMode(allow_non_fake_inputs=True)):
+            return op(*args, **kwargs)
+
+
+def _has_other_subclass(types: Sequence[type]) -> bool:
+    """PyTorch's own modes and tensors let a user's subclass go first."""
+    return any(not issubclass(each, FakeTensor) for each in types)
 
 
 def _has_own_policy(tensor: Tensor) -> bool:
@@ -154,6 +161,6 @@ def _bits_of(values: Values) -> int:
 
 
 def _device_of(op: Op, values: Values) -> str:
-    keys = op.runtime.dispatcher.keys
+    keys = op._state.dispatcher.keys
     bits = requested_device(op, values) or _bits_of(values)
     return keys.data.backends[keys.backend_index(bits)].lower()

@@ -1,22 +1,18 @@
 """The fallback at the Python key: it hands the call to the top mode, else to a tensor's class."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from opreg.dispatcher.onward import above_python
 from opreg.runtime.errors import CallError
+from opreg.runtime.operators import Route
 from opreg.runtime.signature import Values
 from opreg.runtime.tensor import tensors_in
-
-if TYPE_CHECKING:
-    from opreg.runtime.routes import Route
 
 
 def run_handlers(route: Route, values: Values) -> Any:
     """A handler that returns `NotImplemented` leaves the call to the next."""
     op = route.op
-    thread = op.runtime._local.thread
+    thread = op._state.local.thread
     types = _handling_classes(values)
     args, kwargs = route.signature.abridged(values)
     with thread.excluding(above_python(thread.keys)):

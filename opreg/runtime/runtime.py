@@ -1,8 +1,8 @@
 """A dispatcher's runtime: its operators to call, its tensors, and each thread's guards, modes and hooks."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 from numpy.typing import DTypeLike
@@ -12,59 +12,56 @@ from opreg.dispatcher import contexts
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.library import Library
-from opreg.dispatcher.records import Registered
 from opreg.dispatcher.registrar import Registration
 from opreg.dispatcher.tensor_kinds import tensor_kind
 from opreg.keys import KeySet, names
 from opreg.runtime.autograd import Formula
+from opreg.runtime.dispatch_mode import DispatchMode
 from opreg.runtime.errors import CallError
-from opreg.runtime.factories import Factory
 from opreg.runtime.hooks import Hook, HookStack
-from opreg.runtime.mode_stack import ModeStack
-from opreg.runtime.modes import DispatchMode
-from opreg.runtime.operators import Namespaces, Op
+from opreg.runtime.kernel_modules import import_kernel
+from opreg.runtime.kernels import prepare
+from opreg.runtime.namespaces import Namespaces, OpTable
+from opreg.runtime.operators import Op
 from opreg.runtime.recording import Event, Recorder
-from opreg.runtime.tensor import Tensor
-from opreg.runtime.thread import Local, running
+from opreg.runtime.tensor import RuntimeState, Tensor, running
+from opreg.runtime.tensor_classes import class_for
+from opreg.runtime.thread import ModeStack
 
 
-class BaseRuntime(ABC):
-    """All of a runtime but importing `python:` kernels, which is I/O."""
+class Runtime:
+    """Runs a dispatcher's operators: `Runtime(dispatcher).ops.acme.scale(x)`.
+
+    A dispatcher has one runtime, however often it is asked for. Guards, modes and hooks belong to one thread.
+    """
 
     def __new__(cls, dispatcher: Dispatcher) -> Self:
         runtime = super().__new__(cls)
         runtime._set_up(dispatcher)
-        # Kept on the dispatcher, so that it has just one, which goes when it does.
-        kept: Self = vars(dispatcher).setdefault("_runtime", runtime)
+        kept: Self = dispatcher._attached.setdefault(Runtime, runtime)
         return kept
 
     def _set_up(self, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
-        self.ops = Namespaces(self)
+        self._state = RuntimeState(self, dispatcher, class_for)
+        self._local = self._state.local
+        self._ops = OpTable(self._state, partial(prepare, import_kernel))
+        self.ops = Namespaces(self._ops)
         """`ops.acme.scale(x)`, as with `torch.ops`."""
-        self._local = Local(dispatcher.keys)
-        self._factory = Factory(self)
-        self._from_array = self._factory.from_array
-        self._ops: dict[str, Op] = {}
-
-    @abstractmethod
-    def _import(self, reference: str, registered: Registered) -> Callable[..., Any]:
-        """The callable that a kernel names as `module:callable`."""
 
     def op(self, name: str) -> Op:
         """One overload, by any name that the command line accepts."""
-        name = self.dispatcher.operator(name).name
-        return self._ops.get(name) or self._ops.setdefault(name, Op(self, name))
+        return self._ops.get(name)
 
     def tensor(
         self, data: Any, kind: str = "cpu", *, dtype: DTypeLike | None = None, requires_grad: bool = False
     ) -> Tensor:
         """A copy of the data as a tensor of a kind such as `cuda` or `meta`. For `nested`, give its parts."""
-        return self._factory.from_data(data, kind, dtype, requires_grad)
+        return self._state.from_data(data, kind, dtype, requires_grad)
 
     def empty(self, sizes: Sequence[int], kind: str = "cpu", *, dtype: DTypeLike = float) -> Tensor:
         """A tensor of these sizes: of zeros, if its kind has data."""
-        return self._factory.empty(sizes, kind, dtype)
+        return self._state.empty(sizes, kind, dtype)
 
     def register_autograd(
         self, name: str | Op, backward: Callable[..., Any], *, setup_context: Callable[..., Any] | None = None
@@ -78,7 +75,7 @@ class BaseRuntime(ABC):
             raise CallError(f"{op.name} cannot have a backward function, as it takes a keyword-only tensor")
         label = getattr(backward, "__name__", type(backward).__name__)
         kernel = Kernel(Formula(backward, setup_context), None, "boxed", then="redispatch", backward=label)
-        return Library(self.dispatcher, op.name.partition("::")[0], "IMPL").impl(
+        return Library(self.dispatcher, schema.name.namespace or "", "IMPL").impl(
             op.name, kernel, names.AUTOGRAD
         )
 
@@ -125,7 +122,7 @@ class BaseRuntime(ABC):
     @contextmanager
     def no_grad(self) -> Iterator[None]:
         """Autograd kernels still run, and record nothing."""
-        with self._local.thread.setting(records_gradients=False):
+        with self._local.thread.no_grad():
             yield
 
     @contextmanager
@@ -154,18 +151,8 @@ class BaseRuntime(ABC):
     @contextmanager
     def under(self, mode: DispatchMode) -> Iterator[DispatchMode]:
         """Holds a mode on the stack. One with a slot takes the place of the mode there, for the time."""
-        modes = self.modes
-        displaced = modes.unset(mode.slot) if mode.slot else None
-        modes.push(mode)
-        try:
+        with self._local.thread.under(mode):
             yield mode
-        finally:
-            if mode.slot:
-                modes.unset(mode.slot)
-            else:
-                modes.pop()
-            if displaced is not None:
-                modes.push(displaced)
 
     @contextmanager
     def saved_tensors_hooks(self, pack: Hook, unpack: Hook) -> Iterator[None]:
@@ -199,9 +186,10 @@ class BaseRuntime(ABC):
             yield recorder.events
 
 
-def current_runtime() -> BaseRuntime:
+def current_runtime() -> Runtime:
     """In a kernel, a mode or a backward function: the runtime that called it. It has the `dispatcher`."""
-    runtime = running.get(None)
-    if runtime is None:
+    state = running.get(None)
+    if state is None:
         raise CallError("no kernel is running in this thread", help="use `opreg.Runtime(dispatcher)`")
+    runtime: Runtime = state.dispatcher._attached[Runtime]
     return runtime

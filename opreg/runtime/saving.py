@@ -5,16 +5,14 @@ from __future__ import annotations
 import zlib
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from opreg.runtime.errors import CallError
 from opreg.runtime.recording import Event
 from opreg.runtime.tensor import Tensor
-
-if TYPE_CHECKING:
-    from opreg.runtime.thread import Thread
+from opreg.runtime.thread import Thread
 
 
 class Context:
@@ -67,28 +65,28 @@ def _version(tensor: Tensor) -> tuple[int, int]:
 
 class _Saved:
     def __init__(self, operator: str, tensor: Tensor) -> None:
-        thread = tensor.runtime._local.thread
+        thread = tensor._state.local.thread
         if tensor._is_inference:
             raise CallError(f"{operator} cannot save a tensor that was made in inference mode")
         self._operator = operator
-        self._runtime, self._device, self._description = tensor.runtime, tensor.device, tensor.describe()
+        self._state, self._device, self._description = tensor._state, tensor.device, tensor.describe()
         self._version = _version(tensor)
-        can_run = thread.hooks.is_enabled() or tensor.runtime.dispatcher.base.rules.disabled_hooks_run
+        can_run = thread.hooks.is_enabled() or tensor._state.dispatcher.base.rules.disabled_hooks_run
         self._hooks = thread.hooks.top() if can_run else None
         self._packed: Any = tensor
         if self._hooks:
-            with self._event("pack", thread), thread.setting(records_gradients=False):
+            with self._event("pack", thread), thread.no_grad():
                 self._packed = self._hooks[0](tensor)
 
     def unpack(self) -> Tensor:
         tensor = self._packed
         if self._hooks:
-            with self._event("unpack", self._runtime._local.thread):
+            with self._event("unpack", self._state.local.thread):
                 tensor = self._hooks[1](self._packed)
         elif _version(tensor) != self._version:
             raise CallError(f"a tensor that {self._operator} saved ({self._description}) was changed since")
         if isinstance(tensor, np.ndarray):
-            return self._runtime._from_array(tensor, self._device)
+            return self._state.from_array(tensor, self._device)
         if not isinstance(tensor, Tensor):
             raise CallError(f"an unpack hook must return a tensor, and not a {type(tensor).__name__}")
         return tensor

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from opreg.diagnostics import counted, did_you_mean
+from opreg.diagnostics import counted
 from opreg.runtime.errors import ArgumentError, CallError
 from opreg.runtime.tensor import Tensor
 from opreg.runtime.values import MismatchError, Wrap, converted, described
 from opreg.schema import Argument, Schema
+from opreg.schema.binding import Binding, bind_call
 
 Values = tuple[Any, ...]
 """One for each argument of the schema, in its order: the stack of a boxed call."""
@@ -29,6 +30,7 @@ class Signature:
         self.tensors = [index for index in dispatched if index not in self.tensor_lists]
         self.returns_one_tensor = [each.type.kind for each in schema.returns] == ["Tensor"]
         self._plain_forms = self._forms()
+        self._bindings: dict[tuple[object, ...], Binding] = {}
 
     def bind_plain(self, args: Values) -> Values | None:
         """The quick way, for positional arguments that need no conversion."""
@@ -46,22 +48,20 @@ class Signature:
         return self._bind_any(args, kwargs) if plain is None else plain
 
     def _bind_any(self, args: Values, kwargs: Mapping[str, Any]) -> Values:
-        arguments = self.schema.arguments
-        given = min(len(args), self.positional_count)
-        if len(args) > given and not self.schema.is_vararg:
-            most = counted(self.positional_count, "positional argument")
-            raise self._refusal(f"takes at most {most}, and got {len(args)}")
-        if kwargs:
-            self._check_names(kwargs, given)
-        values = [self._checked(value, argument) for value, argument in zip(args[:given], arguments)]  # noqa: B905
-        for argument in arguments[given:]:
-            if argument.name in kwargs:
-                values.append(self._checked(kwargs[argument.name], argument))
-            elif argument.has_default:
+        shape = (len(args), *kwargs)
+        binding = self._bindings.get(shape) or bind_call(self.schema, len(args), kwargs)
+        values = []
+        for source, argument in zip(binding.sources, self.schema.arguments):  # noqa: B905
+            if source is None:
                 values.append(default_of(argument))
             else:
-                raise self._refusal(f"needs a value for its argument {argument.name}")
-        return (*values, *args[given:])
+                values.append(
+                    self._checked(args[source] if isinstance(source, int) else kwargs[source], argument)
+                )
+        if binding.mismatch:
+            raise self._refusal(binding.mismatch.problem, binding.mismatch.help)
+        self._bindings[shape] = binding
+        return (*values, *args[self.positional_count :])
 
     def from_stack(self, stack: Sequence[Any]) -> Values:
         if len(stack) < len(self.schema.arguments):
@@ -124,14 +124,6 @@ class Signature:
         except MismatchError:
             problem = f"{source} must return {expected.type}, and it returned {described(value)}"
             raise CallError(problem) from None
-
-    def _check_names(self, kwargs: Mapping[str, Any], given: int) -> None:
-        names = [each.name for each in self.schema.arguments]
-        for name in kwargs:
-            if name not in names:
-                raise self._refusal(f"has no argument named {name}", did_you_mean(name, names))
-            if name not in names[given:]:
-                raise self._refusal(f"got its argument {name} twice, by position and by name")
 
     def _refusal(self, problem: str, help: str | None = None) -> ArgumentError:
         return ArgumentError(f"{self.schema.name} {problem}", help=help or f"its schema is {self.schema}")

@@ -1,15 +1,25 @@
-"""The tensors that are not plain: nested, fake, and a subclass that stands for any other."""
+"""The class for each kind of tensor: nested ones, and a subclass that stands for any other."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from opreg.dispatcher.tensor_kinds import TensorKind
 from opreg.keys import names
-from opreg.runtime import tracking
 from opreg.runtime.errors import CallError
-from opreg.runtime.tensor import Array, Policy, Tensor, map_tensors
+from opreg.runtime.modes import FakeTensor
+from opreg.runtime.tensor import (
+    Array,
+    Policy,
+    RuntimeState,
+    Tensor,
+    computed,
+    copied_array,
+    followed,
+    map_tensors,
+)
 
 
 class NestedTensor(Tensor):
@@ -18,6 +28,19 @@ class NestedTensor(Tensor):
     sizes_policy = Policy.NOT_SUPPORTED
     _layout_autograd_keys = (names.AUTOGRAD_NESTED,)
     _part_sizes: Sequence[tuple[int, ...]] = ()
+
+    @classmethod
+    def _copy_of(cls, state: RuntimeState, data: Any, kind: str, dtype: DTypeLike | None) -> Tensor:
+        if not isinstance(data, list | tuple | np.ndarray):
+            raise CallError("a nested tensor is made of a list of parts")
+        parts = [copied_array(part, dtype) for part in data]
+        if len({part.ndim for part in parts}) > 1:
+            raise CallError("the parts of a nested tensor must have the same number of dimensions")
+        buffer = np.concatenate([part.ravel() for part in parts]) if parts else np.empty(0, dtype)
+        nested = state.from_array(buffer, kind)
+        assert isinstance(nested, NestedTensor)
+        nested._part_sizes = [part.shape for part in parts]
+        return nested
 
     @property
     def ndim(self) -> int:
@@ -28,9 +51,9 @@ class NestedTensor(Tensor):
         parts, start = [], 0
         for sizes in self._part_sizes:
             end = start + int(np.prod(sizes))
-            parts.append(self.runtime._from_array(self._array[start:end].reshape(sizes), self.device))
+            parts.append(self._state.from_array(self._array[start:end].reshape(sizes), self.device))
             start = end
-        return list(tracking.computed(parts, tracking.followed([self]), "indexing"))
+        return list(computed(parts, followed([self]), "indexing"))
 
     def _data(self) -> Array:
         raise CallError(f"a {type(self).__name__} is not one array", help="`unbind()` gives its parts")
@@ -43,27 +66,6 @@ class NestedTensor(Tensor):
 
     def __len__(self) -> int:
         return len(self._part_sizes)
-
-
-class FakeTensor(Tensor):
-    """It has a device's keys, and no data. Outside a fake mode, it enters one for each call."""
-
-    def describe(self) -> str:
-        return f"fake-{super().describe()}"
-
-    def _dense_kind(self) -> str:
-        return f"fake-{self.device}"
-
-    @classmethod
-    def __torch_dispatch__(
-        cls, op: Any, types: Sequence[type], args: Sequence[Any], kwargs: dict[str, Any]
-    ) -> Any:
-        from opreg.runtime.modes import FakeMode
-
-        if has_other_subclass(types):
-            return NotImplemented
-        with op.runtime.under(FakeMode(allow_non_fake_inputs=True)):
-            return op(*args, **kwargs)
 
 
 class _Unwrapping:
@@ -89,11 +91,6 @@ def _unwrapped(tensor: Tensor) -> Tensor:
     if not isinstance(tensor, _Unwrapping):
         return tensor
     return tensor.as_subclass(NestedTensor if isinstance(tensor, NestedTensor) else Tensor)
-
-
-def has_other_subclass(types: Sequence[type]) -> bool:
-    """PyTorch's own modes and tensors let a user's subclass go first."""
-    return any(not issubclass(each, FakeTensor) for each in types)
 
 
 def class_for(kind: TensorKind) -> type[Tensor]:

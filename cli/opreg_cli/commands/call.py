@@ -37,8 +37,8 @@ def command(
     kernels, and shows the steps that ran. Exits 1 if the call fails.
     """
     # Listing the commands imports this module, and should not import NumPy.
-    from opreg.analysis.kernel_modules import Runtime
     from opreg.query.run import run_call
+    from opreg.runtime import Runtime
     from opreg_cli.render.run import render_run, run_json
 
     analysis, dispatcher = session.query(request)

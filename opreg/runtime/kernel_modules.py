@@ -13,29 +13,25 @@ from typing import Any
 
 from opreg.dispatcher.records import Registered
 from opreg.runtime.errors import NotRunnableError
-from opreg.runtime.runtime import BaseRuntime
+
+Importer = Callable[[str, Registered], Callable[..., Any]]
 
 
-class Runtime(BaseRuntime):
-    """Runs a dispatcher's operators: `Runtime(dispatcher).ops.acme.scale(x)`.
-
-    A dispatcher has one runtime, however often it is asked for. Guards, modes and hooks belong to one thread.
-    """
-
-    def _import(self, reference: str, registered: Registered) -> Callable[..., Any]:
-        name, _, path = reference.partition(":")
-        root = registered.kernel.python_root
-        problem = f"{registered.origin.location}: cannot use {reference}"
-        try:
-            found: Any = reduce(getattr, path.split("."), _module(name, root))
-        except (Exception, SystemExit) as error:
-            is_absent = isinstance(error, ModuleNotFoundError) and root
-            help = f"modules are looked for in {root}, then on Python's path" if is_absent else None
-            raise NotRunnableError(f"{problem}: {type(error).__name__}: {error}", help=help) from error
-        if not callable(found):
-            raise NotRunnableError(f"{problem}: it is a {type(found).__name__}, which cannot be called")
-        is_local = root and PathFinder.find_spec(name.partition(".")[0], [os.path.abspath(root)])
-        return _with_siblings(found, os.path.abspath(root)) if root and is_local else found
+def import_kernel(reference: str, registered: Registered) -> Callable[..., Any]:
+    """The callable that a kernel names as `module:callable`."""
+    name, _, path = reference.partition(":")
+    root = registered.kernel.python_root
+    problem = f"{registered.origin.location}: cannot use {reference}"
+    try:
+        found: Any = reduce(getattr, path.split("."), _module(name, root))
+    except (Exception, SystemExit) as error:
+        is_absent = isinstance(error, ModuleNotFoundError) and root
+        help = f"modules are looked for in {root}, then on Python's path" if is_absent else None
+        raise NotRunnableError(f"{problem}: {type(error).__name__}: {error}", help=help) from error
+    if not callable(found):
+        raise NotRunnableError(f"{problem}: it is a {type(found).__name__}, which cannot be called")
+    is_local = root and PathFinder.find_spec(name.partition(".")[0], [os.path.abspath(root)])
+    return _with_siblings(found, os.path.abspath(root)) if root and is_local else found
 
 
 def _with_siblings(function: Callable[..., Any], folder: str) -> Callable[..., Any]:
