@@ -11,6 +11,10 @@ from msgspec import Struct
 class CppFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     signatures: dict[str, str] = {}
     """For an aten operator, its declaration in `ATen/RegistrationDeclarations.h`."""
+    names: dict[str, bool] = {}
+    """Whether a kernel can use each of the types and macros that only some releases have."""
+    stable_types: dict[str, bool] = {}
+    """Whether the stable ABI can pass each kind of schema type. Empty if the release has no such ABI."""
 
 
 class ImportedOperator(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):

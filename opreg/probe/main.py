@@ -8,7 +8,7 @@ import re
 import sys
 from typing import Any
 
-from . import on_import, python_front_end, wheel
+from . import cpp_front_end, on_import, python_front_end, wheel
 from .dispatcher import DispatcherProbe
 from .trying import ProbeError, load
 
@@ -44,7 +44,7 @@ def measure(request: dict[str, Any]) -> dict[str, Any]:
 
 def _facts(probe: DispatcherProbe) -> dict[str, Any]:
     return {
-        "cpp": {"signatures": wheel.cpp_signatures(probe.torch)},
+        "cpp": cpp_front_end.measure(probe.torch),
         "outside": {"script": probe.script_operators()},
         "python": python_front_end.measure(probe.torch),
     }

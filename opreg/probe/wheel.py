@@ -18,9 +18,13 @@ def structured_delegates(torch: Any) -> dict[str, str]:
 
 
 def cpp_signatures(torch: Any) -> dict[str, str]:
-    text = _text(torch, "torch/include/ATen/RegistrationDeclarations.h")
+    text = header(torch, "ATen/RegistrationDeclarations.h")
     found = re.findall(r'^(.*\)); // \{"schema": "([\w:.]+)\(', text, re.MULTILINE)
     return dict(sorted((name, declaration) for declaration, name in found))
+
+
+def header(torch: Any, name: str) -> str:
+    return _text(torch, f"torch/include/{name}")
 
 
 def _text(torch: Any, name: str) -> str:
