@@ -16,6 +16,8 @@ import platformdirs
 
 from opreg.diagnostics import InputError
 from opreg.source.files import write_atomically
+from opreg.source.store import FileStore
+from opreg.source.text import UnreadableFileError
 
 T = TypeVar("T")
 
@@ -100,3 +102,11 @@ def _drop_unused(folder: Path) -> None:
         total += size
         if rank and (used < oldest or rank >= _MAX_ENTRIES or total > _MAX_BYTES):
             Path(path).unlink(missing_ok=True)
+
+
+def digest_of_source(files: FileStore, path: str) -> str:
+    """Of the file's content, or why it has none."""
+    try:
+        return digest(files.read_source(path))
+    except UnreadableFileError as error:
+        return error.message

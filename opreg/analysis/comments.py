@@ -11,18 +11,23 @@ from opreg.source.text import UnreadableFileError, decoded
 
 
 def comments_in(store: FileStore, paths: Iterable[str]) -> Iterator[Comment]:
-    """For source files that register nothing, and so have no reading: a kernel's module, or a caller."""
+    """For files around the inputs, which have no reading among them, such as a kernel's module."""
     for path in paths:
         language = kind_of(path)
         try:
             if (language == "python" or language == "c++") and b"opreg:" in (
                 content := store.read_source(path)
             ):
+                from opreg.index.python.comments import comments_of
+                from opreg.index.python.module import PythonModule
                 from opreg.readers.cpp.scanning import ScannedFile
-                from opreg.readers.python.source import Source as PythonSource
 
-                source = PythonSource if language == "python" else ScannedFile
-                yield from source(path, decoded(content, language)).comments()
+                text = decoded(content, language)
+                yield from (
+                    comments_of(PythonModule(path, text))
+                    if language == "python"
+                    else ScannedFile(path, text).comments()
+                )
         except UnreadableFileError:
             continue
 

@@ -71,11 +71,7 @@ class EnclosingReader:
 
     @cached_property
     def _loads_binary(self) -> Location | None:
-        if not self._inputs.has_sources:
-            return None
-        from opreg.analysis.binaries import first_load_of_a_binary
-
-        return first_load_of_a_binary(self._store, self._inputs.paths, self._config)
+        return self._inputs.sources.loads_binary if self._inputs.sources else None
 
 
 def _places_around(store: FileStore, paths: list[str]) -> list[str]:

@@ -15,8 +15,8 @@ from opreg.source.kinds import kind_of
 from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
-    from opreg.analysis.sources import Gathered
-    from opreg.model.declarations import InputFile
+    from opreg.analysis.sources import Readings, SourceSet
+    from opreg.model.declarations import InputFile, OperatorUse
 
 Progress = Callable[[int, int], None]
 
@@ -49,18 +49,18 @@ class Inputs:
         with_registries: bool = True,
     ) -> None:
         self.paths = tuple(dict.fromkeys(map(store.shown, paths)))
-        self.sources: Gathered | None = None
+        self.sources: SourceSet | None = None
         named = list(enumerate(self.paths))
         if target or not all(
             kind_of(path) == "yaml" and is_known_registry(store, path) for path in self.paths
         ):
-            from opreg.analysis.sources import gather
+            from opreg.analysis.sources import SourceSet
 
-            self.sources = gather(store, self.paths, config, target, progress)
+            self.sources = SourceSet(store, self.paths, config, target, progress)
             named = self.sources.registries
         self.registries = with_includes(store, named) if with_registries else []
         self.has_sources = bool(self.sources and self.sources.file_count)
-        sources = self.sources.fingerprint if self.sources and self.has_sources else None
+        sources = self.sources.registrations.fingerprint if self.sources and self.has_sources else None
         registries = [(each.path, each.input, each.identity, each.include_faults) for each in self.registries]
         self.fingerprint = cache.digest(ascii((sources, registries)).encode())
         """Changes whenever `files` does."""
@@ -85,22 +85,40 @@ class Inputs:
 
     @cached_property
     def internal_errors(self) -> tuple[InternalError, ...]:
-        def find() -> tuple[InternalError, ...]:
-            not_read = (each for file in self._source_files for each in file.reading.not_read)
-            return tuple(
-                sorted({InternalError(e.location.path, e.reason) for e in not_read if e.is_internal_error})
-            )
+        return _internal_errors(self.sources.registrations) if self.sources and self.has_sources else ()
 
-        key = ("internal errors", self.fingerprint)
-        return cache.kept(key, tuple[InternalError, ...], find) if self.has_sources else ()
+    @property
+    def uses(self) -> list[OperatorUse]:
+        """Every operator that the Python files name. These three read the files for that on first use."""
+        return [
+            use for file in (self.sources.uses.files if self.sources else ()) for use in file.reading.uses
+        ]
+
+    @property
+    def uses_fingerprint(self) -> str | None:
+        return self.sources.uses.fingerprint if self.sources else None
+
+    @property
+    def internal_errors_of_uses(self) -> tuple[InternalError, ...]:
+        return _internal_errors(self.sources.uses) if self.sources else ()
 
     @cached_property
     def _source_files(self) -> list[InputFile]:
         """Decoding them takes time, so a warm answer takes from the cache what it needs of them."""
-        return self.sources.units() if self.sources else []
+        return self.sources.registrations.files if self.sources else []
 
     @cached_property
     def _read(self) -> tuple[list[InputFile], list[str]]:
         from opreg.analysis.input_files import input_files
 
         return input_files(self.registries, self._source_files)
+
+
+def _internal_errors(readings: Readings) -> tuple[InternalError, ...]:
+    def find() -> tuple[InternalError, ...]:
+        not_read = (each for file in readings.files for each in file.reading.not_read)
+        return tuple(
+            sorted({InternalError(e.location.path, e.reason) for e in not_read if e.is_internal_error})
+        )
+
+    return cache.kept(("internal errors", readings.fingerprint), tuple[InternalError, ...], find)

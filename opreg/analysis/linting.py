@@ -17,7 +17,7 @@ from opreg.lint.baseline import Baseline
 from opreg.lint.inputs import LintInputs
 from opreg.lint.suppressions import suppress
 from opreg.loader import Build, load
-from opreg.model.declarations import Comment, NotRead, OperatorUse
+from opreg.model.declarations import Comment, NotRead
 from opreg.source.excerpts import SourceLines
 
 _MOST_BASELINE_BYTES = 256 * 2**20
@@ -56,15 +56,17 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
         help = "name the registries or source folders, or set `sources` in [tool.opreg]"
         raise InputError(f"there is nothing to check in {listed(inputs.paths)}", help=help)
     settings = LintSettings(analysis.store, analysis.config, flags, analysis.base.keys)
-    uses = inputs.sources.uses() if inputs.sources else []
+    uses = inputs.uses_fingerprint
     older = older_version(analysis, settings.against) if settings.against else None
     choices = sorted(settings.checked), settings.required_backends, older and older.identity
-    checked = analysis.cached(
-        "lint", _Checked, partial(_check, analysis, settings, uses, older), uses, choices
-    )
-    internal_errors = [*analysis.internal_errors, *(older.internal_errors if older else ())]
+    checked = analysis.cached("lint", _Checked, partial(_check, analysis, settings, older), uses, choices)
+    internal_errors = [
+        *analysis.internal_errors,
+        *inputs.internal_errors_of_uses,
+        *(older.internal_errors if older else ()),
+    ]
 
-    unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, uses)
+    unsuppressed, comment_faults = _apply_comments(analysis, settings, checked)
     findings = [e for e in unsuppressed if settings.applies(e.diagnostic.location.path, e.diagnostic.rule)]
     # A file that opreg failed on can take findings from any other, so none is known to be gone.
     was_checked = partial(_was_checked, analysis, settings, is_whole=not internal_errors)
@@ -92,16 +94,14 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     )
 
 
-def _check(
-    analysis: Analysis, settings: LintSettings, uses: list[OperatorUse], older: OlderVersion | None
-) -> _Checked:
+def _check(analysis: Analysis, settings: LintSettings, older: OlderVersion | None) -> _Checked:
     from opreg.lint.engine import check
 
     build, previous = analysis.loaded, older.loaded() if older else None
     others = partial(_on_other_versions, analysis)
     backends, outside = settings.required_backends, analysis.enclosing_project
     diagnostics = check(
-        LintInputs(build, lambda: uses, previous, backends, others, outside), settings.checked
+        LintInputs(build, lambda: analysis.inputs.uses, previous, backends, others, outside), settings.checked
     )
     return _Checked(
         findings=suppressible(diagnostics, build.plan),
@@ -120,12 +120,12 @@ def _on_other_versions(analysis: Analysis) -> Iterator[Build]:
 
 
 def _apply_comments(
-    analysis: Analysis, settings: LintSettings, checked: _Checked, uses: list[OperatorUse]
+    analysis: Analysis, settings: LintSettings, checked: _Checked
 ) -> tuple[list[Suppressible], list[Diagnostic]]:
     # A breaking change can point into the older version, whose comments are not ours to judge.
     diagnostics = (each.diagnostic for each in checked.findings)
     paths = {each.location.path for each in diagnostics if settings.rules[each.rule].group != "breaking"}
-    unread = (paths | {use.location.path for use in uses}) - checked.comments.keys()
+    unread = paths - checked.comments.keys()
     comments = [each for group in checked.comments.values() for each in group]
     comments += comments_in(analysis.store, unread)
     below = partial(next_code_line, SourceLines(analysis.store))

@@ -36,9 +36,7 @@ def doubt_about(
             return _doubt_about_key(planned, inventory.base.keys)
         case errors.SchemaMismatchError() if earlier in defs and earlier:
             return _doubt_about_def(planned, earlier, defs)
-        case errors.FakeWithoutDefError() if any(
-            g.text.startswith("the try ") for g in planned.declaration.condition
-        ):
+        case errors.FakeWithoutDefError() if getattr(planned.declaration, "caught_at", None):
             return _SETTLE_TRY
         case errors.FakeOnCompositeError() if earlier:
             return _doubt_about_composite(planned, earlier, defs)

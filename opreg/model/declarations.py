@@ -12,6 +12,8 @@ from opreg.source.literals import Pieces
 
 Dialect = Literal["registry", "c++", "python"]
 Supply = Literal["defs", "kernels", "tags"]
+ALL_SUPPLIES: tuple[Supply, ...] = ("defs", "kernels", "tags")
+COMMENT_MARK = "opreg:"
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -148,12 +150,19 @@ class NotRead(Record, frozen=True):
     operator: str | None = None
     """The full name of the only operator that it can affect, if that is known too."""
     help: str | None = None
-    supplies: tuple[Supply, ...] = ("defs", "kernels", "tags")
+    supplies: tuple[Supply, ...] = ALL_SUPPLIES
     """What it can add."""
     pattern: str | None = None
     """A glob that the name of each operator that it can affect matches, without the namespace."""
     is_internal_error: bool = False
     """opreg itself failed on this file."""
+
+
+class CallArguments(Record, frozen=True):
+    positional: int
+    keywords: tuple[str, ...] = ()
+    unpacks: bool = False
+    """A `*` or `**` may pass more."""
 
 
 class OperatorUse(Record, frozen=True):
@@ -164,7 +173,13 @@ class OperatorUse(Record, frozen=True):
     location: Location
     overload: str | None = None
     guarded: bool = False
-    """The code allows for its absence, with `hasattr` or `try`."""
+    """The code allows for its absence: this is a `hasattr`, or stands under one or in a `try`."""
+    through_variable: bool = False
+    """It calls a variable that holds the operator. The look-up that can fail is another use."""
+    arguments: CallArguments | None = None
+    """None if the operator is not called here."""
+    function: Location | None = None
+    """The innermost function that it stands in."""
 
 
 class Comment(Record, frozen=True):
@@ -185,8 +200,8 @@ class Reading(Record, frozen=True):
     not_read: tuple[NotRead, ...] = ()
     uses: tuple[OperatorUse, ...] = ()
     comments: tuple[Comment, ...] = ()
-    leads: tuple[str, ...] = ()
-    """Names from this file, such as macros and wrappers, through which other files can register."""
+    imports: tuple[str, ...] = ()
+    """The top-level packages outside the project and the standard library that a Python file imports."""
 
 
 class InputFile(Record, frozen=True):

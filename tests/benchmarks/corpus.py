@@ -36,7 +36,7 @@ LEAST_FOUND = 0.99
 def evidence_here():
     """For the current folder, with no configuration."""
     project = Analysis(Request(inputs=(".",)))
-    loaded, uses = project.loaded, project.inputs.sources.uses()
+    loaded, uses = project.loaded, project.inputs.uses
 
     def on_other_versions():
         return (load(open_base(choose_base(version)), loaded.files) for version in bundled_versions()[:-1])

@@ -3,8 +3,7 @@
 import pytest
 
 from opreg.model.declarations import DefDecl
-from opreg.readers.python import read
-from tests.readers.memory_provider import MemoryProvider
+from tests.readers.memory_project import readings_of
 
 HEAD = """
 import collections.abc, math, typing, torch
@@ -47,7 +46,7 @@ def pytorchs(source):
 
 def ours(source):
     text = f"{source}\nL = torch.library.Library('a', 'DEF')\nL.define(schema)"
-    reading = read("m.py", MemoryProvider({"m.py": text}), {})
+    reading = readings_of({"m.py": text}, "python")["m.py"]
     found = [d.schema for d in reading.declarations if isinstance(d, DefDecl)]
     return next(iter(found + [d.rule for d in reading.diagnostics]), "not read")
 

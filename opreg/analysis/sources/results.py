@@ -1,45 +1,59 @@
 """A reading in the form in which it is cached: decoded only if someone looks at it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.model import encoding
 from opreg.model.declarations import NotRead, Reading
 from opreg.source.text import UnreadableFileError
 
-_NOTHING = encoding.encode(Reading())
+T = TypeVar("T")
+Encoded = bytes
+Progress = Callable[[int, int], None]
+"""Is told how many files have been read, of those that the cache could not answer for."""
+
+FileReading = tuple[str, str | None, Encoded]
+"""A path, a target, and the reading for it."""
+
+NOTHING = encoding.encode(Reading())
 
 
-class Result(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    encoded: bytes = _NOTHING
-    leads: tuple[str, ...] = ()
-
-    @property
-    def is_empty(self) -> bool:
-        return self.encoded == _NOTHING
-
-    def reading(self) -> Reading:
-        return encoding.decode(self.encoded)
+def encoded(reading: Reading) -> Encoded:
+    return encoding.encode(reading)
 
 
-def packed(reading: Reading) -> Result:
-    return Result(encoding.encode(msgspec.structs.replace(reading, leads=())), reading.leads)
+def decoded(reading: Encoded) -> Reading:
+    return encoding.decode(reading)
 
 
-def not_read(path: str, reason: str) -> Result:
-    return packed(Reading(not_read=(NotRead(Location(path), reason),)))
+def merged(readings: Sequence[Encoded]) -> Encoded:
+    """The first reading, with what the others add to it."""
+    first, *others = parts = [decoded(each) for each in readings]
+    added = dict.fromkeys(each for other in others for each in other.declarations)
+    return encoded(
+        replace(
+            first,
+            declarations=(*first.declarations, *added),
+            diagnostics=tuple(dict.fromkeys(each for part in parts for each in part.diagnostics)),
+            not_read=tuple(dict.fromkeys(each for part in parts for each in part.not_read)),
+        )
+    )
 
 
-def attempt(path: str, read: Callable[[], Reading]) -> Result:
+def not_read(path: str, reason: str, *, is_internal_error: bool = False) -> Reading:
+    return Reading(not_read=(NotRead(Location(path), reason, is_internal_error=is_internal_error),))
+
+
+def attempt(path: str, read: Callable[[], T], instead: Callable[[Reading], T]) -> T:
     """Whatever goes wrong with one file costs only that file."""
     try:
-        return packed(read())
+        return read()
     except UnreadableFileError as error:
-        return not_read(path, error.message)
+        return instead(not_read(path, error.message))
     except (RecursionError, MemoryError):
-        return not_read(path, "the code is nested too deeply")
+        return instead(not_read(path, "the code is nested too deeply"))
     except Exception as error:
-        reason = f"opreg failed on this file: {error!a}"[:300]
-        return packed(Reading(not_read=(NotRead(Location(path), reason, is_internal_error=True),)))
+        return instead(not_read(path, f"opreg failed on this file: {error!a}"[:300], is_internal_error=True))

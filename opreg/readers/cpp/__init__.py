@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from opreg.index.provider import Provider
-from opreg.model.declarations import Reading
+from opreg.model.exports import ReadFile
 from opreg.readers.cpp.trigger_words import TRIGGER_WORDS
 
 __all__ = ["TRIGGER_WORDS", "read"]
@@ -11,7 +11,7 @@ __all__ = ["TRIGGER_WORDS", "read"]
 
 def read(
     path: str, provider: Provider, defines: Mapping[str, str | None], include_paths: Sequence[str] = ()
-) -> Reading:
+) -> ReadFile:
     """The registrations of the libraries that `path` creates.
 
     `defines` are the build's macros: None means known to be undefined, and any other macro is unknown.

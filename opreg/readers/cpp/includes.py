@@ -10,7 +10,7 @@ from opreg.source.text import UnreadableFileError
 
 
 def load(provider: Provider, path: str) -> ScannedFile:
-    return provider.shared(("c++ source", path), lambda: ScannedFile(path, provider.text(path)))
+    return provider.memo(("c++ source", path), lambda: ScannedFile(path, provider.text(path)))
 
 
 def load_if_readable(provider: Provider, path: str) -> ScannedFile | None:

@@ -96,7 +96,7 @@ class LookupContext(Struct, frozen=True):
 
 
 def outline_of(unit: TranslationUnit, file: ScannedFile) -> FileOutline:
-    return unit.provider.shared(("c++ outline", file.path), lambda: FileOutline(file))
+    return unit.provider.memo(("c++ outline", file.path), lambda: FileOutline(file))
 
 
 class SymbolTable:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
 from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, NotRead, Reading
+from opreg.model.exports import Export, ReadFile
 from opreg.readers.cpp import includes, templates
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.control import Flow
@@ -23,7 +24,6 @@ from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
 from opreg.readers.cpp.translation_unit import LIBRARY_WORD, Budget, Inclusion, TranslationUnit
 from opreg.source.kinds import kind_of
-from opreg.source.text import UnreadableFileError
 
 MAX_DECLARATION = 2 << 20
 """Characters in one block or function that registers."""
@@ -35,16 +35,13 @@ _REGISTERS = re.compile(r"\.\s*(?:impl|def)\s*\(")
 
 def read_file(
     path: str, provider: Provider, defines: Mapping[str, str | None], include_paths: tuple[str, ...]
-) -> Reading:
-    try:
-        file = includes.load(provider, path)
-    except UnreadableFileError as error:
-        return Reading(not_read=(NotRead(location=Location(path), reason=error.message, help=error.help),))
+) -> ReadFile:
+    file = includes.load(provider, path)
     collector = Collector()
-    leads: list[str] = []
+    macros: list[str] = []
     try:
         unit = TranslationUnit(file, provider, defines, include_paths, Budget())
-        leads = sorted(unit.library_macros.intersection(file.macro_names))
+        macros = sorted(unit.library_macros.intersection(file.macro_names))
         _read_items(unit, collector)
     except (OverLimitError, RecursionError) as error:
         reason = str(error) if isinstance(error, OverLimitError) else "its code is nested too deep"
@@ -53,12 +50,12 @@ def read_file(
         ] = None
     if file.is_template:
         collector.declarations, collector.not_read = [], dict.fromkeys(_as_template(file, collector))
-    return Reading(
+    reading = Reading(
         declarations=tuple(collector.declarations),
         not_read=tuple(collector.not_read),
         comments=tuple(file.comments()),
-        leads=tuple(leads),
     )
+    return ReadFile(reading, tuple(map(Export, macros)))
 
 
 def _as_template(file: ScannedFile, collector: Collector) -> Iterator[NotRead]:

@@ -258,6 +258,4 @@ class TranslationUnit:
             )
             return includes.load_if_readable(self.provider, path) if path else None
 
-        return self.provider.shared(
-            ("c++ include", includer.path, directive.start, self._include_paths), find
-        )
+        return self.provider.memo(("c++ include", includer.path, directive.start, self._include_paths), find)

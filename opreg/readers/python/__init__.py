@@ -1,34 +1,24 @@
 """Reads registrations from Python sources, by interpreting them abstractly. Nothing is imported or run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from opreg.index.provider import Provider
-from opreg.model.declarations import Reading
+from opreg.model.exports import Export, ReadFile
 from opreg.project.wrappers import Wrapper
-from opreg.readers.python.parts import Part
-from opreg.readers.python.seeds import REGISTRATION_SEEDS, SEEDS, module_name
-
-__all__ = ["REGISTRATION_SEEDS", "SEEDS", "Part", "Wrapper", "describe", "module_name", "read"]
 
 
 def read(
-    path: str, provider: Provider, wrappers: Mapping[str, Wrapper], relays: tuple[str, ...] = ()
-) -> Reading:
-    """All that one file registers. `wrappers` describes, by qualified name, functions that cannot be read.
-
-    `relays` are modules without a seed that pass a wrapper on to this file, and so are worth following.
-    """
-    # Imported here, as a run with a warm cache needs only the seeds and the configuration.
+    path: str, provider: Provider, wrappers: Mapping[str, Wrapper], offers: Sequence[Export]
+) -> ReadFile:
+    """All that one file registers. `wrappers` describes, by qualified name, functions that cannot be read."""
+    # Imported here, as a run with a warm cache needs only the trigger words.
     from opreg.readers.python.reader import read_file
 
-    return read_file(path, provider, wrappers, relays)
+    return read_file(path, provider, wrappers, offers)
 
 
-def describe(part: Part, provider: Provider) -> str:
-    """A text that changes whenever the part does; else UnreadableFileError."""
-    from opreg.readers.python.outline import Outline, UnparsableError
+def read_uses(path: str, provider: Provider, offers: Sequence[Export]) -> ReadFile:
+    """The operators that one file calls, names or tests for."""
+    from opreg.readers.python.uses import uses_in
 
-    try:
-        return Outline.of(part.path, provider).part(part.name)
-    except UnparsableError as error:
-        return error.message
+    return uses_in(provider.module(path), provider, offers)

@@ -1,4 +1,8 @@
-"""The names under which PyTorch offers registration."""
+"""The names under which PyTorch offers registration, and the words that make a file worth parsing."""
+
+from collections.abc import Mapping
+
+from opreg.model.declarations import COMMENT_MARK
 
 _FUNCTIONS = (
     "Library",
@@ -44,5 +48,25 @@ OPERATOR_METHODS = (
 )
 METHODS = frozenset(LIBRARY_METHODS + OPERATOR_METHODS)
 
-LIBRARY_LEADS = (".impl(", ".define(")
-"""What a file without a seed must hold to use another file's library, whatever it calls it."""
+TriggerWords = Mapping[str, tuple[str, ...]]
+"""Text to search all files for. If it has longer forms, a file must hold one of those too."""
+
+API_WORDS: TriggerWords = {
+    "library": (".library", "_library", "import library", ", library", " library,", "(library"),
+}
+"""A file that names `torch.library` may define a wrapper."""
+CALLER_WORDS: TriggerWords = {
+    "mutates_args": (),
+    "custom_op": ("custom_op(", "custom_op\ndef", "torch._custom_op"),
+    "register_": tuple(f"{name}{end}" for name in OPERATOR_METHODS for end in ("(", "\n", "\r")),
+    ".define(": (),
+    ".impl(": (),
+    ".fallback(": (),
+    COMMENT_MARK: (),
+}
+"""These find the users of other files' libraries and operators, and of other packages' wrappers."""
+USE_WORDS: TriggerWords = {
+    "torch.ops": (),
+    "import torch as": (),
+    "from torch import": ("import ops", ", ops", " ops,"),
+}

@@ -4,9 +4,12 @@ import ast
 
 from msgspec.structs import replace
 
-from opreg.readers.python.imports import Name
-from opreg.readers.python.machine import Machine
-from opreg.readers.python.values import Arguments, Closure, Deferred, Instance, Scope, Unknown, Value
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.nodes import dotted_name
+from opreg.readers.python.calls import call
+from opreg.readers.python.core.interpreter import Interpreter, Uncalled
+from opreg.readers.python.core.values import Arguments, Closure, Deferred, Instance, Scope, Unknown, Value
+from opreg.readers.python.expressions import evaluate
 
 _BINDINGS = {
     "staticmethod": "staticmethod",
@@ -28,27 +31,26 @@ _TRANSPARENT = {
 
 
 def decorate(
-    machine: Machine, value: Value, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, scope: Scope
+    interpreter: Interpreter,
+    value: Value,
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef,
+    scope: Scope,
 ) -> Value:
     for decorator in reversed(node.decorator_list):
         head = decorator.func if isinstance(decorator, ast.Call) else decorator
-        name = machine.evaluate(head, scope) if _is_dotted(head) else None
-        if isinstance(name, Name) and isinstance(value, Closure) and _apply_standard(name, value):
+        name = evaluate(interpreter, head, scope) if dotted_name(head) else None
+        if isinstance(name, ImportedName) and isinstance(value, Closure) and _apply_standard(name, value):
             continue
-        function = machine.evaluate(decorator, scope)
-        machine.at(decorator, scope)
-        value = _or_disguised(machine, machine.call(function, Arguments([value], scope=scope)), value)
+        function = evaluate(interpreter, decorator, scope)
+        interpreter.at(decorator, scope)
+        value = _or_original(interpreter, call(interpreter, function, Arguments([value], scope=scope)), value)
         if isinstance(value, Instance):
             # An object that stands in for a function may register it at its first call.
-            machine.uncalled.append((value, machine.guards, machine.site))
+            interpreter.uncalled.append(Uncalled(value, interpreter.guards, interpreter.user_statement))
     return value
 
 
-def _is_dotted(node: ast.expr) -> bool:
-    return isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and _is_dotted(node.value))
-
-
-def _apply_standard(decorator: Name, function: Closure) -> bool:
+def _apply_standard(decorator: ImportedName, function: Closure) -> bool:
     if decorator.dotted.startswith(("builtins.", "functools.")) and decorator.last in _BINDINGS:
         function.binding = _BINDINGS[decorator.last]
     elif decorator.dotted in _CACHES:
@@ -58,18 +60,22 @@ def _apply_standard(decorator: Name, function: Closure) -> bool:
     return True
 
 
-def _or_disguised(machine: Machine, result: Value, original: Value) -> Value:
+def _or_original(interpreter: Interpreter, result: Value, original: Value) -> Value:
     if isinstance(result, Deferred):
-        return Deferred(lambda: _worked_out(machine, result, machine.force(original)), decorates=original)
+        return Deferred(
+            lambda: _worked_out(interpreter, result, interpreter.force(original)), decorates=original
+        )
     if not isinstance(result, Unknown) or result.reported:
         return result
     if isinstance(original, Deferred):
-        return Deferred(lambda: _or_disguised(machine, result, machine.force(original)), decorates=original)
-    return replace(original, disguised=True) if isinstance(original, Closure) else result
+        return Deferred(
+            lambda: _or_original(interpreter, result, interpreter.force(original)), decorates=original
+        )
+    return replace(original, signature_unknown=True) if isinstance(original, Closure) else result
 
 
-def _worked_out(machine: Machine, result: Deferred, original: Value) -> Value:
+def _worked_out(interpreter: Interpreter, result: Deferred, original: Value) -> Value:
     """An object that a decorator puts in a function's place is as opaque as an unknown result."""
-    return machine.each_forced(
-        [result], lambda v: _or_disguised(machine, Unknown() if isinstance(v, Instance) else v, original)
+    return interpreter.each_forced(
+        [result], lambda v: _or_original(interpreter, Unknown() if isinstance(v, Instance) else v, original)
     )

@@ -2,165 +2,209 @@
 
 import ast
 
-from opreg.model.conditions import else_of
-from opreg.readers.python import operations, truth
-from opreg.readers.python.machine import Machine, either
-from opreg.readers.python.values import (
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.nodes import function_name
+from opreg.model.conditions import Formula, all_of, any_of, else_of, negation
+from opreg.readers.python.attributes import attribute, builtin_getattr
+from opreg.readers.python.calls import call
+from opreg.readers.python.core import operations, truth
+from opreg.readers.python.core.branches import either
+from opreg.readers.python.core.interpreter import Interpreter, Uncalled
+from opreg.readers.python.core.values import (
     Arguments,
     Closure,
     Either,
     Rest,
     Scope,
+    Spelling,
     Unknown,
     Value,
-    Written,
     from_parameter,
+    spelled_as,
     unknown,
 )
 
+_GETATTR = ImportedName("builtins.getattr")
 _CONVERSIONS = {-1: "", ord("s"): "!s", ord("r"): "!r", ord("a"): "!a"}
 
 
-def evaluate(machine: Machine, node: ast.expr, scope: Scope) -> Value:
-    machine.step()
+def evaluate(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Value:
+    interpreter.step()
     match node:
         case ast.Name(id=name):
-            return machine.lookup(name, scope)
+            return interpreter.lookup(name, scope)
         case ast.Constant(value=str(text)):
-            written = Written(text)
-            written.outline, written.node = scope.outline, node
-            return written
-        case ast.Constant(value=value):
-            return value
+            return spelled_as(text, [Spelling(0, scope.module, node, scope.in_wrapper)])
+        case ast.Constant(value=constant):
+            return constant
         case ast.Attribute(value=owner, attr=name):
-            value = evaluate(machine, owner, scope)
-            machine.at(node, scope)
-            return machine.attribute(value, name)
+            value = evaluate(interpreter, owner, scope)
+            interpreter.at(node, scope)
+            return attribute(interpreter, value, name)
         case ast.Call():
-            return _call(machine, node, scope)
+            return _call(interpreter, node, scope)
         case ast.Tuple(elts=elements):
-            return tuple(_elements(machine, elements, scope))
+            return tuple(_elements(interpreter, elements, scope))
         case ast.List(elts=elements) | ast.Set(elts=elements):
-            return _elements(machine, elements, scope)
+            return _elements(interpreter, elements, scope)
         case ast.Dict():
-            return _dict(machine, node, scope)
+            return _dict(interpreter, node, scope)
         case ast.JoinedStr(values=parts):
-            values = [evaluate(machine, part, scope) for part in parts]
-            return operations.lazily(machine, values, lambda *texts: operations.joined(machine, texts))
-        case ast.FormattedValue(value=inner, conversion=conversion, format_spec=spec):
-            values = [evaluate(machine, inner, scope), evaluate(machine, spec, scope) if spec else ""]
+            values = [evaluate(interpreter, part, scope) for part in parts]
             return operations.lazily(
-                machine, values, lambda v, s: operations.formatted(machine, v, _CONVERSIONS[conversion], s)
+                interpreter, values, lambda *texts: operations.joined(interpreter, texts)
+            )
+        case ast.FormattedValue(value=inner, conversion=conversion, format_spec=spec):
+            values = [evaluate(interpreter, inner, scope), evaluate(interpreter, spec, scope) if spec else ""]
+            return operations.lazily(
+                interpreter,
+                values,
+                lambda v, s: operations.formatted(interpreter, v, _CONVERSIONS[conversion], s),
             )
         case ast.BinOp(left=left, op=operator, right=right):
-            values = [evaluate(machine, left, scope), evaluate(machine, right, scope)]
-            return operations.lazily(machine, values, lambda a, b: operations.binary(machine, operator, a, b))
-        case ast.UnaryOp(op=ast.Not()) | ast.Compare(ops=[_]):
-            return truth.as_value(truth.test(machine, node, scope))
-        case ast.UnaryOp(op=ast.USub(), operand=operand):
-            values = [evaluate(machine, operand, scope)]
+            values = [evaluate(interpreter, left, scope), evaluate(interpreter, right, scope)]
             return operations.lazily(
-                machine, values, lambda v: -v if isinstance(v, int | float) else unknown(v)
+                interpreter, values, lambda a, b: operations.binary(interpreter, operator, a, b)
+            )
+        case ast.UnaryOp(op=ast.Not()) | ast.Compare(ops=[_]):
+            return truth.as_value(test(interpreter, node, scope))
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            values = [evaluate(interpreter, operand, scope)]
+            return operations.lazily(
+                interpreter, values, lambda v: -v if isinstance(v, int | float) else unknown(v)
             )
         case ast.BoolOp(op=op, values=operands):
-            return _short_circuit(machine, isinstance(op, ast.Or), operands, scope)
+            return _short_circuit(interpreter, isinstance(op, ast.Or), operands, scope)
         case ast.IfExp():
-            return _conditional(machine, node, scope)
+            return _conditional(interpreter, node, scope)
         case ast.Subscript(value=container, slice=index):
-            values = [evaluate(machine, container, scope), evaluate(machine, index, scope)]
-            return operations.subscript(machine, *values)
+            values = [evaluate(interpreter, container, scope), evaluate(interpreter, index, scope)]
+            return operations.subscript(interpreter, *values)
         case ast.Slice(lower=lower, upper=upper, step=step):
-            bounds = [bound and evaluate(machine, bound, scope) for bound in (lower, upper, step)]
+            bounds = [
+                evaluate(interpreter, bound, scope) if bound else None for bound in (lower, upper, step)
+            ]
             return slice(*bounds) if all(isinstance(b, int | None) for b in bounds) else unknown(*bounds)
         case ast.Lambda():
-            return define_function(machine, node, scope)
+            return define_function(interpreter, node, scope)
         case ast.NamedExpr(target=target, value=inner):
-            machine.assign(target.id, value := evaluate(machine, inner, scope), scope)
+            interpreter.assign(target.id, value := evaluate(interpreter, inner, scope), scope)
             return value
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
-            return _comprehension(machine, node, scope)
+            return _comprehension(interpreter, node, scope)
     children = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr))
-    return unknown(*[evaluate(machine, child, scope) for child in children])
+    return unknown(*[evaluate(interpreter, child, scope) for child in children])
+
+
+def test(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Formula:
+    """When an expression is true."""
+    match node:
+        case ast.UnaryOp(op=ast.Not(), operand=inner):
+            return negation(test(interpreter, inner, scope))
+        case ast.BoolOp(op=op, values=operands):
+            decisive, parts = isinstance(op, ast.Or), []
+            for inner in operands:
+                parts.append(test(interpreter, inner, scope))
+                if parts[-1] is decisive:
+                    break
+            return (any_of if decisive else all_of)(parts)
+        case ast.Compare(left=left, ops=[_], comparators=[right]):
+            first, second = _operand(interpreter, left, scope), _operand(interpreter, right, scope)
+            return truth.comparison(interpreter, node, first, second, scope)
+    return truth.truth(interpreter, _operand(interpreter, node, scope), node, scope)
+
+
+def _operand(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Value:
+    return truth.operand(interpreter, evaluate(interpreter, node, scope), node, scope)
 
 
 def define_function(
-    machine: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope
+    interpreter: Interpreter, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope
 ) -> Closure:
-    function = Closure(node, scope, getattr(node, "name", "<lambda>"))
-    if scope.outline is machine.outline or scope.in_wrapper:
-        machine.uncalled.append((function, machine.guards, machine.site if scope.in_wrapper else None))
+    function = Closure(node, scope, function_name(node))
+    if scope.module is interpreter.module or scope.in_wrapper:
+        interpreter.uncalled.append(
+            Uncalled(function, interpreter.guards, interpreter.user_statement if scope.in_wrapper else None)
+        )
     return function
 
 
-def bind_target(machine: Machine, target: ast.expr, value: Value, scope: Scope) -> None:
+def bind_target(interpreter: Interpreter, target: ast.expr, value: Value, scope: Scope) -> None:
     match target:
         case ast.Name(id=name):
-            machine.assign(name, value, scope)
+            interpreter.assign(name, value, scope)
         case ast.Tuple(elts=targets) | ast.List(elts=targets):
             for index, inner in enumerate(targets):
                 starred = any(isinstance(t, ast.Starred) for t in targets[: index + 1])
-                item = unknown(value) if starred else operations.subscript(machine, value, index)
-                bind_target(machine, inner.value if isinstance(inner, ast.Starred) else inner, item, scope)
+                item = unknown(value) if starred else operations.subscript(interpreter, value, index)
+                bind_target(
+                    interpreter, inner.value if isinstance(inner, ast.Starred) else inner, item, scope
+                )
         case ast.Attribute(value=owner, attr=name):
-            operations.set_attribute(machine, evaluate(machine, owner, scope), name, value)
+            operations.set_attribute(interpreter, evaluate(interpreter, owner, scope), name, value)
         case ast.Subscript(value=container, slice=index):
             operations.set_item(
-                machine, evaluate(machine, container, scope), evaluate(machine, index, scope), value
+                interpreter,
+                evaluate(interpreter, container, scope),
+                evaluate(interpreter, index, scope),
+                value,
             )
 
 
-def _call(machine: Machine, node: ast.Call, scope: Scope) -> Value:
-    function = evaluate(machine, node.func, scope)
-    arguments = Arguments(_elements(machine, node.args, scope), scope=scope)
+def _call(interpreter: Interpreter, node: ast.Call, scope: Scope) -> Value:
+    function = evaluate(interpreter, node.func, scope)
+    arguments = Arguments(_elements(interpreter, node.args, scope), scope=scope)
     for index, value in enumerate(arguments.args):
         if isinstance(value, Rest):
             arguments.args, arguments.rest = arguments.args[:index], unknown(value)
             break
     for keyword in node.keywords:
-        value = evaluate(machine, keyword.value, scope)
-        for key, item in [(keyword.arg, value)] if keyword.arg else operations.entries(machine, value):
+        value = evaluate(interpreter, keyword.value, scope)
+        for key, item in [(keyword.arg, value)] if keyword.arg else operations.entries(interpreter, value):
             if isinstance(key, str):
                 arguments.kwargs[key] = item
             else:
                 arguments.rest = unknown(key, arguments.rest)
-    machine.at(node, scope)
-    return machine.call(function, arguments)
+    interpreter.at(node, scope)
+    if function == _GETATTR:
+        return builtin_getattr(interpreter, arguments)
+    return call(interpreter, function, arguments)
 
 
-def _elements(machine: Machine, nodes: list[ast.expr], scope: Scope) -> list[Value]:
+def _elements(interpreter: Interpreter, nodes: list[ast.expr], scope: Scope) -> list[Value]:
     values = []
     for node in nodes:
         if isinstance(node, ast.Starred):
-            values += operations.items(machine, evaluate(machine, node.value, scope))
+            values += operations.items(interpreter, evaluate(interpreter, node.value, scope))
         else:
-            values.append(evaluate(machine, node, scope))
+            values.append(evaluate(interpreter, node, scope))
     return values
 
 
-def _dict(machine: Machine, node: ast.Dict, scope: Scope) -> dict[Value, Value]:
+def _dict(interpreter: Interpreter, node: ast.Dict, scope: Scope) -> dict[Value, Value]:
     result: dict[Value, Value] = {}
     for key, value_node in zip(node.keys, node.values, strict=True):
         if key is None:
-            result.update(operations.entries(machine, evaluate(machine, value_node, scope)))
+            result.update(operations.entries(interpreter, evaluate(interpreter, value_node, scope)))
         else:
-            result[operations.as_key(machine, evaluate(machine, key, scope))] = evaluate(
-                machine, value_node, scope
+            result[operations.as_key(interpreter, evaluate(interpreter, key, scope))] = evaluate(
+                interpreter, value_node, scope
             )
     return result
 
 
-def _short_circuit(machine: Machine, is_or: bool, operands: list[ast.expr], scope: Scope) -> Value:
+def _short_circuit(interpreter: Interpreter, is_or: bool, operands: list[ast.expr], scope: Scope) -> Value:
     first, *others = operands
     if not others:
-        return evaluate(machine, first, scope)
-    value = machine.evaluate(first, scope)
-    formula = truth.truth(machine, truth.operand(machine, value, first, scope), first, scope)
+        return evaluate(interpreter, first, scope)
+    value = evaluate(interpreter, first, scope)
+    formula = truth.truth(interpreter, truth.operand(interpreter, value, first, scope), first, scope)
     if isinstance(formula, bool):
-        return value if formula == is_or else _short_circuit(machine, is_or, others, scope)
+        return value if formula == is_or else _short_circuit(interpreter, is_or, others, scope)
     holds = truth.guard("if", first, formula, scope)
     stops, goes_on = (holds, else_of((holds,))) if is_or else (else_of((holds,)), holds)
-    with machine.under(goes_on):
-        rest = _short_circuit(machine, is_or, others, scope)
+    with interpreter.under(goes_on):
+        rest = _short_circuit(interpreter, is_or, others, scope)
     if not is_or and not isinstance(value, Either):
         value = False
     elif isinstance(value, Unknown):
@@ -168,43 +212,45 @@ def _short_circuit(machine: Machine, is_or: bool, operands: list[ast.expr], scop
     return either([((goes_on,), rest), ((stops,), value)])
 
 
-def _conditional(machine: Machine, node: ast.IfExp, scope: Scope) -> Value:
-    formula = truth.test(machine, node.test, scope)
+def _conditional(interpreter: Interpreter, node: ast.IfExp, scope: Scope) -> Value:
+    formula = test(interpreter, node.test, scope)
     if isinstance(formula, bool):
-        return evaluate(machine, node.body if formula else node.orelse, scope)
+        return evaluate(interpreter, node.body if formula else node.orelse, scope)
     holds, options = truth.guard("if", node.test, formula, scope), []
     for guard, arm in ((holds, node.body), (else_of((holds,)), node.orelse)):
-        with machine.under(guard):
-            options.append(((guard,), evaluate(machine, arm, scope)))
-    return machine.narrow(either(options[::-1]))
+        with interpreter.under(guard):
+            options.append(((guard,), evaluate(interpreter, arm, scope)))
+    return interpreter.narrow(either(options[::-1]))
 
 
 def _comprehension(
-    machine: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, outer: Scope
+    interpreter: Interpreter, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp, outer: Scope
 ) -> Value:
-    scope = Scope(outer.outline, outer, machine.guards, outer.position, in_wrapper=outer.in_wrapper)
+    scope = Scope(outer.module, outer, interpreter.guards, outer.position, in_wrapper=outer.in_wrapper)
     element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
     results: list[Value] = []
 
     def generate(generators: list[ast.comprehension]) -> None:
         if not generators:
-            value = evaluate(machine, element, scope)
-            results.append(value if machine.guards == scope.guards else machine.only_here(value))
+            value = evaluate(interpreter, element, scope)
+            results.append(value if interpreter.guards == scope.guards else interpreter.only_here(value))
             return
         generator, *others = generators
 
         def visit(item: Value) -> None:
             count = len(results)
-            bind_target(machine, generator.target, unknown(item) if isinstance(item, Rest) else item, scope)
-            tests = [(t, truth.test(machine, t, scope)) for t in generator.ifs]
+            bind_target(
+                interpreter, generator.target, unknown(item) if isinstance(item, Rest) else item, scope
+            )
+            tests = [(t, test(interpreter, t, scope)) for t in generator.ifs]
             if all(formula is not False for _, formula in tests):
-                with machine.under(*(truth.guard("if", t, f, scope) for t, f in tests if f is not True)):
+                with interpreter.under(*(truth.guard("if", t, f, scope) for t, f in tests if f is not True)):
                     generate(others)
             if isinstance(item, Rest):
                 results[count:] = [Rest(from_parameter(item))]
 
-        for item in operations.items(machine, evaluate(machine, generator.iter, scope)):
-            machine.each(item, visit)
+        for item in operations.items(interpreter, evaluate(interpreter, generator.iter, scope)):
+            interpreter.each(item, visit)
 
     generate(node.generators)
-    return dict(operations.entries(machine, results)) if isinstance(node, ast.DictComp) else results
+    return dict(operations.entries(interpreter, results)) if isinstance(node, ast.DictComp) else results

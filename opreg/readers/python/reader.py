@@ -1,6 +1,7 @@
 """Reads one Python file: first what its import does, then the functions that nothing in it calls."""
 
-from collections.abc import Callable, Iterator, Mapping
+import ast
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -8,68 +9,102 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
-from opreg.model.conditions import Condition, Fact, Guard
-from opreg.model.declarations import Declaration, Entry, NotRead, Reading
+from opreg.index.python.comments import comments_of
+from opreg.index.python.module import PythonModule, spans_any
+from opreg.index.python.nodes import FunctionNode, function_name
+from opreg.model.conditions import Fact, Guard
+from opreg.model.declarations import ALL_SUPPLIES, Declaration, Entry, NotRead, Reading
+from opreg.model.exports import Export, ReadFile
 from opreg.project.wrappers import Wrapper
-from opreg.readers.python.api_names import LIBRARY_LEADS
-from opreg.readers.python.calls import is_nested, may_register
-from opreg.readers.python.interpreter import Interpreter
-from opreg.readers.python.leads import is_used_elsewhere, leads_to, reexport_leads
-from opreg.readers.python.machine import OutOfStepsError, Place
-from opreg.readers.python.outline import Outline, Statement, UnparsableError
-from opreg.readers.python.reach import Project
-from opreg.readers.python.seeds import SEEDS
-from opreg.readers.python.values import Arguments, Class, Closure, Instance, Unknown, Value
-from opreg.source.text import UnreadableFileError
-
-WHOLE_PARSE_LIMIT = 4096
-"""In a file with more characters, only the top-level statements that are needed are parsed."""
+from opreg.readers.python import calls
+from opreg.readers.python.api_names import API_WORDS, CALLER_WORDS
+from opreg.readers.python.classes import ancestors, member
+from opreg.readers.python.core.branches import OutOfStepsError
+from opreg.readers.python.core.collected import Collected
+from opreg.readers.python.core.interpreter import Interpreter, Uncalled
+from opreg.readers.python.core.registering import RegisteringCode
+from opreg.readers.python.core.values import (
+    Arguments,
+    Class,
+    Closure,
+    Deferred,
+    Either,
+    Instance,
+    Partial,
+    Unknown,
+    Value,
+)
+from opreg.readers.python.statements import execute
+from opreg.readers.python.wrappers import WrapperSummary, awaits_call, run_uncalled, wrappers_in
 
 
 def read_file(
-    path: str, provider: Provider, wrappers: Mapping[str, Wrapper], relays: tuple[str, ...]
-) -> Reading:
-    try:
-        provider.text(path)  # Other modules count by their parts, this one as a whole.
-        outline = Outline.of(path, provider)
-    except UnreadableFileError as error:
-        return Reading(not_read=(NotRead(location=Location(path), reason=error.message, help=error.help),))
-    comments = tuple(outline.comments())
-    try:
-        if len(outline.text) <= WHOLE_PARSE_LIMIT or "\0" in outline.text or outline.is_left_open:
-            outline.parse_whole()
-        reading = _FileReader(Interpreter(outline, Project(provider, wrappers, relays))).read()
-    except UnparsableError as error:
-        location = error.location if error.location.path == path else Location(path)
-        reading = Reading(not_read=(NotRead(location=location, reason=error.message),))
-    return replace(reading, comments=comments)
+    path: str, provider: Provider, configured: Mapping[str, Wrapper], offers: Sequence[Export]
+) -> ReadFile:
+    module = provider.module(path)
+    read = _FileReader(Interpreter(RegisteringCode(module, provider, configured, offers), execute)).read()
+    not_read = (*_broken_statements(module, offers), *read.reading.not_read)
+    imports = _outside_packages(module, provider) if read.reading.declarations else ()
+    reading = replace(read.reading, not_read=not_read, comments=comments_of(module), imports=imports)
+    return replace(read, reading=reading)
+
+
+def _outside_packages(module: PythonModule, provider: Provider) -> tuple[str, ...]:
+    names = (name for names in module.imports.values() for name in names if not name.relative)
+    by_package = {name.dotted.partition(".")[0]: name for name in names if not name.is_never_in_project}
+    return tuple(
+        sorted(package for package, name in by_package.items() if not provider.locate(name.child("_")))
+    )
+
+
+def _broken_statements(module: PythonModule, offers: Sequence[Export]) -> Iterator[NotRead]:
+    """One that names no way to register is listed, and casts doubt on nothing."""
+    words = [*API_WORDS, *CALLER_WORDS, "Library", "impl", *(offer.name for offer in offers)]
+    suspect = module.lines_with(words) if module.broken else []
+    for each in module.broken:
+        may_register = any(each.first_line <= line <= each.last_line for line in suspect)
+        yield NotRead(
+            Location(module.path, each.line, each.column),
+            f"this statement does not parse as Python: {each.message}",
+            supplies=ALL_SUPPLIES if may_register else (),
+        )
 
 
 class _FileReader:
-    def __init__(self, machine: Interpreter) -> None:
-        self._machine = machine
-        self._outline = machine.outline
-        self._findings = machine.findings
-        self._module = machine.namespaces.module(machine.outline)
-        self._exported: dict[str, Value] = {}
+    def __init__(self, interpreter: Interpreter) -> None:
+        self._interpreter = interpreter
+        self._module = interpreter.module
+        self._wrappers: dict[FunctionNode, WrapperSummary] = {}
+        self._direct_lines: list[int] = []
+        """Those that register, other than by calling a function that is no wrapper."""
+        self._variables: dict[str, Value] = {}
+        """The globals that registering statements assign."""
         self._recorded: set[Declaration] = set()
 
-    def read(self) -> Reading:
-        machine, findings = self._machine, self._findings
-        machine.allow_steps(len(self._outline.text))
+    def read(self) -> ReadFile:
+        interpreter, collected = self._interpreter, self._interpreter.collected
+        interpreter.allow_steps(len(self._module.text))
+        exports = {
+            name: Export(name, value, True) for name, value in interpreter.registering.imported.items()
+        }
+        if_uncalled: list[tuple[str, Reading]] = []
         try:
+            self._wrappers, self._direct_lines = wrappers_in(interpreter)
+            interpreter.wrappers = set(self._wrappers)
             self._import()
-            machine.at_import = False
-            self._recorded.update(map(_identity, findings.declarations))
-            with self._within_limits(Location(self._outline.path)):
-                self._run_uncalled()
+            interpreter.at_import = False
+            self._recorded.update(map(_identity, collected.declarations))
+            with self._within_limits(Location(self._module.path)):
+                waiting = self._run_uncalled()
+                exports |= {each.name: each for each in self._exports()}
+                if_uncalled += self._run_with_defaults(waiting)
         except OutOfStepsError as error:
-            findings.add_not_read(NotRead(machine.location, error.message))
-        return Reading(
-            declarations=tuple(findings.declarations),
-            diagnostics=tuple(dict.fromkeys(findings.diagnostics)),
-            not_read=tuple(findings.not_read.values()),
-            leads=tuple(sorted(findings.leads)),
+            collected.add_not_read(NotRead(interpreter.location, error.message))
+        called = interpreter.called_wrappers.union(
+            *(each.called_wrappers for each in self._wrappers.values())
+        )
+        return ReadFile(
+            _reading_of(collected), tuple(sorted(exports.values())), tuple(sorted(called)), tuple(if_uncalled)
         )
 
     @contextmanager
@@ -77,120 +112,134 @@ class _FileReader:
         try:
             yield
         except RecursionError:
-            self._findings.add_not_read(NotRead(location, "the code is nested too deeply"))
+            self._interpreter.collected.add_not_read(NotRead(location, "the code is nested too deeply"))
 
     def _import(self) -> None:
-        for statement in self._registering_statements():
-            self._module.position = statement.index
-            with self._within_limits(Location(self._outline.path, statement.line)):
-                self._exported |= self._module.run(statement).variables
-        self._module.position = len(self._outline.statements)
+        interpreter, module = self._interpreter, self._module
+        variables = interpreter.globals_of(module)
+        for index in module.statements_on(interpreter.registering.lines):
+            variables.position = index
+            with self._within_limits(Location(module.path, module.statements[index].lineno)):
+                self._variables |= interpreter.run_statement(module, index).variables
+        variables.position = len(module.statements)
 
-    def _registering_statements(self) -> list[Statement]:
-        outline, reach = self._outline, self._machine.reach(self._outline)
-        statements = [s for s in outline.statements if not outline.is_import(s)]
-        found = [s for s in statements if reach.covers(s.start, s.end)]
-        if not found and not any(word in outline.text for word in (*SEEDS, *LIBRARY_LEADS)):
-            # Only a wrapper's name can have led here, so it is worth a longer search.
-            reach.follow_calls()
-            found = [s for s in statements if reach.covers(s.start, s.end)]
-        self._findings.leads.update(reexport_leads(outline, reach))
-        return found
-
-    def _run_uncalled(self) -> None:
-        machine = self._machine
-        self._add_alias_leads()
-        wrappers: list[tuple[Closure, Condition]] = []
+    def _run_uncalled(self) -> list[tuple[Closure, Uncalled]]:
+        """Runs what is no wrapper, and gives the wrappers that were not called."""
+        interpreter, waiting = self._interpreter, []
         # Running a function can add to the list.
-        for value, guards, site in machine.uncalled:
-            if isinstance(value, Instance):
+        for each in interpreter.uncalled:
+            if isinstance(value := each.value, Instance):
                 self._run(
-                    value.of.node.name,
-                    guards,
-                    site,
-                    partial(machine.call, value, Arguments([], rest=Unknown())),
+                    each,
+                    value.of.node,
+                    partial(calls.call, interpreter, value, Arguments([], rest=Unknown())),
                 )
-            elif not machine.awaits_call(value):
+            elif not awaits_call(interpreter, value) or self._only_calls_others(value):
                 continue
-            elif not is_nested(value) and machine.trial(value).is_wrapper:
-                wrappers.append((value, guards))
+            elif value.node in self._wrappers:
+                waiting.append((value, each))
             else:
                 self._run(
-                    _name(value),
-                    guards,
-                    site,
-                    partial(machine.run_uncalled, value, as_wrapper=bool(site)),
-                    value,
+                    each,
+                    value.node,
+                    partial(run_uncalled, interpreter, value, as_wrapper=bool(each.statement)),
                 )
-        self._run_wrappers(wrappers)
+        return waiting
 
-    def _run_wrappers(self, wrappers: list[tuple[Closure, Condition]]) -> None:
-        """A wrapper is read at its callers. One that has none is run with its defaults."""
-        machine = self._machine
-        functions = [v for v, _, _ in machine.uncalled if isinstance(v, Closure) and not is_nested(v)]
-        for function in functions:
-            if may_register(machine, function) and machine.trial(function).is_wrapper:
-                self._add_leads(*self._names_of(function))
-        called = machine.entered.union(*(machine.trial(function).entered for function, _ in wrappers))
-        for function, guards in wrappers:
-            if function.node not in called and not any(map(self._used_elsewhere, self._names_of(function))):
-                self._run(
-                    _name(function),
-                    guards,
-                    None,
-                    partial(machine.run_uncalled, function, with_defaults=True),
-                    function,
-                )
+    def _only_calls_others(self, function: Closure) -> bool:
+        """What such a function registers is found where those others are run."""
+        is_own = function.scope.module is self._module and not calls.is_nested(function)
+        return is_own and not spans_any(function.node, self._direct_lines, since=function.node.lineno)
 
-    def _run(
-        self,
-        name: str,
-        guards: Condition,
-        site: Place | None,
-        run: Callable[[], object],
-        function: Closure | None = None,
-    ) -> None:
+    def _run_with_defaults(self, waiting: list[tuple[Closure, Uncalled]]) -> Iterator[tuple[str, Reading]]:
+        """A wrapper is read at its callers. This is what stands in for them if no file has one."""
+        interpreter = self._interpreter
+        called = interpreter.entered.union(
+            *(self._wrappers[function.node].entered for function, _ in waiting)
+        )
+        collected, recorded = interpreter.collected, self._recorded
+        for function, each in waiting:
+            if function.node not in called:
+                interpreter.collected, self._recorded = Collected(), set(recorded)
+                try:
+                    self._run(
+                        each, function.node, partial(run_uncalled, interpreter, function, with_defaults=True)
+                    )
+                    reading = _reading_of(interpreter.collected)
+                finally:
+                    interpreter.collected = collected
+                yield calls.reference_to(function).name, reading
+
+    def _run(self, uncalled: Uncalled, node: FunctionNode | ast.ClassDef, run: Callable[[], object]) -> None:
         """Runs code under a fact of its own, and keeps what no earlier run has found."""
-        machine, declarations = self._machine, self._findings.declarations
-        if site:
-            machine.site = site
-        elif function:
-            machine.at(function.node, function.scope)
-        location, count = machine.location, len(declarations)
-        called = Guard(f"when {name} is called", Fact("flow", f"{name} at {location} is called"), location)
-        with self._within_limits(location), machine.under(*guards, called):
+        interpreter, declarations = self._interpreter, self._interpreter.collected.declarations
+        if uncalled.statement:
+            interpreter.user_statement = uncalled.statement
+        elif isinstance(uncalled.value, Closure):
+            interpreter.at(node, uncalled.value.scope)
+        module, statement = interpreter.user_statement
+        name = node.name if isinstance(node, ast.ClassDef) else function_name(node)
+        location, count = interpreter.location, len(declarations)
+        called = Guard(
+            f"when {name} is called",
+            Fact("flow", f"{name} of {module.identity(statement)} is called"),
+            location,
+        )
+        with self._within_limits(location), interpreter.under(*uncalled.guards, called):
             run()
         declarations[count:] = [d for d in declarations[count:] if _identity(d) not in self._recorded]
         self._recorded.update(map(_identity, declarations[count:]))
 
-    def _add_alias_leads(self) -> None:
-        for name, stored in self._exported.items():
-            value = self._machine.narrow(stored)
-            if isinstance(value, Class) or (isinstance(value, Closure) and _name(value) == name):
-                continue
-            if name not in self._outline.defined_names and may_register(self._machine, value):
-                self._add_leads(name)
-                if isinstance(value, Closure) and self._used_elsewhere(name):
-                    self._machine.entered.add(value.node)
+    def _exports(self) -> Iterator[Export]:
+        for name, value in self._variables.items():
+            methods = self._exported_as(self._interpreter.narrow(value))
+            if methods is not None:
+                yield Export(name, " ".join(sorted(methods)))
 
-    def _names_of(self, function: Closure) -> list[str]:
-        owner = function.scope.of_class
-        if owner is None:
-            return [_name(function)]
-        instances = [
-            n for n, value in self._exported.items() if isinstance(value, Instance) and value.of is owner
-        ]
-        return [owner.node.name, *(n for n in instances if n not in self._outline.defined_names)]
+    def _exported_as(self, value: Value) -> set[str] | None:
+        """None if it registers nothing for its caller. For a class or an object, its methods that do."""
+        interpreter = self._interpreter
+        match value:
+            case Class() | Instance():
+                classes = ancestors(interpreter, value.of if isinstance(value, Instance) else value)
+                members = (
+                    item
+                    for each in classes
+                    if isinstance(each, Class)
+                    for item in each.scope.variables.items()
+                )
+                methods = {
+                    name
+                    for name, method in members
+                    if isinstance(method, Closure | Deferred) and self._exported_as(method) is not None
+                }
+                if isinstance(value, Instance):
+                    methods = {name for name in methods if self._is_told_more(value, name)}
+                return methods or None
+            case Closure() if not calls.is_nested(value):
+                return set() if calls.is_wrapper(interpreter, value) else None
+            case Partial(function=inner) | Deferred(decorates=inner):
+                return self._exported_as(inner)
+            case Either(options=options):
+                found = [each for _, option in options if (each := self._exported_as(option)) is not None]
+                return set[str]().union(*found) if found else None
+        return set() if calls.may_register(interpreter, value) else None
 
-    def _add_leads(self, *names: str) -> None:
-        self._findings.leads.update(lead for name in names for lead in leads_to(name, self._outline.path))
+    def _is_told_more(self, instance: Instance, name: str) -> bool:
+        """Whether a method of an object that has been made takes anything that it could register."""
+        method = member(self._interpreter, ancestors(self._interpreter, instance.of), name, instance.of)
+        if not isinstance(method, Closure):
+            return True
+        signature = method.node.args
+        return name != "__init__" and len(signature.posonlyargs + signature.args + signature.kwonlyargs) > 1
 
-    def _used_elsewhere(self, name: str) -> bool:
-        return is_used_elsewhere(name, self._outline.path, self._machine.provider)
 
-
-def _name(function: Closure) -> str:
-    return getattr(function.node, "name", "a lambda")
+def _reading_of(collected: Collected) -> Reading:
+    return Reading(
+        declarations=tuple(collected.declarations),
+        diagnostics=tuple(dict.fromkeys(collected.diagnostics)),
+        not_read=tuple(collected.not_read.values()),
+    )
 
 
 def _identity(declaration: Declaration) -> Declaration:

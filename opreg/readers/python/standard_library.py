@@ -6,13 +6,13 @@ from math import prod
 
 from msgspec.structs import replace
 
+from opreg.index.python.imports import ImportedName
 from opreg.model.conditions import Fact
-from opreg.readers.python import operations
 from opreg.readers.python.api_names import API
-from opreg.readers.python.imports import Name
-from opreg.readers.python.machine import Machine
-from opreg.readers.python.operations import entries, items, lazily
-from opreg.readers.python.values import (
+from opreg.readers.python.core import operations
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.operations import entries, items, lazily
+from opreg.readers.python.core.values import (
     CONSTANTS,
     Arguments,
     Closure,
@@ -20,7 +20,7 @@ from opreg.readers.python.values import (
     Deferred,
     Either,
     Instance,
-    Library,
+    LibraryObject,
     Native,
     Partial,
     Rest,
@@ -32,6 +32,7 @@ from opreg.readers.python.values import (
     unknown,
 )
 
+NOT_MODELLED = Unknown()
 MAX_RANGE = 4096
 """A longer `range` is unknown."""
 _STRING_METHODS = {
@@ -42,73 +43,88 @@ _STRING_METHODS = {
 _TYPES: dict[str, type] = {"str": str, "int": int, "float": float, "bool": bool, "tuple": tuple, "dict": dict}
 
 
-def call_method(machine: Machine, receiver: Value, name: str, arguments: Arguments) -> Value:
+def call_method(interpreter: Interpreter, receiver: Value, name: str, arguments: Arguments) -> Value:
     if isinstance(receiver, str):
         keywords = list(arguments.kwargs)
         values = arguments.values
-        return lazily(machine, values, lambda *v: _string_method(machine, receiver, name, list(v), keywords))
+        return lazily(
+            interpreter, values, lambda *v: _string_method(interpreter, receiver, name, list(v), keywords)
+        )
     match receiver, name, arguments.args:
         case dict(), "items", []:
-            pairs = entries(machine, receiver)
+            pairs = entries(interpreter, receiver)
             return [k if isinstance(k, Rest) else operations.where_present(v, (k, v)) for k, v in pairs]
         case dict(), "keys", []:
-            return items(machine, receiver)
+            return items(interpreter, receiver)
         case dict(), "values", []:
-            return [key if isinstance(key, Rest) else value for key, value in entries(machine, receiver)]
+            return [key if isinstance(key, Rest) else value for key, value in entries(interpreter, receiver)]
         case dict(), "get" | "pop" | "setdefault", [key, *default]:
             return _get(
-                machine, receiver, name, operations.as_key(machine, key), default[0] if default else None
+                interpreter,
+                receiver,
+                name,
+                operations.as_key(interpreter, key),
+                default[0] if default else None,
             )
         case dict(), "update", others:
-            for key, value in [*(p for o in others for p in entries(machine, o)), *arguments.kwargs.items()]:
-                operations.set_item(machine, receiver, key, value)
-        case (list(), "append" | "add", [item]) | (list(), "insert", [_, item]):
-            receiver.append(machine.only_here(item))
+            for key, value in [
+                *(p for o in others for p in entries(interpreter, o)),
+                *arguments.kwargs.items(),
+            ]:
+                operations.set_item(interpreter, receiver, key, value)
+        case (list() as sequence, "append" | "add", [item]) | (list() as sequence, "insert", [_, item]):
+            sequence.append(interpreter.only_here(item))
         case list(), "extend" | "update", [other]:
-            receiver += map(machine.only_here, items(machine, other))
+            receiver += map(interpreter.only_here, items(interpreter, other))
         case list() | dict(), "copy", []:
-            machine.step(len(receiver))
+            interpreter.step(len(receiver))
             return receiver.copy()
         case list(), "remove" | "discard" | "pop" | "clear", _:
             receiver[:] = [Rest()]
     return unknown(receiver, *arguments.values)
 
 
-def _get(machine: Machine, mapping: dict[Value, Value], method: str, key: Value, default: Value) -> Value:
+def _get(
+    interpreter: Interpreter, mapping: dict[Value, Value], method: str, key: Value, default: Value
+) -> Value:
     if key in mapping:
         stored = mapping.pop(key) if method == "pop" else mapping[key]
-        return machine.narrow(
+        return interpreter.narrow(
             Either((*stored.options, ((), default))) if isinstance(stored, Either) else stored
         )
-    machine.step(len(mapping) // 16)
+    interpreter.step(len(mapping) // 16)
     if isinstance(key, Unknown | Either) or any(isinstance(other, Unknown) for other in mapping):
         return unknown(key, mapping)
     if method == "setdefault":
-        operations.set_item(machine, mapping, key, default)
+        operations.set_item(interpreter, mapping, key, default)
     return default
 
 
-def _string_method(machine: Machine, text: str, name: str, values: list[Value], keywords: list[str]) -> Value:
+def _string_method(
+    interpreter: Interpreter, text: str, name: str, values: list[Value], keywords: list[str]
+) -> Value:
     count = len(values) - len(keywords)
     args, kwargs = values[:count], dict(zip(keywords, values[count:], strict=True))
     if name == "format":
-        return operations.interpolated(machine, text, values, lambda t: t.format(*args, **kwargs))
+        return operations.interpolated(interpreter, text, values, lambda t: t.format(*args, **kwargs))
     if name == "join" and len(args) == 1:
-        parts = [machine.force(part) for item in items(machine, args[0]) for part in (text, item)]
-        return operations.joined(machine, parts[1:])
+        parts = [interpreter.force(part) for item in items(interpreter, args[0]) for part in (text, item)]
+        return operations.joined(interpreter, parts[1:])
     if name not in _STRING_METHODS or not all(isinstance(v, (*CONSTANTS, tuple)) for v in values):
         return unknown(*values)
-    try:
-        if name == "replace" and text.count(args[0]) * len(args[1]) > operations.MAX_LENGTH:
+    match name, args:
+        case "replace", [str(old), str(new), *_] if text.count(old) * len(new) > operations.MAX_LENGTH:
             return Unknown()
-        machine.step(len(text) // 16)
-        return getattr(text, name)(*args, **kwargs)
+    try:
+        interpreter.step(len(text) // 16)
+        method: Callable[..., Value] = getattr(text, name)
+        return method(*args, **kwargs)
     except (IndexError, TypeError, ValueError):
         return Unknown()
 
 
-def call_function(machine: Machine, dotted: str, arguments: Arguments) -> Value:
-    """NotImplemented if it is none of those that opreg knows."""
+def call_function(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
+    """NOT_MODELLED if it is none of those that opreg knows."""
     args = arguments.args
     match dotted.removeprefix("builtins."), args:
         case "functools.partial", [function, *bound]:
@@ -118,15 +134,14 @@ def call_function(machine: Machine, dotted: str, arguments: Arguments) -> Value:
                 else Partial(function, tuple(bound), arguments.kwargs)
             )
         case "functools.wraps", [original, *_]:
-            return Native(lambda call: _wrapping(machine, call.bind("wrapper")[0], original))
+            return Native(lambda call: _wrapping(interpreter, call.bind("wrapper")[0], original))
         case "functools.update_wrapper", [wrapper, original, *_]:
-            return _wrapping(machine, wrapper, original)
-        case "getattr", [owner, name, *_]:
-            return _getattr(machine, owner, machine.force(name))
+            return _wrapping(interpreter, wrapper, original)
         case "setattr", [owner, str(name), value]:
-            return operations.set_attribute(machine, owner, name, value)
+            operations.set_attribute(interpreter, owner, name, value)
+            return None
         case "hasattr", [owner, name]:
-            return _hasattr(machine, owner, name)
+            return _hasattr(interpreter, owner, name)
         case "inspect.signature", [function]:
             return SignatureOf(function)
         case "super", _:
@@ -135,39 +150,29 @@ def call_function(machine: Machine, dotted: str, arguments: Arguments) -> Value:
             return value
         case "staticmethod", [function]:
             return replace(function, binding="staticmethod") if isinstance(function, Closure) else function
-        case "map", [function, iterable] if not isinstance(function, Name) or not function.dotted.startswith(
-            "builtins."
-        ):
-            return _map(machine, function, iterable)
         case "dict" | "collections.OrderedDict", [] | [_]:
-            return dict(entries(machine, args[0]) if args else ()) | arguments.kwargs
+            return dict(entries(interpreter, args[0]) if args else ()) | arguments.kwargs
         case "list" | "set" | "frozenset" | "tuple", []:
             return () if dotted.endswith("tuple") else []
         case name, _ if name in _PURE and not arguments.rest:
             if arguments.kwargs and name not in ("zip", "sorted"):
                 return unknown(*arguments.values)
             return lazily(
-                machine, args, lambda *values: _PURE[name](machine, *values) if values else Unknown()
+                interpreter, args, lambda *values: _PURE[name](interpreter, *values) if values else Unknown()
             )
-    return NotImplemented
+    return NOT_MODELLED
 
 
-def _wrapping(machine: Machine, wrapper: Value, original: Value) -> Value:
+def _wrapping(interpreter: Interpreter, wrapper: Value, original: Value) -> Value:
     if isinstance(wrapper, Closure):
-        wrapper.wraps, wrapper.name = original, machine.attribute(original, "__name__")
+        wrapper.wraps, wrapper.name = original, operations.name_of(interpreter, original)
     return wrapper
 
 
-def _getattr(machine: Machine, owner: Value, name: Value) -> Value:
-    return machine.each(
-        name, lambda n: machine.attribute(owner, n) if isinstance(n, str) and n else unknown(owner, n)
-    )
-
-
-def _hasattr(machine: Machine, owner: Value, name: Value) -> Value:
+def _hasattr(interpreter: Interpreter, owner: Value, name: Value) -> Value:
     if isinstance(owner, Deferred) and owner.from_parameter:
         return unknown(owner)
-    if isinstance(owner, Name) and isinstance(name := machine.force(name), str):
+    if isinstance(owner, ImportedName) and isinstance(name := interpreter.force(name), str):
         parts = owner.child(name).dotted.split(".")
         if ".".join(parts) in API or parts == ["torch", "library"]:
             return True
@@ -187,67 +192,63 @@ def _super(arguments: Arguments) -> Value:
     return Super(method.scope.of_class, next(iter(arguments.scope.variables.values())))
 
 
-def _map(machine: Machine, function: Value, iterable: Value) -> list[Value]:
-    results = [(item, machine.call(function, Arguments([item]))) for item in items(machine, iterable)]
-    return [item if isinstance(item, Rest) else result for item, result in results]
-
-
-def _range(machine: Machine, *bounds: Value) -> Value:
-    if (
-        len(bounds) > 3
-        or not all(isinstance(b, int) and abs(b) < 1 << 31 for b in bounds)
-        or bounds[2:] == (0,)
-    ):
+def _range(interpreter: Interpreter, *bounds: Value) -> Value:
+    numbers = [bound for bound in bounds if isinstance(bound, int) and abs(bound) < 1 << 31]
+    if len(numbers) < len(bounds) or len(numbers) > 3 or numbers[2:] == [0]:
         return unknown(*bounds)
-    return items(machine, list(range(*bounds))) if len(range(*bounds)) <= MAX_RANGE else Unknown()
+    return items(interpreter, list(range(*numbers))) if len(range(*numbers)) <= MAX_RANGE else Unknown()
 
 
 def _aligned(combine: Callable[..., Value]) -> Callable[..., Value]:
     """For functions whose result depends on where in their iterables each item stands."""
 
-    def apply(machine: Machine, *iterables: Value) -> Value:
-        lists = [items(machine, iterable) for iterable in iterables]
+    def apply(interpreter: Interpreter, *iterables: Value) -> Value:
+        lists = [items(interpreter, iterable) for iterable in iterables]
         if any(
             isinstance(i, Rest) or operations.where_present(i, i) is not i for part in lists for i in part
         ):
             return Unknown(any(map(from_parameter, iterables)))
-        return combine(machine, *lists)
+        return combine(interpreter, *lists)
 
     return apply
 
 
-def _product(machine: Machine, *lists: list[Value]) -> Value:
-    return items(machine, list(product(*lists))) if prod(map(len, lists)) <= MAX_RANGE else Unknown()
+def _product(interpreter: Interpreter, *lists: list[Value]) -> Value:
+    return items(interpreter, list(product(*lists))) if prod(map(len, lists)) <= MAX_RANGE else Unknown()
 
 
-def _enumerate(machine: Machine, iterable: Value, start: Value = 0, *_: Value) -> Value:
+def _enumerate(interpreter: Interpreter, iterable: Value, start: Value = 0, *_: Value) -> Value:
     if not isinstance(start, int):
         return unknown(start)
-    return _aligned(lambda _, values: list(enumerate(values, start)))(machine, iterable)
+    return _aligned(lambda _, values: list(enumerate(values, start)))(interpreter, iterable)
 
 
-def _len(machine: Machine, value: Value, *_: Value) -> Value:
-    return len(value) if isinstance(value, str) else _aligned(lambda _, values: len(values))(machine, value)
+def _len(interpreter: Interpreter, value: Value, *_: Value) -> Value:
+    return (
+        len(value) if isinstance(value, str) else _aligned(lambda _, values: len(values))(interpreter, value)
+    )
 
 
-def _set(machine: Machine, iterable: Value, *_: Value) -> Value:
-    return list({(v if isinstance(v, CONSTANTS) else (id(v),)): v for v in items(machine, iterable)}.values())
+def _set(interpreter: Interpreter, iterable: Value, *_: Value) -> Value:
+    return list(
+        {(v if isinstance(v, CONSTANTS) else (id(v),)): v for v in items(interpreter, iterable)}.values()
+    )
 
 
-def _sorted(machine: Machine, iterable: Value, *_: Value) -> Value:
-    values = items(machine, iterable)
-    return sorted(values) if all(isinstance(value, str) for value in values) else values
+def _sorted(interpreter: Interpreter, iterable: Value, *_: Value) -> Value:
+    values = items(interpreter, iterable)
+    return sorted(values, key=str) if all(isinstance(value, str) for value in values) else values
 
 
-def _isinstance(machine: Machine, value: Value, types: Value = None, *_: Value) -> Value:
-    if not isinstance(value, (*CONSTANTS, tuple, list, dict, Closure, Library, CustomOp)):
-        operator = isinstance(value, Name) and value.dotted.startswith("torch.ops.")
-        return False if operator and types == Name("builtins.str") else unknown(value)
+def _isinstance(interpreter: Interpreter, value: Value, types: Value = None, *_: Value) -> Value:
+    if not isinstance(value, (*CONSTANTS, tuple, list, dict, Closure, LibraryObject, CustomOp)):
+        operator = isinstance(value, ImportedName) and value.dotted.startswith("torch.ops.")
+        return False if operator and types == ImportedName("builtins.str") else unknown(value)
     answers: set[bool | None] = set()
     for option in types if isinstance(types, tuple) else (types,):
-        name = option.last if isinstance(option, Name) else ""
+        name = option.last if isinstance(option, ImportedName) else ""
         if name in _TYPES or name in ("Library", "CustomOpDef"):
-            answers.add(isinstance(value, _TYPES.get(name, Library if name == "Library" else CustomOp)))
+            answers.add(isinstance(value, _TYPES.get(name, LibraryObject if name == "Library" else CustomOp)))
         elif name in ("list", "set", "OpOverload", "OpOverloadPacket"):
             answers.add(isinstance(value, list) and name in ("list", "set"))
         else:
@@ -255,14 +256,14 @@ def _isinstance(machine: Machine, value: Value, types: Value = None, *_: Value) 
     return True if True in answers else Unknown() if None in answers else False
 
 
-def _callable(machine: Machine, value: Value, *_: Value) -> Value:
+def _callable(interpreter: Interpreter, value: Value, *_: Value) -> Value:
     if isinstance(value, (*CONSTANTS, tuple, list, dict)):
         return False
     return isinstance(value, Closure | Partial | Native | CustomOp) or unknown(value)
 
 
 def _converted(kind: type) -> Callable[..., Value]:
-    def convert(machine: Machine, value: Value, *others: Value) -> Value:
+    def convert(interpreter: Interpreter, value: Value, *others: Value) -> Value:
         try:
             return kind(value) if isinstance(value, CONSTANTS) and not others else unknown(value)
         except (OverflowError, TypeError, ValueError):
@@ -271,7 +272,7 @@ def _converted(kind: type) -> Callable[..., Value]:
     return convert
 
 
-def _dedent(machine: Machine, text: Value, *_: Value) -> Value:
+def _dedent(interpreter: Interpreter, text: Value, *_: Value) -> Value:
     from textwrap import dedent
 
     return dedent(text) if isinstance(text, str) else unknown(text)
@@ -284,16 +285,18 @@ _PURE: dict[str, Callable[..., Value]] = {
     "frozenset": _set,
     "int": _converted(int),
     "isinstance": _isinstance,
-    "itertools.chain": lambda machine, *iterables: [item for i in iterables for item in items(machine, i)],
+    "itertools.chain": lambda interpreter, *iterables: [
+        item for i in iterables for item in items(interpreter, i)
+    ],
     "itertools.product": _aligned(_product),
     "len": _len,
-    "list": lambda machine, iterable, *_: items(machine, iterable),
+    "list": lambda interpreter, iterable, *_: items(interpreter, iterable),
     "range": _range,
-    "reversed": lambda machine, iterable, *_: items(machine, iterable)[::-1],
+    "reversed": lambda interpreter, iterable, *_: items(interpreter, iterable)[::-1],
     "set": _set,
     "sorted": _sorted,
-    "str": lambda machine, value, *_: operations.formatted(machine, value, "", ""),
+    "str": lambda interpreter, value, *_: operations.formatted(interpreter, value, "", ""),
     "textwrap.dedent": _dedent,
-    "tuple": lambda machine, iterable, *_: tuple(items(machine, iterable)),
+    "tuple": lambda interpreter, iterable, *_: tuple(items(interpreter, iterable)),
     "zip": _aligned(lambda _, *lists: list(zip(*lists, strict=False))),
 }

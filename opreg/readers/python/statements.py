@@ -1,18 +1,21 @@
 """Runs statements. Both arms of an undecided branch are run, each under its guard."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
 
-from opreg.model.conditions import Condition, Fact, Formula, Guard, any_of, else_of, is_larger, negation
-from opreg.readers.python import operations, truth
+from opreg.index.python.nodes import catches, suppressed_by
+from opreg.model.conditions import Condition, Fact, Guard, any_of, else_of, is_larger, negation
 from opreg.readers.python.api_names import API
+from opreg.readers.python.core import operations, truth
+from opreg.readers.python.core.branches import either
+from opreg.readers.python.core.facts import defined_at, digest_of
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import Class, Rest, Scope, Unknown, Value, unknown
 from opreg.readers.python.decorators import decorate
-from opreg.readers.python.expressions import bind_target, define_function
-from opreg.readers.python.imports import imported_module
-from opreg.readers.python.machine import Machine, either
-from opreg.readers.python.values import Class, Rest, Scope, Unknown, Value, unknown
+from opreg.readers.python.expressions import bind_target, define_function, evaluate, test
 
 _LARGEST_EXIT = 32
 
@@ -25,27 +28,32 @@ class _Exit(Struct):
     value: Value = None
 
 
-class Body:
+def execute(interpreter: Interpreter, statements: Sequence[ast.stmt], scope: Scope) -> Value:
+    """Runs statements, and gives what they return."""
+    return _Body(interpreter, scope).run(statements)
+
+
+class _Body:
     """One run of a function's or a module's statements."""
 
-    def __init__(self, machine: Machine, scope: Scope) -> None:
-        self._machine = machine
+    def __init__(self, interpreter: Interpreter, scope: Scope) -> None:
+        self._interpreter = interpreter
         self._scope = scope
         self._exits: list[_Exit] = []
 
-    def run(self, statements: list[ast.stmt]) -> Value:
+    def run(self, statements: Sequence[ast.stmt]) -> Value:
         """What the statements return."""
         falls_through = self._block(statements)
         if falls_through and not self._exits:
             return None
-        options = [(self._machine.residual(taken.guards), taken.value) for taken in self._exits]
+        options = [(self._interpreter.residual(taken.guards), taken.value) for taken in self._exits]
         if falls_through:
-            return self._machine.narrow(either([*options, ((), None)]))
-        return self._machine.narrow(either(options[::-1]))
+            return self._interpreter.narrow(either([*options, ((), None)]))
+        return self._interpreter.narrow(either(options[::-1]))
 
     def _block(self, statements: Iterable[ast.stmt], *guards: Guard) -> bool:
         """Whether its end can be reached."""
-        with self._machine.under(*guards):
+        with self._interpreter.under(*guards):
             for statement in statements:
                 count = len(self._exits)
                 if not self._statement(statement) or not self._goes_on(count):
@@ -54,47 +62,51 @@ class Body:
 
     def _goes_on(self, count: int) -> bool:
         """Adds the guards of the code that follows the latest exits, if any code does."""
-        machine = self._machine
+        interpreter = self._interpreter
         for taken in self._exits[count:]:
-            if not (condition := machine.residual(taken.guards)):
+            if not (condition := interpreter.residual(taken.guards)):
                 return False
             guard = else_of(condition)
             if is_larger(guard.formula, _LARGEST_EXIT):
-                guard = Guard(
-                    guard.text, Fact("flow", f"the code after {guard.location} runs"), guard.location
-                )
-            machine.guards += (guard,)
-        return len(self._exits) == count or machine.possible(machine.guards)
+                guard = Guard(guard.text, Fact("flow", f"not {digest_of(guard.formula)}"), guard.location)
+            interpreter.guards += (guard,)
+        return len(self._exits) == count or interpreter.possible(interpreter.guards)
 
     def _statement(self, node: ast.stmt) -> bool:
-        machine, scope = self._machine, self._scope
-        machine.step()
+        interpreter, scope = self._interpreter, self._scope
+        interpreter.step()
         match node:
             case ast.Expr(value=expression):
-                machine.evaluate(expression, scope)
+                evaluate(interpreter, expression, scope)
             case ast.Assign(targets=targets, value=expression):
-                value = machine.evaluate(expression, scope)
+                value = evaluate(interpreter, expression, scope)
                 for target in targets:
-                    bind_target(machine, target, value, scope)
+                    bind_target(interpreter, target, value, scope)
             case ast.AnnAssign(target=target, value=ast.expr() as expression):
-                bind_target(machine, target, machine.evaluate(expression, scope), scope)
+                bind_target(interpreter, target, evaluate(interpreter, expression, scope), scope)
             case ast.AugAssign(target=target, op=op, value=expression):
                 bind_target(
-                    machine, target, machine.evaluate(ast.BinOp(target, op, expression), scope), scope
+                    interpreter,
+                    target,
+                    evaluate(interpreter, ast.BinOp(target, op, expression), scope),
+                    scope,
                 )
             case ast.Import() | ast.ImportFrom():
                 self._import(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                machine.assign(
-                    node.name, decorate(machine, define_function(machine, node, scope), node, scope), scope
+                interpreter.assign(
+                    node.name,
+                    decorate(interpreter, define_function(interpreter, node, scope), node, scope),
+                    scope,
                 )
             case ast.ClassDef():
-                machine.assign(node.name, define_class(machine, node, scope), scope)
+                interpreter.assign(node.name, define_class(interpreter, node, scope), scope)
             case ast.If():
                 return self._if(node)
             case ast.For() | ast.AsyncFor():
-                self._loop(node, operations.items(machine, machine.evaluate(node.iter, scope)))
+                self._loop(node, operations.items(interpreter, evaluate(interpreter, node.iter, scope)))
             case ast.While():
+                evaluate(interpreter, node.test, scope)
                 self._loop(node, [Rest()])
             case ast.Try() | ast.TryStar():
                 return self._try(node)
@@ -103,10 +115,14 @@ class Body:
             case ast.Match():
                 self._match(node)
             case ast.Return(value=result):
-                value = machine.evaluate(result, scope) if result else None
-                self._exits.append(_Exit(ast.Return, machine.guards, value))
+                value = evaluate(interpreter, result, scope) if result else None
+                self._exits.append(_Exit(ast.Return, interpreter.guards, value))
             case ast.Break() | ast.Continue():
-                self._exits.append(_Exit(type(node), machine.guards))
+                self._exits.append(_Exit(type(node), interpreter.guards))
+            case ast.Assert(test=expression) if (
+                scope.module is interpreter.module and interpreter.registering.covers(node)
+            ):
+                evaluate(interpreter, expression, scope)
             case ast.Raise():
                 # The code after a check that raises needs no guard: without it, nothing is registered at all.
                 return False
@@ -117,43 +133,40 @@ class Body:
         return True
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
-        path = self._scope.outline.path
-        for alias in node.names:
-            if isinstance(node, ast.ImportFrom):
-                name = imported_module(path, node.module or "", node.level).child(alias.name)
-            else:
-                name = imported_module(path, alias.name if alias.asname else alias.name.partition(".")[0])
-            self._machine.assign(alias.asname or alias.name.partition(".")[0], name, self._scope)
+        for alias, name in self._scope.module.bound_by(node):
+            self._interpreter.assign(alias, name, self._scope)
 
     def _if(self, node: ast.If) -> bool:
-        formula = truth.test(self._machine, node.test, self._scope)
+        formula = test(self._interpreter, node.test, self._scope)
         if isinstance(formula, bool):
             return self._block(node.body if formula else node.orelse)
         holds = truth.guard("if", node.test, formula, self._scope)
         return self._arms([(holds, node.body), (else_of((holds,)), node.orelse)])
 
     def _arms(self, arms: list[tuple[Guard, list[ast.stmt]]]) -> bool:
-        machine = self._machine
-        feasible = [(g, body) for g, body in arms if not body or machine.possible(machine.guards, (g,))]
+        interpreter = self._interpreter
+        feasible = [
+            (g, body) for g, body in arms if not body or interpreter.possible(interpreter.guards, (g,))
+        ]
         ends = [self._block(body, guard) for guard, body in feasible]
         return any(ends)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While, items: list[Value]) -> None:
-        machine, first = self._machine, len(self._exits)
+        interpreter, first = self._interpreter, len(self._exits)
 
         def iterate(item: Value) -> None:
             guards = []
             if isinstance(item, Rest):
                 guards, item = [self._own_guard("loop", node)], unknown(item)
-            with machine.under(*guards):
+            with interpreter.under(*guards):
                 if not isinstance(node, ast.While):
-                    bind_target(machine, node.target, item, self._scope)
+                    bind_target(interpreter, node.target, item, self._scope)
                 self._block(node.body)
 
-        with machine.under():
+        with interpreter.under():
             for item in items:
                 count = len(self._exits)
-                machine.each(item, iterate)
+                interpreter.each(item, iterate)
                 self._exits[count:] = [
                     taken for taken in self._exits[count:] if taken.kind is not ast.Continue
                 ]
@@ -163,72 +176,99 @@ class Body:
                 self._block(node.orelse)
         self._exits[first:] = [taken for taken in self._exits[first:] if taken.kind is not ast.Break]
 
-    def _own_guard(self, kind: str, node: ast.stmt) -> Guard:
-        location = self._scope.outline.location(node)
-        caller = f" for {self._machine.location}" if self._scope.in_wrapper else ""
-        return Guard(
-            f"the {kind} at {location}", Fact("flow", f"the {kind} at {location} runs{caller}"), location
+    def _own_guard(self, kind: str, node: ast.stmt | ast.excepthandler) -> Guard:
+        """That this very statement runs, or runs to its end. In a wrapper it is another for each caller."""
+        module, (calling_module, caller) = self._scope.module, self._interpreter.user_statement
+        name = module.identity(node) + (
+            f" for {calling_module.identity(caller)}" if self._scope.in_wrapper else ""
         )
+        return Guard(f"in a {kind}", Fact("flow", name), module.location(node))
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
-        body = node.body + node.orelse
-        handlers = [h for h in node.handlers if not isinstance(h.body[0], ast.Raise)]
+        handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
+        catching = next((h for h in node.handlers if _catches_refusals([h.type] if h.type else None)), None)
         if not handlers or all(map(_imports_pytorch_api, node.body)):
-            return self._block(body) & self._block(node.finalbody)
-        succeeds = self._own_guard("try", node)
-        if isinstance(node.body[0], ast.Import | ast.ImportFrom):
-            succeeds = Guard(
-                f"try: {ast.unparse(node.body[0])}",
-                Fact("flow", ast.unparse(node.body[0])),
-                succeeds.location,
-            )
-        arms, earlier = [(succeeds, body)], [succeeds.formula]
+            return self._block(node.body + node.orelse) & self._block(node.finalbody)
+        succeeds = self._own_guard("`try`", node)
+        if all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body) or catching is None:
+            succeeds = self._import_guard(node.body[0]) or succeeds
+        ends, earlier = [], [succeeds.formula]
+        if self._interpreter.possible(self._interpreter.guards, (succeeds,)):
+            with self._interpreter.under(succeeds):
+                count = len(self._exits)
+                with self._catching(catching if catching in handlers else None):
+                    reaches_end = self._block(node.body)
+                ends.append(reaches_end and self._goes_on(count) and self._block(node.orelse))
+        arms = []
         for handler in handlers:
             text = f"except {ast.unparse(handler.type)}" if handler.type else "except"
-            location = self._scope.outline.location(handler.body[0])
-            others: list[Formula] = (
-                [] if handler is handlers[-1] else [negation(Fact("flow", f"{text} at {location}"))]
-            )
+            others = [] if handler is handlers[-1] else [negation(self._own_guard(text, handler).formula)]
             fails = negation(any_of((*earlier, *others)))
-            arms.append((Guard(text, fails, location), handler.body))
+            arms.append((Guard(text, fails, self._scope.module.location(handler)), handler.body))
             earlier += map(negation, others)
-        return self._arms(arms) & self._block(node.finalbody)
+        return any([*ends, self._arms(arms)]) & self._block(node.finalbody)
+
+    def _import_guard(self, node: ast.stmt) -> Guard | None:
+        """Whether a module can be imported is one fact, wherever it is tried."""
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            return None
+        module = self._scope.module
+        name = (
+            module.imported(node.names[0].name)
+            if isinstance(node, ast.Import)
+            else next(module.bound_by(node))[1]
+        )
+        fact = Fact("python", f"import {defined_at(name, self._interpreter.provider)}")
+        return Guard(f"try: {ast.unparse(node)}", fact, module.location(node))
+
+    @contextmanager
+    def _catching(self, handler: ast.excepthandler | ast.expr | None) -> Iterator[None]:
+        before = self._interpreter.handler
+        self._interpreter.handler = self._scope.module.location(handler) if handler else before
+        try:
+            yield
+        finally:
+            self._interpreter.handler = before
 
     def _with(self, node: ast.With | ast.AsyncWith) -> bool:
+        suppressing = None
         for item in node.items:
-            value = self._machine.evaluate(item.context_expr, self._scope)
+            value = evaluate(self._interpreter, item.context_expr, self._scope)
             if item.optional_vars:
                 entered = value if isinstance(value, Unknown) and value.reported else unknown(value)
-                bind_target(self._machine, item.optional_vars, entered, self._scope)
-        if any("suppress(" in ast.unparse(item.context_expr) for item in node.items):
-            self._block(node.body, self._own_guard("try", node))
-            return True
-        return self._block(node.body)
+                bind_target(self._interpreter, item.optional_vars, entered, self._scope)
+            if suppressed_by(item.context_expr) is not None:
+                suppressing = item.context_expr
+        if suppressing is None:
+            return self._block(node.body)
+        with self._catching(suppressing if _catches_refusals(suppressed_by(suppressing)) else None):
+            self._block(node.body, self._own_guard("`with suppress`", node))
+        return True
 
     def _match(self, node: ast.Match) -> None:
         """Read as a chain of `if` statements."""
         chain: list[ast.stmt] = []
         for case in reversed(node.cases):
-            test: ast.expr = ast.Name(f"{ast.unparse(node.subject)} matches {ast.unparse(case.pattern)}")
+            matches: ast.expr = ast.Name(f"{ast.unparse(node.subject)} matches {ast.unparse(case.pattern)}")
             if isinstance(case.pattern, ast.MatchValue):
-                test = ast.Compare(node.subject, [ast.Eq()], [case.pattern.value])
+                matches = ast.Compare(node.subject, [ast.Eq()], [case.pattern.value])
             elif isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern:
-                test = ast.Constant(True)
+                matches = ast.Constant(True)
             if case.guard:
-                test = ast.BoolOp(ast.And(), [test, case.guard])
+                matches = ast.BoolOp(ast.And(), [matches, case.guard])
             for captured in ast.walk(case.pattern):
                 if name := getattr(captured, "name", None):
-                    self._machine.assign(name, Unknown(), self._scope)
-            chain = [ast.If(ast.copy_location(test, case.pattern), case.body, chain)]
+                    self._interpreter.assign(name, Unknown(), self._scope)
+            chain = [ast.If(ast.copy_location(matches, case.pattern), case.body, chain)]
         self._block(chain)
 
 
-def define_class(machine: Machine, node: ast.ClassDef, outer: Scope) -> Class:
-    scope = Scope(outer.outline, outer, machine.guards, outer.position, in_wrapper=outer.in_wrapper)
-    scope.of_class = Class(node, scope, [machine.evaluate(base, outer) for base in node.bases])
-    machine.execute(node.body, scope)
+def define_class(interpreter: Interpreter, node: ast.ClassDef, outer: Scope) -> Class:
+    scope = Scope(outer.module, outer, interpreter.guards, outer.position, in_wrapper=outer.in_wrapper)
+    scope.of_class = Class(node, scope, [evaluate(interpreter, base, outer) for base in node.bases])
+    execute(interpreter, node.body, scope)
     # A class decorator may register, but it is taken to give the class back.
-    decorate(machine, scope.of_class, node, outer)
+    decorate(interpreter, scope.of_class, node, outer)
     return scope.of_class
 
 
@@ -249,3 +289,7 @@ def _imports_pytorch_api(node: ast.stmt) -> bool:
         case ast.Assign(value=ast.Attribute() as value):
             return ast.unparse(value) in API
     return False
+
+
+def _catches_refusals(types: Sequence[ast.expr] | None) -> bool:
+    return catches(types, "RuntimeError")

@@ -1,69 +1,230 @@
-"""Finds `torch.ops.NAMESPACE.NAME` in Python code. It does not parse, as lint asks this of many files."""
+"""Finds where Python code names an operator through `torch.ops`, also by an alias."""
 
-import re
-from bisect import bisect_right
-from functools import cached_property
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
-from opreg.model.declarations import OperatorUse
-from opreg.readers.python.source import Source
+from msgspec import Struct
+from msgspec.structs import replace
 
-# PyTorch's own namespaces are most of all uses, and no project can read them fully.
-_USE = re.compile(r"torch\.ops\.(?!(?:aten|prims?|higher_order)\b)(\w+)\.(\w+)(?:\.(\w+))?")
-_PROBE = re.compile(r"(?:has|get)attr\(\s*torch\.ops(?:\.(\w+))?\s*,\s*(?:[\"'](\w+)[\"'])?")
-_TRY = re.compile(r"try\s*:|with [\w.]*suppress\(")
-_NOT_NAMESPACES = {"load_library", "import_module", "loaded_libraries"}
-_NOT_OVERLOADS = {"overloads", "op", "redispatch"}
+from opreg.index.provider import Provider
+from opreg.index.python.module import PythonModule, spans_any
+from opreg.index.python.nodes import FunctionNode, Positioned, catches, suppressed_by
+from opreg.model.declarations import CallArguments, OperatorUse, Reading
+from opreg.model.exports import Export, ReadFile
+from opreg.readers.python.aliases import OPS, Aliases, Names, Path
+
+_NOT_NAMESPACES = {"load_library", "import_module", "loaded_libraries", "higher_order"}
+_NOT_OVERLOADS = {"overloads", "op", "redispatch", "name"}
+_EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_MAX_HOPS = 3
+"""Through how many flags and helper functions a test is followed."""
+
+_Tested = frozenset[Path]
+"""The operators and overloads that are known to exist."""
+_NONE: _Tested = frozenset()
 
 
-def read_uses(path: str, text: str) -> tuple[OperatorUse, ...]:
-    """The operators that a file tests for or names. A use is guarded in a `try`, or by a test in the file."""
-    matches = list(_USE.finditer(text))
-    tests = [match for match in _PROBE.finditer(text) if all(match.groups())]
-    if not (matches or tests):
-        return ()
-    # What follows the last use cannot change what is a string or a comment before it.
-    source = Source(path, text[: max(match.end() for match in (*matches, *tests))])
-    guards = _Guards(text, source)
-    uses = [
-        OperatorUse(namespace=test[1], name=test[2], location=source.span(*test.span()), guarded=True)
-        for test in tests
-    ]
-    for match in matches:
-        namespace, name, overload = match.groups()
-        start = match.start()
-        if source.code[start] != "t" or (start and re.match(r"[\w.]", source.code[start - 1])):
-            continue
+class _Context(Struct, frozen=True):
+    names: Names
+    tested: _Tested = _NONE
+    is_caught: bool = False
+    """A handler takes the AttributeError."""
+    function: FunctionNode | None = None
+
+    def knowing(self, tested: _Tested) -> "_Context":
+        return replace(self, tested=self.tested | tested) if tested else self
+
+
+def uses_in(module: PythonModule, provider: Provider, offers: Sequence[Export]) -> ReadFile:
+    aliases = Aliases(module, provider, offers)
+    finder = _Finder(module, aliases)
+    finder.block(module.statements, _Context(aliases.of_module))
+    return ReadFile(Reading(uses=tuple(finder.uses)), aliases.exports())
+
+
+class _Finder:
+    def __init__(self, module: PythonModule, aliases: Aliases) -> None:
+        self.uses: list[OperatorUse] = []
+        self._module = module
+        self._aliases = aliases
+        self._lines = aliases.lines
+
+    def block(self, statements: Sequence[ast.stmt], context: _Context) -> None:
+        checks: list[ast.If | ast.Assert] = []
+        for statement in statements:
+            if spans_any(statement, self._lines):
+                context = context.knowing(_NONE.union(*(self._after(each, context) for each in checks)))
+                checks.clear()
+                # Only that statement is lost, as when it is too deep to parse.
+                with suppress(RecursionError):
+                    self._visit(statement, context)
+            if isinstance(statement, ast.If | ast.Assert):
+                checks.append(statement)
+
+    def _after(self, check: ast.If | ast.Assert, context: _Context) -> _Tested:
+        """What the code below an assertion, or below a branch that leaves, can count on."""
+        if isinstance(check, ast.If) and isinstance(check.body[-1], _EXITS):
+            return self._tested(check.test, False, context.names)
+        leaves = isinstance(check, ast.Assert) or (check.orelse and isinstance(check.orelse[-1], _EXITS))
+        return self._tested(check.test, True, context.names) if leaves else _NONE
+
+    def _visit(self, node: ast.AST, context: _Context) -> None:
+        if isinstance(node, Positioned) and not spans_any(node, self._lines):
+            return
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
+                self._each([node.args, *getattr(node, "decorator_list", ())], context)
+                inner = _Context(self._aliases.of_function(node, context.names), context.tested, False, node)
+                self._body(node.body, inner)
+            case ast.If() | ast.IfExp() | ast.While():
+                self._visit(node.test, context)
+                for body, outcome in ((node.body, True), (node.orelse, False)):
+                    self._body(body, context.knowing(self._tested(node.test, outcome, context.names)))
+            case ast.BoolOp(op=op, values=values):
+                for value in values:
+                    self._visit(value, context)
+                    context = context.knowing(self._tested(value, isinstance(op, ast.And), context.names))
+            case ast.Try() | ast.TryStar():
+                is_caught = any(
+                    catches([each.type] if each.type else None, "AttributeError") for each in node.handlers
+                )
+                self.block(node.body, replace(context, is_caught=context.is_caught or is_caught))
+                for body in (*(each.body for each in node.handlers), node.orelse, node.finalbody):
+                    self.block(body, context)
+            case ast.With(items=items, body=body):
+                self._each(items, context)
+                types = [each for item in items for each in suppressed_by(item.context_expr) or ()]
+                self.block(
+                    body, replace(context, is_caught=context.is_caught or catches(types, "AttributeError"))
+                )
+            case ast.For() | ast.AsyncFor():
+                self._visit(node.iter, context)
+                self.block(node.body, context)
+                self.block(node.orelse, context)
+            case ast.Call():
+                self._call(node, context)
+            case ast.Attribute(ctx=ast.Load()) if self._use(node, context):
+                pass
+            case _:
+                self._each(ast.iter_child_nodes(node), context)
+
+    def _each(self, nodes: Iterable[ast.AST], context: _Context) -> None:
+        for node in nodes:
+            self._visit(node, context)
+
+    def _body(self, body: list[ast.stmt] | ast.expr, context: _Context) -> None:
+        if isinstance(body, list):
+            self.block(body, context)
+        else:
+            self._visit(body, context)
+
+    def _call(self, node: ast.Call, context: _Context) -> None:
+        if tested := self._test_in(node, context.names):
+            self._add(tested, node, context.knowing(frozenset([tested])), None)
+            self._each(node.args[2:], context)
+            return
+        if self._use(node, context):
+            return
+        positional = [each for each in node.args if not isinstance(each, ast.Starred)]
+        keywords = tuple(each.arg for each in node.keywords if each.arg)
+        unpacks = len(positional) + len(keywords) < len(node.args) + len(node.keywords)
+        arguments = CallArguments(positional=len(positional), keywords=keywords, unpacks=unpacks)
+        if not self._use(node.func, context, arguments):
+            self._visit(node.func, context)
+        self._each([*node.args, *node.keywords], context)
+
+    def _use(self, node: ast.expr, context: _Context, arguments: CallArguments | None = None) -> bool:
+        path = self._aliases.path(node, context.names)
+        if path is None or path[:2] != OPS or len(path) < 4:
+            return False
+        while len(path) > 5 or (len(path) == 5 and not _is_overload(path[4])):
+            path, arguments = path[:-1], None
+            node = node.value if isinstance(node, ast.Attribute) else node
+        # Whether an operator is there was settled where the variable got it.
+        self._add(path, node, context, arguments, through_variable=isinstance(node, ast.Name))
+        return True
+
+    def _add(
+        self,
+        path: Path,
+        node: ast.expr,
+        context: _Context,
+        arguments: CallArguments | None,
+        *,
+        through_variable: bool = False,
+    ) -> None:
+        namespace, name, *overload = path[2:]
         if namespace in _NOT_NAMESPACES or name.startswith("__") or name == "name":
-            continue
-        if overload and (overload in _NOT_OVERLOADS or overload.startswith("_")):
-            overload = None
-        location = source.span(start, match.end(3 if overload else 2))
-        guarded = guards.cover(namespace, name, start)
-        uses.append(
-            OperatorUse(namespace=namespace, name=name, location=location, overload=overload, guarded=guarded)
+            return
+        if through_variable and arguments is None:
+            return
+        location = self._module.location
+        self.uses.append(
+            OperatorUse(
+                namespace=namespace,
+                name=name,
+                overload=next(iter(overload), None),
+                location=location(node),
+                guarded=context.is_caught or path in context.tested or path[:4] in context.tested,
+                through_variable=through_variable,
+                arguments=arguments,
+                function=location(context.function) if context.function else None,
+            )
         )
-    return tuple(uses)
+
+    def _test_in(self, node: ast.expr, names: Names) -> Path | None:
+        """The operator that `hasattr`, or `getattr` with a default, asks for."""
+        match node:
+            case ast.Call(ast.Name("hasattr"), [owner, ast.Constant(str(name))]) | ast.Call(
+                ast.Name("getattr"), [owner, ast.Constant(str(name)), _]
+            ):
+                path = self._aliases.path(owner, names)
+                if path and path[:2] == OPS and (len(path) == 3 or (len(path) == 4 and _is_overload(name))):
+                    return (*path, name)
+        return None
+
+    def _tested(self, node: ast.expr, outcome: bool, names: Names, hops: int = _MAX_HOPS) -> _Tested:
+        """The operators that exist if the expression comes out so."""
+        if path := self._test_in(node, names):
+            return frozenset([path]) if outcome else _NONE
+        match node:
+            case ast.UnaryOp(ast.Not(), operand):
+                return self._tested(operand, not outcome, names, hops)
+            case ast.BoolOp(op, values):
+                parts = [self._tested(value, outcome, names, hops) for value in values]
+                return (
+                    _NONE.union(*parts)
+                    if isinstance(op, ast.And) == outcome
+                    else parts[0].intersection(*parts)
+                )
+            case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                return self._tested(left, outcome == isinstance(op, ast.IsNot), names, hops)
+            case ast.NamedExpr(value=value) | ast.Call(ast.Name("bool"), [value]):
+                return self._tested(value, outcome, names, hops)
+            case ast.Name(name) | ast.Call(ast.Name(name), [], []) if hops:
+                assigned = [
+                    (value, scope)
+                    for value, scope in _values_of(name, names, is_called=isinstance(node, ast.Call))
+                    if not (isinstance(value, ast.Constant) and bool(value.value) != outcome)
+                ]
+                parts = [self._tested(value, outcome, scope, hops - 1) for value, scope in assigned]
+                return parts[0].intersection(*parts) if parts else _NONE
+        return _NONE
 
 
-class _Guards:
-    def __init__(self, text: str, source: Source) -> None:
-        self._code = source.code
-        self._probes = {match.groups("") for match in _PROBE.finditer(text)}
+def _values_of(name: str, names: Names, *, is_called: bool) -> Iterator[tuple[ast.expr, Names]]:
+    """All that a flag is assigned, or that a helper function returns."""
+    scope = names.owner(name)
+    for binding in scope.bindings.get(name, ()):
+        if is_called and isinstance(binding, ast.FunctionDef):
+            returns = (each for each in ast.walk(binding) if isinstance(each, ast.Return))
+            yield from ((each.value or ast.Constant(None), scope) for each in returns)
+        elif not is_called and isinstance(binding, ast.Assign | ast.AnnAssign) and binding.value:
+            yield binding.value, scope
+        else:
+            yield ast.Tuple([]), scope
 
-    def cover(self, namespace: str, name: str, offset: int) -> bool:
-        if self._probes & {(namespace, name), (namespace, ""), ("", namespace)}:
-            return True
-        return bisect_right(self._try_edges, offset) % 2 == 1
 
-    @cached_property
-    def _try_edges(self) -> list[int]:
-        """The start and end of each outermost `try` body, in turn."""
-        edges: list[int] = []
-        for match in _TRY.finditer(self._code):
-            if edges and match.start() < edges[-1]:
-                continue
-            indent = self._code[self._code.rfind("\n", 0, match.start()) + 1 : match.start()]
-            if not indent.strip():
-                dedent = re.compile(rf"\n[ \t]{{0,{len(indent)}}}[^\s)\]}}]").search(self._code, match.end())
-                edges += (match.start(), dedent.start() if dedent else len(self._code))
-        return edges
+def _is_overload(attribute: str) -> bool:
+    return attribute not in _NOT_OVERLOADS and not attribute.startswith("_")

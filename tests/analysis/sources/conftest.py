@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from opreg.analysis.sources import gather
+from opreg.analysis.sources import SourceSet, rounds
 from opreg.diagnostics import Location
 from opreg.model.declarations import Comment, Reading
+from opreg.model.exports import Export, ReadFile
 from opreg.project.config import find_config
 from opreg.readers import cpp, python
 from opreg.source import store
@@ -26,26 +27,27 @@ class Project:
 
     def gather(self, *inputs, target=None, progress=None):
         self.read.clear()
-        return gather(store.FileStore(), inputs or ["."], find_config(store.FileStore()), target, progress)
+        return SourceSet(store.FileStore(), inputs or ["."], find_config(store.FileStore()), target, progress)
 
     def paths(self, *inputs, **options):
-        return [unit.path for unit in self.gather(*inputs, **options).units()]
+        return [unit.path for unit in self.gather(*inputs, **options).registrations.files]
 
     def said(self, *inputs):
-        units = self.gather(*inputs).units()
+        units = self.gather(*inputs).registrations.files
         return {unit.path: [comment.text for comment in unit.reading.comments[1:]] for unit in units}
 
     def not_read(self, *inputs):
-        units = self.gather(*inputs).units()
+        units = self.gather(*inputs).registrations.files
         return [(each.location.path, each.reason) for unit in units for each in unit.reading.not_read]
 
-    def reader(self, path, provider, settings, relays=()):
+    def reader(self, path, provider, settings, offers=()):
         self.read.append(path)
-        lines = [line.partition(" ")[::2] for line in provider.text(path).split("\n")]
+        lines = [line.partition(" ")[::2] for line in store.FileStore().text(path).split("\n")]
         outcomes = [self._run(command, argument, provider, settings) for command, argument in lines]
         texts = ["read", *(outcome for outcome in outcomes if outcome is not None)]
         comments = tuple(Comment(text, Location(path), True) for text in texts)
-        return Reading(comments=comments, leads=tuple(name for command, name in lines if command == "lead"))
+        exports = tuple(Export(name) for command, name in lines if command == "export")
+        return ReadFile(Reading(comments=comments), exports)
 
     def _run(self, command, argument, provider, settings):
         match command:
@@ -57,9 +59,7 @@ class Project:
                 except UnreadableFileError:
                     return "missing"
             case "shared":
-                return provider.shared(
-                    argument, lambda: self._run(*argument.split(" ", 1), provider, settings)
-                )
+                return provider.memo(argument, lambda: self._run(*argument.split(" ", 1), provider, settings))
             case "ending":
                 return " ".join(provider.ending_in(argument))
             case "containing":
@@ -68,7 +68,7 @@ class Project:
             case "setting":
                 return str(settings.get(argument))
             case "recurse":
-                return provider.shared(object(), lambda: self._run(command, argument, provider, settings))
+                return provider.memo(object(), lambda: self._run(command, argument, provider, settings))
             case "fail":
                 raise KeyError(argument)
 
@@ -81,7 +81,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(root)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(cpp, "TRIGGER_WORDS", ("SEED",))
-    monkeypatch.setattr(python, "SEEDS", ("SEED",))
+    monkeypatch.setattr(rounds, "API_WORDS", {"SEED": ()})
     for language in (cpp, python):
         monkeypatch.setattr(language, "read", project.reader)
     return project

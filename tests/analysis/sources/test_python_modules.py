@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from opreg.analysis.sources import gather
+from opreg.analysis.sources import SourceSet
 from opreg.model.declarations import DefDecl
 from opreg.project.config import Config
 from opreg.readers import python
@@ -31,7 +31,9 @@ def read_paths(monkeypatch):
 
 
 def readings():
-    return {unit.path: unit.reading for unit in gather(FileStore(), ["."], Config(), None).units()}
+    return {
+        unit.path: unit.reading for unit in SourceSet(FileStore(), ["."], Config(), None).registrations.files
+    }
 
 
 def schemas(path):
@@ -44,21 +46,23 @@ def schemas(path):
         ("return 2", "return 3", []),
         ("return 2", "x = 2\n    return x", []),
         ("return 2\n", "return 2\n# the end", []),
-        ("return 1", "x = 1\n    return x", ["bystander.py", "user.py"]),
-        ("def before", "\ndef before", ["user.py"]),
+        ("def before", "\n# a comment\nUNRELATED = 1\ndef before", []),
+        ("def add_op(name):", "def add_op(\n    name,  # without the namespace\n):", []),
+        ("return 1", "x = 1\n    return x", []),
         ("() -> ()", "() -> int", ["user.py"]),
         ("op_", "my_", ["user.py"]),
-        ("acme", "other", ["bystander.py", "user.py"]),
+        ("acme", "other", ["user.py"]),
         ("return 2", "global NAMESPACE", ["user.py"]),
-        ("return 2", "from x import y", ["bystander.py", "user.py"]),
-        ("def after", "def prefix", ["bystander.py", "user.py"]),
-        ("def before():\n    return 1", "def before():\n    add_op('b')", ["bystander.py"]),
+        ("return 2", "from x import y", []),
+        ("def after", "def prefix", ["user.py"]),
+        ("def before():\n    return 1", "def before():\n    add_op('b')", []),
+        ("def before():\n    return 1", "def before(n='b'):\n    add_op(n)", ["bystander.py"]),
     ],
 )
 def test_a_reading_depends_on_what_it_used_of_a_module(write, read_paths, monkeypatch, old, new, read_again):
     write("helpers.py", HELPERS)
     write("user.py", "from helpers import add_op\nadd_op('f')")
-    write("bystander.py", "# library\nfrom helpers import before\nbefore()")
+    write("bystander.py", "# torch.library\nfrom helpers import before\nbefore()")
     assert schemas("user.py") == ["op_f() -> ()"]
     write("helpers.py", HELPERS.replace(old, new))
     read_paths.clear()
@@ -71,12 +75,12 @@ def test_a_reading_depends_on_what_it_used_of_a_module(write, read_paths, monkey
 @pytest.mark.parametrize(
     ("module", "name"), [("second", "add_twice"), ("third", "add_thrice"), ("package", "add_op")]
 )
-def test_a_wrapper_is_followed_through_modules_without_a_seed(write, read_paths, module, name):
+def test_a_wrapper_is_followed_through_modules_without_a_trigger_word(write, read_paths, module, name):
     write("helpers.py", HELPERS)
     write("second.py", "from helpers import add_op\ndef add_twice(name):\n    add_op(name)")
     write("third.py", "from second import add_twice\ndef add_thrice(name):\n    add_twice(name)")
     write("package/__init__.py", "from helpers import add_op")
-    write("user.py", f"# library\nfrom {module} import {name}\ndef set_up():\n    {name}('f')")
+    write("user.py", f"# torch.library\nfrom {module} import {name}\ndef set_up():\n    {name}('f')")
     assert schemas("user.py") == ["op_f() -> ()"]
     read_paths.clear()
     assert (schemas("user.py"), read_paths) == (["op_f() -> ()"], [])

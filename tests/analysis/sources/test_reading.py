@@ -11,31 +11,42 @@ targets.gpu = { files = ["*.cu", "both.*", "!free.cu"] }
 """
 
 
-def test_seeds_and_leads_choose_the_files_to_a_fixed_point(project):
-    project.write({"c.py": "SEED\nlead first", "b.py": "first\nlead second", "a.py": "second"})
-    project.write({"other.py": "third", "other_language.cpp": "first"})
-    assert project.paths() == ["a.py", "b.py", "c.py"]
+def test_trigger_words_and_exports_choose_the_files_to_a_fixed_point(project):
+    project.write({"c.h": "SEED\nexport first", "b.h": "first\nexport second", "a.cpp": "second"})
+    project.write({"other.cpp": "third", "other_language.py": "first"})
+    assert project.paths() == ["a.cpp", "b.h", "c.h"]
 
 
-def test_a_configured_wrapper_is_a_seed(project):
+def test_an_export_of_python_leads_only_to_the_files_that_may_import_it(project):
+    project.write(
+        {"pkg/c.py": "SEED\nexport add", "namesake.py": "from d import add", "other.py": "import c"}
+    )
+    users = {"a.py": "from pkg.c import add", "b.py": "import pkg\npkg.c.add", "pkg/e.py": "from .c import *"}
+    project.write(users)
+    assert project.paths() == sorted([*users, "pkg/c.py"])
+
+
+def test_a_configured_wrapper_is_a_trigger_word(project):
     project.write({"a.py": "add_op", "pyproject.toml": '[tool.opreg.wrappers]\n"lib.add_op".does = "define"'})
     assert project.paths() == ["a.py"]
 
 
-def test_a_named_file_needs_no_seed(project):
+def test_a_named_file_needs_no_trigger_word(project):
     project.write({"a.py": ""})
     assert project.paths("a.py") == ["a.py"]
 
 
 @pytest.mark.parametrize("mark", ["setup.py", "__init__.py"])
-def test_the_project_around_an_input_gives_headers_and_leads_but_no_units(project, mark):
-    project.write({mark: "", "include/acme/m.h": "SEED\nlead KERNEL", "src/a.cpp": "KERNEL\nending acme/m.h"})
+def test_the_project_around_an_input_gives_headers_and_macros_but_no_readings(project, mark):
+    project.write(
+        {mark: "", "include/acme/m.h": "SEED\nexport KERNEL", "src/a.cpp": "KERNEL\nending acme/m.h"}
+    )
     assert project.said("src") == project.said("src/a.cpp") == {"src/a.cpp": ["include/acme/m.h"]}
 
 
 def test_a_few_inputs_do_not_cost_a_reading_of_the_whole_project(project):
-    project.write({"setup.py": "SEED", "a.py": "SEED\nlead more", "tools/b.py": "more"})
-    assert project.paths("tools") == project.read == ["tools/b.py"]
+    project.write({"setup.py": "", "z.h": "SEED", "a.h": "SEED\nexport more", "tools/b.cpp": "more"})
+    assert project.paths("tools") == project.read == ["tools/b.cpp"]
 
 
 def test_endings_are_whole_components_and_may_lie_above_the_current_folder(project):
@@ -50,7 +61,7 @@ def test_a_file_is_read_once_for_each_of_its_targets(project):
     project.write({"pyproject.toml": TARGETS})
 
     def names(target):
-        units = project.gather(target=target).units()
+        units = project.gather(target=target).registrations.files
         return [(unit.path, unit.target, unit.reading.comments[1].text) for unit in units]
 
     everything = [
@@ -102,7 +113,7 @@ def test_a_bad_file_is_one_entry_and_costs_no_other(project, content, reason):
 
 
 def test_progress_rises_to_the_number_of_files_read(project):
-    project.write({"a.cpp": "SEED", "b.py": "SEED\nlead more", "c.py": "more", "d.py": ""})
+    project.write({"a.cpp": "SEED", "b.py": "SEED\nexport more", "c.py": "from b import more", "d.py": ""})
     calls = []
     project.gather(progress=lambda done, total: calls.append((done, total)))
     assert calls == sorted(calls)
@@ -115,5 +126,5 @@ def test_uses_are_found_in_files_that_register_nothing(project):
         project.write(
             {"a.py": f"import torch\ntorch.ops.acme.{name}(1)", "tests/b.py": "torch.ops.acme.h(1)"}
         )
-        uses = project.gather().uses()
+        uses = [use for file in project.gather().uses.files for use in file.reading.uses]
         assert [(use.namespace, use.name, str(use.location)) for use in uses] == [("acme", name, "a.py:2")]

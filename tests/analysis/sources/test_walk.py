@@ -94,7 +94,7 @@ def test_a_file_that_is_reached_twice_is_read_once_under_its_own_name(project):
     Path("src/self").symlink_to("self")
     Path("src/linked").symlink_to("../outside")
     Path("outside/back").symlink_to("../src")
-    units = project.gather("src", "src/z.py", "outside", "sibling.py").units()
+    units = project.gather("src", "src/z.py", "outside", "sibling.py").registrations.files
     assert [(unit.input, unit.path) for unit in units] == [
         (0, "src/linked/b.py"),
         (0, "src/z.py"),
@@ -147,4 +147,4 @@ def test_yaml_in_a_folder_counts_only_in_a_known_format(project):
     assert project.gather().registries == [(0, "a.yaml"), (0, "bom.yml"), (0, "wide.yaml")]
     named = project.gather("native.yaml", "live.yaml", "broken.yaml")
     assert named.registries == [(1, "live.yaml"), (2, "broken.yaml")]
-    assert [unit.path for unit in named.units()] == project.paths() == ["native.yaml"]
+    assert [unit.path for unit in named.registrations.files] == project.paths() == ["native.yaml"]

@@ -49,7 +49,7 @@ def project_of(folder, files, **request):
 def lint(folder, files, rules=None, *, before=None, required_backends=(), torch="2.16"):
     project = project_of(Path(folder, "new"), files, torch=torch)
     previous = before and project_of(Path(folder, "old"), before, torch=torch).loaded
-    uses = project.inputs.sources.uses if project.inputs.sources else tuple
+    uses = lambda: project.inputs.uses  # noqa: E731
     return check(LintInputs(project.loaded, uses, previous, required_backends), rules)
 
 

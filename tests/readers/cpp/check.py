@@ -1,19 +1,13 @@
-"""Reads a small C++ project as the workspace would, and prints what it found in one line each."""
+"""Reads a small C++ project as an analysis would, and prints what it found in one line each."""
 
 from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
-from opreg.readers import cpp
-from tests.readers.memory_provider import MemoryProvider
+from tests.readers.memory_project import readings_of
 
 
 def read_project(project, defines=None):
     """`project` is the text of ops.cpp, or texts by path."""
     files = {"ops.cpp": project} if isinstance(project, str) else project
-    provider, words, readings = MemoryProvider(files), set(cpp.TRIGGER_WORDS), {}
-    while words:
-        chosen = [path for path in files if path not in readings and any(w in files[path] for w in words)]
-        readings |= {path: cpp.read(path, provider, defines or {}) for path in chosen}
-        words = {lead for path in chosen for lead in readings[path].leads}
-    return readings
+    return readings_of(files, "c++", defines)
 
 
 def read(text, defines=None):

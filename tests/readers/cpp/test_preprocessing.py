@@ -1,10 +1,11 @@
 import pytest
 
+from opreg.index.provider import Provider
 from opreg.model.conditions import Comparison, Fact, Not, can_hold, can_hold_as_configured
 from opreg.model.declarations import DefDecl
 from opreg.readers import cpp
 from tests.readers.cpp.check import check, declarations
-from tests.readers.memory_provider import MemoryProvider
+from tests.readers.memory_project import index_of
 
 
 def conditions(*tests, before="", defines=None):
@@ -134,8 +135,8 @@ def test_autocast_macros():
 
 def test_include_paths_come_before_the_nearest_file():
     headers = {f"{folder}/name.h": f'#define NAME "{folder[-1]}()"' for folder in ("src/a", "lib/b", "lib/c")}
-    provider = MemoryProvider(
-        {"src/ops.cpp": "#include <name.h>\nTORCH_LIBRARY(a, m) { m.def(NAME); }", **headers}
+    provider = Provider(
+        index_of({"src/ops.cpp": "#include <name.h>\nTORCH_LIBRARY(a, m) { m.def(NAME); }", **headers})
     )
     for paths, schema in (([], "a()"), (["other", "lib/c", "lib/b"], "c()"), (["lib/b"], "b()")):
-        assert cpp.read("src/ops.cpp", provider, {}, paths).declarations[-1].schema == schema
+        assert cpp.read("src/ops.cpp", provider, {}, paths).reading.declarations[-1].schema == schema

@@ -3,8 +3,7 @@
 from textwrap import dedent
 
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
-from opreg.readers.python import read
-from tests.readers.memory_provider import MemoryProvider
+from tests.readers.memory_project import readings_of
 
 HEAD = "import torch; from torch import Tensor; from torch.library import Library, custom_op, impl"
 
@@ -12,7 +11,7 @@ HEAD = "import torch; from torch import Tensor; from torch.library import Librar
 def reading(source, others=None, wrappers=None):
     """The source's first line, which is empty in a triple-quoted string, holds the usual imports."""
     files = {path: HEAD + dedent(text) for path, text in {"m.py": source, **(others or {})}.items()}
-    return read("m.py", MemoryProvider(files), wrappers or {})
+    return readings_of(files, "python", wrappers=wrappers, named=["m.py"])["m.py"]
 
 
 def entries(source, others=None, wrappers=None):

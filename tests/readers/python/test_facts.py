@@ -3,7 +3,6 @@
 import pytest
 
 from opreg.model.conditions import Fact, can_hold
-from opreg.readers.python.uses import read_uses
 from tests.readers.python.check import entries, reading
 
 DEFINE = 'torch.library.define("a::f", "() -> ()")'
@@ -91,19 +90,3 @@ def test_comments():
     comments = reading('\nx = "# opreg: no"  # opreg: ignore[a]\n  # noqa  # opreg: ignore').comments
     found = [(c.text, c.location.line, c.own_line) for c in comments]
     assert found == [("opreg: ignore[a]", 2, False), ("opreg: ignore", 3, True)]
-
-
-def test_uses():
-    text = (
-        "torch.ops.a.f.out(x)  # torch.ops.a.comment\n"
-        "s = '''\ntorch.ops.a.string'''\n"
-        "try:\n    torch.ops.a.tried()\nexcept AttributeError:\n    torch.ops.a.other()\n"
-        "if hasattr(torch.ops.a, 'probed'):\n    torch.ops.a.probed(torch.ops.aten.mm)\n"
-    )
-    assert [(u.name, u.overload, u.location.line, u.guarded) for u in read_uses("m.py", text)] == [
-        ("probed", None, 8, True),
-        ("f", "out", 1, False),
-        ("tried", None, 5, True),
-        ("other", None, 7, False),
-        ("probed", None, 9, True),
-    ]

@@ -1,4 +1,4 @@
-from opreg.readers.python import Wrapper
+from opreg.project.wrappers import Wrapper
 from tests.readers.python.check import check, entries, reading
 
 WRAPPER = """
@@ -112,10 +112,10 @@ def test_a_wrapper_is_read_through_a_package_that_passes_it_on():
     assert str(entries(source, others)[0].origin.source) == "pkg/tools.py:5"
 
 
-def test_a_wrapper_with_callers_is_a_lead_and_one_without_is_not_read():
-    used = reading(WRAPPER, {"user.py": "\nfrom m import add_op"})
-    assert "add_op" in used.leads and not used.not_read
-    assert reading(WRAPPER).not_read
+def test_a_wrapper_is_not_read_only_if_no_file_calls_it():
+    user = "\nfrom m import add_op\ndef f(x: Tensor) -> None: ...\n"
+    assert not reading(WRAPPER, {"user.py": f"{user}add_op('f', f)"}).not_read
+    assert reading(WRAPPER, {"user.py": f"{user}# add_op('f', f)"}).not_read
 
 
 def test_a_name_alone_makes_no_wrapper():
@@ -155,13 +155,13 @@ def test_a_registration_in_a_function_counts_once_and_in_its_own_file():
     check("\nfrom other import setup\nsetup()", "", {"other.py": setup})
 
 
-def test_a_key_that_a_platform_object_gives():
+def test_a_key_that_an_object_of_an_unknown_class_gives():
     platforms = {
         "plat/__init__.py": "\ncurrent = detect()",
         "plat/kinds.py": '\nclass A:\n    key = "CPU"\nclass B:\n    key: str = "CUDA"',
     }
     source = '\nfrom plat import current\nL = Library("acme", "IMPL")\nL.impl("f", abs, current.key)'
-    check(source, "4 acme CUDA f abs\n4 acme CPU f abs", platforms)
+    check(source, "4 acme CPU f abs\n4 acme CUDA f abs", platforms)
 
 
 def test_a_foreign_wrapper_is_not_read_until_it_is_configured():
@@ -286,7 +286,7 @@ def test_a_decorator_that_gives_an_object_keeps_the_schema():
     )
 
 
-def test_a_wrapper_with_a_common_name_leads_by_its_module():
+def test_a_wrapper_that_takes_a_schema_apart():
     source = """
         def add(schema):
             name = schema.split("(")[0]
@@ -294,8 +294,6 @@ def test_a_wrapper_with_a_common_name_leads_by_its_module():
         add("f() -> ()")
         """
     check(source, "5 a def f() -> ()")
-    assert {"import add", "m import", "m.add"} <= set(reading(source).leads)
-    assert "add" not in reading(source).leads
 
 
 def test_a_decorator_that_copies_the_signature():

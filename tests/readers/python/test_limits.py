@@ -2,13 +2,10 @@ import random
 import re
 from pathlib import Path
 
-import msgspec
 import pytest
 
-from opreg.readers.python import read
-from opreg.readers.python.outline import MAX_PARSED, MAX_STATEMENTS
-from opreg.readers.python.uses import read_uses
-from tests.readers.memory_provider import MemoryProvider
+from opreg.index.python.syntax import MAX_TOKENS
+from tests.readers.memory_project import readings_of
 from tests.readers.python.check import reading
 
 SAMPLE = Path(__file__).parents[2] / "oracle" / "python_extension"
@@ -27,8 +24,8 @@ DEFINE = 'torch.library.define(name, "() -> ()")'
         "name = 'ab'\n" + "name = name + name\n" * 60 + DEFINE,
         f"def f(name):\n  f(name); f(name)\n  {DEFINE}\nf('a::f')",
         f"for a in range(4000):\n for b in range(4000):\n  if a < 0: {DEFINE}",
-        "name = [" + "1," * MAX_PARSED + f"]\n{DEFINE}",
-        "x = 1\n" * (MAX_STATEMENTS + 2),
+        "name = [" + "1," * MAX_TOKENS + f"]\n{DEFINE}",
+        "x = 1\n" * MAX_TOKENS,
     ],
     ids=[
         "syntax",
@@ -81,11 +78,9 @@ def fuzz(seed):
     for place in rng.sample(places, min(len(places), rng.randint(1, 3))):
         tokens[place] = rng.choice([tokens[rng.choice(places)], rng.choice(values)])
     files[victim] = "".join(tokens)
-    provider = MemoryProvider(files)
-    for path, text in files.items():
-        result = read(path, provider, {})
-        assert msgspec.msgpack.decode(msgspec.msgpack.encode(result), type=type(result)) == result
-        assert all(use.location.line <= text.count("\n") + 1 for use in read_uses(path, text))
+    assert readings_of(files, "python", named=files).keys() == files.keys()
+    for path, result in readings_of(files, "uses").items():
+        assert all(use.location.line <= files[path].count("\n") + 1 for use in result.uses)
 
 
 def test_damaged_sources_give_readings_that_the_cache_can_store(fuzz_rounds):

@@ -1,0 +1,150 @@
+"""The outcomes of earlier runs, and whether what each depended on is still true."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg import cache
+from opreg.analysis.sources.jobs import Job, Outcome
+from opreg.analysis.sources.results import Encoded, decoded, encoded
+from opreg.diagnostics import Location
+from opreg.index import dependencies as on
+from opreg.index.files import FileIndex
+from opreg.index.provider import Exports
+from opreg.index.python.class_attributes import class_attribute, files_assigning
+from opreg.index.python.edits import PythonEdit
+from opreg.index.python.imports import locate
+from opreg.index.python.module import PythonModule
+from opreg.model.relocation import relocated
+from opreg.readers.cpp.edits import CodeEdit
+from opreg.source import text
+from opreg.source.text import UnreadableFileError
+
+_Edit = PythonEdit | CodeEdit
+
+
+class _Stored(Struct):
+    outcomes: list[tuple[Job, Outcome]] = []
+    versions: set[str] = set()
+    """The digests of the contents that are kept for comparing."""
+
+
+class EarlierOutcomes:
+    """A file that others depend on is compared with its earlier content, so an edit spares most of them."""
+
+    def __init__(self, key: object, files: FileIndex) -> None:
+        self._key = key
+        self._files = files
+        self._stored = cache.fetch(("outcomes", key), _Stored) or _Stored()
+        self._by_job: dict[Job, list[Outcome]] = defaultdict(list)
+        for job, outcome in self._stored.outcomes:
+            self._by_job[job].append(outcome)
+        self._current: dict[on.Dependency, on.Dependency | None] = {}
+        self._edits: dict[tuple[str, str], _Edit | None] = {}
+
+    def find(self, job: Job, exports: Exports) -> Outcome | None:
+        """An outcome that still holds, with its locations moved to where the code stands now."""
+        fitting = (each for each in self._by_job.get(job, ()) if agrees_with(each, exports))
+        return next(filter(None, map(self._updated, fitting)), None)
+
+    def save(self, outcomes: list[tuple[Job, Outcome]]) -> None:
+        """Keeps these, and no others."""
+        versions = {
+            each.digest: each.path
+            for _, outcome in outcomes
+            for each in outcome.dependencies
+            if isinstance(each, on.Code | on.Global)
+        }
+        if versions.keys() != self._stored.versions:
+            contents = {}
+            for digest, path in versions.items():
+                with suppress(UnreadableFileError):
+                    if cache.digest(content := self._files.content(path)) == digest:
+                        contents[digest] = content
+            cache.store(("contents", self._key), contents)
+        if (stored := _Stored(outcomes, set(versions))) != self._stored:
+            cache.store(("outcomes", self._key), stored)
+
+    def _updated(self, outcome: Outcome) -> Outcome | None:
+        dependencies = []
+        edited: dict[tuple[str, str], list[str]] = {}
+        for old in outcome.dependencies:
+            if old not in self._current:
+                self._current[old] = self._today(old)
+            if (new := self._current[old]) is None:
+                return None
+            dependencies.append(new)
+            if new is not old and isinstance(old, on.Code | on.Global) and new != old:
+                edited.setdefault((old.path, old.digest), []).extend(
+                    [old.name] if isinstance(old, on.Global) else []
+                )
+        edits = {}
+        for (path, digest), names in edited.items():
+            edit = self._edit(path, digest)
+            if edit is None or not (edit.keeps(names) if isinstance(edit, PythonEdit) else edit.keeps_code):
+                return None
+            edits[path] = edit
+
+        def move(location: Location) -> Location:
+            return edits[location.path].moved(location) if location.path in edits else location
+
+        def moved(reading: Encoded) -> Encoded:
+            return encoded(relocated(decoded(reading), move)) if edits else reading
+
+        if_uncalled = tuple((name, moved(reading)) for name, reading in outcome.if_uncalled)
+        return replace(
+            outcome, reading=moved(outcome.reading), if_uncalled=if_uncalled, dependencies=tuple(dependencies)
+        )
+
+    def _today(self, old: on.Dependency) -> on.Dependency | None:
+        """The dependency as it would be recorded now; None if that alone shows that the answer is another."""
+        files = self._files
+        match old:
+            case on.Code() | on.Global():
+                return replace(old, digest=files.digest(old.path))
+            case on.ClassAttribute() if old.found_in != files_assigning(old.name, files):
+                new = class_attribute(old.name, files)
+                return new if new.values == old.values else None
+            case on.Text():
+                holds = old.digest == files.digest(old.path)
+            case on.Ending():
+                holds = old.paths == files.ending_in(old.suffix)
+            case on.Search():
+                holds = list(old.paths) == files.containing(old.word, old.language)
+            case on.Import():
+                holds = old.located == locate(old.name, files)
+            case _:
+                holds = True
+        return old if holds else None
+
+    def _edit(self, path: str, digest: str) -> _Edit | None:
+        if (path, digest) not in self._edits:
+            self._edits[path, digest] = None
+            with suppress(UnreadableFileError, RecursionError):
+                if digest in self._contents:
+                    versions = self._contents[digest], self._files.content(path)
+                    self._edits[path, digest] = _compared(path, versions)
+        return self._edits[path, digest]
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes]:
+        return cache.fetch(("contents", self._key), dict[str, bytes]) or {}
+
+
+def agrees_with(outcome: Outcome, exports: Exports) -> bool:
+    """Whether what it was told about other files' exports is what they are now."""
+    return all(
+        exports.get(each.path, {}).get(each.name) == each.value
+        for each in outcome.dependencies
+        if isinstance(each, on.Exported)
+    )
+
+
+def _compared(path: str, versions: Iterable[bytes]) -> _Edit:
+    if path.endswith(".py"):
+        return PythonEdit(*(PythonModule(path, text.decoded(each, "python")) for each in versions))
+    return CodeEdit(*(text.decoded(each, "c++") for each in versions))

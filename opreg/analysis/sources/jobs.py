@@ -1,0 +1,63 @@
+"""One reading of one file: what it is given, what comes of it, and who does it."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg.analysis.sources.results import Encoded, attempt, encoded
+from opreg.index.dependencies import Code, Dependency, Global
+from opreg.index.provider import Exports, Provider
+from opreg.model.exports import Export, ReadFile, Reference
+from opreg.project.wrappers import Wrapper
+from opreg.readers import cpp, python
+
+Task = Literal["c++", "python", "uses"]
+"""The registrations of a file in that language, or the uses of operators in a Python file."""
+
+
+class Job(NamedTuple):
+    task: Task
+    path: str
+    target: str | None = None
+    offers: tuple[Export, ...] = ()
+    """What other modules export, and this file may import."""
+
+
+class Settings(Struct, frozen=True):
+    """All of the configuration that a reader sees."""
+
+    defines: Mapping[str | None, Mapping[str, str | None]]
+    """For each target, and under None for the files that are in none."""
+    wrappers: Mapping[str, Wrapper]
+
+
+class Outcome(Struct, frozen=True, array_like=True, gc=False):
+    reading: Encoded
+    dependencies: tuple[Dependency, ...]
+    exports: tuple[Export, ...] = ()
+    calls: tuple[Reference, ...] = ()
+    if_uncalled: tuple[tuple[str, Encoded], ...] = ()
+
+
+def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Outcome:
+    def read() -> Outcome:
+        file = _read(job, settings, provider)
+        if_uncalled = tuple((name, encoded(reading)) for name, reading in file.if_uncalled)
+        return Outcome(encoded(file.reading), (), file.exports, file.calls, if_uncalled)
+
+    with provider.reading(job.path, exports) as asked:
+        outcome = attempt(job.path, read, lambda reading: Outcome(encoded(reading), ()))
+    # The file itself counts letter for letter, which covers its parts.
+    dependencies = (each for each in asked if not (isinstance(each, Code | Global) and each.path == job.path))
+    return replace(outcome, dependencies=tuple(dependencies))
+
+
+def _read(job: Job, settings: Settings, provider: Provider) -> ReadFile:
+    match job.task:
+        case "c++":
+            return cpp.read(job.path, provider, settings.defines[job.target])
+        case "python":
+            return python.read(job.path, provider, settings.wrappers, job.offers)
+    return python.read_uses(job.path, provider, job.offers)

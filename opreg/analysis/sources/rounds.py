@@ -1,0 +1,173 @@
+"""Chooses the files to read: those with a trigger word, then those that may use what a file exports.
+
+Each round reads what the last one led to, and again any file that has since been told more.
+"""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from opreg.analysis.sources.earlier import EarlierOutcomes, agrees_with
+from opreg.analysis.sources.jobs import Job, Outcome, Settings, Task
+from opreg.analysis.sources.results import FileReading, Progress, merged
+from opreg.analysis.sources.workers import Workers
+from opreg.index.dependencies import Code, Search, Text
+from opreg.index.files import FileIndex
+from opreg.model.exports import Export, Reference
+from opreg.readers import cpp
+from opreg.readers.python.api_names import API_WORDS, CALLER_WORDS, USE_WORDS, TriggerWords
+from opreg.source.kinds import Language
+
+
+class Rounds:
+    def __init__(
+        self,
+        files: FileIndex,
+        settings: Settings,
+        targets: Mapping[str, Sequence[str | None]],
+        key: object,
+        progress: Progress | None,
+    ) -> None:
+        """`targets` has the inputs' files, each with the targets to read it for."""
+        self._files = files
+        self._settings = settings
+        self._targets = targets
+        self._progress = progress or (lambda done, total: None)
+        self._earlier = EarlierOutcomes((key, ascii(settings)), files)
+        self._exports: dict[Task, dict[str, dict[str, str]]] = defaultdict(dict)
+        self._offers: dict[tuple[Task, str], set[Export]] = {}
+        """The files that have been chosen, with what each may import."""
+        self._latest: dict[tuple[Task, str, str | None], tuple[Job, Outcome]] = {}
+        self._all: list[tuple[Job, Outcome]] = []
+        self._read_count = 0
+
+    def read(self, tasks: Collection[Task]) -> list[FileReading]:
+        """The inputs' readings. The files around them are read for their exports and calls."""
+        workers = Workers(self._files, self._settings)
+        try:
+            # Wrappers are found first, so that most of their callers are read only once.
+            for is_first in (True, False):
+                for task in tasks:
+                    self._choose(task, self._triggered(task, is_first))
+                self._round(workers)
+            while self._round(workers):
+                pass
+        finally:
+            workers.close()
+        if self._read_count:
+            self._progress(self._read_count, self._read_count)
+        self._earlier.save(sorted(self._all, key=lambda each: (each[0].path, each[0].target or "")))
+        return list(self._readings())
+
+    def others_consulted(self) -> dict[str, str]:
+        """The digests of the files that readings depend on, and that are not in the index."""
+        asked = (each for _, outcome in self._all for each in outcome.dependencies)
+        return {
+            each.path: each.digest
+            for each in asked
+            if isinstance(each, Text | Code) and each.path not in self._files
+        }
+
+    def _readings(self) -> Iterator[FileReading]:
+        called = {each for _, outcome in self._latest.values() for each in outcome.calls}
+        for job, outcome in sorted(
+            self._latest.values(), key=lambda each: (each[0].path, each[0].target or "")
+        ):
+            if job.path in self._targets:
+                more = [each for name, each in outcome.if_uncalled if Reference(job.path, name) not in called]
+                reading = merged([outcome.reading, *more]) if more else outcome.reading
+                for target in [job.target] if job.task == "c++" else self._targets[job.path]:
+                    yield job.path, target, reading
+
+    def _triggered(self, task: Task, is_first: bool) -> list[str]:
+        files = self._files
+        language: Language = "c++" if task == "c++" else "python"
+        inputs = {path for path in self._targets if files.files[path].kind == language}
+        if not inputs:
+            return []
+        first, later = _trigger_words(task, self._settings)
+        words = first if is_first else later
+        found = [path for word, forms in words.items() for path in files.containing(word, language, forms)]
+        if task == "uses":
+            return found
+        # A file that cannot be opened is chosen, so that it is reported.
+        unreadable = inputs.intersection(files.unreadable())
+        return [*found, *unreadable, *(path for path in inputs if files.files[path].named)]
+
+    def _choose(self, task: Task, paths: Collection[str]) -> None:
+        if task == "c++":
+            # The files around the inputs matter only for their macros. Reading all inputs can be less work.
+            inputs = {path for path in self._targets if self._files.files[path].kind == task}
+            left = {path for path in inputs if (task, path) not in self._offers}
+            new = {path for path in paths if (task, path) not in self._offers}
+            paths = left if len(new - left) > len(left - new) else new
+        for path in paths:
+            self._offers.setdefault((task, path), set())
+
+    def _round(self, workers: Workers) -> bool:
+        """Whether there was anything to do."""
+        jobs = [job for job in self._jobs() if self._is_due(job)]
+        done = {job: outcome for job in jobs if (outcome := self._earlier.find(job, self._exports[job.task]))}
+        stale = [(job, self._exports[job.task]) for job in jobs if job not in done]
+        total = self._read_count + len(stale)
+        if stale:
+            self._progress(self._read_count, total)
+        for job, done[job] in workers.run(stale):
+            self._read_count += 1
+            self._progress(self._read_count, total)
+            for each in done[job].dependencies:
+                if isinstance(each, Search):
+                    self._files.remember(each.word, each.language, each.paths)
+        for job in jobs:
+            self._latest[job[:3]] = job, done[job]
+            self._all.append((job, done[job]))
+            self._announce(job, done[job].exports)
+        return bool(jobs)
+
+    def _jobs(self) -> Iterator[Job]:
+        for (task, path), offers in self._offers.items():
+            # Only C++ reads differently from one target to another.
+            for target in self._targets.get(path, [None]) if task == "c++" else [None]:
+                yield Job(task, path, target, tuple(sorted(offers)))
+
+    def _is_due(self, job: Job) -> bool:
+        latest = self._latest.get(job[:3])
+        return latest is None or latest[0] != job or not agrees_with(latest[1], self._exports[job.task])
+
+    def _announce(self, job: Job, exports: Sequence[Export]) -> None:
+        """Exports and their methods are only ever added, so the rounds end."""
+        known = self._exports[job.task].get(job.path, {})
+        new = [each for each in exports if each.name not in known or len(each.value) > len(known[each.name])]
+        if new:
+            self._exports[job.task][job.path] = known | {each.name: each.value for each in new}
+        if job.task == "c++":
+            if new:
+                self._choose(
+                    "c++", [path for each in new for path in self._files.containing(each.name, "c++")]
+                )
+            return
+        for export in new:
+            for path in _possible_users(job.path, export, self._files):
+                self._offers.setdefault((job.task, path), set()).add(Export(export.name, export.value))
+
+
+def _trigger_words(task: Task, settings: Settings) -> tuple[TriggerWords, TriggerWords]:
+    """Those of the first round, and those of the second."""
+    match task:
+        case "c++":
+            return dict.fromkeys(cpp.TRIGGER_WORDS, ()), {}
+        case "python":
+            configured = dict.fromkeys((name.rpartition(".")[2] for name in settings.wrappers), ())
+            return API_WORDS, {**CALLER_WORDS, **configured}
+    return USE_WORDS, {}
+
+
+def _possible_users(module: str, export: Export, files: FileIndex) -> list[str]:
+    """The files that may import the name, or reach it as an attribute of a package that they import."""
+    importers, qualified = files.importers_of(module), f"{files.module_name(module)}.{export.name}"
+    if export.is_imported:
+        by_name = {*files.importing(export.name), *files.importing("*")}
+        return [path for path in importers if path in by_name or files.among([path], qualified)]
+    packages = posixpath.dirname(files.store.absolute(module)).split("/")
+    distant = {path for package in packages for path in files.importing(package)} - {module}
+    return files.among(importers, export.name, "import *") + files.among(distant, qualified)

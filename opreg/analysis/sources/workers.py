@@ -1,0 +1,92 @@
+"""Does jobs on all cores, once there are enough of them to pay for the processes."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from contextlib import suppress
+from multiprocessing.context import BaseContext
+
+import msgspec
+
+from opreg.analysis.sources.jobs import Job, Outcome, Settings, do
+from opreg.index.files import FileIndex
+from opreg.index.provider import Exports, Provider
+
+_BYTES_FOR_A_WORKER = 150_000
+"""So much source takes about as long to read as a process takes to start."""
+_MAX_WORKERS = 16
+
+_worker: tuple[Settings, Provider]
+"""In a worker process, what its jobs share."""
+
+
+class Workers:
+    def __init__(self, files: FileIndex, settings: Settings) -> None:
+        self._files = files
+        self._settings = settings
+        self._provider = Provider(files)
+        self._pool: ProcessPoolExecutor | None = None
+
+    def run(self, jobs: Sequence[tuple[Job, Exports]]) -> Iterator[tuple[Job, Outcome]]:
+        """In any order. What no worker process does is done here."""
+        left = dict(jobs)
+        sizes = {job: self._files.size(job.path) for job in left}
+        # A system without semaphores refuses a pool, and a process can be killed.
+        with suppress(BrokenExecutor, OSError, NotImplementedError):
+            if len(left) > 1 and (pool := self._pool or self._start(sum(sizes.values()))):
+                longest_first = sorted(left, key=sizes.__getitem__, reverse=True)
+                futures = {pool.submit(_work, job, left[job]): job for job in longest_first}
+                for future in as_completed(futures):
+                    outcome = msgspec.msgpack.decode(future.result(), type=Outcome)
+                    del left[futures[future]]
+                    yield futures[future], outcome
+        for job, exports in left.items():
+            yield job, do(job, exports, self._settings, self._provider)
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _start(self, size: int) -> ProcessPoolExecutor | None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        count = min(cores, _MAX_WORKERS, size // _BYTES_FOR_A_WORKER)
+        if count > 1 and (context := _context()):
+            self._pool = ProcessPoolExecutor(count, context, _begin, (self._files, self._settings))
+        return self._pool
+
+
+def _context() -> BaseContext | None:
+    """A fork would inherit other threads' locks. A spawned process imports the main module again.
+
+    That would rerun a user's script that calls the API, so only opreg's own program spawns.
+    """
+    if multiprocessing.current_process().daemon:
+        return None
+    if sys.platform == "linux" and threading.active_count() == 1:
+        return multiprocessing.get_context("fork")
+    program = getattr(getattr(sys.modules["__main__"], "main", None), "__module__", "")
+    return multiprocessing.get_context("spawn") if program.startswith("opreg_cli.") else None
+
+
+def _begin(files: FileIndex, settings: Settings) -> None:
+    global _worker
+    _worker = settings, Provider(files)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, and without a traceback.
+    gc.freeze()
+    gc.set_threshold(100_000, 50, 100)  # Syntax trees are many objects, and have no cycles.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(job: Job, exports: Exports) -> bytes:
+    return msgspec.msgpack.encode(do(job, exports, *_worker))

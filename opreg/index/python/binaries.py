@@ -1,0 +1,64 @@
+"""Where Python code loads compiled code, which may register anything."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from opreg.diagnostics import Location
+from opreg.index.files import FileIndex
+from opreg.index.python.imports import ImportedName, locate
+from opreg.index.python.module import PythonModule
+from opreg.index.python.nodes import dotted_name
+from opreg.source.text import UnreadableFileError, decoded
+
+_LOADERS = ("load_library", "load_inline", "LoadLibrary")
+_BUILDER = "torch.utils.cpp_extension.load"
+_WORDS = (*_LOADERS, "cpp_extension", "._", "import _")
+
+
+def first_load_of_a_binary(paths: Iterable[str], files: FileIndex) -> Location | None:
+    """A call that loads a library, or the import of a private module that has no Python source."""
+    modules = {part for file in files.files.values() for part in file.absolute.removesuffix(".py").split("/")}
+    private = files.importing_any(lambda word: _is_private(word) and word not in modules)
+    for path in paths:
+        if path in private or files.among([path], *_LOADERS, "cpp_extension"):
+            with suppress(UnreadableFileError):
+                module = PythonModule(path, decoded(files.content(path), "python"))
+                if location := next(_loads_in(module, modules, files), None):
+                    return location
+    return None
+
+
+def _loads_in(module: PythonModule, modules: set[str], files: FileIndex) -> Iterator[Location]:
+    for node in module.nodes_with(_WORDS):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = (
+                [module.imported(each.name) for each in node.names] if isinstance(node, ast.Import) else []
+            )
+            if any(
+                _is_compiled(name, modules, files) for name in names or dict(module.bound_by(node)).values()
+            ):
+                yield module.location(node)
+        elif isinstance(node, ast.Call) and (parts := dotted_name(node.func)):
+            meanings = (".".join([name.dotted, *parts[1:]]) for name in module.imports.get(parts[0], ()))
+            if parts[-1] in _LOADERS or _BUILDER in meanings:
+                yield module.location(node)
+
+
+def _is_compiled(name: ImportedName, modules: set[str], files: FileIndex) -> bool:
+    """Its own package's private module, or by PyTorch's convention another package's `_C`."""
+    parts = name.dotted.split(".")
+    if name.dotted == _BUILDER:
+        return True
+    if name.relative:
+        located = locate(name, files)
+        is_absent = located is None or located.attributes[0] == parts[0]
+        return _is_private(parts[0]) and parts[0] not in modules and is_absent
+    return parts[0] != "torch" and any(
+        part.partition("_C")[:2] == ("", "_C") and part[2:3] in ("", "_") and part not in modules
+        for part in parts[1:]
+    )
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("_") and not name.startswith("__")

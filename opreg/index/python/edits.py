@@ -1,0 +1,62 @@
+"""Compares two versions of a Python file by meaning, so that an edit spares what it did not touch."""
+
+import ast
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+
+from opreg.diagnostics import Location
+from opreg.index.python.module import PythonModule
+from opreg.index.python.nodes import Positioned
+
+_Point = tuple[int, int]
+
+
+class PythonEdit:
+    def __init__(self, old: PythonModule, new: PythonModule) -> None:
+        self._old, self._new = old, new
+        self._compared: dict[tuple[int, int], bool] = {}
+        self._points: dict[_Point, _Point] = {}
+        self._ordered: list[_Point] = []
+
+    def keeps(self, names: Collection[str]) -> bool:
+        """Whether these names mean what they did. If so, `moved` knows the code behind them."""
+        olds, news = [self._old.symbol(name) for name in names], [self._new.symbol(name) for name in names]
+        for old, new in zip(olds, news, strict=True):
+            if (old.imports, old.is_rebound, old.grows) != (new.imports, new.is_rebound, new.grows):
+                return False
+        before, after = (sorted({i for symbol in side for i in symbol.statements}) for side in (olds, news))
+        return (
+            self._old.search_path == self._new.search_path
+            and len(before) == len(after)
+            and all(map(self._are_alike, before, after))
+        )
+
+    def moved(self, location: Location) -> Location:
+        end = self._moved((location.end_line, location.end_column)) if location.end_line else (0, 0)
+        return Location(location.path, *self._moved((location.line, location.column)), *end)
+
+    def _are_alike(self, old_index: int, new_index: int) -> bool:
+        if (old_index, new_index) not in self._compared:
+            old, new = self._old.statements[old_index], self._new.statements[new_index]
+            are_alike = self._compared[old_index, new_index] = ast.dump(old) == ast.dump(new)
+            if are_alike:
+                self._points.update(zip(_points(self._old, old), _points(self._new, new), strict=True))
+        return self._compared[old_index, new_index]
+
+    def _moved(self, point: _Point) -> _Point:
+        """A point inside a token, such as a string, keeps its distance from the one before it."""
+        if len(self._ordered) != len(self._points):
+            self._ordered = sorted(self._points)
+        before = self._ordered[max(bisect_right(self._ordered, point) - 1, 0)]
+        line, column = self._points[before]
+        if point[0] == before[0]:
+            return line, column + point[1] - before[1]
+        return line + point[0] - before[0], point[1]
+
+
+def _points(module: PythonModule, statement: ast.stmt) -> Iterator[_Point]:
+    for node in ast.walk(statement):
+        if isinstance(node, Positioned):
+            location = module.location(node)
+            yield location.line, location.column
+            yield location.end_line, location.end_column

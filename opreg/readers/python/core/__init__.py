@@ -1,0 +1,1 @@
+"""The state of a reading, and the values that it works on. Nothing here walks statements."""

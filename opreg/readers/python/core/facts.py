@@ -1,0 +1,149 @@
+"""Names a test that the sources do not decide, by what its names resolve to and not by their spelling."""
+
+import ast
+import re
+from collections.abc import Iterable
+
+from opreg import cache
+from opreg.index.provider import Provider
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.module import PythonModule
+from opreg.index.python.nodes import bindings, dotted_name, dotted_names_in
+from opreg.model.conditions import Fact, FactKind, Formula
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import CONSTANTS, Scope
+from opreg.source.text import UnreadableFileError
+
+_MAX_HOPS = 5
+"""How many variables, functions and re-exports a name is followed through."""
+_VERSION_NAMES = ("torch.__version__", "torch.version.__version__", "torch.torch_version")
+_VERSION_HELPER = re.compile(r"torch\w*(version|newer|older|at_least|greater|less|_[gl][et]_)", re.IGNORECASE)
+"""How other packages name their tests of PyTorch's version. Their code is out of sight."""
+
+
+def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
+    kind: FactKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
+    return Fact(kind, _resolved(interpreter, node, scope))
+
+
+def digest_of(formula: Formula) -> str:
+    """A name for a formula that is too large to keep."""
+    return cache.digest(ascii(formula).encode())
+
+
+def owner_of(name: str, scope: Scope) -> Scope | None:
+    """The function, class or comprehension whose variable it is."""
+    while scope.parent and name not in scope.variables:
+        scope = scope.parent
+    return scope if scope.parent else None
+
+
+def _resolved(interpreter: Interpreter, node: ast.AST, scope: Scope) -> str:
+    interpreter.step()
+    if parts := dotted_name(node):
+        return _meaning(interpreter, parts, scope)
+    fields = []
+    for _, field in ast.iter_fields(node):
+        for item in field if isinstance(field, list) else [field]:
+            fields.append(_resolved(interpreter, item, scope) if isinstance(item, ast.AST) else ascii(item))
+    return fields[0] if isinstance(node, ast.Constant) else f"{type(node).__name__}({', '.join(fields)})"
+
+
+def _meaning(interpreter: Interpreter, parts: list[str], scope: Scope) -> str:
+    first, *attributes = parts
+    owner = owner_of(first, scope)
+    symbol = None if owner else interpreter.provider.symbol(scope.module, first)
+    # Looking a global up would run its statement, and only an import or a loop's variable tells more.
+    is_worth_it = symbol is None or symbol.imports or not symbol.statements or first in scope.variables
+    value = interpreter.lookup(first, scope) if is_worth_it else ...
+    if isinstance(value, ImportedName):
+        return defined_at(value.child(".".join(attributes)) if attributes else value, interpreter.provider)
+    if isinstance(value, CONSTANTS):
+        head = ascii(value)
+    elif owner is None:
+        head = f"{scope.module.path}:{first}"
+    elif owner.function and not owner.in_wrapper:
+        head = f"{first} of {owner.module.identity(owner.function.node)}"
+    else:
+        module, statement = interpreter.user_statement
+        head = f"{first} of {module.identity(statement)}"
+    return ".".join([head, *attributes])
+
+
+def defined_at(name: ImportedName, provider: Provider) -> str:
+    """A package often passes a module's flag on, and both spellings must be one fact."""
+    for _ in range(_MAX_HOPS):
+        if not (located := provider.locate(name)):
+            break
+        first, *others = located.attributes
+        module = _module(located.path, provider) if located.path.endswith("__init__.py") else None
+        symbol = module and provider.symbol(module, first)
+        if not (symbol and len(symbol.imports) == len(symbol.statements) == 1):
+            return f"{located.path}:{'.'.join(located.attributes)}"
+        name = symbol.imports[0].child(".".join(others)) if others else symbol.imports[0]
+    return f"{name.folder}/{name.dotted}" if name.relative else name.dotted
+
+
+def _tests_version(interpreter: Interpreter, node: ast.expr, scope: Scope) -> bool:
+    code: list[ast.AST] = [node]
+    seen = set[str]()
+    for each in code:
+        for first, *_ in dotted_names_in(each):
+            if first not in seen and (owner := owner_of(first, scope)) and owner.function:
+                seen.add(first)
+                body = owner.function.node.body
+                code += (s for name, s in bindings(body if isinstance(body, list) else []) if name == first)
+    return _reads_version(code, scope.module, interpreter.provider, _MAX_HOPS)
+
+
+def _reads_version(code: Iterable[ast.AST], module: PythonModule, provider: Provider, hops: int) -> bool:
+    for root in code:
+        if any(_asks_for_version(node) for node in ast.walk(root)):
+            return True
+        for first, *attributes in dotted_names_in(root):
+            for name in provider.symbol(module, first).imports:
+                if _is_version(name.child(".".join(attributes)) if attributes else name, provider, hops):
+                    return True
+            if hops and _global_reads_version(module.path, first, provider, hops - 1):
+                return True
+    return False
+
+
+def _asks_for_version(node: ast.AST) -> bool:
+    """`version("torch")` of `importlib.metadata`, or `hasattr(torch.X, ...)`, which tells releases apart."""
+    match node:
+        case ast.Call(func=ast.Name("hasattr"), args=[owner, _]):
+            parts = dotted_name(owner) or [""]
+            return parts[0] == "torch" and parts[1:2] != ["ops"]
+        case ast.Call(func=function, args=[ast.Constant("torch")]):
+            return (dotted_name(function) or [""])[-1] in ("version", "get_distribution")
+    return False
+
+
+def _is_version(name: ImportedName, provider: Provider, hops: int) -> bool:
+    if name.dotted.startswith(_VERSION_NAMES):
+        return True
+    if located := provider.locate(name):
+        first, *others = located.attributes
+        return bool(hops) and not others and _global_reads_version(located.path, first, provider, hops - 1)
+    return bool(_VERSION_HELPER.search(name.last))
+
+
+def _global_reads_version(path: str, name: str, provider: Provider, hops: int) -> bool:
+    def follow() -> bool:
+        if not (module := _module(path, provider)):
+            return False
+        symbol = provider.symbol(module, name)
+        statements = (module.statements[index] for index in symbol.statements)
+        code = [each for each in statements if not isinstance(each, ast.ClassDef)]
+        is_imported = any(_is_version(each, provider, hops) for each in symbol.imports)
+        return is_imported or _reads_version(code, module, provider, hops)
+
+    return provider.memo(("reads version", path, name, hops), follow)
+
+
+def _module(path: str, provider: Provider) -> PythonModule | None:
+    try:
+        return provider.module(path)
+    except UnreadableFileError:
+        return None

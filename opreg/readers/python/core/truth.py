@@ -1,0 +1,157 @@
+"""Tests as formulas. What the sources do not decide becomes a fact, named after the test."""
+
+import ast
+import operator
+from collections.abc import Callable
+from functools import lru_cache
+
+from opreg.index.python.imports import ImportedName
+from opreg.model.conditions import Formula, Guard, all_of, any_of, formula_of, is_larger, negation
+from opreg.readers.python.api_names import API
+from opreg.readers.python.core.facts import fact_for, owner_of
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import CONSTANTS, Deferred, Either, Rest, Scope, Unknown, Value
+
+_LARGEST_FORMULA = 24
+_OPPOSITES: dict[type, type] = {ast.IsNot: ast.Is, ast.NotEq: ast.Eq, ast.NotIn: ast.In}
+_ORDERS: dict[type, Callable[[float, float], bool]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_CERTAIN_NAMES = ("torch.Tag.", "torch._C.Tag.", "torch.DispatchKey.", "torch._C.DispatchKey.", "torch.ops.")
+
+# A wrapper's tests come up again at each of its callers.
+_spelled = lru_cache(1024)(ast.unparse)
+
+
+class _Given(Unknown):
+    """Unknown, but not None."""
+
+
+def guard(keyword: str, node: ast.expr, formula: Formula, scope: Scope) -> Guard:
+    return Guard(f"{keyword} {_spelled(node)}", formula, scope.module.location(node))
+
+
+def truth(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope) -> Formula:
+    return _decided(interpreter, value, _is_true, lambda: fact_for(interpreter, node, scope))
+
+
+def as_value(formula: Formula) -> Value:
+    if is_larger(formula, _LARGEST_FORMULA):
+        return Unknown()
+    return formula if isinstance(formula, bool) else Unknown(formula=formula)
+
+
+def operand(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope) -> Value:
+    """A wrapper's own variables are worked out. Calls and imported flags are left as facts of the build."""
+    root = node
+    while isinstance(root, ast.Attribute | ast.Subscript):
+        root = root.value
+    if (
+        scope.in_wrapper
+        and scope.decides
+        and isinstance(root, ast.Name)
+        and owner_of(root.id, scope) is not None
+    ):
+        imported_here = (
+            isinstance(value, ImportedName) and interpreter.provider.symbol(scope.module, root.id).imports
+        )
+        if not imported_here:
+            forced = interpreter.force(value)
+            # A caller that passes something it imported does not mean None.
+            is_passed = (
+                isinstance(value, ImportedName) and _is_vague(forced) and not isinstance(forced, Either)
+            )
+            return _Given() if is_passed else forced
+    return value
+
+
+def comparison(
+    interpreter: Interpreter, node: ast.Compare, first: Value, second: Value, scope: Scope
+) -> Formula:
+    left, (op,), (right,) = node.left, node.ops, node.comparators
+    kind = _OPPOSITES.get(type(op), type(op))
+
+    def fact() -> Formula:
+        return fact_for(interpreter, ast.Compare(left, [kind()], [right]), scope)
+
+    def with_first(a: Value) -> Formula:
+        return _decided(interpreter, second, lambda b: _compare(interpreter, kind, a, b), fact)
+
+    formula = _decided(interpreter, first, with_first, fact)
+    return formula if kind is type(op) else negation(formula)
+
+
+def _decided(
+    interpreter: Interpreter,
+    value: Value,
+    decide: Callable[[Value], Formula | None],
+    fact: Callable[[], Formula],
+) -> Formula:
+    if not isinstance(value, Either):
+        return fact() if (formula := decide(value)) is None else formula
+    cases = [(when, _decided(interpreter, v, decide, fact)) for when, v in interpreter.alternatives(value)]
+    if cases and all(formula == cases[0][1] for _, formula in cases):
+        return cases[0][1]
+    formula = any_of(all_of([formula_of(when), formula]) for when, formula in cases)
+    return fact() if is_larger(formula, _LARGEST_FORMULA) else formula
+
+
+def _is_true(value: Value) -> Formula | None:
+    if isinstance(value, Unknown):
+        return value.formula
+    if isinstance(value, ImportedName) and value.last == "TYPE_CHECKING":
+        return False
+    if _is_vague(value):
+        return None
+    if isinstance(value, tuple | list | dict) and value and all(isinstance(v, Rest | Either) for v in value):
+        return None
+    return bool(value)
+
+
+def _is_vague(value: Value) -> bool:
+    if isinstance(value, ImportedName):
+        return value.dotted not in API and not value.dotted.startswith((*_CERTAIN_NAMES, "builtins."))
+    return isinstance(value, Unknown | Deferred | Either)
+
+
+def _compare(interpreter: Interpreter, kind: type, a: Value, b: Value) -> bool | None:
+    if isinstance(a, _Given) and b is None:
+        return False
+    if _is_vague(a) or _is_vague(b):
+        return None
+    if kind is ast.In:
+        return _contains(interpreter, b, a)
+    if kind in _ORDERS:
+        return (
+            bool(_ORDERS[kind](a, b)) if isinstance(a, int | float) and isinstance(b, int | float) else None
+        )
+    return _equal(a, b)
+
+
+def _equal(a: Value, b: Value) -> bool | None:
+    if _is_vague(a) or _is_vague(b):
+        return None
+    if isinstance(a, ImportedName) and isinstance(b, ImportedName):
+        return a.last == b.last
+    if isinstance(a, CONSTANTS) or isinstance(b, CONSTANTS):
+        return bool(a == b)
+    return True if a is b else None
+
+
+def _contains(interpreter: Interpreter, container: Value, item: Value) -> bool | None:
+    if isinstance(container, str):
+        return item in container if isinstance(item, str) else None
+    if not isinstance(container, tuple | list | dict):
+        return None
+    interpreter.step(len(container) // 16)
+    answers = {_equal(item, member) for member in container}
+    if (
+        isinstance(container, dict)
+        and isinstance(item, CONSTANTS)
+        and isinstance(container.get(item), Either)
+    ):
+        return None
+    return True if True in answers else None if None in answers else False

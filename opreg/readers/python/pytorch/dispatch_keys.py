@@ -1,0 +1,78 @@
+"""Dispatch keys, where the source gives a device type or an attribute in their place."""
+
+import re
+
+from opreg.index.python.imports import ImportedName
+from opreg.model.conditions import Fact, Guard, else_of
+from opreg.readers.python.core.branches import either
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import Either, Unknown, Value, from_parameter
+
+_DEVICES = (
+    "CPU",
+    "CUDA",
+    "FPGA",
+    "HIP",
+    "HPU",
+    "IPU",
+    "Lazy",
+    "MAIA",
+    "Meta",
+    "MPS",
+    "MTIA",
+    "VE",
+    "Vulkan",
+    "XLA",
+    "XPU",
+)
+# Out-of-tree backends rename `privateuseone` when they are imported.
+_PRIVATE_DEVICES = ("privateuseone", "npu", "mlu", "musa")
+_DEVICE_KEYS = {key.lower(): key for key in _DEVICES} | dict.fromkeys(_PRIVATE_DEVICES, "PrivateUse1")
+_PRIVATE_KEY = re.compile(f"({'|'.join(_PRIVATE_DEVICES[1:]).upper()})$")
+
+
+def spelled(key: str) -> str | None:
+    """PyTorch reads the name of a renamed backend in a key as `PrivateUse1`."""
+    return _PRIVATE_KEY.sub("PrivateUse1", str(key)) or None
+
+
+def device_key(device: Value) -> Value:
+    """The key for a device type, or for None, which means all devices."""
+    if device is None:
+        return "CompositeExplicitAutograd"
+    if not isinstance(device, str):
+        return device
+    return _DEVICE_KEYS.get(device) or Unknown(reason=f'"{device}" is not one of PyTorch\'s own device types')
+
+
+def key_or_device_key(text: Value) -> Value:
+    """What `torch.library.impl` makes of one of its `types`."""
+    if text == "default":
+        return device_key(None)
+    return device_key(text) if isinstance(text, str) and text.islower() else text
+
+
+def key_options(interpreter: Interpreter, key: Value) -> Value:
+    """A key, worked out. An attribute of an object chosen at run time gives each that a class has for it."""
+    if isinstance(key, Either):
+        return interpreter.each(key, lambda option: key_options(interpreter, option))
+    forced = interpreter.force(key)
+    if isinstance(forced, ImportedName) and ".DispatchKey." in forced.dotted:
+        return forced.dotted.removesuffix(".name").rpartition(".")[2]
+    name = (
+        forced.last
+        if isinstance(forced, ImportedName)
+        else forced.attribute
+        if isinstance(forced, Unknown)
+        else ""
+    )
+    values = interpreter.provider.class_attribute(name) if name and not from_parameter(forced) else ()
+    if not values or not set(values) <= set(_DEVICE_KEYS.values()):
+        return forced
+    options, earlier = [], list[Guard]()
+    for value in values:
+        fact = Fact("python", f".{name} == {value!r}")
+        guard = Guard(f"if {name} == {value!r}", fact, interpreter.current_call.location)
+        options.append(((*earlier, *[guard] * (value != values[-1])), value))
+        earlier.append(else_of((guard,)))
+    return either(options[::-1])

@@ -1,0 +1,121 @@
+"""What can be said of the function behind a kernel."""
+
+import ast
+from typing import Literal
+
+from msgspec.structs import replace
+
+from opreg.dispatcher.kernels import FALLTHROUGH, Kernel
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.module import PythonModule
+from opreg.index.python.nodes import function_name
+from opreg.model.declarations import Function, Parameter
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import Closure, Either, Partial, Value
+from opreg.readers.python.pytorch.effects import effects
+
+Calling = Literal["plain", "keyset", "indirect"]
+"""What a function is called with: the schema's arguments, the key set and then those, or something else."""
+
+_MAX_WRAPPINGS = 16
+
+
+def resolved_function(interpreter: Interpreter, function: Value) -> Value:
+    """A function, worked out. Options that are one function, wrapped or not, count as one."""
+    function = interpreter.force(interpreter.narrow(function))
+    if not isinstance(function, Either):
+        return function
+    options = [
+        unwrapped(interpreter, resolved_function(interpreter, option))
+        for _, option in interpreter.alternatives(function)
+    ]
+    first = options[0] if options else None
+    if isinstance(first, Closure) and all(
+        isinstance(each, Closure) and each.node is first.node for each in options
+    ):
+        return replace(first, signature_unknown=True)
+    return function
+
+
+def unwrapped(interpreter: Interpreter, function: Value) -> Value:
+    """The function whose signature `inspect` reports."""
+    for _ in range(_MAX_WRAPPINGS):
+        if not isinstance(function, Closure) or function.wraps is None or function.signature_set:
+            break
+        function = resolved_function(interpreter, function.wraps)
+    return function
+
+
+def describe(
+    interpreter: Interpreter, function: Value, calling: Calling, *, fake: bool = False
+) -> tuple[Kernel, Function | None]:
+    if isinstance(function, ImportedName) and function.dotted == "torch.library.fallthrough_kernel":
+        return FALLTHROUGH, None
+    skipped, fixed = int(calling == "keyset"), set[str]()
+    while isinstance(function, Partial):
+        skipped += len(function.args)
+        fixed.update(function.kwargs)
+        function = resolved_function(interpreter, function.function)
+    original = unwrapped(interpreter, function)
+    name = original.last if isinstance(original, ImportedName) else None
+    if not isinstance(original, Closure):
+        return Kernel(name=name, convention="boxed", fake=fake), None
+    node, module = original.node, original.scope.module
+    kernel = Kernel(name=function_name(node), convention="boxed", fake=fake)
+    if calling == "indirect":
+        return kernel, Function(location=module.location(node))
+    certain = function is original and not original.signature_unknown
+    parameters = _parameters(node.args, skipped, fixed, module)
+    if (node, skipped) not in interpreter.effects:
+        interpreter.effects[node, skipped] = effects(node, [p.name for p in parameters or ()], module)
+    seen = interpreter.effects[node, skipped]
+    if not certain:
+        parameters, seen = None, tuple(replace(effect, certain=False) for effect in seen)
+    return kernel, Function(location=module.location(node), parameters=parameters, effects=seen)
+
+
+def _parameters(
+    signature: ast.arguments, skipped: int, fixed: set[str], module: PythonModule
+) -> tuple[Parameter, ...] | None:
+    """Those left for the schema's arguments, after `skipped` positional ones and the `fixed` keywords."""
+    positional = signature.posonlyargs + signature.args
+    if (skipped > len(positional) and not signature.vararg) or fixed & {p.arg for p in positional[:skipped]}:
+        return None
+    defaults = [None] * (len(positional) - len(signature.defaults)) + signature.defaults
+    parameters = []
+    for index in range(skipped, len(positional)):
+        if positional[index].arg in fixed:
+            # A keyword in a `partial` ends the parameters that can be passed by position.
+            rest = {p.arg for p in positional[index : len(positional) - len(signature.defaults)]}
+            if not rest <= fixed or signature.vararg:
+                return None
+            break
+        only = index < len(signature.posonlyargs)
+        parameters.append(
+            _parameter(
+                positional[index], "positional-only" if only else "positional", defaults[index], module
+            )
+        )
+    if signature.vararg:
+        parameters.append(Parameter(name=signature.vararg.arg, kind="*args"))
+    for parameter, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True):
+        if parameter.arg in fixed:
+            default = ast.Name("...")
+        parameters.append(_parameter(parameter, "keyword-only", default, module))
+    if signature.kwarg:
+        parameters.append(Parameter(name=signature.kwarg.arg, kind="**kwargs"))
+    return tuple(parameters)
+
+
+def _parameter(
+    node: ast.arg,
+    kind: Literal["positional-only", "positional", "keyword-only"],
+    default: ast.expr | None,
+    module: PythonModule,
+) -> Parameter:
+    return Parameter(
+        name=node.arg,
+        kind=kind,
+        default=ast.unparse(default) if default else None,
+        location=module.location(node),
+    )

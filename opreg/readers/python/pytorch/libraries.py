@@ -1,0 +1,264 @@
+"""PyTorch's `Library`: the one place where values become declarations."""
+
+from functools import partial
+from typing import Any, Literal
+
+from opreg.diagnostics import Diagnostic, Location
+from opreg.dispatcher.kernels import Kernel
+from opreg.index.python.imports import ImportedName
+from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.readers.python.api_names import LIBRARY_METHODS
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.operations import items
+from opreg.readers.python.core.values import (
+    Arguments,
+    CustomOp,
+    Instance,
+    LibraryObject,
+    Native,
+    Unknown,
+    Value,
+)
+from opreg.readers.python.pytorch import kernels
+from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
+from opreg.readers.python.pytorch.lifetime import is_collected
+from opreg.readers.python.pytorch.pieces import location_of, pieces_of
+
+
+def create(interpreter: Interpreter, arguments: Arguments) -> Value:
+    kept_alive = not is_collected(interpreter, arguments.scope)
+
+    def make(namespace: Value, kind: Value, key: Value) -> Value:
+        if not (isinstance(namespace, str) and isinstance(kind, str) and isinstance(key, str)):
+            known = str(namespace) if isinstance(namespace, str) else None
+            return interpreter.not_read(
+                "the library's arguments are not constant", namespace, kind, key, namespace=known
+            )
+        if kind not in ("DEF", "FRAGMENT", "IMPL"):
+            message = f'"{kind}" is no kind of library'
+            help = 'use "DEF", "FRAGMENT" or "IMPL"'
+            interpreter.collected.diagnostics.append(
+                Diagnostic("invalid-library", "error", message, interpreter.location, help=help)
+            )
+            return Unknown(prefix=f"{namespace}::", reported=True)
+        library = implied(
+            interpreter,
+            namespace,
+            kind,
+            key=spelled(key),
+            key_at=_at(interpreter, key),
+            kept_alive=kept_alive,
+        )
+        interpreter.collected.declarations.append(library.declaration)
+        return library
+
+    namespace, kind, key = arguments.bind("ns kind dispatch_key", dispatch_key="")
+    return interpreter.each_forced([namespace, kind, key_options(interpreter, key)], make)
+
+
+def implied(interpreter: Interpreter, namespace: str, kind: str = "FRAGMENT", **fields: Any) -> LibraryObject:
+    """A library made by the current statement. Only the entries that are added to it are recorded."""
+    fields |= {
+        "kind": str(kind),
+        "origin": interpreter.origin,
+        "condition": interpreter.guards,
+        "caught_at": interpreter.handler,
+    }
+    return LibraryObject(LibraryDecl(namespace=str(namespace), dialect="python", **fields))
+
+
+def attribute(interpreter: Interpreter, library: LibraryObject, name: str) -> Value:
+    if name in LIBRARY_METHODS:
+        return Native(partial(call_method, interpreter, library, name), registers=True)
+    declaration = library.declaration
+    fields = {"ns": declaration.namespace, "kind": declaration.kind, "dispatch_key": declaration.key or ""}
+    return fields.get(name, Unknown())
+
+
+def call_method(interpreter: Interpreter, library: LibraryObject, name: str, arguments: Arguments) -> Value:
+    if name == "define":
+        schema, alias_analysis, tags = arguments.bind(
+            "schema alias_analysis tags", alias_analysis="", tags=()
+        )
+        return interpreter.each_forced(
+            [schema, alias_analysis, tags], lambda s, a, t: define(interpreter, library, s, t, a)
+        )
+    if name == "fallback":
+        function, key, with_keyset = arguments.bind(
+            "fn dispatch_key with_keyset", dispatch_key="", with_keyset=False
+        )
+        return interpreter.each_forced(
+            [key_options(interpreter, key)], lambda k: _fallback(interpreter, library, function, k)
+        )
+    if name == "_register_fake":
+        operator, function, _, override = arguments.bind(
+            "op_name fn _stacklevel allow_override", allow_override=None
+        )
+        return impl(interpreter, library, operator, function, "Meta", fake=True, allow_override=override)
+    operator, function, key, with_keyset, override = arguments.bind(
+        "op_name fn dispatch_key with_keyset allow_override",
+        dispatch_key="",
+        with_keyset=False,
+        allow_override=None,
+    )
+    calling: kernels.Calling = (
+        "plain" if with_keyset is False else "keyset" if with_keyset is True else "indirect"
+    )
+    return impl(interpreter, library, operator, function, key, calling=calling, allow_override=override)
+
+
+def define(
+    interpreter: Interpreter,
+    library: LibraryObject,
+    schema: Value,
+    tags: Value = (),
+    alias_analysis: Value = "",
+    *,
+    on_repeat: Literal["refuse", "replace"] = "refuse",
+) -> Value:
+    if not isinstance(schema, str):
+        name, opened, _ = (schema.prefix if isinstance(schema, Unknown) else "").partition("(")
+        result = unreadable(interpreter, "schema", schema, library, name if opened else None)
+        return _local_name(name) if opened else result
+    names = tag_names(interpreter, tags)
+    if None in names:
+        unreadable(interpreter, "list of tags", tags, library, schema)
+    interpreter.collected.declarations.append(
+        DefDecl(
+            schema=str(schema),
+            tags=tuple(filter(None, names)),
+            alias_analysis=str(alias_analysis)
+            if isinstance(alias_analysis, str) and alias_analysis
+            else None,
+            on_repeat=on_repeat,
+            **_entry(interpreter, library, schema),
+        )
+    )
+    return _local_name(schema)
+
+
+def _local_name(schema: str) -> str:
+    return schema.partition("(")[0].strip().rpartition("::")[2]
+
+
+def tag_names(interpreter: Interpreter, tags: Value) -> list[str | None]:
+    """None stands for a tag that is unknown. One that is given only under a condition counts as given."""
+    tags = interpreter.force(tags)
+    values = [] if tags is None else [tags] if isinstance(tags, ImportedName) else items(interpreter, tags)
+    forced = [interpreter.force(interpreter.narrow(value)) for value in values]
+    return [tag.last if isinstance(tag, ImportedName) and ".Tag." in tag.dotted else None for tag in forced]
+
+
+def impl(
+    interpreter: Interpreter,
+    library: LibraryObject,
+    operator: Value,
+    function: Value,
+    key: Value,
+    *,
+    calling: kernels.Calling = "plain",
+    fake: bool = False,
+    allow_override: Value = None,
+    replaces: bool = False,
+) -> Value:
+    def add(operator: Value, key: Value, function: Value) -> None:
+        name = operator_name(operator)
+        if not isinstance(name, str):
+            unreadable(interpreter, "operator's name", name, library)
+        elif not isinstance(key, str):
+            unreadable(interpreter, "dispatch key", key, library, name)
+        else:
+            kernel, seen = kernels.describe(interpreter, function, calling, fake=fake)
+            declaration = ImplDecl(
+                operator=str(name),
+                kernel=kernel,
+                function=seen,
+                key=spelled(key),
+                key_at=_at(interpreter, key),
+                allow_override=allow_override if isinstance(allow_override, bool) else None,
+                replaces=replaces,
+                **_entry(interpreter, library, name),
+            )
+            interpreter.collected.declarations.append(declaration)
+
+    interpreter.depends_on(function)
+    return interpreter.each_forced(
+        [operator, key_options(interpreter, key), kernels.resolved_function(interpreter, function)], add
+    )
+
+
+def implicit_impl(interpreter: Interpreter, library: LibraryObject, operator: str, key: str) -> None:
+    kernel = Kernel(convention="boxed", fake=key == "Meta", implicit=True)
+    entry = _entry(interpreter, library, None)
+    interpreter.collected.declarations.append(ImplDecl(operator=operator, kernel=kernel, key=key, **entry))
+
+
+def _fallback(interpreter: Interpreter, library: LibraryObject, function: Value, key: Value) -> None:
+    if not isinstance(key, str):
+        unreadable(interpreter, "dispatch key", key, library)
+        return
+    interpreter.depends_on(function)
+    kernel, seen = kernels.describe(interpreter, kernels.resolved_function(interpreter, function), "indirect")
+    entry = _entry(interpreter, library, None)
+    interpreter.collected.declarations.append(
+        FallbackDecl(kernel=kernel, function=seen, key=spelled(key), key_at=_at(interpreter, key), **entry)
+    )
+
+
+def operator_name(operator: Value) -> Value:
+    """The name in a string, an operator from `torch.ops` or a `custom_op`; else the value itself."""
+    if isinstance(operator, CustomOp):
+        return operator.name
+    if isinstance(operator, ImportedName):
+        match operator.dotted.split("."):
+            case ["torch", "ops", namespace, name] | ["torch", "ops", namespace, name, "default"]:
+                return f"{namespace}::{name}"
+            case ["torch", "ops", namespace, name, overload]:
+                return f"{namespace}::{name}.{overload}"
+    return operator
+
+
+def as_library(value: Value) -> Value:
+    return value.library if isinstance(value, Instance) and value.library else value
+
+
+def unreadable(
+    interpreter: Interpreter,
+    what: str,
+    value: Value,
+    library: LibraryObject | None = None,
+    operator: str | None = None,
+) -> Unknown:
+    """Reports a value that is not known. `operator` is the name or schema of the only one that it affects."""
+    namespace = library.declaration.namespace if library else None
+    if not namespace and isinstance(value, Unknown) and "::" in value.prefix:
+        namespace = value.prefix.partition("::")[0]
+    reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
+    full_name = f"{namespace}::{_local_name(operator)}" if namespace and operator else None
+    return interpreter.not_read(reason, value, namespace=namespace, operator=full_name)
+
+
+def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dict[str, Any]:
+    # An entry in a library that a function makes runs after that function, whoever called it.
+    inherited = interpreter.residual(library.declaration.condition)
+    condition = (
+        inherited if interpreter.possible(inherited, interpreter.guards) else ()
+    ) + interpreter.guards
+    return {
+        "library": library.declaration,
+        "origin": interpreter.origin,
+        "condition": condition,
+        "caught_at": interpreter.handler,
+        "pieces": pieces_of(text, interpreter.module),
+        "text_at": where
+        if (where := _at(interpreter, text))
+        and len(pieces_of(text, interpreter.module)) == 1
+        and where.end_column - where.column == len(str(text))
+        else None,
+    }
+
+
+def _at(interpreter: Interpreter, text: Value) -> Location | None:
+    """Where a string stands, if the user's statement spells it."""
+    statement, where = interpreter.location, location_of(text, interpreter.user_statement.module)
+    return where if where and statement.line <= where.line <= statement.end_line else None

@@ -1,0 +1,75 @@
+"""Whether a `Library` is certainly collected, which takes its registrations with it."""
+
+import ast
+
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.module import nodes_on
+from opreg.readers.python.api_names import API, LIBRARY_METHODS
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import Scope
+
+
+def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
+    """For the library that the current call makes, written in `scope`."""
+    module, creation = interpreter.current_call
+    if scope is None or not isinstance(creation, ast.Call):
+        return False
+    around = (
+        nodes_on([creation.lineno], module.statements)
+        if module is interpreter.module
+        else ast.walk(scope.function.node if scope.function else creation)
+    )
+    if any(
+        isinstance(each, ast.Attribute) and each.value is creation and each.attr in LIBRARY_METHODS
+        for each in around
+    ):
+        return True
+    if not scope.function or isinstance(function := scope.function.node, ast.Lambda):
+        return False
+    nodes = list(ast.walk(function))
+    interpreter.step(len(nodes) // 8)
+    name = next(filter(None, (_assigned_name(node, creation) for node in nodes)), None)
+    if name is None or name in scope.outer_names:
+        return False
+    nested = {id(n) for f in nodes[1:] if isinstance(f, ast.FunctionDef | ast.Lambda) for n in _inside(f)}
+    calls = [node for node in nodes if isinstance(node, ast.Call) and id(node) not in nested]
+    if any(
+        ast.unparse(call.func).startswith("torch.ops.") or ast.unparse(call.func) == "locals"
+        for call in calls
+    ):
+        return False  # The function uses its operators while they last.
+    harmless = {id(use) for call in calls for use in _registering_uses(interpreter, call, scope)}
+    uses = (n for n in nodes if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load))
+    yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
+    return not yields and all(id(use) in harmless for use in uses)
+
+
+def _assigned_name(node: ast.AST, creation: ast.Call) -> str | None:
+    match node:
+        case (
+            ast.Assign(targets=[ast.Name(id=name)], value=value)
+            | ast.AnnAssign(target=ast.Name(id=name), value=value)
+        ):
+            return name if value is creation else None
+    return None
+
+
+def _inside(function: ast.FunctionDef | ast.Lambda) -> list[ast.AST]:
+    body: list[ast.AST] = [function.body] if isinstance(function, ast.Lambda) else [*function.body]
+    return [node for part in body for node in ast.walk(part)]
+
+
+def _registering_uses(interpreter: Interpreter, call: ast.Call, scope: Scope) -> list[ast.expr]:
+    """The parts of a call that PyTorch uses as a library without keeping it."""
+    root = call.func
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if isinstance(root, ast.Name) and interpreter.provider.symbol(scope.module, root.id).imports:
+        function = interpreter.evaluate_elsewhere(call.func, scope)
+        if isinstance(function, ImportedName) and function.dotted in API:
+            return [*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "lib")]
+    return (
+        [call.func.value]
+        if isinstance(call.func, ast.Attribute) and call.func.attr in LIBRARY_METHODS
+        else []
+    )

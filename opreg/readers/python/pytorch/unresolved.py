@@ -1,0 +1,62 @@
+"""Calls to things that could not be resolved. Those that look like registrations are reported as not read."""
+
+import ast
+
+from opreg.index.python.imports import ImportedName
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.values import Arguments, LibraryObject, Unknown, Value, unknown
+
+_ONLY_PYTORCHS = (
+    "register_fake",
+    "_register_fake",
+    "register_autograd",
+    "register_autocast",
+    "register_vmap",
+)
+_HARMLESS_MODULES = ("builtins.", "logging.", "atexit.", "weakref.", "torch.library.", "torch._library.")
+
+
+def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments) -> Value:
+    libraries = [value for value in arguments.values if isinstance(value, LibraryObject)]
+    if isinstance(function, ImportedName) and not function.dotted.startswith(_HARMLESS_MODULES):
+        if libraries or "mutates_args" in arguments.kwargs:
+            interpreter.not_read(
+                f"{function.dotted} may register, and its source is not among the inputs",
+                *arguments.values,
+                namespace=libraries[0].declaration.namespace if libraries else None,
+                help=f'name its package too, or describe it in [tool.opreg.wrappers."{function.dotted}"]',
+            )
+            return Unknown(reported=True)
+    elif isinstance(function, Unknown):
+        if function.reported:
+            return function
+        if "mutates_args" in arguments.kwargs:
+            interpreter.not_read("the function that is called may register, and is unknown", function)
+    return unknown(function, *arguments.values)
+
+
+def call_private(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> Value:
+    first = interpreter.force(arguments.args[0]) if arguments.args else None
+    namespace = None
+    if isinstance(first, str) and ("::" in first or function.last == "_scoped_library"):
+        namespace = first.partition("::")[0]
+    reason = f"opreg does not read {function.dotted}, which is private"
+    return interpreter.not_read(reason, *arguments.values, namespace=namespace)
+
+
+def call_unknown_method(interpreter: Interpreter, receiver: Value, name: str, arguments: Arguments) -> Value:
+    """A method with the name of one of PyTorch's, on an unknown object."""
+    if isinstance(receiver, Unknown) and receiver.is_operator:
+        return unknown(receiver)
+    node = interpreter.current_call[1]
+    text = ast.unparse(node.func if isinstance(node, ast.Call) else node)[:100]
+    first = arguments.args[0] if arguments.args else None
+    if name == "define":
+        typical = isinstance(first, str) and "->" in first and "def " not in first
+    else:
+        typical = name == "impl" and isinstance(first, str) and len(arguments.values) > 1
+    reported = isinstance(receiver, Unknown) and receiver.reported
+    if reported or typical or name in _ONLY_PYTORCHS or "lib" in text.lower().rpartition(".")[0]:
+        namespace = getattr(receiver, "prefix", "").partition("::")[0] or None
+        interpreter.not_read(f"the object in `{text}` is unknown", receiver, namespace=namespace)
+    return unknown(receiver)

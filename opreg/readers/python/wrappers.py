@@ -1,0 +1,87 @@
+"""Finds a module's wrappers: the functions whose registrations depend on their arguments."""
+
+import ast
+from contextlib import suppress
+
+from msgspec import Struct
+
+from opreg.index.python.nodes import FunctionNode
+from opreg.model.exports import Reference
+from opreg.readers.python import calls
+from opreg.readers.python.core.branches import OutOfStepsError
+from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.registering import Function
+from opreg.readers.python.core.values import Arguments, Closure, Instance, Scope, Unknown, Value
+from opreg.readers.python.statements import define_class, execute
+
+
+class WrapperSummary(Struct, frozen=True):
+    """What running a wrapper with unknown arguments showed."""
+
+    entered: frozenset[FunctionNode]
+    called_wrappers: frozenset[Reference]
+
+
+def wrappers_in(reading: Interpreter) -> tuple[dict[FunctionNode, WrapperSummary], list[int]]:
+    """Also gives the lines that name a wrapper or PyTorch's own ways to register.
+
+    Each function and method on such a line is tried in an interpreter of its own.
+    """
+    found: dict[FunctionNode, WrapperSummary | None] = {}
+
+    def is_wrapper(function: Function, owner: ast.ClassDef | None) -> bool:
+        if function not in found:
+            found[function] = _summary(reading, function, owner) if _can_be_given_anything(function) else None
+        return found[function] is not None
+
+    lines = reading.registering.marked(is_wrapper)
+    return {function: summary for function, summary in found.items() if summary}, lines
+
+
+def _summary(reading: Interpreter, function: Function, owner: ast.ClassDef | None) -> WrapperSummary | None:
+    trial = Interpreter(reading.registering, execute)
+    with suppress(OutOfStepsError, RecursionError):
+        _try(trial, function, owner)
+    reading.step(trial.steps)
+    summary = WrapperSummary(frozenset(trial.entered - {function}), frozenset(trial.called_wrappers))
+    return summary if trial.collected.needs_arguments else None
+
+
+def awaits_call(interpreter: Interpreter, function: Closure) -> bool:
+    return function.node not in interpreter.entered and calls.may_register(interpreter, function)
+
+
+def run_uncalled(
+    interpreter: Interpreter, function: Closure, *, as_wrapper: bool = False, with_defaults: bool = False
+) -> None:
+    arguments = Arguments([], rest=None if with_defaults else Unknown(from_parameter=True))
+    if (owner := function.scope.of_class) and function.binding != "staticmethod":
+        receiver: Value = owner
+        if getattr(function.node, "name", None) == "__init__":
+            receiver = Instance(owner, interpreter.guards, from_parameter=True)
+        elif function.binding != "classmethod":
+            with interpreter.discarding_findings():
+                receiver = calls.instantiate(interpreter, owner, arguments)
+        arguments = Arguments([receiver], rest=arguments.rest)
+    calls.enter(interpreter, function, arguments, as_wrapper=as_wrapper)
+
+
+def _can_be_given_anything(function: Function) -> bool:
+    """A function without parameters can still return a decorator."""
+    return any(isinstance(node, ast.arg) for node in ast.walk(function))
+
+
+def _try(trial: Interpreter, node: Function, owner: ast.ClassDef | None) -> None:
+    trial.at_import = False
+    scope = Scope(trial.module)
+    function = Closure(node, scope, node.name)
+    if owner:
+        with trial.discarding_findings():
+            define_class(trial, owner, scope)
+            methods = (each.value for each in trial.uncalled if isinstance(each.value, Closure))
+            function = next((each for each in methods if each.node is node), function)
+    run_uncalled(trial, function)
+    # Running one function can add to the list.
+    for inner, _, _ in trial.uncalled:
+        if isinstance(inner, Closure) and awaits_call(trial, inner):
+            run_uncalled(trial, inner)
