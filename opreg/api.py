@@ -10,7 +10,7 @@ from opreg.analysis.request import Request
 from opreg.diagnostics import Diagnostic, InputError
 from opreg.dispatcher import dumps
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.query.situation import situation_of
+from opreg.query.call_context import call_context_of
 from opreg.query.trace import Trace, trace_call
 from opreg.source.store import FileStore
 
@@ -81,7 +81,7 @@ def dispatch(
     exclude: Sequence[str] = (),
 ) -> Trace:
     """Simulates a call. The keywords are the options of `opreg dispatch`."""
-    situation = situation_of(
+    call_context = call_context_of(
         dispatcher.base,
         keys=None if keys is None else _several(keys),
         tensors=_several(tensors),
@@ -89,7 +89,7 @@ def dispatch(
         include=_several(include),
         exclude=_several(exclude),
     )
-    return trace_call(dispatcher, dispatcher.operator(operator), situation)
+    return trace_call(dispatcher, dispatcher.operator(operator), call_context)
 
 
 def dump_state(dispatcher: Dispatcher, operator: str) -> str:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import pytest
 
-from opreg_cli.main import run
+from opreg_cli.main import cli as root_command
+from opreg_cli.running import run
 from opreg_cli.session import Session
 
 
@@ -38,7 +39,7 @@ def opreg_cli(capsys, monkeypatch):
 
     def run_command(*arguments):
         capsys.readouterr()
-        status = run([str(argument) for argument in arguments], Session())
+        status = run([str(argument) for argument in arguments], Session(), root_command)
         return Result(status, *capsys.readouterr())
 
     return run_command

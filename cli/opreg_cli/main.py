@@ -1,47 +1,32 @@
-"""The entry point: finds the command, and turns every failure into a message and an exit status."""
+"""The entry point."""
 
 import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
-from importlib import import_module
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import click
 
-from opreg.analysis.inputs import REPORT_IT
-from opreg.diagnostics import OpregError, did_you_mean
-from opreg_cli import commands, output
+from opreg_cli.running import CONTEXT_SETTINGS, Commands, run
 from opreg_cli.session import Session
 
-UNANSWERED = 2
-INTERRUPTED = 130
 
-
-class Commands(click.Group):
-    """Imports only the command that is run."""
+class _WithShell(Commands):
+    """The shell runs the other commands, so it stands above them."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = [
-            name.removesuffix(".py") for name in os.listdir(commands.__path__[0]) if name.endswith(".py")
-        ]
-        return sorted(name.replace("_", "-") for name in modules if not name.startswith("_"))
+        return sorted([*super().list_commands(ctx), "shell"])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        if cmd_name != "shell":
+            return super().get_command(ctx, cmd_name)
+        from opreg_cli.shell.command import command
+
         return command
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if not ctx.resilient_parsing and args[0] not in self.list_commands(ctx):
-            suggestion = did_you_mean(args[0], self.list_commands(ctx))
-            ctx.fail(f"there is no command {args[0]!r}" + (f"; {suggestion}" if suggestion else "."))
-        return super().resolve_command(ctx, args)
 
-
-@click.group("opreg", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group("opreg", cls=_WithShell, context_settings=CONTEXT_SETTINGS)
 @click.version_option(package_name="opreg", message="opreg %(version)s")
 def cli() -> None:
     """Inspect and lint PyTorch operator registrations, with no build, no GPU and no PyTorch.
@@ -55,45 +40,12 @@ def cli() -> None:
     """
 
 
-def run(arguments: Sequence[str], session: Session, group: click.Group = cli) -> int:
-    """Runs one command line, and returns its exit status."""
-    status = _run(arguments, session, group)
-    errors = session.take_internal_errors()
-    if not errors or status == INTERRUPTED:
-        return status
-    for each in errors:
-        output.error(str(each), REPORT_IT if each is errors[-1] else None)
-    return UNANSWERED
-
-
-def _run(arguments: Sequence[str], session: Session, group: click.Group) -> int:
-    try:
-        settings = session.context_settings()
-        return int(group.main(list(arguments), "opreg", standalone_mode=False, **settings) or 0)
-    except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message(), err=True)
-    except click.UsageError as error:
-        usage = f"see `{error.ctx.command_path} --help`" if error.ctx else None
-        output.error(error.format_message(), usage)
-    except (click.Abort, KeyboardInterrupt):
-        return INTERRUPTED
-    except OpregError as error:
-        output.error(error.message, error.help)
-    except OSError as error:
-        output.error(
-            f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
-        )
-    except Exception as error:
-        if os.environ.get("OPREG_TRACEBACK"):
-            raise
-        help = "this is a fault in opreg; set OPREG_TRACEBACK=1 for the details, and please report it"
-        output.error(f"internal error: {type(error).__name__}: {error}", help)
-    return UNANSWERED
-
-
 def main() -> NoReturn:
     # Commands build many long-lived objects and few cycles; frequent collection only rescans them.
     gc.set_threshold(100_000, 50, 100)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed when the process started.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -101,6 +53,6 @@ def main() -> NoReturn:
         from opreg_cli.completion_protocols import install
 
         install()
-    status = run(sys.argv[1:], Session())
+    status = run(sys.argv[1:], Session(), cli)
     gc.freeze()
     sys.exit(status)

@@ -66,21 +66,30 @@ def write_verbatim(text: str) -> None:
 
 
 def write(text: str) -> None:
+    write_to(sys.stdout, text)
+
+
+def write_to(stream: TextIO, text: str) -> None:
+    """Nobody listening is no failure. Nor is any on standard error, where it could not be reported."""
     try:
-        sys.stdout.write(text)
-        sys.stdout.flush()
+        stream.write(text)
+        stream.flush()
     except OSError as failure:
-        # Whatever is still buffered would fail again at exit, with a traceback.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(failure, BrokenPipeError):
+        discard(stream)
+        if stream is not sys.stderr and not isinstance(failure, BrokenPipeError):
             raise
+
+
+def discard(stream: TextIO) -> None:
+    """After a failed write. Whatever is still buffered would fail again at exit, with a traceback."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def notices(messages: Iterable[str]) -> None:
     result = _page_for(sys.stderr)
     for message in messages:
         result.paragraph(message, ("note: ", "note"))
-    sys.stderr.write(result.text())
+    write_to(sys.stderr, result.text())
 
 
 def error(message: str, help: str | None = None) -> None:
@@ -91,7 +100,7 @@ def error(message: str, help: str | None = None) -> None:
         result.line("  | ", line.strip())
     if help:
         result.paragraph(help, ("help: ", "note"))
-    sys.stderr.write(result.text())
+    write_to(sys.stderr, result.text())
 
 
 def _page_for(stream: TextIO) -> Page:

@@ -5,9 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 from opreg.diagnostics import listed
+from opreg.dispatcher.continuation import has_aliases, needs_no_fake
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.lookup import similar_operators
-from opreg.dispatcher.onward import has_aliases, needs_no_fake
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.dispatcher.table import composite_blockers

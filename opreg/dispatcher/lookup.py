@@ -4,18 +4,29 @@ from collections.abc import Callable
 
 from opreg.diagnostics import listed, near_names
 from opreg.dispatcher.errors import UnknownOperatorError
+from opreg.schema import OperatorName
 
 _MOST_CANDIDATES = 20
 
 
+def bare_name(typed: str) -> str:
+    """A name without `torch.ops.`, `.default` or an argument list."""
+    return typed.partition("(")[0].strip().removeprefix("torch.ops.").removesuffix(".default")
+
+
+def spellings(name: str) -> tuple[str, str, str]:
+    """As C++ writes it, as Python does, and without its namespace."""
+    return name, name.replace("::", ".", 1), OperatorName.split(name).local
+
+
 def resolve_name(typed: str, exists: Callable[[str], bool], all_names: Callable[[], list[str]]) -> str:
     """The one operator that `typed` can mean."""
-    bare = typed.strip().removeprefix("torch.ops.").partition("(")[0].removesuffix(".default")
+    bare = bare_name(typed)
     qualified = bare if "::" in bare else bare.replace(".", "::", 1)
     if exists(qualified):
         return qualified
     names = all_names()
-    matches = [name for name in names if name.partition("::")[2] == bare]
+    matches = [name for name in names if name.endswith(bare) and OperatorName.split(name).local == bare]
     if len(matches) == 1:
         return matches[0]
     if matches:
@@ -26,27 +37,27 @@ def resolve_name(typed: str, exists: Callable[[str], bool], all_names: Callable[
 
 def similar_operators(name: str, names: list[str]) -> list[str]:
     """The other overloads of `name`, else the names that it could be a misspelling of."""
-    stem = name.partition(".")[0]
-    if overloads := [other for other in names if other.partition(".")[0] == stem and other != name]:
+    wanted = OperatorName.split(name)
+    others = [OperatorName.split(other) for other in names if other != name]
+    neighbours = [other for other in others if other.namespace == wanted.namespace]
+    if overloads := [str(other) for other in neighbours if other.name == wanted.name]:
         return overloads
-    namespace, _, local = name.rpartition("::")
-    neighbours = [other for other in names if other.startswith(f"{namespace}::")] or names
-    by_local_name = {other.partition("::")[2]: other for other in reversed(neighbours) if other != name}
-    return [by_local_name[match] for match in near_names(local, by_local_name)]
+    by_local_name = {other.local: str(other) for other in reversed(neighbours or others)}
+    return [by_local_name[match] for match in near_names(wanted.local, by_local_name)]
 
 
 def _advice(bare: str, qualified: str, names: list[str]) -> str:
-    overloads = _with_stem(bare.rpartition("::")[2], names)
-    namespace = qualified.rpartition("::")[0]
+    overloads = _with_stem(bare, names)
+    namespace = OperatorName.split(qualified).namespace
     in_namespace = [name for name in overloads if name.startswith(f"{namespace}::")]
     candidates = in_namespace or overloads or similar_operators(qualified, names)
     return f"did you mean {_choices(candidates)}?" if candidates else "`opreg ops PATTERN` searches them"
 
 
-def _with_stem(local: str, names: list[str]) -> list[str]:
+def _with_stem(typed: str, names: list[str]) -> list[str]:
     """Every overload of that name in any namespace, aten's first."""
-    stem = local.partition(".")[0]
-    found = [name for name in names if name.partition("::")[2].partition(".")[0] == stem]
+    stem = OperatorName.split(typed).name
+    found = [name for name in names if stem in name and OperatorName.split(name).name == stem]
     return sorted(found, key=lambda name: not name.startswith("aten::"))
 
 

@@ -47,6 +47,12 @@ class Operator:
             self._schema = parsed.with_name(parse_name(self.name))
         return self._schema
 
+    def structured_delegate(self, key: str) -> str | None:
+        """The operator that the kernel in this slot only forwards to, if it is PyTorch's generated one."""
+        slot = self.stored_slot(key)
+        is_generated = slot is not None and slot.registered.key == names.COMPOSITE_NON_FUNCTIONAL
+        return self.definition.structured_delegate if self.definition and is_generated else None
+
     def active_kernel(self, key: str) -> Registered | None:
         stack = self.state.kernels.get(key)
         return stack[-1] if stack else None

@@ -170,6 +170,11 @@ class Registrar:
             raise errors.InvalidLibraryError(
                 f"{self.kind!r} is not a kind of library", help=f"use {listed(MACROS, 'or')}"
             )
+        if not isinstance(self.namespace, str):
+            raise errors.InvalidLibraryError(
+                f"a library's namespace must be text, and not {self.namespace!r}",
+                help=f"name one, or use `{WILDCARD}` for a fallback",
+            )
         if self.kind != "IMPL" and self.namespace == WILDCARD:
             raise errors.InvalidLibraryError(
                 f"a {MACROS[self.kind]} needs a namespace of its own, and `{WILDCARD}` stands for all",

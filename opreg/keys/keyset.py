@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from opreg.diagnostics import InputError
 from opreg.keys import names
 from opreg.keys.model import KeyModel
 
@@ -46,13 +47,21 @@ class KeySet(Struct, frozen=True, gc=False):
         return self.model.members(self.bits)
 
     def __or__(self, other: "KeySet") -> "KeySet":
-        return KeySet(self.model, self.bits | other.bits)
+        return KeySet(self.model, self.bits | self._bits_of(other))
 
     def __and__(self, other: "KeySet") -> "KeySet":
-        return KeySet(self.model, self.bits & other.bits)
+        return KeySet(self.model, self.bits & self._bits_of(other))
 
     def __sub__(self, other: "KeySet") -> "KeySet":
-        return KeySet(self.model, self.model.without(self.bits, other.bits))
+        return KeySet(self.model, self.model.without(self.bits, self._bits_of(other)))
+
+    def _bits_of(self, other: "KeySet") -> int:
+        if other.model is not self.model and other.model.data != self.model.data:
+            raise InputError(
+                "these key sets are of two PyTorch releases, which number their keys differently",
+                help="make both with the `keyset` of one dispatcher",
+            )
+        return other.bits
 
     def __repr__(self) -> str:
         return f"DispatchKeySet({', '.join(self)})"

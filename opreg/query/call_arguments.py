@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opreg.diagnostics import InputError, counted, did_you_mean
-from opreg.query.situation import Situation
+from opreg.query.call_context import CallContext
 from opreg.runtime.errors import CallError
 from opreg.runtime.runtime import Runtime
 from opreg.runtime.signature import Signature, Values
@@ -30,19 +30,19 @@ _TORCH_DTYPES = {
 
 
 def read_arguments(
-    runtime: Runtime, schema: Schema, texts: Sequence[str], situation: Situation, requires_grad: bool
+    runtime: Runtime, schema: Schema, texts: Sequence[str], call_context: CallContext, requires_grad: bool
 ) -> Values:
     """Bound to the schema. The tensors take the kinds in its order, and the last kind serves the rest."""
     given, extra = _by_name(schema, texts)
-    reader = _Reader(runtime, situation, requires_grad)
+    reader = _Reader(runtime, call_context, requires_grad)
     arguments = {}
     for argument in schema.arguments:
         if argument.name in given:
             with _about(f"the argument {argument.name}"):
                 arguments[argument.name] = reader.value(given[argument.name], argument.type)
     values = Signature(schema).bind((), arguments)
-    if len(situation.tensors) > max(reader.count, 1):
-        kinds, tensors = counted(len(situation.tensors), "kind"), counted(reader.count, "tensor")
+    if len(call_context.tensors) > max(reader.count, 1):
+        kinds, tensors = counted(len(call_context.tensors), "kind"), counted(reader.count, "tensor")
         raise InputError(f"`--tensor` gives {kinds}, and the arguments hold {tensors}")
     return (*values, *extra)
 
@@ -91,11 +91,11 @@ def _about(subject: str) -> Iterator[None]:
 
 
 class _Reader:
-    def __init__(self, runtime: Runtime, situation: Situation, requires_grad: bool) -> None:
+    def __init__(self, runtime: Runtime, call_context: CallContext, requires_grad: bool) -> None:
         self.count = 0
         self._runtime = runtime
-        self._kinds = situation.tensors
-        self._is_faked = "fake" in situation.contexts
+        self._kinds = call_context.tensors
+        self._is_faked = "fake" in call_context.contexts
         self._requires_grad = requires_grad
 
     def value(self, data: Any, type: Type) -> Any:

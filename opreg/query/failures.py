@@ -6,7 +6,6 @@ from opreg.diagnostics import listed
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
-from opreg.keys import names
 
 _MOST_KEYS = 8
 
@@ -37,11 +36,8 @@ def caveats(dispatcher: Dispatcher, operator: Operator, reached: list[str]) -> I
 
 def missing_delegate(dispatcher: Dispatcher, operator: Operator, key: str) -> str | None:
     """The structured delegate that the kernel in this slot forwards to, if that has no kernel for the key."""
-    slot = operator.stored_slot(key)
-    name = operator.definition.structured_delegate if operator.definition else None
-    if not (name and slot and slot.registered.key == names.COMPOSITE_NON_FUNCTIONAL):
-        return None
-    delegate = dispatcher.find(name)
+    name = operator.structured_delegate(key)
+    delegate = dispatcher.find(name) if name else None
     return name if delegate and delegate.stored_slot(key) is None else None
 
 

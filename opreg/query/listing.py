@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.lookup import spellings
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
 
@@ -28,8 +29,7 @@ def matching(operators: Iterable[str], pattern: str | None) -> list[str]:
     is_glob = any(char in wanted for char in "*?[")
 
     def matches(name: str) -> bool:
-        spellings = name, name.replace("::", ".", 1), name.partition("::")[2]
-        return any(fnmatchcase(each, wanted) if is_glob else wanted in each for each in spellings)
+        return any(fnmatchcase(each, wanted) if is_glob else wanted in each for each in spellings(name))
 
     return [name for name in operators if matches(name.lower())]
 

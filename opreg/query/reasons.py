@@ -11,7 +11,7 @@ from opreg.dispatcher.table import composite_blockers
 from opreg.keys import KeyModel, names
 
 
-class Row(Struct, frozen=True):
+class ExplainedSlot(Struct, frozen=True):
     key: str
     slot: Slot | None
     reason: str
@@ -24,14 +24,16 @@ class Row(Struct, frozen=True):
         return self.stored != self.slot
 
 
-def explained_table(operator: Operator) -> list[Row]:
+def explained_table(operator: Operator) -> list[ExplainedSlot]:
     """Every slot, the empty ones too, lowest priority first."""
     rows = []
     for key in operator.base.keys.slots:
         slot = operator.slot(key)
         is_order_dependent = key in operator.state.order_dependent
         rows.append(
-            Row(key, slot, _reason(operator, key, slot), operator.stored_slot(key), is_order_dependent)
+            ExplainedSlot(
+                key, slot, _reason(operator, key, slot), operator.stored_slot(key), is_order_dependent
+            )
         )
     return rows
 

@@ -15,7 +15,7 @@ from opreg.diagnostics import OpregError
 from opreg.dispatcher import contexts
 from opreg.dispatcher.operator import Operator
 from opreg.query.call_arguments import read_arguments
-from opreg.query.situation import Situation
+from opreg.query.call_context import CallContext
 from opreg.query.trace import Outcome
 from opreg.runtime import errors
 from opreg.runtime.modes import FakeMode, FunctionalMode, LoggingMode, ProxyMode
@@ -44,7 +44,7 @@ def run_call(
     runtime: Runtime,
     operator: Operator,
     texts: Sequence[str],
-    situation: Situation,
+    call_context: CallContext,
     *,
     backward: bool = False,
     hooks: bool = False,
@@ -52,11 +52,11 @@ def run_call(
     """A call that fails is an answer. Bad arguments, and a kernel that opreg cannot run, are raised."""
     op = runtime.op(operator.name)
     schema = operator.schema
-    values = read_arguments(runtime, schema, texts, situation, backward) if schema else ()
+    values = read_arguments(runtime, schema, texts, call_context, backward) if schema else ()
     run = Run(operator.name)
     with runtime.record() as run.events, warnings.catch_warnings(record=True) as caught, ExitStack() as stack:
         warnings.simplefilter("always")
-        for guard in _guards(runtime, situation, hooks):
+        for guard in _guards(runtime, call_context, hooks):
             stack.enter_context(guard)
         try:
             run.result = op._call(values)
@@ -86,11 +86,11 @@ def plain(value: Any) -> Any:
     return value if is_number or value is None else str(value)
 
 
-def _guards(runtime: Runtime, situation: Situation, hooks: bool) -> list[AbstractContextManager[Any]]:
+def _guards(runtime: Runtime, call_context: CallContext, hooks: bool) -> list[AbstractContextManager[Any]]:
     keys = runtime.dispatcher.keys
-    device = max((kind.backend for kind in situation.tensors), key=keys.data.backends.index)
-    guards = [_guard(runtime, context, device) for context in situation.contexts]
-    requested = keys.bits_of(kind.backend_key for kind in situation.tensors)
+    device = max((kind.backend for kind in call_context.tensors), key=keys.data.backends.index)
+    guards = [_guard(runtime, context, device) for context in call_context.contexts]
+    requested = keys.bits_of(kind.backend_key for kind in call_context.tensors)
     guards.append(runtime._local.thread.setting(default_device=requested))
     if hooks:
         guards.append(runtime.saved_tensors_hooks(lambda tensor: tensor, lambda tensor: tensor))
@@ -115,7 +115,7 @@ def _guard(runtime: Runtime, context: str, device: str) -> AbstractContextManage
 
 
 def _gradients(result: Any, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Those of the sum of all the results."""
+    """The inputs' gradients of the sum of all results."""
     outputs = [tensor for tensor in tensors_in(result) if tensor.requires_grad]
     if not outputs:
         raise errors.CallError(

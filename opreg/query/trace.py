@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opreg.dispatcher import contexts, failures, onward
+from opreg.dispatcher import contexts, continuation, failures
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.failures import Failure
 from opreg.dispatcher.kernels import Continuation
@@ -12,8 +12,8 @@ from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Label, Slot
 from opreg.dispatcher.selection import default_continuation, keys_after, select_keys
 from opreg.keys import names
+from opreg.query.call_context import CallContext, KeySource
 from opreg.query.failures import caveats
-from opreg.query.situation import KeySource, Situation
 
 Outcome = Literal["ok", "missing-kernel", "ambiguous", "error"]
 
@@ -23,7 +23,7 @@ class Skipped(Struct, frozen=True):
     reason: str
 
 
-class Step(Struct, frozen=True):
+class TraceStep(Struct, frozen=True):
     """One slot that the call runs."""
 
     key: str
@@ -50,7 +50,7 @@ class Trace(Struct, frozen=True):
     schema: str | None
     sources: dict[str, tuple[str, ...]]
     """The keys that each tensor, context or option brings."""
-    steps: tuple[Step, ...]
+    steps: tuple[TraceStep, ...]
     outcome: Outcome
     message: str | None = None
     """Why the call fails."""
@@ -58,8 +58,8 @@ class Trace(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
-def trace_call(dispatcher: Dispatcher, operator: Operator, situation: Situation) -> Trace:
-    call = _Call(operator, situation)
+def trace_call(dispatcher: Dispatcher, operator: Operator, call_context: CallContext) -> Trace:
+    call = _Call(operator, call_context)
     failure = call.run() if operator.definition else failures.undefined(dispatcher, operator)
     return Trace(
         operator.name,
@@ -74,31 +74,31 @@ def trace_call(dispatcher: Dispatcher, operator: Operator, situation: Situation)
 
 
 class _Call:
-    def __init__(self, operator: Operator, situation: Situation) -> None:
+    def __init__(self, operator: Operator, call_context: CallContext) -> None:
         self.operator = operator
-        self.situation = situation
+        self.call_context = call_context
         self.keys = operator.base.keys
         schema = operator.schema
         self.is_factory = schema is not None and not any(
             a.type.carries_dispatch_keys for a in schema.arguments
         )
-        self.tensors = () if self.is_factory else situation.tensors
-        self.arguments = situation.given
+        self.tensors = () if self.is_factory else call_context.tensors
+        self.arguments = call_context.given
         for tensor in self.tensors:
             self.arguments |= tensor.bits
-        self.included = situation.thread.included
-        self.exclusions = list(situation.excluded_by)
-        self.modes = contexts.mode_stack(situation.contexts)
+        self.included = call_context.thread.included
+        self.exclusions = list(call_context.excluded_by)
+        self.modes = contexts.mode_stack(call_context.contexts)
         self.has_fake = any("fake" in each.traits for each in self.tensors)
         self.has_subclass = any("subclass" in each.traits or each.layout == "jagged" for each in self.tensors)
         self.is_faked = False
-        self.steps: list[Step] = []
+        self.steps: list[TraceStep] = []
         self._excluded_at_selection: list[KeySource] = []
         self._reported: set[str] = set()
 
     def sources(self) -> dict[str, tuple[str, ...]]:
         brought = [KeySource(f"tensor {tensor.name}", tensor.bits) for tensor in self.tensors]
-        brought += [KeySource("--keys", self.situation.given), *self.situation.included_by]
+        brought += [KeySource("--keys", self.call_context.given), *self.call_context.included_by]
         listed = {each.name: tuple(self.keys.members(each.bits))[::-1] for each in brought}
         return {name: members for name, members in listed.items() if members}
 
@@ -138,7 +138,7 @@ class _Call:
         self, key: str, slot: Slot | None, skipped: tuple[Skipped, ...], failure: Failure | None
     ) -> Failure | None:
         is_excused = self.is_faked and failure and failure.outcome == "missing-kernel"
-        if is_excused and onward.needs_no_fake(self.operator):
+        if is_excused and continuation.needs_no_fake(self.operator):
             self.steps.append(_step(key, slot, skipped, "return"))
             return None
         self.steps.append(_step(key, slot, skipped))
@@ -155,7 +155,7 @@ class _Call:
         return select_keys(self.operator, self.arguments, self.included, self._excluded())
 
     def _skipped(self, bits: int, ceiling: int) -> tuple[Skipped, ...]:
-        """The keys above the one that runs which the call has and does not use, each the first time."""
+        """The call's keys that are passed over on the way to this slot, but for those already reported."""
         present = (self.arguments | self.included) & ceiling
         skipped = []
         for key in reversed(self.keys.keys_for_backend(self.keys.backend_index(present))):
@@ -179,7 +179,7 @@ class _Call:
 
     def _enter_python_handler(self) -> str | None:
         """The mode that takes the call, and is off the stack meanwhile; None if a tensor's class takes it."""
-        self.exclusions.append(KeySource("the Python fallback", onward.above_python(self.keys)))
+        self.exclusions.append(KeySource("the Python fallback", continuation.above_python(self.keys)))
         python = contexts.python_bits(self.keys)
         if self.has_subclass and (not self.modes or self.modes[-1] in contexts.INFRA_MODES):
             # PyTorch's own modes let a subclass go first, and see its call on the tensors that it wraps.
@@ -210,25 +210,27 @@ class _Call:
 
     def _forced_by(self, mode: str | None) -> int:
         """A functional mode runs the Functionalize slot, even if that holds a fallthrough."""
-        is_forced = mode == "functional" and not onward.is_auto_functionalized(self.operator)
+        is_forced = mode == "functional" and not continuation.is_auto_functionalized(self.operator)
         return self.keys.bits[names.FUNCTIONALIZE] if is_forced else 0
 
     def _shortcut(self, mode: str | None) -> tuple[str, Slot] | None:
         if mode is None or mode not in contexts.INFRA_MODES:
             return None
-        return onward.mode_shortcut(mode, self.operator, self.tensors[0].backend if self.tensors else None)
+        return continuation.mode_shortcut(
+            mode, self.operator, self.tensors[0].backend if self.tensors else None
+        )
 
     def _leave(self, key: str, slot: Slot, then: Continuation) -> None:
         """What the kernel changes for the rest of the call."""
-        excluded = onward.excluded_by(self.operator, key, slot, then)
+        excluded = continuation.excluded_by(self.operator, key, slot, then)
         self.exclusions.append(KeySource(f"the {key} kernel", excluded))
-        if key in onward.RESOLVED_KEYS and slot.is_fallback and slot.registered.builtin:
+        if key in continuation.RESOLVED_KEYS and slot.is_fallback and slot.registered.builtin:
             self.arguments &= ~self.keys.bits[key]
 
     def _requested_device(self, key: str) -> int:
         if key != names.BACKEND_SELECT or not self.is_factory:
             return 0
-        return self.keys.bits_of(tensor.backend_key for tensor in self.situation.tensors)
+        return self.keys.bits_of(tensor.backend_key for tensor in self.call_context.tensors)
 
 
 def _step(
@@ -238,10 +240,10 @@ def _step(
     then: Continuation | None = None,
     assumed: bool = False,
     mode: str | None = None,
-) -> Step:
+) -> TraceStep:
     if slot is None:
-        return Step(key, None, None, skipped=skipped)
+        return TraceStep(key, None, None, skipped=skipped)
     registered = slot.registered
-    return Step(
+    return TraceStep(
         key, slot.label, slot.debug, assumed, mode, registered.kernel.name, registered.key, then, skipped
     )

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import yaml
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, Location, OpregError
 from opreg.model.declarations import Comment
@@ -15,14 +15,40 @@ from opreg.source.text import decoded
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
-MAX_NODES = 5_000_000
+MAX_NODES = 2_500_000
+MAX_EXPANDED_NODES = 5_000_000
 
 _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
-_TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with aliases expanded"
+_TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes"
+_TOO_MANY_EXPANDED = f"the file is over the limit of {MAX_EXPANDED_NODES:,} YAML nodes, with aliases expanded"
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _OUR_COMMENT = re.compile(r"#\s*(opreg:.*)")
 QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
+
+
+class Node(Struct, gc=False, eq=False):
+    """A quarter of the size of PyYAML's node with its two marks. Lines and columns count from 0."""
+
+    value: Any
+    style: str | bool | None
+    """A scalar's quote or block mark; for a collection, whether it is in brackets."""
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class ScalarNode(Node):
+    """Its value is its text."""
+
+
+class SequenceNode(Node):
+    """Its value is a list of nodes."""
+
+
+class MappingNode(Node):
+    """Its value is a list of pairs of nodes."""
 
 
 class YamlError(OpregError):
@@ -48,7 +74,7 @@ def compose(path: str, content: bytes | str) -> Node | None:
     """The file's one document, or None if it is empty. An alias is its anchor's node."""
     text = content if isinstance(content, str) else decode(path, content)
     try:
-        # Nodes take memory, so a file that could be over the limit is measured before any is built.
+        # Counting is quicker than building, so a file that could be over the limit is counted first.
         if _most_nodes(text) > MAX_NODES:
             _count_nodes(path, text)
         with collection_paused():
@@ -76,9 +102,12 @@ def collection_paused() -> Iterator[None]:
             gc.enable()
 
 
-def location_of(path: str, node: Any) -> Location:
-    """The span of a node, token or event."""
-    start, end = node.start_mark, node.end_mark
+def location_of(path: str, node: Node) -> Location:
+    return Location(path, node.line + 1, node.column + 1, node.end_line + 1, node.end_column + 1)
+
+
+def _location_of_event(path: str, event: Any) -> Location:
+    start, end = event.start_mark, event.end_mark
     return Location(path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
 
 
@@ -113,7 +142,8 @@ def _documents(path: str, text: str) -> list[Node]:
     while event := next_event():
         kind: Any = type(event)
         if kind is yaml.ScalarEvent:
-            scalar = ScalarNode(event.tag, event.value, event.start_mark, event.end_mark, event.style)
+            first, last = event.start_mark, event.end_mark
+            scalar = ScalarNode(event.value, event.style, first.line, first.column, last.line, last.column)
             siblings.append(scalar)
             count += 1
             if event.anchor:
@@ -132,24 +162,27 @@ def _documents(path: str, text: str) -> list[Node]:
         elif kind is yaml.AliasEvent:
             if event.anchor not in anchors:
                 message = f"*{event.anchor} names no anchor that is complete before it"
-                raise YamlError("invalid-yaml", message, location_of(path, event))
+                raise YamlError("invalid-yaml", message, _location_of_event(path, event))
             node, size, height = anchors[event.anchor]
             siblings.append(node)
             count, deepest = count + size, max(deepest, len(parents) + height)
-        if count > MAX_NODES or deepest > MAX_DEPTH:
-            raise _over_limit(path, event, deepest)
+        if count > MAX_EXPANDED_NODES or deepest > MAX_DEPTH:
+            raise _over_limit(path, event, _TOO_DEEP if deepest > MAX_DEPTH else _TOO_MANY_EXPANDED)
     return siblings
 
 
 def _collection(start: Any, children: list[Any], end: Any) -> Node:
     # A block's own end mark lies at the next token, past any comments and blank lines.
-    end_mark: Any = end.end_mark if start.flow_style else children[-1].end_mark
-    if end_mark.index < start.start_mark.index:
-        end_mark = start.end_mark
+    first = (start.start_mark.line, start.start_mark.column)
+    if start.flow_style:
+        last = (end.end_mark.line, end.end_mark.column)
+    else:
+        last = (children[-1].end_line, children[-1].end_column)
+    if last < first:  # It ends in an alias, whose node lies earlier.
+        last = (start.end_mark.line, start.end_mark.column)
     if type(end) is yaml.SequenceEndEvent:
-        return SequenceNode(start.tag, children, start.start_mark, end_mark, start.flow_style)
-    pairs = list(zip(children[::2], children[1::2], strict=True))
-    return MappingNode(start.tag, pairs, start.start_mark, end_mark, start.flow_style)
+        return SequenceNode(children, start.flow_style, *first, *last)
+    return MappingNode(list(zip(children[::2], children[1::2], strict=True)), start.flow_style, *first, *last)
 
 
 def _most_nodes(text: str) -> int:
@@ -169,11 +202,11 @@ def _count_nodes(path: str, text: str) -> None:
         else:
             depth -= isinstance(event, yaml.CollectionEndEvent)
         if count > MAX_NODES or depth > MAX_DEPTH:
-            raise _over_limit(path, event, depth)
+            raise _over_limit(path, event, _TOO_DEEP if depth > MAX_DEPTH else _TOO_MANY)
 
 
-def _over_limit(path: str, event: Any, depth: int) -> YamlError:
-    return YamlError("over-limit", _TOO_DEEP if depth > MAX_DEPTH else _TOO_MANY, location_of(path, event))
+def _over_limit(path: str, event: Any, message: str) -> YamlError:
+    return YamlError("over-limit", message, _location_of_event(path, event))
 
 
 def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlError:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from opreg.dispatcher import onward
+from opreg.dispatcher import continuation
 from opreg.dispatcher.contexts import python_bits
 from opreg.dispatcher.selection import select_keys
 from opreg.keys import names
@@ -49,7 +49,7 @@ class ProxyMode(DispatchMode):
         assert self.slot
         keys, first = op._state.dispatcher.keys, next(tensors_in(values), None)
         backend = None if first is None else keys.data.backends[keys.backend_index(first._bits)]
-        shortcut = onward.mode_shortcut(self.slot, op._entry.operator, backend)
+        shortcut = continuation.mode_shortcut(self.slot, op._entry.operator, backend)
         if shortcut is None:
             return self._pass_on(op, values)
         with op._state.local.thread.under(self):
@@ -65,7 +65,7 @@ class FunctionalMode(ProxyMode):
     slot = "functional"
 
     def _pass_on(self, op: Op, values: Values) -> Any:
-        if onward.is_auto_functionalized(op._entry.operator):
+        if continuation.is_auto_functionalized(op._entry.operator):
             return op._call(values)
         thread = op._state.local.thread
         bit = thread.keys.bits[names.FUNCTIONALIZE]
@@ -119,7 +119,7 @@ class FakeMode(ProxyMode):
             with thread.including(thread.keys.bits[names.META]), thread.excluding(python_bits(thread.keys)):
                 return op._call(values)
         except MissingKernelError:
-            if not onward.needs_no_fake(op._entry.operator):
+            if not continuation.needs_no_fake(op._entry.operator):
                 raise
             return None
 

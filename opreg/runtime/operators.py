@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from opreg.dispatcher import dumps, failures
+from opreg.dispatcher.continuation import excluded_by
 from opreg.dispatcher.kernels import Continuation
-from opreg.dispatcher.onward import excluded_by
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.dispatcher.selection import default_continuation, keys_after, select_keys

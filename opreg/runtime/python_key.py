@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opreg.dispatcher.onward import above_python
+from opreg.dispatcher.continuation import above_python
 from opreg.runtime.errors import CallError
 from opreg.runtime.operators import Route
 from opreg.runtime.signature import Values

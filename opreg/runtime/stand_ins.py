@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from opreg.dispatcher.onward import RESOLVED_KEYS
+from opreg.dispatcher.continuation import RESOLVED_KEYS
 from opreg.dispatcher.records import Slot
 from opreg.keys import KeyModel, names
 

@@ -13,6 +13,18 @@ class OperatorName(Struct, frozen=True, gc=False):
     name: str
     overload: str = ""
 
+    @staticmethod
+    def split(text: str) -> "OperatorName":
+        """The parts of a name, unchecked and quickly. `parse_name` refuses what PyTorch refuses."""
+        namespace, separator, local = text.rpartition("::")
+        name, _, overload = local.partition(".")
+        return OperatorName(namespace if separator else None, name, overload)
+
+    @property
+    def local(self) -> str:
+        """Without the namespace: `add.Tensor`."""
+        return f"{self.name}.{self.overload}" if self.overload else self.name
+
     def __str__(self) -> str:
         qualified = self.name if self.namespace is None else f"{self.namespace}::{self.name}"
         return f"{qualified}.{self.overload}" if self.overload else qualified

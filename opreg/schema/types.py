@@ -55,10 +55,6 @@ class Type(Struct, frozen=True, gc=False):
     def mentions_tensor(self) -> bool:
         return self.mentions("Tensor")
 
-    @property
-    def mentions_symint(self) -> bool:
-        return self.mentions("SymInt")
-
     def mentions(self, kind: str) -> bool:
         """Whether this type, or any type inside it, is of that kind."""
         return self.kind == kind or any(element.mentions(kind) for element in self.elements)

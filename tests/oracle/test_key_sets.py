@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import opreg
 from opreg import Dispatcher, KeySet
 from opreg.dispatcher.tensor_kinds import tensor_kind
-from opreg.query.situation import situation_of
+from opreg.query.call_context import call_context_of
 from tests.oracle.random_registrations import TORCH_KEYS, C, torch_keyset
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -76,7 +76,7 @@ def test_contexts(live_base, under):
         for name in under:
             stack.enter_context(CONTEXTS[name]())
         included, excluded = C._dispatch_tls_local_include_set(), C._dispatch_tls_local_exclude_set()
-    thread = situation_of(live_base, under=under).thread
+    thread = call_context_of(live_base, under=under).thread
     assert (thread.included, thread.excluded) == (included.raw_repr(), excluded.raw_repr())
 
 

@@ -10,8 +10,8 @@ from torch._subclasses.functional_tensor import FunctionalTensorMode
 from torch.fx.experimental.proxy_tensor import ProxyTorchDispatchMode, PythonKeyTracer
 
 import opreg
+from opreg.query.call_context import call_context_of
 from opreg.query.run import run_call
-from opreg.query.situation import situation_of
 from tests.oracle.runtime_sides import both_sides
 
 BACKENDS = ["CPU", "CPU", "Meta", "SparseCPU", "MkldnnCPU", "NestedTensorCPU", "CompositeExplicitAutograd"]
@@ -142,8 +142,8 @@ def test_predicted_recorded_and_real_steps_agree(live_base, first_seed):
             register_ours(ours, case)
             name = f"{ours.namespace}::f"
             trace = opreg.dispatch(ours.dispatcher, name, tensors=case.kinds, under=case.under)
-            situation = situation_of(live_base, tensors=case.kinds, under=case.under)
-            run = run_call(ours.runtime, ours.dispatcher.operator(name), ["[[1.0]]"] * 2, situation)
+            call_context = call_context_of(live_base, tensors=case.kinds, under=case.under)
+            run = run_call(ours.runtime, ours.dispatcher.operator(name), ["[[1.0]]"] * 2, call_context)
             recorded = [(e.key, e.label, e.debug, e.assumed, e.mode) for e in run.events if e.depth == 0]
             assert recorded == [(s.key, s.label, s.debug, s.assumed, s.mode) for s in trace.steps], case
             assert run.outcome == trace.outcome, case

@@ -145,6 +145,11 @@ def alias_bomb():
     return f"x-0: &a0 [a]\n{levels}"
 
 
+def repeated_kernels():
+    library = f"{{kind: impl, namespace: a, key: CPU, impls: [{'f, ' * 1000}]}}"
+    return f"x-0: &a {library}\nlibraries: [{'*a, {<<: *a}, ' * 250}]"
+
+
 def alias_tower():
     return "x-0: &a0 [a]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(100))
 
@@ -155,6 +160,7 @@ def alias_tower():
         (lambda: "[" * 100_000, "64 levels"),
         (lambda: "- " * 100_000, "64 levels"),
         (alias_tower, "64 levels"),
+        (repeated_kernels, "320,000 entries"),
         (alias_bomb, "5,000,000 YAML nodes"),
         (lambda: b"#" * (yaml_nodes.MAX_BYTES + 1), "64 MiB"),
     ],

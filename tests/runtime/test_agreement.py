@@ -5,8 +5,8 @@ import random
 import pytest
 
 import opreg
+from opreg.query.call_context import call_context_of
 from opreg.query.run import run_call
-from opreg.query.situation import situation_of
 
 KEYS = (
     "CPU CUDA Meta XLA SparseCUDA NestedTensorCUDA MkldnnCPU CompositeImplicitAutograd "
@@ -47,8 +47,8 @@ def test_call_takes_the_steps_that_dispatch_predicts(version):
         under = rng.sample(CONTEXTS.split(), rng.randint(0, 3))
         under = [each for each in under if each != "autocast" or "meta" not in tensors]
         trace = opreg.dispatch(dispatcher, "t::f", tensors=tensors, under=under)
-        situation = situation_of(base, tensors=tensors, under=under)
-        run = run_call(opreg.Runtime(dispatcher), dispatcher.operator("t::f"), SCHEMAS[schema], situation)
+        call_context = call_context_of(base, tensors=tensors, under=under)
+        run = run_call(opreg.Runtime(dispatcher), dispatcher.operator("t::f"), SCHEMAS[schema], call_context)
         ran = [(each.key, each.label, each.mode) for each in run.events if each.depth == 0]
         case = seed, schema, keys, tensors, under, run.message
         assert ran == [(each.key, each.label, each.mode) for each in trace.steps], case

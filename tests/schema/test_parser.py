@@ -89,7 +89,7 @@ def test_a_write_to_elements_counts_as_written_but_not_as_mutable():
 )
 def test_what_a_type_holds(text, dispatches, tensor, symint):
     found = argument(f"{text} x").type
-    assert (found.carries_dispatch_keys, found.mentions_tensor, found.mentions_symint) == (
+    assert (found.carries_dispatch_keys, found.mentions_tensor, found.mentions("SymInt")) == (
         dispatches,
         tensor,
         symint,

@@ -6,7 +6,7 @@ from contextlib import contextmanager, redirect_stdout
 import click
 
 from opreg.analysis.request import Request
-from opreg.query.situation import situation_of
+from opreg.query.call_context import call_context_of
 from opreg_cli import completion, options, output
 from opreg_cli.session import Session
 
@@ -42,10 +42,10 @@ def command(
     from opreg_cli.render.run import render_run, run_json
 
     analysis, dispatcher = session.query(request)
-    situation = situation_of(dispatcher.base, tensors=tensors, under=under)
+    call_context = call_context_of(dispatcher.base, tensors=tensors, under=under)
     called = dispatcher.operator(operator)
     with _printing_to_stderr():
-        run = run_call(Runtime(dispatcher), called, arguments, situation, backward=backward, hooks=hooks)
+        run = run_call(Runtime(dispatcher), called, arguments, call_context, backward=backward, hooks=hooks)
     if output_format == "json":
         output.report(analysis, **run_json(run))
     else:

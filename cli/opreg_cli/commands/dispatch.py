@@ -1,7 +1,7 @@
 import click
 
 from opreg.analysis.request import Request
-from opreg.query.situation import situation_of
+from opreg.query.call_context import call_context_of
 from opreg.query.trace import trace_call
 from opreg_cli import completion, options, output
 from opreg_cli.render.trace import render_trace
@@ -37,11 +37,11 @@ def command(
     requested device. Exits 1 if the call would fail.
     """
     analysis, dispatcher = session.query(request)
-    situation = situation_of(
+    call_context = call_context_of(
         dispatcher.base, keys=keys or None, tensors=tensors, under=under, include=include, exclude=exclude
     )
     called = dispatcher.operator(operator)
-    trace = trace_call(dispatcher, called, situation)
+    trace = trace_call(dispatcher, called, call_context)
     if output_format == "json":
         output.report(analysis, **output.fields_of(trace))
     else:

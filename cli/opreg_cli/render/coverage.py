@@ -5,7 +5,7 @@ from itertools import groupby
 
 from opreg.diagnostics import counted
 from opreg.query.coverage.backend import BackendCoverage, Status, Task
-from opreg.query.coverage.matrix import Mark, Matrix, Row
+from opreg.query.coverage.matrix import Mark, Matrix, MatrixRow
 from opreg_cli.page import Cell, Page, Span, Style
 
 _MOST_ROWS = 40
@@ -135,7 +135,7 @@ def _render_grid(page: Page, titles: Sequence[str], rows: Sequence[tuple[str, Se
             line(((_GAP if prefix else "") + name.removeprefix(prefix), "plain"), _cells(marks))
 
 
-def _marks(row: Row) -> tuple[Mark, ...]:
+def _marks(row: MatrixRow) -> tuple[Mark, ...]:
     return (*row.backends.values(), row.fake, row.autograd, row.autocast)
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from opreg.diagnostics import counted, listed
 from opreg.keys import KeyModel
-from opreg.query.diff.records import Diff, KernelChange, OperatorChange, SlotChange, Winner
+from opreg.query.diff.records import Diff, KernelChange, OperatorChange, Winner, WinnerChange
 from opreg.query.diff.side import Side
 from opreg.query.reasons import folded_keys
 from opreg_cli.page import Page, Span, Style
@@ -167,7 +167,7 @@ def _kernel_line(change: KernelChange, with_place: bool) -> Line:
     return (*_SIGNS[change.change], text + (f", under {change.condition}" if change.condition else ""))
 
 
-def _move(slot: SlotChange) -> str:
+def _move(slot: WinnerChange) -> str:
     if slot.old == slot.new:
         return "another kernel"
     return f"{_winner(slot.old)} -> {_winner(slot.new)}"

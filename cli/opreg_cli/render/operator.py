@@ -5,7 +5,7 @@ from typing import Any
 
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered, Slot
-from opreg.query.reasons import Row, explained_table, folded_keys
+from opreg.query.reasons import ExplainedSlot, explained_table, folded_keys
 from opreg_cli.page import Cell, Page, Span
 from opreg_cli.render.places import short_place
 
@@ -36,7 +36,7 @@ def render_state(page: Page, operator: Operator) -> None:
 
 def render_table(page: Page, operator: Operator) -> None:
     render_schema(page, operator)
-    groups: dict[object, list[Row]] = {}
+    groups: dict[object, list[ExplainedSlot]] = {}
     for row in explained_table(operator):
         groups.setdefault(_likeness(row), []).append(row)
     rows: list[list[Cell]] = []
@@ -108,7 +108,7 @@ def _kernel_row(operator: Operator, registered: Registered) -> list[Span]:
     return [(text, "dim") for text in (registered.key, f"shadowed, {convention}", kernel.name or "", place)]
 
 
-def _likeness(row: Row) -> object:
+def _likeness(row: ExplainedSlot) -> object:
     """Like rows are folded. PyTorch's own kernels need only share a file, and its fallbacks nothing."""
     slot, place = row.slot, None
     if slot and not slot.registered.builtin:
@@ -118,7 +118,7 @@ def _likeness(row: Row) -> object:
     return slot and slot_name(slot), place, row.reason, row.is_stale and row.stored, row.is_order_dependent
 
 
-def _description(group: list[Row]) -> list[Span]:
+def _description(group: list[ExplainedSlot]) -> list[Span]:
     row, slot = group[0], group[0].slot
     lines: list[Span] = [f"{slot_name(slot) if slot else 'empty'}: {row.reason}"]
     if slot and not (slot.is_fallback and slot.registered.builtin):
@@ -134,7 +134,7 @@ def _description(group: list[Row]) -> list[Span]:
     return lines
 
 
-def _interest(group: list[Row]) -> int:
+def _interest(group: list[ExplainedSlot]) -> int:
     row = group[0]
     if row.is_stale or (row.slot and not row.slot.is_fallback):
         return _OWN_KERNEL

@@ -3,7 +3,7 @@
 from opreg.dispatcher.failures import is_refusing_fallback
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
-from opreg.query.trace import Step, Trace
+from opreg.query.trace import Trace, TraceStep
 from opreg_cli.page import Cell, Page, Style
 from opreg_cli.render.operator import render_schema, slot_name
 from opreg_cli.render.places import short_place
@@ -51,14 +51,14 @@ def _rows(operator: Operator, trace: Trace, stacked: bool) -> list[list[Cell]]:
     return rows
 
 
-def _action(step: Step) -> tuple[str, Style]:
+def _action(step: TraceStep) -> tuple[str, Style]:
     if step.then is None:
         return "raises an error", "error"
     text = _CONTINUATIONS[step.then] + (" (assumed)" if step.assumed else "")
     return text, "good" if step.then == "return" else "plain"
 
 
-def _conclusion(operator: Operator, last: Step) -> str:
+def _conclusion(operator: Operator, last: TraceStep) -> str:
     slot = operator.stored_slot(last.key)
     if slot is None or is_refusing_fallback(slot):
         return "the fake mode needs no kernel for an operator that only changes its arguments."

@@ -8,7 +8,7 @@ import click
 
 from opreg.diagnostics import InputError
 from opreg_cli import output
-from opreg_cli.main import UNANSWERED, Commands, cli, run
+from opreg_cli.running import CONTEXT_SETTINGS, UNANSWERED, Commands, run
 from opreg_cli.shell import edits
 from opreg_cli.shell.session import ShellSession
 
@@ -22,13 +22,13 @@ class Leave(BaseException):
 
 class _ShellCommands(Commands):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*(name for name in super().list_commands(ctx) if name != "shell"), *self.commands]
+        return [*super().list_commands(ctx), *self.commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return self.commands.get(cmd_name) or super().get_command(ctx, cmd_name)
 
 
-@click.group(cls=_ShellCommands, commands=edits.COMMANDS, context_settings=cli.context_settings)
+@click.group(cls=_ShellCommands, commands=edits.COMMANDS, context_settings=CONTEXT_SETTINGS)
 def group() -> None:
     """Every command of opreg, on inputs that stay loaded, and edits to try out.
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from opreg_cli.main import INTERRUPTED
+from opreg_cli.running import INTERRUPTED
 from opreg_cli.shell.commands import Leave, run_line
 from opreg_cli.shell.session import ShellSession
 

@@ -10,7 +10,6 @@ from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.failures import is_refusing_fallback
 from opreg.dispatcher.operator import Operator
-from opreg.keys import names
 
 Status = Literal["kernel", "composite", "fallback", "missing"]
 
@@ -61,9 +60,7 @@ def backend_coverage(dispatcher: Dispatcher, backend: str, operators: Sequence[O
 
 def coverage_of(dispatcher: Dispatcher, operator: Operator, key: str) -> OperatorCoverage:
     """A structured operator's composite only calls its delegate, so it is no better off than that."""
-    slot = operator.stored_slot(key)
-    name = operator.definition.structured_delegate if operator.definition else None
-    if name and slot and slot.registered.key == names.COMPOSITE_NON_FUNCTIONAL:
+    if name := operator.structured_delegate(key):
         delegate = dispatcher.find(name)
         status = _own_status(delegate, key) if delegate else "missing"
         return OperatorCoverage(operator.name, "composite" if status == "kernel" else status, name)

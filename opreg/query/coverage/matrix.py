@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from opreg.dispatcher.continuation import needs_no_fake
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.dispatcher.onward import needs_no_fake
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.keys import names
@@ -18,7 +18,7 @@ Mark = Status | Literal["partial", "fallthrough", "unneeded"]
 _LEAST_SHARE = 0.25
 
 
-class Row(Struct, frozen=True):
+class MatrixRow(Struct, frozen=True):
     name: str
     backends: dict[str, Status]
     fake: Mark
@@ -28,7 +28,7 @@ class Row(Struct, frozen=True):
 
 class Matrix(Struct, frozen=True):
     backends: tuple[str, ...]
-    operators: tuple[Row, ...]
+    operators: tuple[MatrixRow, ...]
 
 
 def coverage_matrix(dispatcher: Dispatcher, operators: Sequence[Operator]) -> Matrix:
@@ -48,7 +48,7 @@ def _columns(dispatcher: Dispatcher, operators: Sequence[Operator]) -> tuple[str
     return tuple(key for key in candidates if key in used) or (names.CPU,)
 
 
-def _row(dispatcher: Dispatcher, operator: Operator, backends: Sequence[str]) -> Row:
+def _row(dispatcher: Dispatcher, operator: Operator, backends: Sequence[str]) -> MatrixRow:
     statuses = {key: coverage_of(dispatcher, operator, key).status for key in backends}
     served = [key for key, status in statuses.items() if status != "missing"] or backends
 
@@ -65,7 +65,7 @@ def _row(dispatcher: Dispatcher, operator: Operator, backends: Sequence[str]) ->
         fake = "unneeded"
     if autograd == "missing" and not _maps_tensors_to_tensors(operator):
         autograd = "unneeded"
-    return Row(operator.name, statuses, fake, autograd, autocast)
+    return MatrixRow(operator.name, statuses, fake, autograd, autocast)
 
 
 def _mark(slot: Slot | None) -> Mark:

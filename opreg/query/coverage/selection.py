@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from opreg.diagnostics import InputError, did_you_mean, listed
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.dispatcher.lookup import bare_name, spellings
 from opreg.dispatcher.operator import Operator
+from opreg.schema import OperatorName
 
 
 def select(
@@ -14,13 +16,13 @@ def select(
     wanted_namespaces = {namespace.removesuffix("::") for namespace in namespaces}
     wanted_tags = {tag.rpartition(".")[2] for tag in tags}
     if wanted_namespaces:
-        known = {name.partition("::")[0] for name in dispatcher.operator_names()}
+        known = {OperatorName.split(name).namespace or "" for name in dispatcher.operator_names()}
         _require_known("namespace", wanted_namespaces, known)
     _require_known("tag", wanted_tags, set(dispatcher.base.rules.tags))
     operators = (
         dispatcher.operator(name)
         for name in names
-        if not wanted_namespaces or name.partition("::")[0] in wanted_namespaces
+        if not wanted_namespaces or OperatorName.split(name).namespace in wanted_namespaces
     )
     return [
         each
@@ -38,14 +40,14 @@ class NameIndex:
         for name in dispatcher.operator_names():
             stem = name.partition(".")[0]
             for index, spelling in ((self._exact, name), (self._overloads, stem)):
-                for each in (spelling, spelling.replace("::", ".", 1), spelling.partition("::")[2]):
+                for each in spellings(spelling):
                     index.setdefault(each, []).append(name)
 
     def meanings(self, typed: str) -> list[str]:
         """One operator; or, for a name that has only named overloads, all of those. Empty if unknown."""
-        bare = typed.partition("(")[0].strip().removeprefix("torch.ops.").removesuffix(".default")
+        bare = bare_name(typed)
         found = self._exact.get(bare) or self._overloads.get(bare, [])
-        return found if len({name.partition("::")[0] for name in found}) == 1 else []
+        return found if len({OperatorName.split(name).namespace or "" for name in found}) == 1 else []
 
 
 def _require_known(noun: str, wanted: set[str], known: set[str]) -> None:

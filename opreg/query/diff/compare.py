@@ -11,8 +11,8 @@ from opreg.query.diff.records import (
     LoneOperator,
     OperatorChange,
     SchemaChange,
-    SlotChange,
     Winner,
+    WinnerChange,
 )
 from opreg.query.diff.side import Side
 from opreg.query.listing import kernel_keys
@@ -127,7 +127,7 @@ class _Comparison:
             reason = "it has no def any more" if was else None
         return SchemaChange(was, now, reason is not None, reason)
 
-    def _slot_changes(self, old: Operator, new: Operator, replaced: set[str]) -> Iterator[SlotChange]:
+    def _slot_changes(self, old: Operator, new: Operator, replaced: set[str]) -> Iterator[WinnerChange]:
         # A snapshot cannot see which slots are stale.
         stored = not (self.old.is_snapshot or self.new.is_snapshot)
         before, after = self.old.winners(old, stored=stored), self.new.winners(new, stored=stored)
@@ -135,7 +135,7 @@ class _Comparison:
             was = before.get(key, now)
             is_other = was != now or (now is not None and now.key in replaced)
             if is_other and key in before and (_is_own(was) or _is_own(now)):
-                yield SlotChange(key, was, now)
+                yield WinnerChange(key, was, now)
 
 
 def _is_own(winner: Winner | None) -> bool:

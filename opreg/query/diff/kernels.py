@@ -58,7 +58,7 @@ class KernelComparer:
         return changes, is_active_new or not is_active_same
 
     def _knowable(self, stack: Stack) -> Stack:
-        """Which of several files' kernels at one key a build holds, its sources do not tell."""
+        """Keeps what can be compared: sources do not say which of several files' kernels a build holds."""
         if not self.is_build_against_sources:
             return stack
         own = [each for each in stack if not each.builtin]

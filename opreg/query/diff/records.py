@@ -35,7 +35,7 @@ class Winner(Struct, frozen=True):
     key: str
 
 
-class SlotChange(Struct, frozen=True):
+class WinnerChange(Struct, frozen=True):
     """The two winners are equal where another kernel took over at the same key."""
 
     key: str
@@ -57,7 +57,7 @@ class OperatorChange(Struct, frozen=True):
     properties: tuple[str, ...]
     """Changes to its tags and the rest of its def, each as a phrase."""
     kernels: tuple[KernelChange, ...]
-    slots: tuple[SlotChange, ...]
+    slots: tuple[WinnerChange, ...]
     """Without the slots that only a fallback's coming or going changes."""
 
 

@@ -43,7 +43,7 @@ class Side:
         return False
 
     def winners(self, operator: Operator, *, stored: bool) -> Winners:
-        """Unless a slot is stale, they follow from the keys that have kernels, which many operators share."""
+        """What fills each slot. Unless one is stale, cached by the keys that have kernels."""
         if stored and operator.state.stale:
             return self._computed(operator, stored=True)
         shape = frozenset(operator.state.kernels)

@@ -6,7 +6,8 @@ from opreg.keys import KeyModel, names
 from opreg.query.why import causes
 from opreg.query.why.causes import Cause
 from opreg.query.why.messages import Message, is_shared_place
-from opreg.query.why.records import Account, Knowledge
+from opreg.query.why.records import Diagnosis, WhyContext
+from opreg.schema import OperatorName
 
 _MOST_KEYS = 6
 _MOST_PLACES = 3
@@ -24,18 +25,18 @@ def real_key(key: str, keys: KeyModel) -> str:
     return prefix + _RENAMEABLE_BACKEND if is_renamed else key
 
 
-def missing_kernel(message: Message, known: Knowledge) -> Account:
+def missing_kernel(message: Message, known: WhyContext) -> Diagnosis:
     keys, name = known.base.keys, message.operator or ""
     key = real_key(message.key or "", keys)
     shown = key if key == message.key else f"{message.key} ({key})"
     present = _backends(message, known)
     if key in keys.bits and not keys.is_backend(key):
         what = "fallthrough" if key.startswith(names.AUTOCAST_PREFIX) else "fallback"
-        return Account(
+        return Diagnosis(
             f"the call of {name} passed through {shown}, which has neither a kernel for it nor a fallback.",
             f"register a {what} for the namespace `_` at {key}; else each operator needs a kernel there.",
         )
-    return Account(
+    return Diagnosis(
         f"{name} was called for {shown}, and has no kernel there." + _what_it_has(message, present, keys),
         _what_to_do(message, known, key, present),
         _places(message, known, present),
@@ -43,10 +44,10 @@ def missing_kernel(message: Message, known: Knowledge) -> Account:
     )
 
 
-def no_tensor_arguments(message: Message, known: Knowledge) -> Account:
+def no_tensor_arguments(message: Message, known: WhyContext) -> Diagnosis:
     name, present = message.operator or "the operator", _backends(message, known)
     builtin = known.base.has(name)
-    return Account(
+    return Diagnosis(
         f"{name} was called with no tensor, so nothing chose a backend."
         + _what_it_has(message, present, known.base.keys),
         "pass at least one tensor: an empty list is the usual reason."
@@ -60,15 +61,15 @@ def no_tensor_arguments(message: Message, known: Knowledge) -> Account:
     )
 
 
-def ambiguous_kernel(message: Message, known: Knowledge) -> Account:
-    return Account(
+def ambiguous_kernel(message: Message, known: WhyContext) -> Diagnosis:
+    return Diagnosis(
         f"{message.operator} has a {names.COMPOSITE_IMPLICIT} kernel and one for a backend that shares "
         f"{names.AUTOGRAD_OTHER} with others, so PyTorch cannot tell which is meant.",
         f"register a kernel at {names.AUTOGRAD_OTHER}, or call it in inference mode.",
     )
 
 
-def no_such_operator(message: Message, known: Knowledge) -> Account:
+def no_such_operator(message: Message, known: WhyContext) -> Diagnosis:
     name, any_overload = message.operator or "", message.variant == "any"
     cause = causes.of_def(known.build, name, any_overload=any_overload) if known.build else None
     happened = f"{name} was not defined when it was asked for."
@@ -93,10 +94,10 @@ def no_such_operator(message: Message, known: Knowledge) -> Account:
             f"import the package that defines {name.partition('::')[0]} first. If you do, its compiled "
             "library did not load or lacks it: check that it was built for this PyTorch and device."
         )
-    return Account(happened, help, cause=cause)
+    return Diagnosis(happened, help, cause=cause)
 
 
-def no_fake(message: Message, known: Knowledge) -> Account:
+def no_fake(message: Message, known: WhyContext) -> Diagnosis:
     name, module = message.operator or "", message.facts.get("module")
     if module:
         help = f"import {module}, which its def names as the home of its fake."
@@ -109,17 +110,17 @@ def no_fake(message: Message, known: Knowledge) -> Account:
         help = (
             f"with {how}, add a function that returns empty tensors of the right shapes, dtypes and strides."
         )
-    return Account(
+    return Diagnosis(
         f"{name} was traced (as by torch.compile or export) or given meta tensors, and has no fake.",
         help,
         cause=_kernel_cause(known, name, names.META, "fake"),
     )
 
 
-def no_autograd(message: Message, known: Knowledge) -> Account:
+def no_autograd(message: Message, known: WhyContext) -> Diagnosis:
     name = message.operator or ""
     if message.variant == "builtin":
-        return Account(
+        return Diagnosis(
             f"a backward pass reached {name}, for which PyTorch has no gradient formula.",
             "detach its inputs, use other operators, or wrap it in a `torch.autograd.Function`.",
         )
@@ -134,28 +135,29 @@ def no_autograd(message: Message, known: Knowledge) -> Account:
             "add a formula with `torch.library.register_autograd`; if it has no gradient, register a "
             "fallthrough at Autograd."
         )
-    return Account(happened, help, cause=_kernel_cause(known, name, names.AUTOGRAD, "Autograd kernel"))
+    return Diagnosis(happened, help, cause=_kernel_cause(known, name, names.AUTOGRAD, "Autograd kernel"))
 
 
 def _kernel_cause(
-    known: Knowledge, name: str, key: str, noun: str, present: list[str] | None = None
+    known: WhyContext, name: str, key: str, noun: str, present: list[str] | None = None
 ) -> Cause | None:
     return causes.of_kernel(known.build, name, key, noun, present or ()) if known.build else None
 
 
-def _version(known: Knowledge) -> str:
+def _version(known: WhyContext) -> str:
     return ".".join(known.base.base.torch.split(".")[:2])
 
 
 def _similar(name: str, everything: list[str]) -> list[str]:
-    """Within its namespace; or the same name in another, as after a namespace was renamed."""
-    namespace, _, local = name.partition("::")
+    """Similar operators in its namespace, else the same name in another, as after a rename."""
+    wanted = OperatorName.split(name)
+    namespace, local = wanted.namespace, wanted.local
     neighbours = [each for each in everything if each.startswith(f"{namespace}::")]
     elsewhere = [each for each in everything if each.endswith(f"::{local}") and not each.startswith("aten::")]
     return [each for each in similar_operators(name, neighbours) or elsewhere if each != name]
 
 
-def _backends(message: Message, known: Knowledge) -> list[str]:
+def _backends(message: Message, known: WhyContext) -> list[str]:
     """The backends with a kernel of their own. The list alone cannot tell a fake from Meta's fallback."""
     keys = known.base.keys
     filled = [key for key in dict.fromkeys((*message.filled, *message.table)) if keys.is_backend(key)]
@@ -169,7 +171,7 @@ def _backends(message: Message, known: Knowledge) -> list[str]:
 
 
 def _has_composite(message: Message, keys: KeyModel) -> bool:
-    """Nothing else fills a slot for most of the backends."""
+    """Whether most backends' slots are filled, which only a composite kernel does."""
     filled = set(message.filled).intersection(keys.data.backends)
     return len(filled) * 2 > keys.backend_count
 
@@ -187,7 +189,7 @@ def _what_it_has(message: Message, present: list[str], keys: KeyModel) -> str:
     return " No backend has a kernel for it." if message.filled else ""
 
 
-def _places(message: Message, known: Knowledge, present: list[str]) -> tuple[tuple[str, str], ...]:
+def _places(message: Message, known: WhyContext, present: list[str]) -> tuple[tuple[str, str], ...]:
     if len(present) > _MOST_PLACES or known.base.has(message.operator or ""):
         return ()
     places = (
@@ -200,7 +202,7 @@ def _layouts_on(device: str, present: list[str], keys: KeyModel) -> list[str]:
     return [key.removesuffix(device) for key in present if keys.backend_of(key) == device]
 
 
-def _what_to_do(message: Message, known: Knowledge, key: str, present: list[str]) -> str:
+def _what_to_do(message: Message, known: WhyContext, key: str, present: list[str]) -> str:
     keys, builtin = known.base.keys, known.base.find(message.operator or "")
     if builtin and builtin.active_kernel(key):
         version = _version(known)

@@ -10,6 +10,7 @@ from opreg.diagnostics import counted, listed, near_names
 from opreg.keys import KeyModel, names
 from opreg.model.conditions import Guard, implies
 from opreg.model.declarations import DefDecl, ImplDecl
+from opreg.schema import OperatorName
 
 if TYPE_CHECKING:
     from opreg.loader import Build, Planned
@@ -53,7 +54,7 @@ def of_kernel(
 def of_def(build: "Build", operator: str, *, any_overload: bool) -> Cause | None:
     if defs := _defs(build, operator, any_overload=any_overload):
         return _of_written(build, defs, "def", [])
-    if operator.partition("::")[0] in build.inventory.own_namespaces:
+    if OperatorName.split(operator).namespace in build.inventory.own_namespaces:
         return _of_unwritten(build, operator, f"def of {operator}")
     return None
 
@@ -92,7 +93,7 @@ def _serves(keys: KeyModel, registered_at: str, key: str) -> bool:
 
 
 def _of_written(build: "Build", plan: Sequence["Planned"], noun: str, alive: Sequence["Planned"]) -> Cause:
-    """The step with the fewest open guards decides: if any has none, no `#if` is to blame."""
+    """Judges by the least conditional registration: if one is unconditional, no `#if` is to blame."""
     known = tuple(guard for planned in alive for guard in planned.declaration.condition)
     guards, planned = min(
         ((_open_guards(planned, known), planned) for planned in plan), key=lambda each: len(each[0])
@@ -145,7 +146,7 @@ def _file_of(planned: "Planned") -> str:
 
 
 def _of_unwritten(build: "Build", operator: str, what: str) -> Cause:
-    namespace = operator.partition("::")[0]
+    namespace = OperatorName.split(operator).namespace or ""
     unread = [
         each
         for each in build.inventory.not_read

@@ -8,7 +8,7 @@ from opreg.keys import names
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.query.why.causes import place_of
 from opreg.query.why.messages import Message, is_shared_place
-from opreg.query.why.records import Account, Knowledge
+from opreg.query.why.records import Diagnosis, WhyContext
 from opreg.schema import Schema, SchemaError, parse_printed, parse_signature, signature_difference
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _TWICE = (
 )
 
 
-def duplicate_library(message: Message, known: Knowledge) -> Account:
+def duplicate_library(message: Message, known: WhyContext) -> Diagnosis:
     namespace = message.facts.get("namespace")
 
     def is_rival(step: "Planned") -> bool:
@@ -29,7 +29,7 @@ def duplicate_library(message: Message, known: Knowledge) -> Account:
         return isinstance(library, LibraryDecl) and (library.kind, library.namespace) == ("DEF", namespace)
 
     claimed = f"the namespace {namespace}" if namespace else "a namespace"
-    return Account(
+    return Diagnosis(
         f"two libraries claim {claimed}, and only one may.",
         _TWICE
         if _is_one_place(message)
@@ -39,39 +39,39 @@ def duplicate_library(message: Message, known: Knowledge) -> Account:
     )
 
 
-def duplicate_def(message: Message, known: Knowledge) -> Account:
+def duplicate_def(message: Message, known: WhyContext) -> Diagnosis:
     help = "remove one def, or give one an overload name."
     if known.base.has(message.operator or ""):
         help = "PyTorch itself defines it: remove your def, and register only kernels."
     elif _is_one_place(message):
         help = f"both are in the library made at that line: {help} If it has only one, that code ran twice."
-    return Account(
+    return Diagnosis(
         f"{message.operator} was defined twice.",
         help,
         (*_both(message), *_in_inputs(known, lambda step: _is(step, DefDecl, message.operator))),
     )
 
 
-def duplicate_fallback(message: Message, known: Knowledge) -> Account:
+def duplicate_fallback(message: Message, known: WhyContext) -> Diagnosis:
     if _is_one_place(message):
         help = _TWICE
     elif "aten/src/ATen/" in message.facts.get("first", "").replace("\\", "/"):
         help = "the first is PyTorch's own: remove yours, or keep it only for versions that lack one."
     else:
         help = "remove one, or load only one of the two packages; kernels for single operators can coexist."
-    return Account(
+    return Diagnosis(
         f"{message.key or 'a key'} was given a second fallback, and a key can have only one.",
         help,
         (*_both(message), *_in_inputs(known, lambda step: _is(step, FallbackDecl, None, message.key))),
     )
 
 
-def schema_mismatch(message: Message, known: Knowledge) -> Account:
+def schema_mismatch(message: Message, known: WhyContext) -> Diagnosis:
     facts = message.facts
     schema = _parsed(parse_printed, facts.get("schema", ""))
     inferred = _parsed(parse_signature, facts.get("kernel", ""))
     difference = schema and inferred and signature_difference(schema, inferred)
-    return Account(
+    return Diagnosis(
         f"a C++ kernel of {message.operator or 'an operator'} does not fit its schema"
         + (f": {difference}." if difference else "."),
         "change the kernel's parameters or the schema, so that their types agree. `opreg lint` finds such "
@@ -83,10 +83,10 @@ def schema_mismatch(message: Message, known: Knowledge) -> Account:
     )
 
 
-def signature_mismatch(message: Message, known: Knowledge) -> Account:
+def signature_mismatch(message: Message, known: WhyContext) -> Diagnosis:
     facts, name = message.facts, message.operator or "an operator"
     if message.variant == "call":
-        return Account(
+        return Diagnosis(
             f"C++ code called {name} through another function type than its kernels have.",
             "give `typed<...>()` exactly the kernels' type, `const` and `&` included.",
             (
@@ -94,7 +94,7 @@ def signature_mismatch(message: Message, known: Knowledge) -> Account:
                 *_located("call", facts.get("call")),
             ),
         )
-    return Account(
+    return Diagnosis(
         f"two kernels of {name} have different C++ types, and all must have the same.",
         "give the second the parameter and return types of the first, `const` and `&` included.",
         tuple(
@@ -105,24 +105,24 @@ def signature_mismatch(message: Message, known: Knowledge) -> Account:
     )
 
 
-def overridden_kernel(message: Message, known: Knowledge) -> Account:
+def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
     name, key = message.operator or "an operator", message.key or "one key"
     written = _in_inputs(known, lambda step: _is(step, ImplDecl, message.operator, message.key))
     if message.variant == "fake of composite":
-        return Account(
+        return Diagnosis(
             f"PyTorch refused a fake for {name}, whose {names.COMPOSITE_IMPLICIT} kernel serves as one.",
             f"remove the fake. If that kernel cannot be traced, register it at {names.COMPOSITE_EXPLICIT} or "
             "at its backend instead.",
             written,
         )
     if message.variant == "second fake":
-        return Account(
+        return Diagnosis(
             f"PyTorch refused a fake for {name}, which already has a fake or a Meta kernel.",
             "remove one, or check that the module does not run twice.",
             (*_both(message), *written),
         )
     if message.variant == "refused":
-        return Account(
+        return Diagnosis(
             f"Python code registered a second kernel for {name} at {key}, and PyTorch refused it.",
             "remove one, or check that the module does not run twice. To replace the first on purpose, pass "
             "`allow_override=True` where this PyTorch has it.",
@@ -131,7 +131,7 @@ def overridden_kernel(message: Message, known: Knowledge) -> Account:
     # The place that PyTorch gives for the earlier kernel may be that of a kernel at another key.
     builtin = known.base.find(name)
     hidden = "PyTorch's own" if builtin and builtin.active_kernel(key) else "the earlier one"
-    return Account(
+    return Diagnosis(
         f"a new kernel for {name} at {key} hides {hidden}. PyTorch warns only once, so there may be more.",
         "if that is not meant, remove one of the two. `opreg lint` lists every override in your sources.",
         (("new kernel", message.facts.get("new")), *written),
@@ -151,7 +151,7 @@ def _both(message: Message) -> tuple[tuple[str, str | None], ...]:
     return tuple((which, message.facts.get(which)) for which in ("first", "second"))
 
 
-def _in_inputs(known: Knowledge, matches: Callable[["Planned"], bool]) -> tuple[tuple[str, str], ...]:
+def _in_inputs(known: WhyContext, matches: Callable[["Planned"], bool]) -> tuple[tuple[str, str], ...]:
     """PyTorch names the line that made a library; the inputs know the statements."""
     places = dict.fromkeys(
         place_of(step) for step in (known.build.plan if known.build else ()) if matches(step)
@@ -166,7 +166,7 @@ def _located(label: str, text: str | None, place: str | None = None) -> Iterator
 
 
 def _parsed(parse: Callable[[str], Schema], text: str) -> Schema | None:
-    """A line break may have replaced a space, or cut a word."""
+    """Parses a pasted schema, in which a line break may have replaced a space or cut a word."""
     for joint in (" ", ""):
         with suppress(SchemaError):
             return parse(text.replace("\n", joint))

@@ -8,7 +8,7 @@ from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.why import calls, conflicts
 from opreg.query.why.messages import Kind, Message, recognise
-from opreg.query.why.records import Account, Explanation, Knowledge
+from opreg.query.why.records import Diagnosis, Explanation, WhyContext
 
 if TYPE_CHECKING:
     from opreg.loader import Build
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MAX_PASTE_CHARACTERS = 8 * 2**20
 MAX_EXPLANATIONS = 20
 
-_ACCOUNTS: dict[Kind, Callable[[Message, Knowledge], Account]] = {
+_DIAGNOSERS: dict[Kind, Callable[[Message, WhyContext], Diagnosis]] = {
     "missing-kernel": calls.missing_kernel,
     "no-tensor-arguments": calls.no_tensor_arguments,
     "ambiguous-kernel": calls.ambiguous_kernel,
@@ -37,13 +37,13 @@ def explain(text: str, base: Base, build: "Build | None" = None) -> tuple[list[E
     if len(text) > MAX_PASTE_CHARACTERS:
         raise InputError(f"the text is over the limit of {MAX_PASTE_CHARACTERS:,} characters")
     messages = recognise(text)
-    known = Knowledge(Dispatcher(base), build)
+    known = WhyContext(Dispatcher(base), build)
     explanations = [_explained(message, known) for message in messages[:MAX_EXPLANATIONS]]
     return explanations, len(messages) - len(explanations)
 
 
-def _explained(message: Message, known: Knowledge) -> Explanation:
-    happened, help, facts, cause = _ACCOUNTS[message.kind](message, known)
+def _explained(message: Message, known: WhyContext) -> Explanation:
+    happened, help, facts, cause = _DIAGNOSERS[message.kind](message, known)
     return Explanation(
         message.kind,
         message.operator,

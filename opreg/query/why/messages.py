@@ -88,7 +88,7 @@ def recognise(text: str) -> list[Message]:
 
 
 def _vaguer(subject: tuple[str | None, ...]) -> set[tuple[str | None, ...]]:
-    """What is left of it where its message is cut short, as in pytest's summary."""
+    """The same message with fewer details, as when pytest's summary cuts it short."""
     kind, *details = subject
     return {(kind, *kept) for kept in product(*({each, None} for each in details))} - {subject}
 

@@ -28,13 +28,17 @@ class Explanation(Struct, frozen=True):
     help: str
 
 
-class Knowledge(NamedTuple):
+class WhyContext(NamedTuple):
+    """What is known besides the pasted text."""
+
     base: Dispatcher
     """PyTorch alone. It need not be the version that raised the error."""
     build: "Build | None"
 
 
-class Account(NamedTuple):
+class Diagnosis(NamedTuple):
+    """The part of an explanation that depends on the kind of message."""
+
     message: str
     help: str
     facts: tuple[tuple[str, str | None], ...] = ()

@@ -1,7 +1,5 @@
 """A backend file: the ATen operators for which an out-of-tree backend has kernels."""
 
-from yaml import Node, SequenceNode
-
 from opreg.diagnostics import Origin, listed
 from opreg.dispatcher.kernels import Kernel
 from opreg.model.declarations import ImplDecl
@@ -15,7 +13,7 @@ from opreg.readers.codegen.document import (
     repeated_keys,
     text_of,
 )
-from opreg.readers.yaml_nodes import is_null
+from opreg.readers.yaml_nodes import Node, SequenceNode, is_null
 
 # Each list of kernels, and what its key puts before the backend's name.
 _SECTIONS = {"supported": "", "full_codegen": "", "autograd": "Autograd"}

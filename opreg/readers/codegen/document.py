@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
-
 from opreg.diagnostics import Diagnostic, Location, Origin, Severity
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.declarations import Declaration, LibraryDecl, NotRead
-from opreg.readers.yaml_nodes import is_null, location_of
+from opreg.readers.yaml_nodes import MappingNode, Node, ScalarNode, SequenceNode, is_null, location_of
 
 
 def fields_of(node: Node | None) -> dict[str, Node]:

@@ -3,10 +3,8 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from yaml import Node
-
 from opreg.readers.codegen.document import comma_separated, is_true, items_of, pairs_of, text_of
-from opreg.readers.yaml_nodes import is_null
+from opreg.readers.yaml_nodes import Node, is_null
 from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
 
 # These are facts about the generators, whichever PyTorch their output is loaded into.

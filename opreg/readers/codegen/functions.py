@@ -2,8 +2,6 @@
 
 import re
 
-from yaml import MappingNode, Node
-
 from opreg.diagnostics import Origin
 from opreg.dispatcher.kernels import Kernel
 from opreg.model.declarations import DefDecl, ImplDecl, LibraryDecl
@@ -19,7 +17,7 @@ from opreg.readers.codegen.document import (
 from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NON_FUNCTIONAL, Function, Slot
 from opreg.readers.codegen.refusals import check_functions
 from opreg.readers.codegen.variants import derived_variants, is_inplace
-from opreg.readers.yaml_nodes import is_null
+from opreg.readers.yaml_nodes import MappingNode, Node, is_null
 from opreg.schema import Schema
 
 _STRUCTURED_KEYS = ("CPU", "CUDA", "MPS", "MTIA", "XPU")

@@ -6,8 +6,6 @@ ExecuTorch hands its `func:` entries to the same parser, but does not ask for an
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
-
 from opreg.readers.codegen.document import (
     Document,
     comma_separated,
@@ -22,7 +20,7 @@ from opreg.readers.codegen.document import (
 from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NESTED, NON_FUNCTIONAL, UFUNC_KEYS, Function
 from opreg.readers.codegen.schema_rules import schema_faults
 from opreg.readers.codegen.variants import base_name, is_inplace, tensor_options
-from opreg.readers.yaml_nodes import is_null
+from opreg.readers.yaml_nodes import MappingNode, Node, ScalarNode, SequenceNode, is_null
 from opreg.schema import Schema
 
 _FLAGS = (

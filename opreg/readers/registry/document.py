@@ -4,16 +4,19 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from opreg.diagnostics import Diagnostic, Location
 from opreg.model.declarations import Declaration, Reading
 from opreg.readers import yaml_nodes
-from opreg.readers.registry.fields import MAX_DIAGNOSTICS, Fields, NodeReader, TooManyFaultsError
+from opreg.readers.registry.fields import MAX_DIAGNOSTICS, MERGE_KEY, Fields, NodeReader, TooManyFaultsError
 from opreg.readers.registry.libraries import LibraryReader
 from opreg.readers.snapshot.header import SnapshotHeader
+from opreg.readers.yaml_nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 FORMAT_VERSION = 1
+MAX_ENTRIES = 320_000
+_ENTRY_WEIGHTS = {"classes": 1, "impls": 1, "ops": 2}
+"""An op can bring a kernel along with its schema."""
 TOP_FIELDS = ("version", "torch", "builtins", "include", "libraries", "snapshot")
 
 
@@ -55,8 +58,10 @@ def _read(nodes: NodeReader, text: str) -> RegistryFile:
     builtins = nodes.flag(fields, "builtins")
     includes = tuple(Setting(node.value, nodes.locate(node)) for node in nodes.words(fields, "include"))
     snapshot = _snapshot(nodes, fields)
+    libraries = nodes.items(fields, "libraries")
+    _check_size(nodes, libraries)
     declarations: list[Declaration] = []
-    for node in nodes.items(fields, "libraries"):
+    for node in libraries:
         declarations += LibraryReader(nodes).read(node)
     reading = Reading(
         declarations=tuple(declarations),
@@ -65,6 +70,26 @@ def _read(nodes: NodeReader, text: str) -> RegistryFile:
     )
     base = Setting(torch, nodes.locate(fields["torch"])) if torch else None
     return RegistryFile(reading, base, builtins, includes, "snapshot" in fields, snapshot)
+
+
+def _check_size(nodes: NodeReader, libraries: list[Node]) -> None:
+    """An entry can be one node, yet costs far more memory, so entries are counted before any is read."""
+    count = 0
+    for library in libraries:
+        count += 1 + _entry_count(library)
+        if count > MAX_ENTRIES:
+            message = f"the file is over the limit of {MAX_ENTRIES:,} entries, of which an op is two"
+            raise yaml_nodes.YamlError("over-limit", message, nodes.locate(library))
+
+
+def _entry_count(library: Node) -> int:
+    count = 0
+    for key, value in library.value if type(library) is MappingNode else ():
+        if key.value == MERGE_KEY:
+            count += sum(map(_entry_count, value.value if type(value) is SequenceNode else [value]))
+        elif type(key) is ScalarNode and type(value) is SequenceNode:
+            count += _ENTRY_WEIGHTS.get(key.value, 0) * len(value.value)
+    return count
 
 
 def _with_extensions(root: Node) -> list[str]:

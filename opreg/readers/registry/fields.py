@@ -3,16 +3,22 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import TypeVar
 
-from yaml import MappingNode, Node, ScalarNode, SequenceNode
-
 from opreg.diagnostics import Diagnostic, Location, Related, did_you_mean, listed
-from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, is_null, location_of
+from opreg.readers.yaml_nodes import (
+    QUOTE_THE_SCHEMA,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    is_null,
+    location_of,
+)
 
 T = TypeVar("T")
 Fields = dict[str, Node]
 
 MAX_DIAGNOSTICS = 1000
-_MERGE_KEY = "<<"
+MERGE_KEY = "<<"
 _LONGEST_ENTRY = 100
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NODE_NOUNS = {MappingNode: "a mapping", SequenceNode: "a list", ScalarNode: "a single value"}
@@ -42,11 +48,10 @@ class NodeReader:
 
     def locate_text(self, node: Node) -> Location | None:
         """Where a scalar's first character is, if the file holds the value letter for letter."""
-        start, end = node.start_mark, node.end_mark
-        quote = 1 if getattr(node, "style", None) else 0
-        if start.line != end.line or end.column - start.column != len(node.value) + 2 * quote:
+        quote = 1 if node.style else 0
+        if node.line != node.end_line or node.end_column - node.column != len(node.value) + 2 * quote:
             return None
-        return Location(self.path, start.line + 1, start.column + quote + 1)
+        return Location(self.path, node.line + 1, node.column + quote + 1)
 
     def fields(self, node: Node, noun: str, allowed: Collection[str]) -> Fields | None:
         """A mapping's values by name, merge keys applied and empty ones left out."""
@@ -60,7 +65,7 @@ class NodeReader:
             if name in allowed and name not in names:
                 names[name] = key
                 found[name] = value
-            elif name == _MERGE_KEY:
+            elif name == MERGE_KEY:
                 for source in value.value if type(value) is SequenceNode else [value]:
                     found = (self.fields(source, noun, allowed) or {}) | found
             elif name in names:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import get_args
 
-from yaml import Node, ScalarNode
-
 from opreg.diagnostics import Location, Origin
 from opreg.dispatcher.kernels import Continuation, Convention, Kernel
 from opreg.dispatcher.records import MACROS, LibraryKind
@@ -22,7 +20,7 @@ from opreg.model.declarations import (
     LibraryDecl,
 )
 from opreg.readers.registry.fields import Fields, NodeReader
-from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA
+from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, Node, ScalarNode
 
 LIBRARY_FIELDS = (
     "kind",
@@ -114,7 +112,7 @@ class LibraryReader:
     def _schemas(self, fields: Fields) -> Iterator[Node]:
         for node in self.nodes.items(fields, "ops"):
             is_unquoted = type(node) is ScalarNode and not node.style
-            if is_unquoted and getattr(fields["ops"], "flow_style", False) and _is_cut_short(node.value):
+            if is_unquoted and fields["ops"].style and _is_cut_short(node.value):
                 self.nodes.report(node, "YAML ends this schema at its first comma", QUOTE_THE_SCHEMA)
                 return
             yield node

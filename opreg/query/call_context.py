@@ -19,7 +19,7 @@ class KeySource(Struct, frozen=True):
     bits: int
 
 
-class Situation(Struct, frozen=True):
+class CallContext(Struct, frozen=True):
     tensors: tuple[TensorKind, ...]
     """Empty when the keys were given."""
     given: int
@@ -30,7 +30,7 @@ class Situation(Struct, frozen=True):
     excluded_by: tuple[KeySource, ...] = ()
 
 
-def situation_of(
+def call_context_of(
     base: Base,
     *,
     keys: Sequence[str] | None = None,
@@ -38,7 +38,7 @@ def situation_of(
     under: Sequence[str] = (),
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
-) -> Situation:
+) -> CallContext:
     """Each of `keys`, `include` and `exclude` holds key names, or comma-separated lists of them."""
     model = base.keys
     if keys is not None and (tensors or under):
@@ -57,7 +57,7 @@ def situation_of(
     )
     states.append(("--include", ThreadKeys(thread.included, last.excluded)))
     states.append(("--exclude", thread))
-    return Situation(
+    return CallContext(
         kinds,
         _runtime_bits(keys or (), model),
         thread,
@@ -85,7 +85,7 @@ def _thread_states(
 
 
 def _first_sources(states: list[tuple[str, int]]) -> tuple[KeySource, ...]:
-    """Credits each bit that lasts to the state that first had it."""
+    """For each key of the final state, the context or option that first set it."""
     sources, unclaimed = [], states[-1][1]
     for name, bits in states:
         if bits & unclaimed:

@@ -7,6 +7,7 @@ from opreg.dispatcher.kernels import Continuation
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered, Slot
 from opreg.keys import KeyModel, names
+from opreg.schema import OperatorName
 
 RESOLVED_KEYS = (names.CONJUGATE, names.NEGATIVE, names.ZERO_TENSOR, names.FUNCTIONALIZE)
 """PyTorch's fallback at each of these goes on with tensors that no longer have the key."""
@@ -61,7 +62,7 @@ def _returning(registered: Registered) -> Registered:
 
 
 def needs_no_fake(operator: Operator) -> bool:
-    """A custom operator that changes its arguments, and returns nothing or by its tag just those."""
+    """Whether it is a custom mutating operator that returns nothing or, by its tag, only what it mutates."""
     schema, definition = operator.schema, operator.definition
     if not (schema and definition and _is_custom(operator) and schema.is_mutable):
         return False
@@ -82,4 +83,4 @@ def has_aliases(operator: Operator) -> bool:
 
 
 def _is_custom(operator: Operator) -> bool:
-    return operator.name.partition("::")[0] not in ("aten", "prim", "prims")
+    return OperatorName.split(operator.name).namespace not in ("aten", "prim", "prims")
