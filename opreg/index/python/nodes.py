@@ -41,7 +41,7 @@ def dotted_names_in(root: ast.AST) -> Iterator[list[str]]:
         node = pending.pop()
         if not isinstance(node, ast.Name | ast.Attribute) or (parts := dotted_name(node)) is None:
             pending += ast.iter_child_nodes(node)
-        elif isinstance(node.ctx, ast.Load):
+        elif not isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
             yield parts
 
 
