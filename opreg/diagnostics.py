@@ -7,6 +7,66 @@ from msgspec import Struct
 
 Severity = Literal["error", "warning", "note"]
 
+RuleName = Literal[
+    "ambiguous-autograd-other",
+    "autograd-only",
+    "collected-library",
+    "default-mismatch",
+    "duplicate-def",
+    "duplicate-fallback",
+    "duplicate-kernel",
+    "duplicate-library",
+    "fake-on-composite",
+    "fake-without-def",
+    "incompatible-schema",
+    "int-size",
+    "invalid-include",
+    "invalid-key",
+    "invalid-library",
+    "invalid-operator-name",
+    "invalid-registry",
+    "invalid-schema",
+    "invalid-suppression",
+    "invalid-tag",
+    "invalid-yaml",
+    "key-mismatch",
+    "likely-mutation",
+    "misplaced-parameter",
+    "misplaced-registration",
+    "missing-autograd",
+    "missing-backend",
+    "missing-fake",
+    "missing-fallback",
+    "missing-kernel",
+    "namespace-mismatch",
+    "none-default",
+    "order-dependent-table",
+    "over-limit",
+    "overridden-kernel",
+    "parameter-mismatch",
+    "redefined-custom-op",
+    "removed-kernel",
+    "removed-operator",
+    "repeated-argument",
+    "returned-alias",
+    "schema-differs-from-base",
+    "schema-mismatch",
+    "shadowed-composite",
+    "signature-mismatch",
+    "stable-kernel-mismatch",
+    "stale-baseline-entry",
+    "undeclared-alias",
+    "undeclared-mutation",
+    "undefined-class",
+    "undefined-operator",
+    "undefined-use",
+    "uninferable-schema",
+    "unreachable-kernel",
+    "unsupported-type",
+    "unused-suppression",
+]
+"""Each has a module in `opreg.lint.rules`."""
+
 
 class Location(Struct, frozen=True, order=True, array_like=True, gc=False):
     """A span of a file. Lines and columns count characters from 1; the end is exclusive, 0 if unknown."""
@@ -30,6 +90,8 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     """The original code, when the statement only describes it or comes out of a macro or wrapper."""
     label: str | None = None
     """What dumps show in place of the statement's own file and line."""
+    id: int = 0
+    """The number of the planned registration that the loader made it for, or 0."""
 
     @property
     def debug(self) -> str:
@@ -49,10 +111,26 @@ class Related(Struct, frozen=True):
     message: str
 
 
-class Diagnostic(Struct, frozen=True):
-    """One finding. An `error` is certain; a `warning` says what would settle it."""
+class TextEdit(Struct, frozen=True):
+    """`text` in place of what `location` spans."""
 
-    rule: str
+    location: Location
+    text: str
+
+
+class Fix(Struct, frozen=True):
+    """Edits that mend a finding."""
+
+    message: str
+    edits: tuple[TextEdit, ...]
+    safe: bool
+    """The finding rests on no assumption, and the edits cannot change a right result."""
+
+
+class Diagnostic(Struct, frozen=True):
+    """One finding. It is certain unless it has `assumptions`."""
+
+    rule: RuleName
     severity: Severity
     message: str
     location: Location
@@ -60,6 +138,13 @@ class Diagnostic(Struct, frozen=True):
     related: tuple[Related, ...] = ()
     help: str | None = None
     """How to fix it."""
+    argument: str | None = None
+    """The schema's argument that it is about."""
+    assumptions: tuple[str, ...] = ()
+    """What must be true for it to hold, and opreg could not find out."""
+    releases: tuple[str, ...] = ()
+    """The PyTorch releases that it was found on, oldest first."""
+    fix: Fix | None = None
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -32,12 +32,21 @@ def comments_in(store: FileStore, paths: Iterable[str]) -> Iterator[Comment]:
             continue
 
 
-def next_code_line(lines: SourceLines, comment: Location) -> int:
-    """The first line below a comment that is neither empty nor more comment."""
-    markers = ("//", "/*", "*") if kind_of(comment.path) == "c++" else ("#",)
-    number = comment.line + 1
-    while (line := lines.line(comment.path, number)) is not None:
-        if line.strip() and not line.lstrip().startswith(markers):
-            break
-        number += 1
-    return number
+class CodeLines:
+    def __init__(self, lines: SourceLines) -> None:
+        self._lines = lines
+        self._last_gap = "", range(0)
+        """Stacked comments have one answer, which is looked for once."""
+
+    def below(self, comment: Location) -> int:
+        """The first line below a comment that is neither empty nor more comment."""
+        path, gap = self._last_gap
+        if path != comment.path or comment.line not in gap:
+            markers = ("//", "/*", "*") if kind_of(comment.path) == "c++" else ("#",)
+            number = comment.line + 1
+            while (line := self._lines.line(comment.path, number)) is not None:
+                if line.strip() and not line.lstrip().startswith(markers):
+                    break
+                number += 1
+            self._last_gap = comment.path, range(comment.line, number)
+        return self._last_gap[1].stop

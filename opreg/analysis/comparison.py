@@ -10,6 +10,7 @@ from opreg.analysis.bases import BaseChoice, bundled_range, choose_base, open_ba
 from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
 from opreg.diagnostics import InputError
+from opreg.loader import planning
 from opreg.query.coverage.backend import autocast_key_of, autograd_key_of
 from opreg.query.diff.records import Focus
 from opreg.query.diff.side import Side
@@ -57,11 +58,11 @@ def side_of(analysis: Analysis) -> Side:
 
 def focus_on(analysis: Analysis) -> Focus:
     """What the inputs define or implement in any build, even where this base would refuse it."""
-    steps, base = analysis.loaded.plan, analysis.base
-    keys = {step.key for step in steps if step.key}
+    plan, base = analysis.loaded.plan, analysis.base
+    keys = set(filter(None, map(planning.key_of, plan)))
     backends = filter(base.keys.is_backend, keys)
     wrappers = {key_of(base, key) for key in backends for key_of in (autograd_key_of, autocast_key_of)}
-    operators = frozenset(step.operator for step in steps if step.operator)
+    operators = frozenset(str(name) for name in map(planning.name_of, plan) if name)
     return Focus(operators, frozenset(filter(None, keys | wrappers)))
 
 

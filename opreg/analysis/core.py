@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import GenericAlias
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -11,20 +11,20 @@ from msgspec import Struct
 
 from opreg import cache
 from opreg.analysis.base_choice import base_of_inputs, configured_base, pinned_base, requested_base
-from opreg.analysis.bases import BaseChoice, base_identity, choose_base, open_base
+from opreg.analysis.bases import BaseChoice, base_identity, bundled_versions, choose_base, open_base
 from opreg.analysis.enclosing import Consulted, EnclosingReader
 from opreg.analysis.inputs import Inputs, InternalError, Progress
 from opreg.analysis.memo import Memo
 from opreg.analysis.registry_files import Registry, unsaved_registry
 from opreg.analysis.request import Request
-from opreg.diagnostics import Diagnostic, counted, in_order
+from opreg.diagnostics import Diagnostic, counted
 from opreg.dispatcher.base import Base, Contents
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.project.config import find_config
 from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
-    from opreg.lint.inputs import EnclosingProject
+    from opreg.lint.inputs import EnclosingProject, LintInputs
     from opreg.loader import Build
     from opreg.whatif import Edit
 
@@ -167,7 +167,7 @@ class Analysis:
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
-        """What loading found, in order, allowing for defs that lie beside the inputs or in compiled code."""
+        """What loading found, in order, with the severities that `lint` gives it."""
         return self.cached("diagnostics", list[Diagnostic], self._diagnose)
 
     @property
@@ -182,6 +182,17 @@ class Analysis:
     def dispatcher(self) -> Dispatcher:
         """A new one each time, which its user may change."""
         return Dispatcher(self.base, self._outcome().changes)
+
+    def lint_inputs(self) -> LintInputs:
+        """What decides a finding's severity, for every command."""
+        from opreg.lint.inputs import LintInputs
+
+        return LintInputs(
+            self.loaded,
+            lambda: self.inputs.uses,
+            reload_on_other_versions=self._on_other_releases,
+            outside=self.enclosing_project,
+        )
 
     def enclosing_project(self) -> EnclosingProject:
         """Costly. Whatever `cached` is computing then depends on it too."""
@@ -225,8 +236,14 @@ class Analysis:
         return [unsaved_registry(whatif.PATH, len(self.inputs.paths), content)] if self.edits else []
 
     def _diagnose(self) -> list[Diagnostic]:
-        from opreg.lint.inputs import LintInputs
-        from opreg.lint.outside import lowered_by_outside
+        from opreg.lint.engine import load_diagnostics
 
-        evidence = LintInputs(self.loaded, outside=self.enclosing_project)
-        return lowered_by_outside(in_order(self.loaded.diagnostics), evidence)
+        return load_diagnostics(self.lint_inputs()) if self.loaded.findings else []
+
+    def _on_other_releases(self) -> Iterator[Build]:
+        from opreg.loader import load
+
+        for choice in map(choose_base, bundled_versions()):
+            if choice.path != self.base_choice.path:
+                base = open_base(choice) if self.builtins else open_base(choice).emptied()
+                yield load(base, self.loaded.files, self.config.external_namespaces, exact_base=False)

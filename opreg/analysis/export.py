@@ -54,7 +54,7 @@ def export(analysis: Analysis, output: str | None) -> Export:
     roots = {each.kernel.python_root for each in declarations if isinstance(each, KernelEntry)}
     moved = sorted(root for root in roots if root and relative(root) != ".")
     dropped = [
-        *losses(analysis.loaded),
+        *losses(analysis.loaded, analysis.error_count),
         *(f"the folder {root} as a place for `python:` modules" for root in moved),
     ]
     comment = f"Written by `opreg export` from {', '.join(map(relative, analysis.inputs.paths))}."

@@ -65,6 +65,13 @@ class Inputs:
         self.fingerprint = cache.digest(ascii((sources, registries)).encode())
         """Changes whenever `files` does."""
 
+    @cached_property
+    def paths_read_in_full(self) -> set[str]:
+        """The files that were read, and for every target that they are in."""
+        return {each.path for each in self.registries} | (
+            self.sources.paths_read_in_full if self.sources else set()
+        )
+
     @property
     def is_empty(self) -> bool:
         return not (self.registries or self.has_sources)

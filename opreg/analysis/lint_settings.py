@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.diagnostics import Diagnostic, InputError, Severity, in_order
 from opreg.keys import KeyModel
 from opreg.lint.catalog import all_rules
-from opreg.lint.selection import named_by, with_severity
+from opreg.lint.selection import named_by
+from opreg.lint.suppressible import Suppressible
 from opreg.project.config import Config
 from opreg.project.patterns import Patterns, parse_setting
 from opreg.source.store import FileStore
@@ -47,6 +49,8 @@ class LintSettings:
         self.baseline = store.shown(baseline) if baseline else None
         self.checked = self._selected(flags)
         """The rules that run."""
+        ignored = self._configured(config.ignore, "ignore") | named_by(flags.ignore, self.rules)
+        self._switched_off = ignored - self.checked
         self._ignored: list[tuple[Patterns, set[str]]] = [
             (
                 parse_setting(store.as_folder(config.root), [glob]),
@@ -65,17 +69,25 @@ class LintSettings:
         self._severities = {name: severity for names, severity in severities for name in names}
 
     def applies(self, path: str, rule: str) -> bool:
-        absolute = self._store.absolute(path)
-        is_ignored = any(rule in names and patterns.select(absolute) for patterns, names in self._ignored)
-        return rule in self.checked and not is_ignored
+        return rule in self.checked and not self._is_ignored(path, rule)
 
-    def shown(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-        """Those that apply, with the severities that the user chose."""
-        return in_order(
-            with_severity(each, self.rules[each.rule], self._severities.get(each.rule))
-            for each in diagnostics
-            if self.applies(each.location.path, each.rule)
-        )
+    def wants(self, finding: Suppressible) -> bool:
+        """A setting that leaves out what a finding replaces leaves out the finding too."""
+        return not any(self._is_ignored(place.path, place.rule) for place in finding.places)
+
+    def shown(self, findings: Iterable[Suppressible], others: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """The findings, and those of the others that apply, with the severities that the user chose."""
+        chosen = [e.diagnostic if e.keeps_severity else self._with_severity(e.diagnostic) for e in findings]
+        chosen += (self._with_severity(e) for e in others if self.applies(e.location.path, e.rule))
+        return in_order(chosen)
+
+    def _with_severity(self, diagnostic: Diagnostic) -> Diagnostic:
+        return replace(diagnostic, severity=self._severities.get(diagnostic.rule, diagnostic.severity))
+
+    def _is_ignored(self, path: str, rule: str) -> bool:
+        absolute = self._store.absolute(path)
+        in_file = (rule in names and patterns.select(absolute) for patterns, names in self._ignored)
+        return rule in self._switched_off or any(in_file)
 
     def _selected(self, flags: LintFlags) -> set[str]:
         config = self._config

@@ -1,23 +1,22 @@
 """One lint run: the rules' findings, less what comments, settings and the baseline accept."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from opreg.analysis.bases import bundled_versions, choose_base, open_base
-from opreg.analysis.comments import comments_in, next_code_line
+from opreg.analysis.comments import CodeLines, comments_in
 from opreg.analysis.core import Analysis
 from opreg.analysis.inputs import InternalError
 from opreg.analysis.lint_settings import LintFlags, LintSettings
 from opreg.analysis.previous import OlderVersion, older_version
 from opreg.diagnostics import Diagnostic, InputError, listed
-from opreg.lint.anchors import Suppressible, suppressible
-from opreg.lint.baseline import Baseline
-from opreg.lint.inputs import LintInputs
+from opreg.lint.baseline import Baseline, WasChecked
+from opreg.lint.suppressible import Suppressible
 from opreg.lint.suppressions import suppress
-from opreg.loader import Build, load
+from opreg.loader.unread import reaches
 from opreg.model.declarations import Comment, NotRead
+from opreg.schema import OperatorName
 from opreg.source.excerpts import SourceLines
 
 _MOST_BASELINE_BYTES = 256 * 2**20
@@ -44,6 +43,9 @@ class _Checked(Struct, frozen=True):
     comments: dict[str, tuple[Comment, ...]]
     """For each file that has a reading."""
     not_read: tuple[NotRead, ...]
+    hiding: dict[str, list[NotRead]]
+    """By file, what was not read and may hide a registration."""
+    namespaces: set[str]
     files: int
     operators: int
 
@@ -66,10 +68,10 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
         *(older.internal_errors if older else ()),
     ]
 
-    unsuppressed, comment_faults = _apply_comments(analysis, settings, checked)
-    findings = [e for e in unsuppressed if settings.applies(e.diagnostic.location.path, e.diagnostic.rule)]
     # A file that opreg failed on can take findings from any other, so none is known to be gone.
-    was_checked = partial(_was_checked, analysis, settings, is_whole=not internal_errors)
+    was_checked = partial(_was_checked, analysis, settings, checked, is_whole=not internal_errors)
+    unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, was_checked)
+    findings = list(filter(settings.wants, unsuppressed))
     notices = analysis.notices
     if write_baseline:
         notices.append(_write_baseline(analysis, settings, findings, was_checked, internal_errors))
@@ -77,9 +79,9 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     if path := settings.baseline:
         if not (write_baseline or analysis.store.exists(path)):
             raise InputError(f"there is no baseline {path}", help="`--write-baseline` makes it")
-        new, stale = _baseline(analysis, path, was_checked).apply(findings)
+        new, stale = _baseline(analysis, path, was_checked).apply(findings, checked.namespaces)
 
-    diagnostics = settings.shown([*(each.diagnostic for each in new), *comment_faults, *stale])
+    diagnostics = settings.shown(new, [*comment_faults, *stale])
     failing = ("error", "warning") if settings.fail_on_warnings else ("error",)
     return Report(
         diagnostics=diagnostics,
@@ -95,44 +97,42 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
 
 
 def _check(analysis: Analysis, settings: LintSettings, older: OlderVersion | None) -> _Checked:
-    from opreg.lint.engine import check
+    from opreg.lint.anchors import anchored
+    from opreg.lint.engine import judge
 
     build, previous = analysis.loaded, older.loaded() if older else None
-    others = partial(_on_other_versions, analysis)
-    backends, outside = settings.required_backends, analysis.enclosing_project
-    diagnostics = check(
-        LintInputs(build, lambda: analysis.inputs.uses, previous, backends, others, outside), settings.checked
-    )
+    inputs = replace(analysis.lint_inputs(), previous=previous, required_backends=settings.required_backends)
+    names = {*build.inventory.defs, *build.inventory.impls}
+    hiding: dict[str, list[NotRead]] = {}
+    for each in build.inventory.unread.places:
+        hiding.setdefault(each.location.path, []).append(each)
     return _Checked(
-        findings=suppressible(diagnostics, build.plan),
+        findings=list(anchored(judge(inputs, settings.checked), build.plan)),
+        hiding=hiding,
+        namespaces={name.namespace for name in names if name.namespace},
         comments={file.path: file.reading.comments for file in build.files},
         not_read=tuple(dict.fromkeys(build.inventory.not_read)),
         files=len({file.path for file in build.files if file.reading.declarations}),
-        operators=len({each.operator for each in build.plan if each.operator}),
+        operators=len(names),
     )
 
 
-def _on_other_versions(analysis: Analysis) -> Iterator[Build]:
-    for choice in map(choose_base, bundled_versions()):
-        if choice.path != analysis.base_choice.path:
-            base = open_base(choice) if analysis.builtins else open_base(choice).emptied()
-            yield load(base, analysis.loaded.files, analysis.config.external_namespaces, exact_base=False)
-
-
 def _apply_comments(
-    analysis: Analysis, settings: LintSettings, checked: _Checked
+    analysis: Analysis, settings: LintSettings, checked: _Checked, was_checked: WasChecked
 ) -> tuple[list[Suppressible], list[Diagnostic]]:
     # A breaking change can point into the older version, whose comments are not ours to judge.
-    diagnostics = (each.diagnostic for each in checked.findings)
-    paths = {each.location.path for each in diagnostics if settings.rules[each.rule].group != "breaking"}
+    places = (place for each in checked.findings for place in each.places)
+    paths = {place.path for place in places if settings.rules[place.rule].group != "breaking"}
     unread = paths - checked.comments.keys()
     comments = [each for group in checked.comments.values() for each in group]
     comments += comments_in(analysis.store, unread)
-    below = partial(next_code_line, SourceLines(analysis.store))
-    return suppress(checked.findings, comments, below, settings.rules, settings.checked)
+    below = CodeLines(SourceLines(analysis.store)).below
+    return suppress(
+        checked.findings, comments, below, settings.rules, lambda path, rule: was_checked(path, rule, "")
+    )
 
 
-def _baseline(analysis: Analysis, path: str, was_checked: Callable[[str, str], bool]) -> Baseline:
+def _baseline(analysis: Analysis, path: str, was_checked: WasChecked) -> Baseline:
     store = analysis.store
     return Baseline(
         path, store.read_named(path, _MOST_BASELINE_BYTES) if store.exists(path) else None, was_checked
@@ -143,7 +143,7 @@ def _write_baseline(
     analysis: Analysis,
     settings: LintSettings,
     findings: list[Suppressible],
-    was_checked: Callable[[str, str], bool],
+    was_checked: WasChecked,
     internal_errors: list[InternalError],
 ) -> str:
     """Returns a notice of what it did."""
@@ -157,9 +157,26 @@ def _write_baseline(
     return f"wrote {path}"
 
 
-def _was_checked(analysis: Analysis, settings: LintSettings, path: str, rule: str, *, is_whole: bool) -> bool:
-    """A rule that no longer exists has nothing left to find, anywhere."""
-    store, inputs = analysis.store, analysis.inputs
-    places = [*inputs.paths, *(each.path for each in inputs.registries)]
-    is_input = store.as_folder(path).startswith(tuple(map(store.as_folder, places)))
-    return rule not in settings.rules or (is_whole and is_input and rule in settings.checked)
+def _was_checked(
+    analysis: Analysis,
+    settings: LintSettings,
+    checked: _Checked,
+    path: str,
+    rule: str,
+    operator: str,
+    *,
+    is_whole: bool,
+) -> bool:
+    """A rule that no longer exists has nothing left to find, and neither has a file that is gone."""
+    if rule not in settings.rules:
+        return True
+    store, inputs, path = analysis.store, analysis.inputs, analysis.store.shown(path)
+    if not (is_whole and settings.applies(path, rule)):
+        return False
+    if path not in inputs.paths_read_in_full:
+        return not store.exists(path) and store.as_folder(path).startswith(
+            tuple(map(store.as_folder, inputs.paths))
+        )
+    return not any(
+        not operator or reaches(each, OperatorName.split(operator)) for each in checked.hiding.get(path, ())
+    )

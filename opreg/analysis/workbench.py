@@ -115,10 +115,15 @@ def reads(analysis: Analysis, path: str) -> bool:
 
 def refusals(analysis: Analysis) -> list[Diagnostic]:
     """Why PyTorch would refuse the last edit, if it would."""
+    from opreg.lint.engine import load_diagnostics
+    from opreg.lint.inputs import LintInputs
+
+    # The edit is tried on this PyTorch, whatever another release would do.
+    inputs = LintInputs(analysis.loaded, outside=analysis.enclosing_project)
     place = whatif.PATH, len(analysis.edits)
     return [
         each
-        for each in analysis.diagnostics
+        for each in load_diagnostics(inputs)
         if each.severity == "error" and (each.location.path, each.location.line) == place
     ]
 
@@ -141,4 +146,4 @@ def _findings(analysis: Analysis) -> dict[object, Diagnostic]:
     if analysis.inputs.is_empty and not analysis.edits:
         return {}
     diagnostics = lint(analysis, LintFlags(use_baseline=False)).diagnostics
-    return {(each.rule, each.location, each.operator): each for each in diagnostics}
+    return {(each.rule, each.location, each.operator, each.argument): each for each in diagnostics}

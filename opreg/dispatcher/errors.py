@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from opreg.diagnostics import InputError, OpregError, Origin
+from opreg.diagnostics import InputError, OpregError, Origin, RuleName
 from opreg.dispatcher.records import MACROS
 
 Part = Literal["statement", "text", "key"]
@@ -19,7 +19,7 @@ class RegistrationError(OpregError):
     registration that it conflicts with, if any. `rule` is the lint rule that reports it.
     """
 
-    rule: ClassVar[str]
+    rule: ClassVar[RuleName]
     is_collision: ClassVar[bool] = False
     """It is refused only because `earlier` is registered too."""
 
@@ -93,7 +93,7 @@ class KeyMismatchError(RegistrationError):
 class InvalidSchemaError(RegistrationError):
     """A schema, name or signature does not parse, or cannot be an operator's."""
 
-    rule = "invalid-schema"
+    rule: ClassVar[RuleName] = "invalid-schema"
 
 
 class UndefinedClassError(InvalidSchemaError):
@@ -158,4 +158,4 @@ class FakeOnCompositeError(RegistrationError):
 class NotRegisteredError(RegistrationError):
     """Verify mode found no such registration."""
 
-    rule = "not-registered"
+    rule = "not-registered"  # type: ignore[assignment]  # No lint rule: only the Python API verifies.

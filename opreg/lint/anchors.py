@@ -1,40 +1,40 @@
-"""A diagnostic together with the statement that it is about."""
+"""Ties each finding to the statements that it is about."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from msgspec import Struct
-
-from opreg.diagnostics import Diagnostic, Location
-from opreg.loader import Planned
+from opreg.diagnostics import Location, RuleName
+from opreg.lint.catalog import spec_of
+from opreg.lint.certainty import is_note_for_unread_code
+from opreg.lint.engine import Judged
+from opreg.lint.suppressible import Place, Suppressible
+from opreg.loader.planning import Planned, key_of, name_of
 from opreg.model.declarations import Entry
+from opreg.schema import OperatorName
+
+_ByLine = dict[tuple[str, int, OperatorName | None], list[Planned]]
 
 
-class Suppressible(Struct, frozen=True):
-    diagnostic: Diagnostic
-    first_line: int
-    last_line: int
-    """A comment on any of the statement's lines can suppress it."""
-    key: str | None = None
-    """The statement's dispatch key, which tells an operator's findings apart in a baseline."""
-
-
-def suppressible(diagnostics: Iterable[Diagnostic], plan: Iterable[Planned]) -> list[Suppressible]:
-    by_line: dict[tuple[str, int], list[Planned]] = {}
+def anchored(findings: Iterable[Judged], plan: Iterable[Planned]) -> Iterator[Suppressible]:
+    by_line: _ByLine = {}
     for planned in plan:
         if isinstance(planned.declaration, Entry):
-            where = planned.declaration.origin.location
-            for line in _lines_of(where):
-                by_line.setdefault((where.path, line), []).append(planned)
-    return [_anchor(each, by_line.get((each.location.path, each.location.line), [])) for each in diagnostics]
+            for line in _lines_of(planned.location):
+                by_line.setdefault((planned.location.path, line, name_of(planned)), []).append(planned)
+    for each in findings:
+        finding, rule = each.finding, each.diagnostic.rule
+        spots = (rule, finding.statement or finding.location), (rule, finding.location), *finding.replaces
+        places = dict.fromkeys(_place(*spot, finding.operator, by_line) for spot in spots)
+        keeps_severity = is_note_for_unread_code(spec_of(rule).severity, finding.assumptions)
+        yield Suppressible(each.diagnostic, tuple(places), keeps_severity)
 
 
-def _anchor(diagnostic: Diagnostic, plan: list[Planned]) -> Suppressible:
-    own = [planned for planned in plan if planned.operator == diagnostic.operator]
-    places = [diagnostic.location, *(planned.declaration.origin.location for planned in own)]
-    spans = [_lines_of(place) for place in places]
-    keys = {planned.key for planned in own}
-    key = keys.pop() if len(keys) == 1 else None
-    return Suppressible(diagnostic, min(span[0] for span in spans), max(span[-1] for span in spans), key)
+def _place(rule: RuleName, where: Location, operator: OperatorName | None, by_line: _ByLine) -> Place:
+    """It takes in all of the operator's statements that touch its first line."""
+    own = by_line.get((where.path, where.line, operator), [])
+    spans = [_lines_of(each) for each in (where, *(planned.location for planned in own))]
+    first, last = min(span[0] for span in spans), max(span[-1] for span in spans)
+    keys = set(map(key_of, own))
+    return Place(rule, where.path, first, last, keys.pop() if len(keys) == 1 else None)
 
 
 def _lines_of(where: Location) -> range:

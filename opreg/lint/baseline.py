@@ -3,16 +3,17 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from opreg.diagnostics import Diagnostic, InputError, Location, counted
-from opreg.lint.anchors import Suppressible
+from opreg.diagnostics import Diagnostic, InputError, Location, RuleName, counted
+from opreg.lint.suppressible import Place, Suppressible
+from opreg.schema import OperatorName
 
-STALE = "stale-baseline-entry"
+STALE: RuleName = "stale-baseline-entry"
 
 _REWRITE = "run `opreg lint --write-baseline`"
 
@@ -23,8 +24,9 @@ class Kind(NamedTuple):
     path: str
     """From the baseline's folder."""
     rule: str
-    operator: str
-    key: str
+    operator: str = ""
+    key: str = ""
+    argument: str = ""
 
 
 class _Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -32,6 +34,7 @@ class _Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     rule: str
     operator: str = ""
     key: str = ""
+    argument: str = ""
     count: Annotated[int, Meta(ge=1)] = 1
 
 
@@ -40,9 +43,13 @@ class _File(Struct, frozen=True):
     entries: list[_Entry]
 
 
+WasChecked = Callable[[str, str, str], bool]
+"""Whether this run would have found a finding of a path, a rule and an operator (empty for any)."""
+
+
 class Baseline:
-    def __init__(self, path: str, content: bytes | None, was_checked: Callable[[str, str], bool]) -> None:
-        """`content` is None for a new file. `was_checked(path, rule)` says what this run looked for."""
+    def __init__(self, path: str, content: bytes | None, was_checked: WasChecked) -> None:
+        """`content` is None for a new file."""
         self._path = path
         self._folder = os.path.dirname(path) or "."
         self._was_checked = was_checked
@@ -51,15 +58,28 @@ class Baseline:
         if content is not None:
             self._read(content)
 
-    def apply(self, findings: Sequence[Suppressible]) -> tuple[list[Suppressible], list[Diagnostic]]:
-        """The new findings, and the stale entries. Of a kind that has grown, any may be the new one."""
-        found = Counter(map(self._kind_of, findings))
-        grown = found - self._counts
-        return [each for each in findings if self._kind_of(each) in grown], list(self._stale(found))
+    def apply(
+        self, findings: Sequence[Suppressible], namespaces: Collection[str]
+    ) -> tuple[list[Suppressible], list[Diagnostic]]:
+        """The new findings, and the stale entries. Of a kind that has grown, any may be the new one.
+
+        `namespaces` are the inputs'. An entry with another was written when a placeholder stood for it.
+        """
+        renamed = {
+            kind._replace(operator=name.local): kind
+            for kind in self._counts
+            if (name := OperatorName.split(kind.operator)).namespace and name.namespace not in namespaces
+        }
+        claims: dict[Kind | None, list[Suppressible]] = {}
+        for each in findings:
+            entry = next((kind for kind in self._kinds_for(each, renamed) if kind in self._counts), None)
+            claims.setdefault(entry, []).append(each)
+        new = [each for kind, group in claims.items() for each in self._beyond(kind, group)]
+        return new, list(self._stale(Counter({kind: len(group) for kind, group in claims.items() if kind})))
 
     def text_accepting(self, findings: Sequence[Suppressible]) -> str:
         """The file with these findings in place of all that this run looked for: an entry a line."""
-        counts = {kind: count for kind, count in self._counts.items() if not self._is_in_scope(kind)}
+        counts = Counter({kind: count for kind, count in self._counts.items() if not self._is_in_scope(kind)})
         counts |= Counter(map(self._kind_of, findings))
         entries = (msgspec.to_builtins(_Entry(*kind, count)) for kind, count in sorted(counts.items()))
         lines = ",".join(f"\n    {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
@@ -75,17 +95,36 @@ class Baseline:
             raise InputError(f"{self._path}:1: not a baseline: {error}", help=help) from None
         lines = (number for number, line in enumerate(content.split(b"\n"), 1) if b'"rule"' in line)
         for entry in entries:
-            kind = Kind(entry.path, entry.rule, entry.operator, entry.key)
+            kind = Kind(entry.path, entry.rule, entry.operator, entry.key, entry.argument)
             self._counts[kind] += entry.count
             self._lines[kind] = next(lines, 1)
 
-    def _kind_of(self, finding: Suppressible) -> Kind:
-        diagnostic = finding.diagnostic
-        path = os.path.relpath(diagnostic.location.path, self._folder).replace(os.sep, "/")
-        return Kind(path, diagnostic.rule, diagnostic.operator or "", finding.key or "")
+    def _kind_of(self, finding: Suppressible, place: Place | None = None) -> Kind:
+        diagnostic, place = finding.diagnostic, place or finding.places[0]
+        path = os.path.relpath(place.path, self._folder).replace(os.sep, "/")
+        return Kind(path, place.rule, diagnostic.operator or "", place.key or "", diagnostic.argument or "")
+
+    def _kinds_for(self, finding: Suppressible, renamed: dict[Kind, Kind]) -> Iterator[Kind]:
+        """The entries that would cover it: its own, then those that earlier versions of opreg wrote."""
+        for kind in (self._kind_of(finding, place) for place in finding.places):
+            for each in (kind, kind._replace(argument="")):
+                yield each
+                yield renamed.get(each._replace(operator=OperatorName.split(each.operator).local), each)
+            yield Kind(kind.path, kind.rule)
+
+    def _beyond(self, kind: Kind | None, group: list[Suppressible]) -> list[Suppressible]:
+        """The findings that claim an entry, and that it does not accept."""
+        if kind is None:
+            return group
+        own = [each for each in group if self._kind_of(each) == kind]
+        if not kind.operator:
+            return own if len(own) > self._counts[kind] else []
+        # What is now a finding for each argument, or for each namespace, was one for the statement.
+        statements = {each.places[0] for each in group if self._kind_of(each) != kind}
+        return group if len(own) + len(statements) > self._counts[kind] else []
 
     def _is_in_scope(self, kind: Kind) -> bool:
-        return self._was_checked(os.path.join(self._folder, kind.path), kind.rule)
+        return self._was_checked(os.path.join(self._folder, kind.path), kind.rule, kind.operator)
 
     def _stale(self, found: Counter[Kind]) -> Iterator[Diagnostic]:
         for kind, gone in (self._counts - found).items():

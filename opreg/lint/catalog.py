@@ -1,31 +1,33 @@
-"""Finds the rules: each module of `opreg.lint.rules` is one.
-
-Its docstring is the documentation, and it sets `GROUP` and `SEVERITY`. It defines `check(context)`, unless
-a reader, the loader or the handling of suppressions makes its diagnostics. `VARIES_BY_VERSION` marks a
-rule whose errors can depend on the PyTorch version even where none of PyTorch's operators is involved.
-"""
+"""The rules. Each has a module in `opreg.lint.rules` with its documentation as the docstring, and `RULE`."""
 
 from functools import cache
 from importlib import import_module
 from inspect import cleandoc
-from pkgutil import iter_modules
 from types import ModuleType
+from typing import get_args
 
-from opreg.lint import rules
-from opreg.lint.rule import Rule
+from opreg.diagnostics import RuleName
+from opreg.lint.rule import Rule, RuleSpec
 
-
-def all_rules() -> dict[str, Rule]:
-    """Every rule by its name, sorted."""
-    return {name: _rule_of(name, module) for name, module in rule_modules().items()}
+RULE_NAMES: tuple[RuleName, ...] = tuple(sorted(get_args(RuleName)))
 
 
 @cache
-def rule_modules() -> dict[str, ModuleType]:
-    names = sorted(found.name for found in iter_modules(rules.__path__))
-    return {name.replace("_", "-"): import_module(f"{rules.__name__}.{name}") for name in names}
+def all_rules() -> dict[str, Rule]:
+    """Every rule by its name, sorted."""
+    return {name: _described(name) for name in RULE_NAMES}
 
 
-def _rule_of(name: str, module: ModuleType) -> Rule:
-    text = cleandoc(module.__doc__ or "")
-    return Rule(name, text.partition("\n")[0], text, module.SEVERITY, module.GROUP, module.GROUP != "opt-in")
+def spec_of(name: RuleName) -> RuleSpec:
+    spec: RuleSpec = _module_of(name).RULE
+    return spec
+
+
+@cache
+def _module_of(name: RuleName) -> ModuleType:
+    return import_module(f"opreg.lint.rules.{name.replace('-', '_')}")
+
+
+def _described(name: RuleName) -> Rule:
+    text, spec = cleandoc(_module_of(name).__doc__ or ""), spec_of(name)
+    return Rule(name, text.partition("\n")[0], text, spec.severity, spec.group, spec.group != "opt-in")

@@ -1,8 +1,7 @@
 """The inputs' defs and kernels across every build, indexed for the rules."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -11,9 +10,8 @@ from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.keys import names
 from opreg.lint.inputs import LintInputs
-from opreg.loader import Planned, other_builds
-from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
-from opreg.schema import Schema
+from opreg.loader import Build, PlannedDef, PlannedFallback, PlannedImpl, other_builds
+from opreg.schema import OperatorName, Schema
 
 EXPLICIT_COMPOSITES = frozenset({names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL})
 COMPOSITES = EXPLICIT_COMPOSITES | {names.COMPOSITE_IMPLICIT}
@@ -22,22 +20,14 @@ COMPOSITES = EXPLICIT_COMPOSITES | {names.COMPOSITE_IMPLICIT}
 class Def(Struct, frozen=True, eq=False):
     """A def that some build accepts."""
 
-    planned: Planned
-    declaration: DefDecl
-    name: str
+    planned: PlannedDef
     schema: Schema
-
-
-class Impl(Struct, frozen=True, eq=False):
-    planned: Planned
-    declaration: ImplDecl
-    name: str
-    key: str
+    operator: Operator
+    """As the first such build has it."""
 
     @property
-    def title(self) -> str:
-        """`the fake of acme::f`, `the CPU kernel of acme::f`."""
-        return f"the {'fake' if self.declaration.kernel.fake else f'{self.key} kernel'} of {self.name}"
+    def name(self) -> OperatorName:
+        return self.planned.name
 
 
 class CandidateSchema(Struct, frozen=True):
@@ -45,100 +35,90 @@ class CandidateSchema(Struct, frozen=True):
 
     schema: Schema
     location: Location
+    planned: PlannedDef | None = None
+    """None for one of PyTorch's."""
 
 
 class LintContext:
+    """What a rule's `check` asks."""
+
     def __init__(self, inputs: LintInputs) -> None:
         self.inputs = inputs
         self.inventory = inputs.build.inventory
         self.base = inputs.build.dispatcher.base
         self.keys = self.base.keys
-        self.builds = [inputs.build, *other_builds(inputs.build)]
+
+    @cached_property
+    def builds(self) -> list[Build]:
+        return [self.inputs.build, *other_builds(self.inputs.build)]
 
     @cached_property
     def defs(self) -> list[Def]:
-        found: dict[Planned, Def] = {}
-        for build in self.builds:
-            for planned in build.registered:
-                if isinstance(planned.declaration, DefDecl) and planned not in found:
-                    operator = build.dispatcher.find(planned.operator or "")
-                    if operator and operator.schema:
-                        found[planned] = Def(planned, planned.declaration, operator.name, operator.schema)
-        return list(found.values())
+        return list(self._accepted_defs.values())
 
     @cached_property
     def first_defs(self) -> list[Def]:
         """One def for each operator whose kernels the inputs should show: what it lacks, it lacks once."""
-        return [group[0] for name, group in self._defs_by_name.items() if not self.is_generated(name)]
+        firsts: dict[OperatorName, Def] = {}
+        for each in self.defs:
+            firsts.setdefault(each.name, each)
+        return [each for each in firsts.values() if not self.is_generated(each.name)]
 
     @cached_property
-    def impls(self) -> list[Impl]:
+    def impls(self) -> list[PlannedImpl]:
         """The kernels that a user wrote and some build accepts."""
         accepted = {planned for build in self.builds for planned in build.registered}
         return [
-            each
-            for each in self._all_impls.values()
-            if each.planned in accepted and not each.declaration.implicit
+            each for each in self._impls_by_id.values() if each in accepted and not each.declaration.implicit
         ]
 
     @cached_property
     def fallback_keys(self) -> set[str]:
         """Where the inputs register a fallback."""
-        plan = (
-            planned for planned in self.inputs.build.plan if isinstance(planned.declaration, FallbackDecl)
-        )
-        return {
-            key
-            for planned in plan
-            if planned.key in self.keys.enum_order
-            for key in self.keys.expand(planned.key)
-        }
+        keys = (each.key for each in self.inventory.plan if isinstance(each, PlannedFallback))
+        return {slot for key in keys if key in self.keys.enum_order for slot in self.keys.expand(key)}
 
     @cached_property
     def previous(self) -> "LintContext | None":
         return LintContext(LintInputs(self.inputs.previous)) if self.inputs.previous else None
 
-    def is_generated(self, name: str) -> bool:
+    def is_generated(self, name: OperatorName) -> bool:
         """Whether it is ATen's by a codegen file, from which PyTorch generates more kernels than it lists."""
-        defs = self.defs_of(name) if name.startswith("aten::") else ()
-        return any(each.declaration.on_repeat == "compare" for each in defs)
+        defs = self.defs_of(name) if name.namespace == "aten" else ()
+        return any(each.planned.declaration.on_repeat == "compare" for each in defs)
 
-    def defs_of(self, name: str) -> list[Def]:
-        return self._defs_by_name.get(name, [])
+    def defs_of(self, name: OperatorName) -> list[Def]:
+        return self._accepted(self.inventory.defs.get(name, []))
 
-    def impls_of(self, name: str) -> list[Impl]:
-        """Every kernel that may be for this operator, also refused and implicit ones."""
-        is_open = any(each.declaration.library.placeholder for each in self.defs_of(name))
-        strays = self._strays[is_open].get(_local(name), ())
-        return [*self._impls_by_name.get(name, ()), *(each for each in strays if each.name != name)]
-
-    def keys_of(self, name: str) -> set[str]:
+    def keys_of(self, name: OperatorName) -> set[str]:
         """The keys at which the user gives this operator a kernel, in any build."""
-        return {each.key for each in self.impls_of(name) if not each.declaration.implicit}
+        return {each.key for each in self.inventory.impls_for(name) if not each.declaration.implicit}
 
-    def schemas_for(self, impl: Impl) -> list[CandidateSchema]:
+    def schemas_for(self, impl: PlannedImpl) -> list[CandidateSchema]:
         """The schemas that a kernel can meet. A def in its own file is the one that it is meant for."""
-        defs = self.defs_of(impl.name) or self._open_defs_by_local_name.get(_local(impl.name), [])
-        defs = [each for each in defs if impl.planned.coexists_with(each.planned)]
-        defs = [each for each in defs if each.planned is impl.planned.owner] or defs
-        defs = [each for each in defs if each.planned.file is impl.planned.file] or defs
+        defs = self._accepted(self.inventory.defs_for(impl.name))
+        defs = [each for each in defs if impl.coexists_with(each.planned)]
+        defs = [each for each in defs if each.planned is impl.owner] or defs
+        defs = [each for each in defs if each.planned.file is impl.file] or defs
         if defs or impl.name in self.inventory.defs:
-            return [CandidateSchema(each.schema, each.declaration.origin.location) for each in defs]
-        operator = self.inputs.build.dispatcher.find(impl.name)
+            return [CandidateSchema(each.schema, each.planned.location, each.planned) for each in defs]
+        operator = self.inputs.build.dispatcher.find(str(impl.name))
         if operator and operator.definition and operator.schema:
             return [CandidateSchema(operator.schema, operator.definition.origin.location)]
         return []
 
-    def operators(self) -> Iterator[Operator]:
+    def operators(self) -> Iterator[tuple[OperatorName, Operator]]:
         """The entries to which the inputs add a kernel, build by build."""
         for build in self.builds:
-            for name in dict.fromkeys(planned.operator for planned in build.registered if planned.key):
-                if (operator := build.dispatcher.find(name or "")) and not self.is_generated(operator.name):
-                    yield operator
+            for name in dict.fromkeys(
+                each.name for each in build.registered if isinstance(each, PlannedImpl)
+            ):
+                if (operator := build.dispatcher.find(str(name))) and not self.is_generated(name):
+                    yield name, operator
 
-    def impl_behind(self, operator: Operator, registered: Registered) -> Impl | None:
+    def impl_behind(self, registered: Registered) -> PlannedImpl | None:
         """None for one of the base's kernels."""
-        return self._impls_by_origin.get((operator.name, registered.key, id(registered.origin)))
+        return self._impls_by_id.get(registered.origin.id)
 
     def is_device(self, key: str) -> bool:
         """Whether a kernel at this key computes on real data."""
@@ -151,47 +131,20 @@ class LintContext:
             slot in keys or any(self.keys.in_alias(slot, key) for key in keys) for slot in slots
         )
 
-    @cached_property
-    def _all_impls(self) -> dict[Planned, Impl]:
-        return {
-            planned: Impl(planned, planned.declaration, planned.operator, planned.key)
-            for planned in self.inputs.build.plan
-            if isinstance(planned.declaration, ImplDecl) and planned.operator and planned.key
-        }
+    def _accepted(self, defs: list[PlannedDef]) -> list[Def]:
+        return [self._accepted_defs[each] for each in defs if each in self._accepted_defs]
 
     @cached_property
-    def _impls_by_origin(self) -> dict[tuple[str, str, int], Impl]:
-        return {(each.name, each.key, id(each.declaration.origin)): each for each in self._all_impls.values()}
+    def _accepted_defs(self) -> dict[PlannedDef, Def]:
+        found: dict[PlannedDef, Def] = {}
+        for build in self.builds:
+            for planned in build.registered:
+                if isinstance(planned, PlannedDef) and planned not in found:
+                    operator = build.dispatcher.find(str(planned.name))
+                    if operator and operator.schema:
+                        found[planned] = Def(planned, operator.schema, operator)
+        return found
 
     @cached_property
-    def _impls_by_name(self) -> dict[str, list[Impl]]:
-        return _grouped(self._all_impls.values(), str)
-
-    @cached_property
-    def _strays(self) -> dict[bool, dict[str, list[Impl]]]:
-        """The kernels without a def, by local name, that may be for a def with or without a placeholder."""
-        strays = [each for each in self._all_impls.values() if each.name not in self.inventory.defs]
-        under_placeholder = (each for each in strays if each.declaration.library.placeholder)
-        return {True: _grouped(strays, _local), False: _grouped(under_placeholder, _local)}
-
-    @cached_property
-    def _defs_by_name(self) -> dict[str, list[Def]]:
-        return _grouped(self.defs, str)
-
-    @cached_property
-    def _open_defs_by_local_name(self) -> dict[str, list[Def]]:
-        return _grouped((each for each in self.defs if each.declaration.library.placeholder), _local)
-
-
-_Named = TypeVar("_Named", Def, Impl)
-
-
-def _grouped(items: Iterable[_Named], key: Callable[[str], str]) -> dict[str, list[_Named]]:
-    groups: dict[str, list[_Named]] = {}
-    for each in items:
-        groups.setdefault(key(each.name), []).append(each)
-    return groups
-
-
-def _local(name: str) -> str:
-    return name.partition("::")[2]
+    def _impls_by_id(self) -> dict[int, PlannedImpl]:
+        return {each.id: each for each in self.inventory.plan if isinstance(each, PlannedImpl)}

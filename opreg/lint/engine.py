@@ -1,146 +1,150 @@
-"""Runs the rules."""
+"""Gathers the findings of the loader and the rules, and adds the assumptions that any of them can have."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from opreg.diagnostics import Diagnostic, in_order
-from opreg.dispatcher.errors import DuplicateDefError, DuplicateLibraryError
-from opreg.lint.catalog import all_rules, rule_modules
+from opreg.diagnostics import Diagnostic, RuleName, in_order
+from opreg.lint.catalog import RULE_NAMES, spec_of
+from opreg.lint.certainty import diagnostic_for, severity_of
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding
 from opreg.lint.inputs import LintInputs
-from opreg.lint.outside import lowered_by_outside
+from opreg.lint.outside import Outside
 from opreg.loader import Build
-from opreg.loader.inventory import FEW
+from opreg.model.assumptions import Assumption
+from opreg.model.conditions import facts_of
+from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
-_Statement = tuple[str, int, str | None]
-_TESTS_VERSION = re.compile(r"torch.{0,40}(version|newer|at_least)", re.IGNORECASE)
-_NAMES_FROM_PYTORCH = ("invalid-key", "invalid-tag")
+_Statement = tuple[str, int, OperatorName | None]
+_Found = list[tuple[RuleName, Finding]]
+
+
+class Judged(Struct, frozen=True):
+    finding: Finding
+    diagnostic: Diagnostic
+
+
+def load_diagnostics(inputs: LintInputs) -> list[Diagnostic]:
+    """What reading and loading the main build found, with the severities that `lint` gives it."""
+    found = [(rule, each) for rule, findings in inputs.build.findings.items() for each in findings]
+    return in_order(each.diagnostic for each in _judged(found, inputs))
 
 
 def check(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Diagnostic]:
     """The findings of these rules, or of the default ones, in every build: each once, by position."""
-    if rules is None:
-        rules = {rule.name for rule in all_rules().values() if rule.is_default}
-    found = lowered_by_outside(in_order(_findings(inputs, rules)), inputs)
-    found = _lowered_by_version_tests(found, inputs.build)
-    return found if inputs.build.inventory.exact_base else _lowered_by_version(found, inputs)
+    return in_order(each.diagnostic for each in judge(inputs, rules))
 
 
-def _findings(inputs: LintInputs, rules: Collection[str]) -> Iterator[Diagnostic]:
-    context = LintContext(inputs)
-    yield from _folded_collisions(each for each in _refusals(context.builds) if each.rule in rules)
-    for name, module in rule_modules().items():
-        if name in rules and hasattr(module, "check"):
-            for each in _once_per_statement(module.check(context)):
-                severity = each.severity or module.SEVERITY
-                yield Diagnostic(
-                    name, severity, each.message, each.location, each.operator, each.related, each.help
-                )
+def judge(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Judged]:
+    """The same, each with the finding that it comes from, and in no order."""
+    names = [n for n in RULE_NAMES if (spec_of(n).group != "opt-in" if rules is None else n in rules)]
+    return _judged(list(_findings(LintContext(inputs), names)), inputs)
 
 
-def _once_per_statement(findings: Iterable[Finding]) -> Iterable[Finding]:
-    firsts: dict[object, Finding] = {}
+def _findings(context: LintContext, rules: Iterable[RuleName]) -> Iterator[tuple[RuleName, Finding]]:
+    for rule in rules:
+        checker = spec_of(rule).check
+        findings = [*_refusals(context.builds, rule), *_each_once(checker(context) if checker else ())]
+        yield from ((rule, each) for each in findings)
+
+
+def _each_once(findings: Iterable[Finding]) -> Iterable[Finding]:
+    """One statement can register at several keys, and in several builds. The surest finding is kept."""
+    kept: dict[object, Finding] = {}
     for each in findings:
-        firsts.setdefault((each.location, each.severity, each.message.replace(each.key or "", "")), each)
-    return firsts.values()
+        fault = each.statement, each.location, each.operator, each.argument, each.subject
+        if fault not in kept or len(each.assumptions) < len(kept[fault].assumptions):
+            kept[fault] = each
+    return kept.values()
 
 
-def _refusals(builds: list[Build]) -> Iterator[Diagnostic]:
-    """Where several builds refuse a statement for one reason, the first that is surest speaks."""
-    chosen: dict[tuple[str, _Statement], list[Diagnostic]] = {}
+def _refusals(builds: Sequence[Build], rule: RuleName) -> Iterator[Finding]:
+    """Where several builds refuse a statement, the first that is certain of it is reported, or the first."""
+    chosen: dict[_Statement, list[Finding]] = {}
     for build in builds:
-        groups: dict[tuple[str, _Statement], list[Diagnostic]] = {}
-        for each in build.diagnostics:
-            groups.setdefault((each.rule, _statement(each)), []).append(each)
-        for reason, group in groups.items():
-            if reason not in chosen or (group[0].severity == "error" != chosen[reason][0].severity):
-                chosen[reason] = group
-    return _without_mirrors(each for group in chosen.values() for each in group)
+        groups: dict[_Statement, list[Finding]] = {}
+        for each in build.findings.get(rule, ()):
+            groups.setdefault(_statement(each), []).append(each)
+        for statement, group in groups.items():
+            if statement not in chosen or (chosen[statement][0].assumptions and not group[0].assumptions):
+                chosen[statement] = group
+    refusals = (each for group in chosen.values() for each in group)
+    return _without_mirrors(refusals) if rule == "duplicate-library" else refusals
 
 
-def _without_mirrors(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+def _without_mirrors(refusals: Iterable[Finding]) -> Iterator[Finding]:
     """Two builds can meet the same two libraries in opposite orders."""
     seen = set()
     for each in refusals:
-        if each.rule == DuplicateLibraryError.rule and each.related:
-            pair = frozenset((place.path, place.line) for place in (each.location, each.related[0].location))
-            if pair in seen:
-                continue
+        places = each.location, *(other.location for other in each.related[:1])
+        if (pair := frozenset((place.path, place.line) for place in places)) not in seen:
             seen.add(pair)
-        yield each
-
-
-def _folded_collisions(refusals: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
-    """Two files that share many defs are alternatives, and one setting says so for all of them."""
-    by_files: dict[tuple[str, str], list[Diagnostic]] = {}
-    for each in refusals:
-        if each.rule == DuplicateDefError.rule and each.severity == "warning":
-            by_files.setdefault((each.location.path, each.related[0].location.path), []).append(each)
-        else:
             yield each
-    for (path, other), group in by_files.items():
-        if len(group) < FEW or path == other:
-            yield from group
-        else:
-            more = f", and so are {len(group) - 1:,} more operators that this file shares with {other}"
-            yield replace(group[0], message=group[0].message + more)
 
 
-def _lowered_by_version_tests(found: list[Diagnostic], build: Build) -> list[Diagnostic]:
-    """Under a test of PyTorch's version, a key, a tag or one of its operators may be another version's."""
-    suspects = [each for each in found if each.severity == "error" and _rests_on_base(each, build)]
-    tests = {
-        (where.path, line): guard
-        for planned in (build.plan if suspects else ())
-        for guard in planned.declaration.condition
-        if _TESTS_VERSION.search(guard.text) and (where := planned.declaration.origin.location)
-        for line in range(where.line, max(where.line, where.end_line) + 1)
-    }
-    lowered = {
-        each: _lowered(each, f"this is no error if `{guard.text}` keeps it to another PyTorch")
-        for each in suspects
-        if (guard := tests.get((each.location.path, each.location.line)))
-    }
-    return [lowered.get(each, each) for each in found]
-
-
-def _rests_on_base(error: Diagnostic, build: Build) -> bool:
-    return error.rule in _NAMES_FROM_PYTORCH or _is_about_pytorchs_operator(error, build)
-
-
-def _is_about_pytorchs_operator(error: Diagnostic, build: Build) -> bool:
-    namespace = (error.operator or "").partition("::")[0]
-    return namespace in build.inventory.base_namespaces and rule_modules()[error.rule].GROUP != "breaking"
-
-
-def _lowered_by_version(found: list[Diagnostic], inputs: LintInputs) -> list[Diagnostic]:
-    """An error is certain only if every PyTorch that the user may have gives one."""
-    suspects = {each for each in found if each.severity == "error" and _may_vary(each, inputs.build)}
-    doubts: dict[Diagnostic, str] = {}
-    for other in inputs.reload_on_other_versions() if suspects else ():
-        rules = {each.rule for each in suspects} | {each.rule for each in other.diagnostics}
-        errors = {
-            _statement(each) for each in _findings(LintInputs(other), rules) if each.severity == "error"
-        }
-        version = ".".join(other.dispatcher.base.torch.split(".")[:2])
-        doubt = f"this is no error on PyTorch {version}, so name your version with `--torch`"
-        doubts |= {each: doubt for each in suspects if _statement(each) not in errors}
-    return [_lowered(each, doubts[each]) if each in doubts else each for each in found]
-
-
-def _may_vary(error: Diagnostic, build: Build) -> bool:
-    varies = getattr(rule_modules()[error.rule], "VARIES_BY_VERSION", False)
-    return varies or _is_about_pytorchs_operator(error, build)
-
-
-def _lowered(error: Diagnostic, doubt: str) -> Diagnostic:
-    return replace(
-        error, severity="warning", help=f"{doubt}; otherwise, {error.help}" if error.help else doubt
+def _judged(found: _Found, inputs: LintInputs) -> list[Judged]:
+    outside, build = Outside(inputs), inputs.build
+    found = [
+        (rule, outside.allowed_for(each) if spec_of(rule).misses_a_def else each) for rule, each in found
+    ]
+    found = [
+        (r, each.assuming(_version_test(each)) if _may_vary(r, each, build) else each) for r, each in found
+    ]
+    if not build.inventory.exact_base:
+        found = _allowing_for_other_releases(found, inputs)
+    release = _release_of(build)
+    judged = (
+        Judged(each, diagnostic_for(rule, spec_of(rule).severity, each, release)) for rule, each in found
     )
+    # A file that is read for two targets has its faults twice.
+    return list({each.diagnostic: each for each in judged}.values())
 
 
-def _statement(diagnostic: Diagnostic) -> _Statement:
-    return diagnostic.location.path, diagnostic.location.line, diagnostic.operator
+def _is_error(rule: RuleName, finding: Finding) -> bool:
+    return severity_of(spec_of(rule).severity, finding.assumptions) == "error"
+
+
+def _may_vary(rule: RuleName, finding: Finding, build: Build) -> bool:
+    """Whether it is an error that another PyTorch release may not give."""
+    spec, name = spec_of(rule), finding.operator
+    is_pytorchs = name and name.namespace in build.inventory.base_namespaces and spec.group != "breaking"
+    return _is_error(rule, finding) and bool(spec.varies_by_release or is_pytorchs)
+
+
+def _version_test(finding: Finding) -> Assumption | None:
+    for guard in finding.condition:
+        if any(f.kind == "torch-version" for f in facts_of(guard.formula)):
+            return Assumption("release", f"`{guard.text}` does not keep it to another PyTorch release.")
+    return None
+
+
+def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:
+    """An error is certain only if every PyTorch that the user may have gives one."""
+    suspects = {index for index, (rule, each) in enumerate(found) if _may_vary(rule, each, inputs.build)}
+    found = list(found)
+    for other in inputs.reload_on_other_versions() if suspects else ():
+        rules = {found[index][0] for index in suspects} | other.findings.keys()
+        again = _findings(LintContext(LintInputs(other, inputs.uses)), rules)
+        errors = {_statement(each) for rule, each in again if _is_error(rule, each)}
+        release = _release_of(other)
+        doubt = Assumption(
+            "release",
+            f"The project does not run on PyTorch {release}, where this is no error.",
+            f"if you use PyTorch {release}, name your version with `--torch`",
+        )
+        for index in [index for index in suspects if _statement(found[index][1]) not in errors]:
+            found[index] = found[index][0], found[index][1].assuming(doubt)
+            suspects.remove(index)
+        if not suspects:
+            break
+    return found
+
+
+def _release_of(build: Build) -> str:
+    return ".".join(build.dispatcher.base.torch.split(".")[:2])
+
+
+def _statement(finding: Finding) -> _Statement:
+    place = finding.statement or finding.location
+    return place.path, place.line, finding.operator

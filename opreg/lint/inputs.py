@@ -27,6 +27,6 @@ class LintInputs(Struct, frozen=True):
     required_backends: tuple[str, ...] = ()
     """The keys at which every operator must be able to run."""
     reload_on_other_versions: Callable[[], Iterable[Build]] = tuple
-    """The same units on each other bundled PyTorch. Costly: called only if an error may depend on it."""
+    """The same files on each other bundled PyTorch. Costly: called only if an error may depend on it."""
     outside: Callable[[], EnclosingProject] = EnclosingProject
     """Costly: called only if an operator seems undefined."""

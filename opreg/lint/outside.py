@@ -1,93 +1,74 @@
 """An operator that the inputs lack may be defined in the rest of their project, or in compiled code."""
 
-from collections.abc import Sequence
+from functools import cached_property
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import Diagnostic, Location, Related, Severity
-from opreg.lint.inputs import LintInputs
-from opreg.loader import Build
-from opreg.loader.inventory import Inventory
+from opreg.diagnostics import Location, Related
+from opreg.lint.inputs import EnclosingProject, LintInputs
+from opreg.loader import Inventory, PlannedDef
 from opreg.loader.planning import make_plan
-from opreg.model.declarations import DefDecl, InputFile
-
-_RULES = ("fake-without-def", "undefined-operator", "undefined-use")
-_ADD_IT = "add that file to the inputs, or check the whole project"
-_IF_COMPILED = (
-    "if the compiled code defines it, add its sources, or list {namespace} in `external-namespaces` in "
-    "[tool.opreg]; otherwise, {fix}"
-)
+from opreg.model.assumptions import Assumption
+from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
 
-def lowered_by_outside(found: list[Diagnostic], inputs: LintInputs) -> list[Diagnostic]:
-    build = inputs.build
-    suspects = [each for each in found if each.rule in _RULES and _is_suspect(each, build.inventory)]
-    if not suspects:
-        return found
-    outside = inputs.outside()
-    rest = _inventory_of(outside.files, build)
-    binary = None if rest.has_cpp else outside.loads_binary
-    typos = _typos(suspects, build) if binary else set()
-    lowered = {}
-    for each in suspects:
-        name = each.operator or ""
-        if place := _def_in(rest, name):
-            lowered[each] = _lowered(
-                each, "note", Related(place, "this may define it, and is no input"), _ADD_IT
+class Outside:
+    """Reads the enclosing project only if a finding depends on it."""
+
+    def __init__(self, inputs: LintInputs) -> None:
+        self._inputs = inputs
+        self._inventory = inputs.build.inventory
+
+    def allowed_for(self, finding: Finding) -> Finding:
+        """For a finding that says that an operator has no def."""
+        name, inventory = finding.operator, self._inventory
+        # A fake may only come before its def, and another package's operator is not the project's to define.
+        if name is None or inventory.is_defined(name) or name.namespace not in inventory.own_namespaces:
+            return finding
+        if any(each.kind == "unread-code" for each in finding.assumptions) or not (
+            doubt := self._doubt(name)
+        ):
+            return finding
+        return replace(finding, message=f"{name} has no def among the inputs").assuming(doubt)
+
+    def _doubt(self, name: OperatorName) -> Assumption | None:
+        if place := self._def_in_the_rest(name):
+            return Assumption(
+                "unread-code",
+                "The rest of the project is not loaded with the inputs.",
+                "add that file to the inputs, or check the whole project",
+                Related(place, "this may define it, and is no input"),
             )
-        elif binary and name not in typos:
-            help = _IF_COMPILED.format(namespace=name.partition("::")[0], fix=each.help)
-            severity: Severity = "warning" if each.severity == "error" else "note"
-            lowered[each] = _lowered(each, severity, Related(binary, "this loads compiled code"), help)
-    return [lowered.get(each, each) for each in found]
+        binary = None if self._rest.has_cpp else self._project.loads_binary
+        if binary is None or any(map(self._inventory.is_typo, self._inventory.impls.get(name, ()))):
+            return None
+        return Assumption(
+            "compiled-code",
+            "The compiled code that the inputs load does not define it.",
+            f"if it does, add its sources, or list {name.namespace} in `external-namespaces` in [tool.opreg]",
+            Related(binary, "this loads compiled code"),
+        )
 
+    def _def_in_the_rest(self, name: OperatorName) -> Location | None:
+        """Also of another overload, as a use may name none."""
+        rest = self._rest
+        defs = iter(rest.defs_for(name) or rest.defs_for(name, any_overload=True))
+        unread = (each for each in rest.unread.reaching(name, "defs") if each.namespace or each.operator)
+        place = next(defs, None) or next(unread, None)
+        return place.location if place else None
 
-def _is_suspect(finding: Diagnostic, inventory: Inventory) -> bool:
-    """A fake that only comes before its def is none, and neither is an operator of another package."""
-    name = finding.operator or ""
-    is_own = name.partition("::")[0] in inventory.own_namespaces
-    return is_own and finding.severity != "note" and not inventory.is_defined(name)
+    @cached_property
+    def _project(self) -> EnclosingProject:
+        return self._inputs.outside()
 
-
-def _inventory_of(files: Sequence[InputFile], inputs: Build) -> Inventory:
-    """A file that repeats one of the inputs' defs is a rival of theirs, such as an older copy."""
-    base, ours = inputs.dispatcher.base, inputs.inventory.defs
-    plan = make_plan(files, base.keys)
-    rivals = {
-        each.file.path for each in plan if isinstance(each.declaration, DefDecl) and each.operator in ours
-    }
-    rest = [file for file in files if file.path not in rivals]
-    return Inventory(
-        base, rest, [planned for planned in plan if planned.file.path not in rivals], (), exact_base=False
-    )
-
-
-def _def_in(inventory: Inventory, operator: str) -> Location | None:
-    """Also of another overload, as a use may name none, or under a placeholder namespace."""
-    namespace, _, local = operator.partition("::")
-    for name, (planned, *_) in inventory.defs.items():
-        declaration = planned.declaration
-        is_open = isinstance(declaration, DefDecl) and declaration.library.placeholder
-        wanted = f"{name.partition('::')[0]}::{local}" if is_open else operator
-        if wanted in (name, name.partition(".")[0]):
-            return declaration.origin.location
-    unread = (
-        each
-        for each in inventory.not_read
-        if each.namespace == namespace and each.operator in (operator, None)
-    )
-    return next((each.location for each in unread), None)
-
-
-def _typos(suspects: list[Diagnostic], build: Build) -> set[str | None]:
-    names = {each.operator for each in suspects}
-    return {
-        planned.operator
-        for planned in build.plan
-        if planned.operator in names and build.inventory.is_typo(planned)
-    }
-
-
-def _lowered(finding: Diagnostic, severity: Severity, reason: Related, help: str) -> Diagnostic:
-    message = f"{finding.operator} has no def among the inputs"
-    return replace(finding, severity=severity, message=message, related=(reason, *finding.related), help=help)
+    @cached_property
+    def _rest(self) -> Inventory:
+        """A file that repeats one of the inputs' defs is a rival of theirs, such as an older copy."""
+        base, files = self._inventory.base, self._project.files
+        plan = make_plan(files, base.keys)
+        rivals = {e.file.path for e in plan if isinstance(e, PlannedDef) and e.name in self._inventory.defs}
+        rest = [file for file in files if file.path not in rivals]
+        return Inventory(
+            base, rest, [each for each in plan if each.file.path not in rivals], (), exact_base=False
+        )

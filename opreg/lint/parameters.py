@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import counted, listed
 from opreg.keys import names
-from opreg.lint.context import Impl, LintContext
+from opreg.lint.context import LintContext
+from opreg.loader import PlannedImpl
 from opreg.model.declarations import Effect, Parameter
 from opreg.schema import Argument, Schema
 
 
-def parameters_of(impl: Impl) -> tuple[Parameter, ...] | None:
+def parameters_of(impl: PlannedImpl) -> tuple[Parameter, ...] | None:
     return impl.declaration.function.parameters if impl.declaration.function else None
 
 
@@ -64,7 +65,9 @@ def binding_failure(
     return f"it needs {listed(missing)}, which the call does not pass" if missing else None
 
 
-def tensor_effects(context: LintContext, impl: Impl, schema: Schema) -> Iterator[tuple[Effect, Argument]]:
+def tensor_effects(
+    context: LintContext, impl: PlannedImpl, schema: Schema
+) -> Iterator[tuple[Effect, Argument]]:
     """What a kernel that tracing cannot see into does with the schema's tensors."""
     function = impl.declaration.function
     is_traced = impl.key in (names.META, names.COMPOSITE_IMPLICIT) or context.keys.is_autograd(impl.key)

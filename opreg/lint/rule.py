@@ -1,10 +1,13 @@
 """What a lint rule is."""
 
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import Struct
 
 from opreg.diagnostics import Severity
+from opreg.lint.context import LintContext
+from opreg.model.findings import Finding
 
 Group = Literal["refused", "broken", "suspect", "opt-in", "breaking", "housekeeping"]
 
@@ -19,7 +22,23 @@ GROUPS: dict[Group, str] = {
 """Each group's heading, in the order in which the groups are listed."""
 
 
+class RuleSpec(Struct, frozen=True):
+    """What a rule's module sets `RULE` to."""
+
+    group: Group
+    severity: Severity
+    """That of a finding with no assumptions."""
+    check: Callable[[LintContext], Iterable[Finding]] | None = None
+    """None if a reader, the loader or the handling of suppressions reports it."""
+    varies_by_release: bool = False
+    """Its errors can depend on the PyTorch release, even where none of PyTorch's operators is involved."""
+    misses_a_def: bool = False
+    """It says that an operator has no def, which the project around the inputs may hold."""
+
+
 class Rule(Struct, frozen=True):
+    """A rule as `opreg rules` describes it."""
+
     name: str
     summary: str
     documentation: str

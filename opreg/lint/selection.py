@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from msgspec.structs import replace
-
-from opreg.diagnostics import Diagnostic, InputError, Severity, did_you_mean
+from opreg.diagnostics import InputError, did_you_mean
 from opreg.lint.rule import GROUPS, Rule
 
 ALL, DEFAULT = "all", "default"
@@ -19,12 +17,6 @@ def selectors(rules: Mapping[str, Rule]) -> list[str]:
 def named_by(words: Iterable[str], rules: Mapping[str, Rule]) -> set[str]:
     """The rules that these names, groups and globs stand for."""
     return {name for word in words for name in _matches(word, rules)}
-
-
-def with_severity(diagnostic: Diagnostic, rule: Rule, wanted: Severity | None) -> Diagnostic:
-    """A finding that was lowered to a note rests on something that was not read, and stays a note."""
-    is_lowered = diagnostic.severity == "note" != rule.severity
-    return diagnostic if wanted is None or is_lowered else replace(diagnostic, severity=wanted)
 
 
 def _matches(word: str, rules: Mapping[str, Rule]) -> list[str]:

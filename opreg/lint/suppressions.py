@@ -3,19 +3,17 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from opreg.diagnostics import Diagnostic, Location, did_you_mean, near_names
-from opreg.lint.anchors import Suppressible
+from opreg.diagnostics import Diagnostic, Location, RuleName, did_you_mean, near_names
+from opreg.lint.suppressible import Suppressible
 from opreg.model.declarations import Comment
 
-INVALID, UNUSED = "invalid-suppression", "unused-suppression"
+INVALID: RuleName = "invalid-suppression"
+UNUSED: RuleName = "unused-suppression"
 
 _SUPPRESSION = re.compile(r"opreg:\s*ignore\s*\[([^\]]*)\]")
 _FIRST_WORD = re.compile(r"opreg:\s*([\w-]*)")
 _WORDS_OF_LINTERS = ("ignore", "noqa", "nolint", "disable", "suppress")
 _FORM = "write `opreg: ignore[RULE] reason`"
-
-_Claim = tuple[Comment, str]
-"""One rule of one comment."""
 
 
 def suppress(
@@ -23,30 +21,33 @@ def suppress(
     comments: Iterable[Comment],
     next_code_line: Callable[[Location], int],
     known: Collection[str],
-    checked: Collection[str],
+    was_checked: Callable[[str, str], bool],
 ) -> tuple[list[Suppressible], list[Diagnostic]]:
     """The findings that no comment covers, and what is wrong with the comments themselves.
 
-    A comment can be unused only for one of the `checked` rules.
+    A comment can be unused only if `was_checked(path, rule)`.
     """
     problems: list[Diagnostic] = []
-    claims: dict[tuple[str, int, str], list[_Claim]] = {}
+    claims: dict[tuple[str, int, str], list[Comment]] = {}
     for comment in comments:
         where, names = comment.location, _rules_in(comment)
         problems += _problems_of(comment, names, known)
         line = next_code_line(where) if comment.own_line else where.line
         for name in names:
-            claims.setdefault((where.path, line, name), []).append((comment, name))
-    kept, used = [], set()
+            claims.setdefault((where.path, line, name), []).append(comment)
+    kept, used = [], set[tuple[str, int, str]]()
     for finding in findings:
-        path, rule = finding.diagnostic.location.path, finding.diagnostic.rule
-        lines = range(finding.first_line, finding.last_line + 1)
-        covering = [claim for line in lines for claim in claims.get((path, line, rule), ())]
-        used.update(covering)
+        spots = (
+            (at.path, n, at.rule) for at in finding.places for n in range(at.first_line, at.last_line + 1)
+        )
+        covering = claims.keys() & spots
+        used |= covering
         if not covering:
             kept.append(finding)
-    idle = [claim for group in claims.values() for claim in group if claim not in used]
-    return kept, problems + [_unused(comment, name) for comment, name in idle if name in checked]
+    for (path, line, name), group in claims.items():
+        if (path, line, name) not in used and name in known and was_checked(path, name):
+            problems += (_unused(comment, name) for comment in group)
+    return kept, problems
 
 
 def _rules_in(comment: Comment) -> list[str]:

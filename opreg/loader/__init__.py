@@ -1,8 +1,17 @@
-"""Declarations in; a dispatcher and diagnostics out."""
+"""Declarations in; a dispatcher and findings out."""
 
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
 from opreg.loader.loading import load, other_builds
-from opreg.loader.planning import Planned
+from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl
 
-__all__ = ["Build", "Inventory", "Planned", "load", "other_builds"]
+__all__ = [
+    "Build",
+    "Inventory",
+    "Planned",
+    "PlannedDef",
+    "PlannedFallback",
+    "PlannedImpl",
+    "load",
+    "other_builds",
+]

@@ -1,96 +1,106 @@
-"""Whether a refusal is certain, or rests on a guess at what is built, linked or imported together."""
+"""What a refusal assumes about the way in which the inputs are built, linked and imported."""
 
-import re
-
-from opreg.diagnostics import near_names
+from opreg.diagnostics import Related, near_names
 from opreg.dispatcher import errors
 from opreg.keys import KeyModel
+from opreg.keys.renaming import as_renamed
 from opreg.loader.inventory import Inventory
-from opreg.loader.planning import Planned
+from opreg.loader.meeting import files_meet
+from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, key_of
+from opreg.model.assumptions import Assumption
 from opreg.model.conditions import implies
-from opreg.model.declarations import ClassDecl, LibraryDecl
+from opreg.model.declarations import ClassDecl
 
-_SETTLE_FILES = (
-    "if these files are never linked together, say so with `targets` in [tool.opreg]; if they are, {fix}"
+_FILES_MEET = Assumption(
+    "together",
+    "The two files are loaded into one process.",
+    "if these files are never linked together, say so with `targets` in [tool.opreg]",
 )
-_SETTLE_CONDITIONS = "if no build has both, say so with `defines` in [tool.opreg]; if one does, {fix}"
-_SETTLE_BRANCHES = "if both can run in one process, {fix}"
-_SETTLE_BACKEND = "this works only after a backend renames PrivateUse1 to {name}; otherwise, {{fix}}"
-_RENAMED_KEY = re.compile(r"(?:[A-Z][a-z]+)*([A-Z]{2,})")
-_SETTLE_ORDER = "this fails if the composite kernel is registered first; {fix}"
-_SETTLE_TRY = "if another package defines it, set `external-namespaces` in [tool.opreg]; otherwise, {fix}"
-_SETTLE_DEFS = (
-    "another build has another def, so say which has this kernel with `targets` or `defines` in "
-    "[tool.opreg]; if this one does, {fix}"
+_ARMS_MEET = Assumption(
+    "together",
+    "One build compiles both statements.",
+    "if no build has both, say so with `defines` in [tool.opreg]",
+)
+_BRANCHES_MEET = Assumption("together", "Both statements run in one process.")
+_COMPOSITE_IS_FIRST = Assumption("order", "The composite kernel is registered first.")
+MEETS_THIS_DEF = Assumption(
+    "together",
+    "The kernel is built with this def, and not only with another that it fits.",
+    "if it is for the other def, say so with `targets` or `defines` in [tool.opreg]",
+)
+CLASS_IS_NOT_ELSEWHERE = Assumption(
+    "self-contained",
+    "No code outside the inputs registers the class.",
+    "if another file registers it, add that file to the inputs",
 )
 _MISNOMERS = ("GPU", "ROCM")
+"""What people write for CUDA. No backend has these names."""
 
 
 def doubt_about(
     error: errors.RegistrationError, planned: Planned, earlier: Planned | None, inventory: Inventory
-) -> str | None:
-    """None if the refusal is certain; else advice that names what would settle it, with `{fix}` left open."""
-    defs = inventory.defs.get(planned.operator or "", [])
+) -> Assumption | None:
+    """None if PyTorch certainly refuses it."""
+    defs = inventory.defs.get(planned.name, []) if isinstance(planned, PlannedForOperator) else []
     match error:
         case errors.InvalidKeyError():
             return _doubt_about_key(planned, inventory.base.keys)
-        case errors.SchemaMismatchError() if earlier in defs and earlier:
+        case errors.SchemaMismatchError() if isinstance(earlier, PlannedDef):
             return _doubt_about_def(planned, earlier, defs)
-        case errors.FakeWithoutDefError() if getattr(planned.declaration, "caught_at", None):
-            return _SETTLE_TRY
         case errors.FakeOnCompositeError() if earlier:
             return _doubt_about_composite(planned, earlier, defs)
-    return doubt_about_collision(planned, earlier) if error.is_collision else None
+    return doubt_about_collision(planned, earlier) if error.is_collision and earlier else None
 
 
-def doubt_about_collision(planned: Planned, earlier: Planned | None) -> str | None:
-    """None if the two certainly meet; else advice that names what would settle it."""
-    if earlier is None:
-        return None
-    ours, theirs = planned.file, earlier.file
-    are_linked = (
-        ours.path == theirs.path
-        or ours.input != theirs.input
-        or (ours.kind != "source" and theirs.kind != "source")
-        or (ours.target is not None and ours.target == theirs.target)
-    )
-    if not are_linked:
-        return _SETTLE_FILES
+def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | None:
+    """None if the two certainly meet."""
+    if files_meet(planned.file, earlier.file) != "certainly":
+        return _FILES_MEET
     first, second = earlier.declaration.condition, planned.declaration.condition
     if not first and not second:
         return None
-    if "python" in (_dialect(planned), _dialect(earlier)):
+    if "python" in (planned.dialect, earlier.dialect):
         # Nothing says that a Python branch is ever taken, whereas each `#if` arm is some build.
-        return None if implies(first, second) and implies(second, first) else _SETTLE_BRANCHES
-    return None if implies(first, second) or implies(second, first) else _SETTLE_CONDITIONS
+        return None if implies(first, second) and implies(second, first) else _BRANCHES_MEET
+    return None if implies(first, second) or implies(second, first) else _ARMS_MEET
 
 
-def _doubt_about_key(planned: Planned, keys: KeyModel) -> str | None:
-    """In Python, a backend's own name for PrivateUse1 is a key once that backend is imported."""
-    match = _RENAMED_KEY.fullmatch(planned.key or getattr(planned.declaration, "key", None) or "")
-    if not match or _dialect(planned) != "python" or match[1] in _MISNOMERS:
+def doubt_from_handler(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
+    """A refusal that the code catches stops nothing. Trying what may be there already is an idiom."""
+    handler = None if isinstance(planned.declaration, ClassDecl) else planned.declaration.caught_at
+    if handler is None:
         return None
-    return None if near_names(match[1], keys.data.backends) else _SETTLE_BACKEND.format(name=match[1])
+    is_idiom = error.earlier and not isinstance(
+        error, errors.SchemaMismatchError | errors.SignatureMismatchError
+    )
+    return Assumption(
+        "unintended" if is_idiom else "uncaught",
+        "The handler that catches this refusal is meant for another failure.",
+        evidence=Related(handler, "this catches it"),
+    )
 
 
-def _doubt_about_def(kernel: Planned, definition: Planned, defs: list[Planned]) -> str | None:
+def _doubt_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:
+    """In Python, a backend's own name for PrivateUse1, in capitals, is a key once it is imported."""
+    key = key_of(planned) or (planned.library and planned.library.key)
+    renamed = as_renamed(key, keys) if key and planned.dialect == "python" else None
+    name = renamed.backend if renamed else ""
+    if not (name.isalpha() and name.isupper()) or name in _MISNOMERS or near_names(name, keys.data.backends):
+        return None
+    return Assumption("self-contained", f"No backend has renamed PrivateUse1 to {name}.")
+
+
+def _doubt_about_def(kernel: Planned, definition: PlannedDef, defs: list[PlannedDef]) -> Assumption | None:
     """A kernel that does not fit one `#if` arm's def may be compiled with the other arm only."""
     has_choice = any(kernel.coexists_with(each) and not definition.coexists_with(each) for each in defs)
-    return _SETTLE_DEFS if has_choice and doubt_about_collision(kernel, definition) else None
+    return MEETS_THIS_DEF if has_choice and doubt_about_collision(kernel, definition) else None
 
 
-def _doubt_about_composite(fake: Planned, composite: Planned, defs: list[Planned]) -> str | None:
+def _doubt_about_composite(fake: Planned, composite: Planned, defs: list[PlannedDef]) -> Assumption | None:
     defining = {each.file.path for each in defs}
     # Python files are imported in an order that opreg does not know, but a def precedes its fake.
-    if _dialect(composite) == "python" and composite.file.path not in {fake.file.path, *defining}:
-        return _SETTLE_ORDER
+    if composite.dialect == "python" and composite.file.path not in {fake.file.path, *defining}:
+        return _COMPOSITE_IS_FIRST
     ours, theirs = fake.declaration.condition, composite.declaration.condition
     is_in_some_builds = len(defining) > 1 or not implies(ours, theirs)
-    return _SETTLE_BRANCHES if ours and is_in_some_builds else None
-
-
-def _dialect(planned: Planned) -> str | None:
-    declaration = planned.declaration
-    if isinstance(declaration, ClassDecl):
-        return None
-    return (declaration if isinstance(declaration, LibraryDecl) else declaration.library).dialect
+    return _BRANCHES_MEET if ours and is_in_some_builds else None

@@ -1,25 +1,28 @@
-"""How much opreg has seen, which decides whether "it is not there" is certain."""
+"""What the inputs hold in all their builds, which decides whether "it is not there" is certain."""
 
-from collections.abc import Collection, Iterator, Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from itertools import islice
 
-from opreg.diagnostics import Location, listed
+from opreg.diagnostics import listed
 from opreg.dispatcher.base import Base
-from opreg.loader.planning import Planned
-from opreg.model.declarations import DefDecl, Dialect, Entry, ImplDecl, InputFile, LibraryDecl, NotRead
+from opreg.dispatcher.lookup import similar_operators
+from opreg.loader.misspellings import Misspellings
+from opreg.loader.planning import Planned, PlannedDef, PlannedImpl
+from opreg.loader.unread import Unread, supplies_nothing
+from opreg.model.assumptions import Assumption
+from opreg.model.declarations import InputFile, NotRead
+from opreg.schema import OperatorName
+from opreg.source.kinds import kind_of
 
-FLOOD = 10
-"""So many faults of one kind are more likely one cause, such as sources that are not among the inputs."""
+MAX_SEARCHES = 100
+"""Looking for a loosely similar name reads a whole namespace, so only so many findings get that advice."""
 
-FEW = 5
-"""So many are enough where something else points to that cause too."""
-
-MAX_SUGGESTIONS = 100
-"""Each search for a near name reads a whole namespace, so only so many are made."""
-
+_MOST_SUGGESTED = 5
 _TORCH_NAMESPACE = "aten"
+_REGISTER_NOTHING = frozenset(
+    {"numpy", "packaging", "pytest", "torch", "torchgen", "triton", "typing_extensions"}
+)
+"""Packages that nearly every file imports, and that add to no other project's namespace."""
 
 
 class Inventory:
@@ -32,171 +35,161 @@ class Inventory:
         exact_base: bool,
     ) -> None:
         self.base = base
-        self.external = frozenset(external)
-        """Namespaces that the configuration says other packages add to."""
+        self.plan = plan
         self.exact_base = exact_base
         """Whether the user chose this very PyTorch version."""
-        self.not_read: list[NotRead] = [each for file in files for each in file.reading.not_read]
-        self.defs: dict[str, list[Planned]] = {}
+        self.defs: dict[OperatorName, list[PlannedDef]] = {}
         """Every def of each operator, in every build."""
-        self.overloads: dict[str, list[str]] = {}
+        self.impls: dict[OperatorName, list[PlannedImpl]] = {}
+        self.overloads: dict[OperatorName, list[OperatorName]] = {}
         """The operators that the inputs define, by their names without the overload."""
-        self.own_namespaces: set[str] = set()
-        self.has_cpp = False
-        self._claimed: set[str] = set()
-        self._defined_in_python: set[str] = set()
-        self._placeholders: dict[Location, str] = {}
-        for planned in plan:
-            self._note(planned)
-        self._namespaces_with: dict[str, set[str]] = {}
+        for each in plan:
+            if isinstance(each, PlannedDef):
+                self.defs.setdefault(each.name, []).append(each)
+            elif isinstance(each, PlannedImpl):
+                self.impls.setdefault(each.name, []).append(each)
         for name in self.defs:
-            namespace, _, local = name.partition("::")
-            self._namespaces_with.setdefault(local, set()).add(namespace)
-            self.overloads.setdefault(name.partition(".")[0], []).append(name)
-        self._open_namespaces = set(self._placeholders.values())
-        self._unread: dict[tuple[str | None, bool], NotRead] = {}
-        self.unread_operators = {each.operator: each for each in self.not_read if each.operator}
-        """Those that may have a def or kernel which was not read."""
-        for each in (*self.not_read, *_left_out_of_registries(files)):
-            # Under a placeholder only the namespace is unknown, which `may_be_defined` allows for.
-            if each.location not in self._placeholders and not each.operator:
-                self._unread.setdefault((each.namespace, each.location.path.endswith(".py")), each)
-        self._unread_at = {each.location for each in self.not_read} - self._placeholders.keys()
-        self._plan = plan
-        self._similar: dict[str, list[str]] = {}
+            self.overloads.setdefault(name.packet, []).append(name)
 
-    def _note(self, planned: Planned) -> None:
-        declaration = planned.declaration
-        library = declaration.library if isinstance(declaration, Entry) else declaration
-        if not isinstance(library, LibraryDecl):
-            return
-        self.has_cpp |= library.dialect == "c++"
-        if library.kind == "DEF":
-            self._claimed.add(library.namespace)
-        if library.placeholder:
-            self._placeholders[library.origin.location] = library.namespace
-        if library.kind == "DEF" or isinstance(declaration, DefDecl):
-            self.own_namespaces.add(library.namespace)
-            if library.dialect == "python":
-                self._defined_in_python.add(library.namespace)
-        if isinstance(declaration, DefDecl) and planned.operator:
-            self.defs.setdefault(planned.operator, []).append(planned)
+        libraries = [(library, each) for each in plan if (library := each.library)]
+        defining = [lib for lib, each in libraries if lib.kind == "DEF" or isinstance(each, PlannedDef)]
+        self.own_namespaces = {each.namespace for each in defining}
+        self._imports = {file.path: file.reading.imports for file in files}
+        imported = {package for packages in self._imports.values() for package in packages}
+        self.external = frozenset(external) | (imported - self.own_namespaces)
+        """Namespaces that other packages add to: by the configuration, or as one of that name is imported."""
+        self.has_cpp = any(library.dialect == "c++" for library, _ in libraries)
+        self._claimed = {each.namespace for each in defining if each.kind == "DEF"}
+        self._defined_in_python = {each.namespace for each in defining if each.dialect == "python"}
+        placeholders = {lib.origin.location: lib.namespace for lib, _ in libraries if lib.placeholder}
+        self._placeholders = set(placeholders.values())
+        self.unread = Unread(files, placeholders)
+        self._misspellings: dict[str | None, Misspellings] = {}
+        self._suggestions: dict[OperatorName, list[str]] = {}
 
-    @cached_property
-    def partly_absent(self) -> set[str]:
-        """The inputs' namespaces with so many orphans, not counting typos, that defs must be out of sight."""
-        orphans: dict[str, dict[str, None]] = {}
-        for planned in self._plan:
-            is_written = isinstance(planned.declaration, ImplDecl) and planned.file.kind == "source"
-            if (
-                is_written
-                and planned.operator
-                and not (planned.tested_operators or self.may_be_defined(planned.operator))
-            ):
-                orphans.setdefault(planned.operator.partition("::")[0], {})[planned.operator] = None
-        return {each for each in orphans.keys() & self.own_namespaces if self._are_many(each, orphans[each])}
-
-    def _are_many(self, namespace: str, orphans: Collection[str]) -> bool:
-        """It takes more in a namespace that one of the inputs' libraries owns."""
-        outnumbering = len(self._local_names.get(namespace, ())) + 1
-        many = FLOOD if namespace in self._claimed else min(FLOOD, max(FEW, outnumbering))
-        unexplained = (name for name in orphans if not self.similar_to(name))
-        return len(orphans) >= many and len(list(islice(unexplained, many))) == many
+    @property
+    def not_read(self) -> list[NotRead]:
+        return self.unread.listed
 
     @cached_property
     def base_namespaces(self) -> set[str]:
-        return {name.partition("::")[0] for name in self.base.contents.operators}
-
-    def unread_in(self, namespace: str, *, by_python: bool = True) -> NotRead | None:
-        """Something that was not read and may register in this namespace.
-
-        Without `by_python`, Python code counts only if it is known to be for this namespace.
-        """
-        kinds = [(namespace, False), (namespace, True), (None, False), *[(None, True)] * by_python]
-        return next((self._unread[kind] for kind in kinds if kind in self._unread), None)
-
-    def unread_for(self, operator: str) -> NotRead | None:
-        """Something that was not read and may register for this operator."""
-        return self.unread_operators.get(operator) or self.unread_in(operator.partition("::")[0])
-
-    def is_fully_read(self, namespace: str) -> bool:
-        return self.unread_in(namespace) is None
-
-    def is_partly_read(self, planned: Planned) -> bool:
-        """Whether its statement, such as the call of a wrapper, also registers something not read."""
-        return planned.declaration.origin.location in self._unread_at
-
-    def may_be_defined(self, operator: str) -> bool:
-        return operator in self.unread_operators or self.is_defined(operator)
-
-    def is_defined(self, operator: str) -> bool:
-        """Whether the base or any build of the inputs defines it, perhaps under a placeholder namespace."""
-        if operator in self.defs or operator in self.base.contents.operators:
-            return True
-        namespace, _, local = operator.partition("::")
-        others, open_ones = self._namespaces_with.get(local), self._open_namespaces
-        return bool(others and (namespace in open_ones or not open_ones.isdisjoint(others)))
-
-    def is_certainly_undefined(self, operator: str, asked_from: Dialect = "python") -> bool:
-        """Other packages and lazy imports define operators too, so absence alone proves nothing."""
-        namespace = operator.partition("::")[0]
-        if self.may_be_defined(operator) or namespace in self.external:
-            return False
-        if namespace == _TORCH_NAMESPACE and self.base.contents.operators:
-            return self.exact_base and (namespace not in self.own_namespaces or self.is_fully_read(namespace))
-        by_python = asked_from != "c++" or namespace in self._defined_in_python
-        is_read = namespace in self.own_namespaces and not self.unread_in(namespace, by_python=by_python)
-        return is_read and namespace not in self.partly_absent
-
-    def flood_in(self, namespace: str) -> int:
-        """How many operators must lack something before that is one finding."""
-        is_foreign = namespace not in self.own_namespaces and namespace not in self.base_namespaces
-        return FEW if is_foreign or namespace in self.partly_absent else FLOOD
-
-    def is_typo(self, orphan: Planned) -> bool:
-        """Whether a near name lacks just this kernel, which tells however many defs are out of sight."""
-        return any((name, orphan.key) not in self._kernels for name in self.similar_to(orphan.operator or ""))
-
-    @cached_property
-    def _kernels(self) -> set[tuple[str | None, str | None]]:
+        """Also those that PyTorch's modules fill when they are imported."""
         return {
-            (planned.operator, planned.key)
-            for planned in self._plan
-            if isinstance(planned.declaration, ImplDecl) and not planned.declaration.implicit
-        }
+            name.partition("::")[0] for name in self.base.contents.operators
+        } | self.base.outside.namespaces
 
-    def suggestion_for(self, operator: str) -> str | None:
-        matches = self.similar_to(operator)[:FEW]
-        return f"did you mean {listed(matches, 'or')}?" if matches else None
+    def in_base(self, name: OperatorName) -> bool:
+        return str(name) in self.base.contents.operators
 
-    def similar_to(self, operator: str) -> list[str]:
-        """For an undefined operator: its other overloads, its like in another namespace, or a near name."""
-        if operator not in self._similar and len(self._similar) < MAX_SUGGESTIONS:
-            self._similar[operator] = self._search(operator)
-        return self._similar.get(operator, [])
-
-    def _search(self, operator: str) -> list[str]:
-        namespace, _, local = operator.partition("::")
-        neighbours = self._local_names.get(namespace, [])
-        stem = local.partition(".")[0]
-        overloads = [name for name in neighbours if name.partition(".")[0] == stem]
-        if not overloads and (others := self._namespaces_with.get(local)):
-            return [f"{other}::{local}" for other in sorted(others)]
+    def aliases(self, name: OperatorName) -> list[OperatorName]:
+        """The inputs' other names that may be this operator's, as only the build knows some namespaces."""
+        namesakes = self._by_local_name.get(name.local, ()) if self._placeholders else ()
+        is_open = name.namespace in self._placeholders
         return [
-            f"{namespace}::{name}" for name in overloads or get_close_matches(local[:200], neighbours, 1, 0.8)
+            each for each in namesakes if each != name and (is_open or each.namespace in self._placeholders)
         ]
 
+    def defs_for(self, name: OperatorName, *, any_overload: bool = False) -> list[PlannedDef]:
+        """Its own, else those that may be its own under a placeholder namespace."""
+        for packets in ([name], self.aliases(name)):
+            names = [n for each in packets for n in self.overloads.get(each, ())] if any_overload else packets
+            if defs := [planned for each in names for planned in self.defs.get(each, ())]:
+                return defs
+        return []
+
+    def impls_for(self, name: OperatorName) -> list[PlannedImpl]:
+        """Every kernel that may be for this operator, also refused and implicit ones."""
+        strays = (alias for alias in self.aliases(name) if alias not in self.defs)
+        return [each for alias in (name, *strays) for each in self.impls.get(alias, ())]
+
+    def is_defined(self, name: OperatorName) -> bool:
+        """By the base, or by any build of the inputs."""
+        return self.in_base(name) or bool(self.defs_for(name))
+
+    def may_be_defined(self, name: OperatorName) -> bool:
+        """Also by one of PyTorch's modules, or by a statement of which little but this name could be read."""
+        if name.namespace in self.base.outside.open_namespaces or str(name) in self.base.outside.on_import:
+            return True
+        return self.is_defined(name) or any(each.operator for each in self.unread.reaching(name, "defs"))
+
+    def is_certainly_undefined(self, name: OperatorName, path: str | None = None) -> bool:
+        is_possible = self.may_be_defined(name) or name.namespace in self.external
+        return not (is_possible or self.doubt_about_absence(name, path))
+
+    def doubt_about_absence(self, name: OperatorName, path: str | None = None) -> Assumption | None:
+        """What it takes to call undefined an operator that has no def in sight, and that this file names."""
+        namespace = name.namespace
+        is_pytorchs = namespace in self.base_namespaces
+        if (namespace in self.own_namespaces or not is_pytorchs) and (place := self._unread_def(name, path)):
+            return supplies_nothing(place)
+        settle = f"if another package defines it, list {namespace} in `external-namespaces` in [tool.opreg]"
+        packages = [each for each in self._imports.get(path or "", ()) if each not in _REGISTER_NOTHING]
+        if packages and not (is_pytorchs or namespace in self._claimed or self.meant_by(name)):
+            text = f"No package that the file imports defines it: {listed(packages[:_MOST_SUGGESTED], 'or')}."
+            return Assumption("unread-code", text, settle)
+        if is_pytorchs and namespace == _TORCH_NAMESPACE:
+            if self.exact_base:
+                return None
+        elif namespace in self.own_namespaces and not is_pytorchs:
+            return None
+        if is_pytorchs:
+            settle += ", or name the PyTorch that does with `--torch`"
+            return Assumption("self-contained", "No other package or PyTorch release defines it.", settle)
+        return Assumption("self-contained", "No other package defines it.", settle)
+
+    def _unread_def(self, name: OperatorName, path: str | None) -> NotRead | None:
+        """C++ loads first, so Python of no known namespace is not where its defs are, unless some are."""
+        is_cpp = kind_of(path or "") == "c++" and name.namespace not in self._defined_in_python
+        places = self.unread.reaching(name, "defs")
+        return next(
+            (
+                e
+                for e in places
+                if not is_cpp or e.namespace or e.operator or kind_of(e.location.path) != "python"
+            ),
+            None,
+        )
+
+    def meant_by(self, name: OperatorName) -> list[OperatorName]:
+        """The operators that an undefined name is one slip away from: in overload, namespace or spelling."""
+        if overloads := self._overloads_by_namespace.get(name.namespace, {}).get(name.name):
+            return overloads
+        if elsewhere := [each for each in self._by_local_name.get(name.local, ()) if each in self.defs]:
+            return elsewhere
+        packets = self._overloads_by_namespace.get(name.namespace, {})
+        if name.namespace not in self._misspellings:
+            self._misspellings[name.namespace] = Misspellings(packets)
+        return [
+            each for near in self._misspellings[name.namespace].meant_by(name.name) for each in packets[near]
+        ]
+
+    def is_typo(self, orphan: PlannedImpl) -> bool:
+        """Whether a near name lacks just this kernel, which tells even if some defs are out of sight."""
+        return any(
+            all(each.key != orphan.key or each.declaration.implicit for each in self.impls.get(name, ()))
+            for name in self.meant_by(orphan.name)
+        )
+
+    def suggestion_for(self, name: OperatorName) -> str | None:
+        matches = [str(each) for each in self.meant_by(name)]
+        if not matches and name not in self._suggestions and len(self._suggestions) < MAX_SEARCHES:
+            packets = self._overloads_by_namespace.get(name.namespace, {}).values()
+            neighbours = [str(each) for overloads in packets for each in overloads]
+            self._suggestions[name] = similar_operators(str(name), neighbours)[:1]
+        matches = matches[:_MOST_SUGGESTED] or self._suggestions.get(name, [])
+        return f"did you mean {listed(matches, 'or')}?" if matches else None
+
     @cached_property
-    def _local_names(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for name in {**self.defs, **self.base.contents.operators}:
-            namespace, _, local = name.partition("::")
-            names.setdefault(namespace, []).append(local)
+    def _by_local_name(self) -> dict[str, list[OperatorName]]:
+        names: dict[str, list[OperatorName]] = {}
+        for name in {**self.defs, **self.overloads, **self.impls}:
+            names.setdefault(name.local, []).append(name)
         return names
 
-
-def _left_out_of_registries(files: Sequence[InputFile]) -> Iterator[NotRead]:
-    """An entry, file or include with a fault is skipped, and could have registered anything."""
-    for file in files:
-        if file.kind == "registry" and file.reading.diagnostics:
-            yield NotRead(location=file.reading.diagnostics[0].location, reason="it has an error")
+    @cached_property
+    def _overloads_by_namespace(self) -> dict[str | None, dict[str, list[OperatorName]]]:
+        """The inputs' and the base's."""
+        names: dict[str | None, dict[str, list[OperatorName]]] = {}
+        for name in dict.fromkeys((*self.defs, *map(OperatorName.split, self.base.contents.operators))):
+            names.setdefault(name.namespace, {}).setdefault(name.name, []).append(name)
+        return names

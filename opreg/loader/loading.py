@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from opreg.diagnostics import Diagnostic, counted
+from opreg.diagnostics import counted
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
 from opreg.loader.order import settle_unknown_order
-from opreg.loader.planning import Planned, make_plan
+from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan
 from opreg.loader.registering import BuildLoader
-from opreg.model.declarations import ClassDecl, DefDecl, ImplDecl, InputFile
+from opreg.loader.reporting import at, found_by_reader
+from opreg.model.assumptions import Assumption
+from opreg.model.declarations import ClassDecl, InputFile
+from opreg.schema import OperatorName
 
 MAX_BUILDS = 32
 """An operator with more alternatives than this has the rest left unchecked, with a note."""
@@ -22,7 +25,8 @@ def load(
     """Registers each declaration whose condition can hold, and of exclusive alternatives the first."""
     plan = make_plan(files, base.keys)
     build = Build(Dispatcher(base), Inventory(base, files, plan, external, exact_base), files, plan)
-    build.diagnostics += (each for file in files for each in file.reading.diagnostics)
+    for diagnostic in (each for file in files for each in file.reading.diagnostics):
+        build.report(diagnostic.rule, found_by_reader(diagnostic))
     loader = BuildLoader(build)
     for planned in plan:
         if planned.is_active:
@@ -35,61 +39,62 @@ def load(
 
 def other_builds(main: Build) -> Iterator[Build]:
     """Partial builds that hold what `main` set aside, with the defs and kernels that go with it."""
-    pending = [planned for planned in main.set_aside if not isinstance(planned.declaration, ClassDecl)]
+    pending = [each for each in main.set_aside if not isinstance(each.declaration, ClassDecl)]
     for number in range(1, MAX_BUILDS + 1):
         if not pending:
             return
         build = Build(
             Dispatcher(main.dispatcher.base), main.inventory, main.files, _with_partners(pending, main)
         )
-        registering = BuildLoader(build)
+        loader = BuildLoader(build)
         for planned in build.plan:
-            registering.register(planned)
+            loader.register(planned)
         left = set(build.set_aside)
-        pending = [] if left.issuperset(pending) else [planned for planned in pending if planned in left]
+        pending = [] if left.issuperset(pending) else [each for each in pending if each in left]
         if number == MAX_BUILDS:
-            build.diagnostics += _unchecked(pending)
+            _report_unchecked(build, pending)
         yield build
 
 
-def _unchecked(plan: list[Planned]) -> Iterator[Diagnostic]:
-    by_operator: dict[str, list[Planned]] = {}
-    for planned in plan:
-        if planned.operator:
-            by_operator.setdefault(planned.operator, []).append(planned)
-    for name, group in by_operator.items():
+def _report_unchecked(build: Build, pending: list[Planned]) -> None:
+    for name, group in _by_operator(pending).items():
         message = (
             f"{name} has more than {MAX_BUILDS} alternatives, which leaves "
             f"{counted(len(group), 'registration')} unchecked, from here on"
         )
         help = "choose the alternative to check first with `defines` or `targets` in [tool.opreg]"
-        yield Diagnostic("over-limit", "note", message, group[0].declaration.origin.location, name, help=help)
+        doubt = Assumption("unread-code", "One of the alternatives that were not checked has a fault.")
+        build.report("over-limit", at(group[0], message, help).assuming(doubt))
 
 
 def _with_partners(pending: list[Planned], main: Build) -> list[Planned]:
-    wanted = set(pending)
-    firsts = {planned.operator: planned for planned in reversed(pending)}
-    defs = [planned for planned in reversed(pending) if isinstance(planned.declaration, DefDecl)]
-    first_defs = {planned.operator: planned for planned in defs}
-    contested = {planned.operator for planned in defs if planned.is_active}
+    wanted, groups = set(pending), _by_operator(pending)
+    defs = [each for each in reversed(pending) if isinstance(each, PlannedDef)]
+    first_defs = {each.name: each for each in defs}
+    contested = {each.name for each in defs if each.is_active}
     defining = {
-        name: {id(planned.file) for planned in main.inventory.defs[name or ""]} for name in first_defs
+        name: {(e.file.path, e.file.target) for e in main.inventory.defs[name]} for name in first_defs
     }
 
     def is_partner(planned: Planned) -> bool:
-        first, definition = firsts.get(planned.operator), first_defs.get(planned.operator)
-        match planned.declaration:
-            case ClassDecl():
-                return True
-            case DefDecl() if first:
-                # Beside a def that collides across files, it would only be reported again.
-                return planned.operator not in contested and planned.coexists_with(first)
-            case ImplDecl() if definition:
-                # Where files compete for the def, each one's kernels are its own.
-                is_for_it = len(defining[planned.operator]) == 1 or planned.file is definition.file
-                return is_for_it and planned.coexists_with(definition)
-            case ImplDecl() if first:
-                return planned.coexists_with(first)
-        return False
+        if not (isinstance(planned, PlannedForOperator) and planned.name in groups):
+            return isinstance(planned.declaration, ClassDecl)
+        first = groups[planned.name][0]
+        if isinstance(planned, PlannedDef):
+            # Beside a def that collides across files, it would only be reported again.
+            return planned.name not in contested and planned.coexists_with(first)
+        if definition := first_defs.get(planned.name):
+            # Where files compete for the def, each one's kernels are its own.
+            is_for_it = len(defining[planned.name]) == 1 or planned.file is definition.file
+            return is_for_it and planned.coexists_with(definition)
+        return planned.coexists_with(first)
 
-    return [planned for planned in main.plan if planned in wanted or is_partner(planned)]
+    return [each for each in main.plan if each in wanted or is_partner(each)]
+
+
+def _by_operator(plan: list[Planned]) -> dict[OperatorName, list[PlannedForOperator]]:
+    groups: dict[OperatorName, list[PlannedForOperator]] = {}
+    for each in plan:
+        if isinstance(each, PlannedForOperator):
+            groups.setdefault(each.name, []).append(each)
+    return groups

@@ -6,7 +6,7 @@ from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import OperatorState, Registered
 from opreg.keys import names
 from opreg.loader.build import Build
-from opreg.model.declarations import ImplDecl
+from opreg.loader.planning import PlannedImpl
 
 _MAX_PERMUTATIONS = 24
 
@@ -14,11 +14,11 @@ _MAX_PERMUTATIONS = 24
 def settle_unknown_order(build: Build) -> None:
     paths: dict[str, dict[int, str]] = {}
     for planned in build.registered:
-        if isinstance(planned.declaration, ImplDecl) and planned.operator and planned.file.kind != "registry":
+        if isinstance(planned, PlannedImpl) and planned.file.kind != "registry":
             if planned.file.kind == "snapshot":
-                build.dispatcher.operator(planned.operator).state.stale.clear()
+                build.dispatcher.operator(str(planned.name)).state.stale.clear()
             else:
-                paths.setdefault(planned.operator, {})[id(planned.declaration.origin)] = planned.file.path
+                paths.setdefault(str(planned.name), {})[planned.id] = planned.file.path
     for name, file_of in paths.items():
         if len(set(file_of.values())) > 1:
             _flag_order_dependent_slots(build, build.dispatcher.operator(name), file_of)
@@ -29,12 +29,12 @@ def _flag_order_dependent_slots(build: Build, operator: Operator, file_of: dict[
     can_go_stale = {names.COMPOSITE_IMPLICIT, *operator.base.rules.inert_aliases} & stacks.keys()
     if not can_go_stale and all(len(stack) == 1 for stack in stacks.values()):
         return
-    position = {origin: index for index, origin in enumerate(file_of)}
+    position = {number: index for index, number in enumerate(file_of)}
     kernels = [registered for stack in stacks.values() for registered in stack]
-    fixed = [each for each in kernels if id(each.origin) not in file_of]
+    fixed = [each for each in kernels if each.origin.id not in file_of]
     by_file: dict[str, list[Registered]] = {}
-    for each in sorted((k for k in kernels if id(k.origin) in file_of), key=lambda k: position[id(k.origin)]):
-        by_file.setdefault(file_of[id(each.origin)], []).append(each)
+    for each in sorted((k for k in kernels if k.origin.id in file_of), key=lambda k: position[k.origin.id]):
+        by_file.setdefault(file_of[each.origin.id], []).append(each)
     groups = list(by_file.values())
     orders = [*islice(permutations(groups), _MAX_PERMUTATIONS), tuple(reversed(groups))]
     replays = [_replayed(build, operator, fixed, order) for order in orders]

@@ -1,39 +1,62 @@
-"""The inputs' declarations as one sequence of steps."""
+"""The inputs' declarations as one sequence of registrations."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import count
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opreg.diagnostics import Location, Origin
 from opreg.keys import KeyModel, UnknownKeyError, names
+from opreg.loader.meeting import files_meet
 from opreg.model.conditions import can_hold, can_hold_as_configured, facts_in
 from opreg.model.declarations import (
     ClassDecl,
     Declaration,
     DefDecl,
+    Dialect,
     FallbackDecl,
     ImplDecl,
     InputFile,
     LibraryDecl,
 )
+from opreg.schema import OperatorName
 
-_NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
+LEADING_NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
+"""Also of a schema that does not parse, so that its kernels are not taken for orphans."""
+
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
 
 
 class Planned(Struct, frozen=True, eq=False, dict=True):
-    """One declaration, to be registered. A def with a kernel is two steps."""
+    """A registration that is to be made: of a class or a library, or as in a subclass."""
 
+    id: int
+    """Its number in the plan, from 1."""
     declaration: Declaration
     file: InputFile
-    operator: str | None = None
-    """The full name of the operator that a def or impl is for."""
-    key: str | None = None
-    """The key at which an impl or fallback lands."""
-    owner: "Planned | None" = None
-    """For the kernel or `backward` of a def, or a kernel of a `custom_op` in its file, that def."""
+
+    @cached_property
+    def origin(self) -> Origin:
+        """The dispatcher keeps this, so its id leads back from a record or an error."""
+        return replace(self.declaration.origin, id=self.id)
+
+    @property
+    def location(self) -> Location:
+        return self.declaration.origin.location
+
+    @property
+    def library(self) -> LibraryDecl | None:
+        declaration = self.declaration
+        if isinstance(declaration, ClassDecl):
+            return None
+        return declaration if isinstance(declaration, LibraryDecl) else declaration.library
+
+    @property
+    def dialect(self) -> Dialect | None:
+        return self.library.dialect if self.library else None
 
     @cached_property
     def is_active(self) -> bool:
@@ -42,95 +65,117 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
         return not condition or can_hold_as_configured(condition)
 
     @cached_property
-    def tested_operators(self) -> set[str]:
+    def tested_operators(self) -> set[OperatorName]:
         """The operators for whose existence its guards test."""
-        return {fact.name for fact in facts_in(self.declaration.condition) if fact.kind == "operator"}
+        facts = facts_in(self.declaration.condition)
+        return {OperatorName.split(fact.name) for fact in facts if fact.kind == "operator"}
 
     def coexists_with(self, other: "Planned") -> bool:
         """Whether one build can hold both."""
-        if self.file.target and other.file.target and self.file.target != other.file.target:
+        if files_meet(self.file, other.file) == "never":
             return False
         conditions = self.declaration.condition, other.declaration.condition
-        # Each step's own condition can hold, so one that stands within the other's guards settles it.
+        # Each one's own condition can hold, so one that stands within the other's guards settles it.
         if all(ours == theirs for ours, theirs in zip(*conditions, strict=False)):
             return True
         return (can_hold_as_configured if self.is_active and other.is_active else can_hold)(*conditions)
 
 
+class PlannedForOperator(Planned, frozen=True):
+    declaration: DefDecl | ImplDecl
+    name: OperatorName
+
+
+class PlannedDef(PlannedForOperator, frozen=True):
+    declaration: DefDecl
+
+
+class PlannedImpl(PlannedForOperator, frozen=True):
+    declaration: ImplDecl
+    key: str
+    """Where it lands."""
+    owner: PlannedDef | None = None
+    """For the kernel or `backward` of a def, or a kernel of a `custom_op` in its file, that def."""
+
+    @property
+    def title(self) -> str:
+        """`the fake of acme::f`, `the CPU kernel of acme::f`."""
+        return f"the {'fake' if self.declaration.kernel.fake else f'{self.key} kernel'} of {self.name}"
+
+
+class PlannedFallback(Planned, frozen=True):
+    declaration: FallbackDecl
+    key: str
+
+
+def name_of(planned: Planned) -> OperatorName | None:
+    return planned.name if isinstance(planned, PlannedForOperator) else None
+
+
+def key_of(planned: Planned) -> str | None:
+    return planned.key if isinstance(planned, PlannedImpl | PlannedFallback) else None
+
+
 def make_plan(files: Sequence[InputFile], keys: KeyModel) -> list[Planned]:
     """Registries keep their order. Source files register together, where the first of them stands."""
     plan: list[Planned] = []
+    ids = count(1)
     sources = [file for file in files if file.kind == "source"]
     for file in files:
         if file.kind != "source":
-            plan += _planned_in(file, keys)
+            plan += _planned_in(file, keys, ids)
         elif file is sources[0]:
-            plan += _in_likely_order([planned for source in sources for planned in _planned_in(source, keys)])
+            plan += _in_likely_order([each for source in sources for each in _planned_in(source, keys, ids)])
     return plan
 
 
-def _planned_in(file: InputFile, keys: KeyModel) -> Iterator[Planned]:
-    custom_ops: dict[tuple[str, LibraryDecl], Planned] = {}
+def _planned_in(file: InputFile, keys: KeyModel, ids: Iterator[int]) -> Iterator[Planned]:
+    custom_ops: dict[tuple[OperatorName, LibraryDecl], PlannedDef] = {}
     last_def = None
     for declaration in file.reading.declarations:
         if declaration.condition and not can_hold(declaration.condition):
             continue
         if isinstance(declaration, DefDecl):
-            name = _full_name(declaration.library, _name_in(declaration.schema))
-            planned = Planned(declaration, file, name)
-            yield planned
-            last_def = planned
+            written = LEADING_NAME.match(declaration.schema)
+            name = _full_name(declaration.library, written[1] if written else declaration.schema)
+            last_def = PlannedDef(next(ids), declaration, file, name)
+            yield last_def
             if declaration.on_repeat == "replace":
-                custom_ops[name, declaration.library] = planned
+                custom_ops[name, declaration.library] = last_def
             if declaration.impl:
-                kernel = replace(declaration.impl, operator=name)
-                yield Planned(kernel, file, name, _landing_key(kernel, keys), planned)
+                kernel = replace(declaration.impl, operator=str(name))
+                yield PlannedImpl(next(ids), kernel, file, name, _landing_key(kernel, keys), last_def)
         elif isinstance(declaration, ImplDecl):
             name = _full_name(declaration.library, declaration.operator)
             owner = custom_ops.get((name, declaration.library)) if custom_ops else None
-            if last_def and declaration.kernel.backward and declaration.origin is last_def.declaration.origin:
+            is_backward = last_def and declaration.kernel.backward and last_def.name == name
+            if is_backward and last_def and declaration.origin == last_def.declaration.origin:
                 owner = last_def
-            yield Planned(declaration, file, name, _landing_key(declaration, keys), owner)
+            yield PlannedImpl(next(ids), declaration, file, name, _landing_key(declaration, keys), owner)
         elif isinstance(declaration, FallbackDecl):
-            yield Planned(declaration, file, key=_landing_key(declaration, keys))
+            yield PlannedFallback(next(ids), declaration, file, _landing_key(declaration, keys))
         else:
-            yield Planned(declaration, file)
+            yield Planned(next(ids), declaration, file)
 
 
 def _in_likely_order(plan: list[Planned]) -> list[Planned]:
     """Defs first. Then an operator's files: the one that defines it, C++ before Python, composites early."""
-    defining = {
-        (planned.operator, planned.file.path) for planned in plan if isinstance(planned.declaration, DefDecl)
-    }
-    composite = {
-        (planned.operator, planned.file.path) for planned in plan if planned.key == names.COMPOSITE_IMPLICIT
-    }
+    defining = {(each.name, each.file.path) for each in plan if isinstance(each, PlannedDef)}
+    composite = {(name_of(each), each.file.path) for each in plan if key_of(each) == names.COMPOSITE_IMPLICIT}
 
     def rank(planned: Planned) -> tuple[int, ...]:
-        declaration = planned.declaration
-        phase = _PHASES.index(type(declaration))
-        if isinstance(declaration, ImplDecl):
-            place = planned.operator, planned.file.path
-            return (
-                phase,
-                place not in defining,
-                declaration.library.dialect == "python",
-                place not in composite,
-            )
-        return (phase,)
+        phase = _PHASES.index(type(planned.declaration))
+        if not isinstance(planned, PlannedImpl):
+            return (phase,)
+        place = planned.name, planned.file.path
+        return phase, place not in defining, planned.dialect == "python", place not in composite
 
     return sorted(plan, key=rank)
 
 
-def _name_in(schema: str) -> str:
-    """Also of a schema that does not parse, so that its kernels are not taken for orphans."""
-    match = _NAME.match(schema)
-    return match[1] if match else schema
-
-
-def _full_name(library: LibraryDecl, text: str) -> str:
-    name = "".join(text.partition("(")[0].split())
-    return name if "::" in name else f"{library.namespace}::{name}"
+def _full_name(library: LibraryDecl, text: str) -> OperatorName:
+    name = OperatorName.split("".join(text.partition("(")[0].split()))
+    return replace(name, namespace=library.namespace) if name.namespace is None else name
 
 
 def spelled_key(key: str | None, library: LibraryDecl, keys: KeyModel) -> str | None:

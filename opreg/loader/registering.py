@@ -1,109 +1,106 @@
-"""Applies steps to a dispatcher. A refusal becomes a diagnostic, and loading goes on."""
+"""Applies a plan to a dispatcher. A refusal becomes a finding, and loading goes on."""
 
 from collections.abc import Callable
-from itertools import islice
+from itertools import count, islice
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import Diagnostic, Origin, Related
+from opreg.diagnostics import Related
 from opreg.dispatcher import errors, statements
 from opreg.dispatcher.kernels import Kernel
+from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.dispatcher.registrar import Registrar, Registration
 from opreg.dispatcher.signatures import check_against_def
 from opreg.keys import names
 from opreg.loader.build import Build
-from opreg.loader.doubts import doubt_about
-from opreg.loader.planning import Planned, spelled_key
-from opreg.loader.reporting import background_of, diagnostic_for
+from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE, doubt_about, doubt_from_handler
+from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
+from opreg.loader.reporting import at, refusal
 from opreg.model.conditions import Fact, can_hold_given
-from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
-from opreg.schema import parse_name
+from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
+from opreg.schema import OperatorName
 
 MAX_RIVALS = 32
 """How many of an operator's other kernels or defs a statement's condition is compared with."""
 
-_SETTLE_CLASS = "{fix}, or add the file that registers it to the inputs"
-
 
 class BuildLoader:
+    """Registers into one build, and sets aside what cannot be in the same build as something earlier."""
+
     def __init__(self, build: Build) -> None:
         self.build = build
         self.inventory = build.inventory
         self.dispatcher = build.dispatcher
         self._registrars: dict[LibraryDecl, Registrar | None] = {}
-        self._by_origin: dict[int, Planned] = {}
-        self._defs: dict[str | None, tuple[Planned, Registration]] = {}
-        self._kernels: dict[str | None, dict[Planned, Registration]] = {}
+        self._by_id: dict[int, Planned] = {}
+        self._spare_ids = count(len(self.inventory.plan) + 1)
+        self._defs: dict[OperatorName, tuple[PlannedDef, Registration]] = {}
+        self._kernels: dict[OperatorName, dict[PlannedImpl, None]] = {}
         self._refused: set[Planned] = set()
-        self._dropped_defs: dict[str | None, list[Planned]] = {}
+        self._dropped_defs: dict[OperatorName, list[PlannedDef]] = {}
 
     def register(self, planned: Planned) -> None:
+        self._by_id[planned.id] = planned
         declaration = planned.declaration
         if isinstance(declaration, ClassDecl):
             self.dispatcher.classes.add(f"{declaration.namespace}.{declaration.name}")
-            self._record(planned)
+            self.build.registered.append(planned)
         elif isinstance(declaration, LibraryDecl):
-            self._registrar(declaration, planned)
+            self._open_once(declaration, planned)
         elif self._guard_passes(planned):
-            registrar = self._registrar(declaration.library, Planned(declaration.library, planned.file))
+            library = declaration.library
+            if library not in self._registrars:
+                # It stands in a file that is no input, or in another build's part of the plan.
+                self.register(Planned(next(self._spare_ids), library, planned.file))
+            registrar = self._registrars[library]
             if registrar is None:
                 self._leave_out(planned, is_refused=True)
-            elif isinstance(declaration, DefDecl):
-                self._define(registrar, declaration, planned)
-            elif isinstance(declaration, ImplDecl):
-                self._implement(registrar, declaration, planned)
-            else:
-                self._add_fallback(registrar, declaration, planned)
+            elif isinstance(planned, PlannedDef):
+                self._define(registrar, planned)
+            elif isinstance(planned, PlannedImpl):
+                self._implement(registrar, planned)
+            elif isinstance(planned, PlannedFallback):
+                self._add_fallback(registrar, planned)
 
-    def _registrar(self, library: LibraryDecl, planned: Planned) -> Registrar | None:
-        """None for a refused library, whose entries are skipped."""
-        if library not in self._registrars:
-            self._registrars[library] = None
-            if self._attempt(planned, lambda: self._open(library, claim=True)):
-                self._record(planned)
-            elif planned not in self._refused:
-                # It may never meet the namespace's other DEF library, so its entries still count.
-                self._open(library, claim=False)
-        return self._registrars[library]
+    def _open_once(self, library: LibraryDecl, planned: Planned) -> None:
+        """A refused library gets no registrar, and its entries are skipped."""
 
-    def _open(self, library: LibraryDecl, *, claim: bool) -> None:
-        self._registrars[library] = Registrar(
-            self.dispatcher,
-            library.kind,
-            library.namespace,
-            spelled_key(library.key, library, self.dispatcher.keys),
-            library.origin,
-            from_python=library.dialect == "python",
-            claim_namespace=claim,
-        )
-
-    def _define(self, registrar: Registrar, declaration: DefDecl, planned: Planned) -> None:
-        def define() -> None:
-            self._defs[planned.operator] = (
-                planned,
-                self._define_assuming_classes(registrar, declaration, planned),
+        def open_library(*, claim: bool) -> None:
+            self._registrars[library] = Registrar(
+                self.dispatcher,
+                library.kind,
+                library.namespace,
+                spelled_key(library.key, library, self.dispatcher.keys),
+                planned.origin,
+                from_python=library.dialect == "python",
+                claim_namespace=claim,
             )
 
-        if self._repeats_harmlessly(declaration, planned):
+        if library in self._registrars:
             return
-        if self._attempt(planned, define):
-            self._record(planned)
-        else:
-            self._dropped_defs.setdefault(planned.operator, []).append(planned)
+        self._registrars[library] = None
+        error = self._attempt(planned, lambda: open_library(claim=True))
+        if isinstance(error, errors.DuplicateLibraryError) and planned not in self._refused:
+            # It may never meet the namespace's other DEF library, so its entries still count.
+            open_library(claim=False)
 
-    def _define_assuming_classes(
-        self, registrar: Registrar, declaration: DefDecl, planned: Planned
-    ) -> Registration:
+    def _define(self, registrar: Registrar, planned: PlannedDef) -> None:
+        def define() -> None:
+            self._defs[planned.name] = planned, self._define_assuming_classes(registrar, planned)
+
+        if not self._repeats_harmlessly(planned) and self._attempt(planned, define):
+            self._dropped_defs.setdefault(planned.name, []).append(planned)
+
+    def _define_assuming_classes(self, registrar: Registrar, planned: PlannedDef) -> Registration:
         """Sources may use a class that another package, or an opaque Python type, provides."""
-        implied = tuple(
-            tag for tag in declaration.implied_tags if tag in registrar.dispatcher.base.rules.tags
-        )
+        declaration = planned.declaration
+        implied = tuple(tag for tag in declaration.implied_tags if tag in self.dispatcher.base.rules.tags)
         while True:
             try:
                 return registrar.define(
                     declaration.schema,
-                    declaration.origin,
+                    planned.origin,
                     kernel=declaration.impl.kernel if declaration.impl else None,
                     tags=declaration.tags + implied,
                     alias_analysis=declaration.alias_analysis,
@@ -113,103 +110,85 @@ class BuildLoader:
                 )
             except errors.UndefinedClassError as error:
                 namespace, dot, _ = error.class_name.partition(".")
-                if planned.file.kind != "source" or not (dot or declaration.library.dialect == "python"):
+                if planned.file.kind != "source" or not (dot or planned.dialect == "python"):
                     raise
                 if not dot or (
                     namespace in self.inventory.own_namespaces and error.class_name.count(".") == 1
                 ):
-                    self.build.diagnostics.append(diagnostic_for(error, planned, _SETTLE_CLASS))
+                    self.build.report(error.rule, refusal(error, planned).assuming(CLASS_IS_NOT_ELSEWHERE))
                 self.dispatcher.classes.add(error.class_name)
 
-    def _repeats_harmlessly(self, declaration: DefDecl, planned: Planned) -> bool:
-        operator = self.dispatcher.find(planned.operator or "")
-        if not (operator and operator.definition) or declaration.on_repeat == "refuse":
+    def _repeats_harmlessly(self, planned: PlannedDef) -> bool:
+        operator, on_repeat = self._operator(planned.name), planned.declaration.on_repeat
+        if not (operator and operator.definition) or on_repeat == "refuse":
             return False
-        if declaration.on_repeat == "compare" and operator.definition.builtin:
-            self._attempt(planned, lambda: self._compare_with_base(declaration, planned))
+        if on_repeat == "compare" and operator.definition.builtin:
+            self._compare_with_base(planned, operator)
             return True
-        earlier, registration = self._defs.get(planned.operator, (planned, None))
-        if (
-            registration is None
-            or not declaration.on_repeat == getattr(earlier.declaration, "on_repeat", "") == "replace"
-        ):
+        earlier, registration = self._defs.get(planned.name, (planned, None))
+        if registration is None or not on_repeat == earlier.declaration.on_repeat == "replace":
             return False
         # A second `custom_op` replaces the first. Across files the order is unknown, and the first is kept.
         is_later = planned.file is earlier.file and planned.coexists_with(earlier)
         if is_later:
             registration.remove()
             self.build.registered.remove(earlier)
-        self._dropped_defs.setdefault(planned.operator, []).append(earlier if is_later else planned)
+        self._dropped_defs.setdefault(planned.name, []).append(earlier if is_later else planned)
         self.build.set_aside.append(earlier if is_later else planned)
         return not is_later
 
-    def _compare_with_base(self, declaration: DefDecl, planned: Planned) -> None:
-        operator = self.dispatcher.operator(planned.operator or "")
-        schema, _ = statements.read_schema(
-            self.dispatcher, declaration.schema, None, printed=declaration.printed
-        )
-        if (
-            operator.definition
-            and str(schema.with_name(parse_name(operator.name))) != operator.definition.schema
-        ):
-            self.build.diagnostics.append(
-                Diagnostic(
-                    "schema-differs-from-base",
-                    "warning",
-                    f"PyTorch {self.dispatcher.base.torch} has another schema: {operator.definition.schema}",
-                    declaration.origin.location,
-                    planned.operator,
-                    (Related(operator.definition.origin.location, "PyTorch's def"), *background_of(planned)),
-                    "copy that schema, or name the PyTorch that you build against with `--torch`",
-                )
+    def _compare_with_base(self, planned: PlannedDef, operator: Operator) -> None:
+        declaration, theirs = planned.declaration, operator.definition
+        try:
+            schema, _ = statements.read_schema(
+                self.dispatcher, declaration.schema, None, printed=declaration.printed
             )
+        except errors.RegistrationError as error:
+            self._report(error, planned)
+            return
+        if theirs and str(schema.with_name(planned.name)) != theirs.schema:
+            message = f"PyTorch {self.dispatcher.base.torch} has another schema: {theirs.schema}"
+            help = "copy that schema, or name the PyTorch that you build against with `--torch`"
+            related = Related(theirs.origin.location, "PyTorch's def")
+            self.build.report("schema-differs-from-base", at(planned, message, help, related))
 
-    def _implement(self, registrar: Registrar, declaration: ImplDecl, planned: Planned) -> None:
-        if planned.owner and planned.owner is not self._defs.get(planned.operator, (None,))[0]:
+    def _implement(self, registrar: Registrar, planned: PlannedImpl) -> None:
+        declaration = planned.declaration
+        if planned.owner and planned.owner is not self._defs.get(planned.name, (None,))[0]:
             self._leave_out(planned, is_refused=planned.owner in self._refused)
             return
         if self._is_for_another_build(planned):
             self.build.set_aside.append(planned)
             return
-        operator = self.dispatcher.find(planned.operator or "")
-        hidden = operator.active_kernel(planned.key or "") if operator and declaration.replaces else None
+        operator = self._operator(planned.name)
+        hidden = operator.active_kernel(planned.key) if operator and declaration.replaces else None
 
         def implement() -> None:
             kernel = _as_pytorch_sees_it(declaration)
             if operator and planned.file.kind == "source":
                 # PyTorch compares C++ types first, which would blame a sibling for a misfit with the schema.
-                check_against_def(operator, Registered(planned.key or "", kernel, declaration.origin))
-            self._kernels.setdefault(planned.operator, {})[planned] = registrar.impl(
+                check_against_def(operator, Registered(planned.key, kernel, planned.origin))
+            registrar.impl(
                 declaration.operator,
                 kernel,
                 spelled_key(declaration.key, declaration.library, self.dispatcher.keys),
-                declaration.origin,
+                planned.origin,
                 allow_override=True if declaration.replaces else declaration.allow_override,
-                check_meta=self._can_check_meta(declaration, planned),
+                check_meta=self._can_check_meta(planned),
             )
+            self._kernels.setdefault(planned.name, {})[planned] = None
 
-        if self._attempt(planned, implement):
-            self._record(planned)
-            if operator and hidden:
-                operator.remove_kernel(hidden)
-                if replaced := self._planned_at(hidden.origin, hidden.key, planned.operator):
-                    self.build.registered.remove(replaced)
-                    del self._kernels[planned.operator][replaced]
+        if not self._attempt(planned, implement) and operator and hidden:
+            operator.remove_kernel(hidden)
+            if isinstance(replaced := self._by_id.get(hidden.origin.id), PlannedImpl):
+                self.build.registered.remove(replaced)
+                del self._kernels[planned.name][replaced]
 
-    def _planned_at(self, origin: Origin, key: str, operator: str | None) -> Planned | None:
-        siblings = self._kernels.get(operator, {})
-        return next(
-            (each for each in siblings if each.key == key and each.declaration.origin is origin), None
-        )
-
-    def _is_for_another_build(self, planned: Planned) -> bool:
-        siblings = islice(self._kernels.get(planned.operator, ()), MAX_RIVALS)
+    def _is_for_another_build(self, planned: PlannedImpl) -> bool:
+        siblings = islice(self._kernels.get(planned.name, ()), MAX_RIVALS)
         if any(other.key == planned.key and not planned.coexists_with(other) for other in siblings):
             return True
-        taken, dropped = (
-            self._defs.get(planned.operator),
-            self._dropped_defs.get(planned.operator, [])[:MAX_RIVALS],
-        )
+        taken, dropped = self._defs.get(planned.name), self._dropped_defs.get(planned.name, [])[:MAX_RIVALS]
         return bool(
             taken
             and dropped
@@ -217,71 +196,75 @@ class BuildLoader:
             and any(map(planned.coexists_with, dropped))
         )
 
-    def _can_check_meta(self, declaration: ImplDecl, planned: Planned) -> bool:
+    def _can_check_meta(self, planned: PlannedImpl) -> bool:
         """A def that was refused, or may be out of sight, is no reason to refuse its fake."""
-        name = planned.operator or ""
-        operator = self.dispatcher.find(name)
+        name, operator = planned.name, self._operator(planned.name)
         if planned.key != names.META or (operator and operator.definition):
-            return not declaration.replaces
-        if name in self._dropped_defs or declaration.library.namespace in self.inventory.external:
+            return not planned.declaration.replaces
+        if name in self._dropped_defs or name.namespace in self.inventory.external:
             return False
         if planned.file.kind == "source":
-            return self.inventory.is_certainly_undefined(name)
-        return self.inventory.is_fully_read(declaration.library.namespace)
+            return self.inventory.is_certainly_undefined(name, planned.file.path)
+        return self.inventory.unread.doubt(name, "defs") is None
 
-    def _add_fallback(self, registrar: Registrar, declaration: FallbackDecl, planned: Planned) -> None:
+    def _add_fallback(self, registrar: Registrar, planned: PlannedFallback) -> None:
+        declaration = planned.declaration
         key = spelled_key(declaration.key, declaration.library, self.dispatcher.keys)
-        self._by_origin[id(declaration.origin)] = planned
-        if self._attempt(planned, lambda: registrar.fallback(declaration.kernel, key, declaration.origin)):
-            self._record(planned)
+        self._attempt(planned, lambda: registrar.fallback(declaration.kernel, key, planned.origin))
 
     def _guard_passes(self, planned: Planned) -> bool:
-        """False if the step stands under a test for an operator, and that test is known to fail."""
+        """False if it stands under a test for an operator, and that test is known to fail."""
         known = {}
         for name in planned.tested_operators:
             overloads = self.inventory.overloads.get(name, ())
-            if any(map(self.dispatcher.has, (name, *overloads))):
-                known[Fact("operator", name)] = True
+            if any(self.dispatcher.has(str(each)) for each in (name, *overloads)):
+                known[Fact("operator", str(name))] = True
             elif not overloads and self.inventory.is_certainly_undefined(name):
-                known[Fact("operator", name)] = False
+                known[Fact("operator", str(name))] = False
         return not known or can_hold_given(known, planned.declaration.condition)
 
-    def _attempt(self, planned: Planned, action: Callable[[], object]) -> bool:
+    def _attempt(self, planned: Planned, register: Callable[[], object]) -> errors.RegistrationError | None:
         try:
-            action()
+            register()
         except errors.RegistrationError as error:
             self._report(error, planned)
-            return False
-        return True
+            return error
+        self.build.registered.append(planned)
+        return None
 
     def _report(self, error: errors.RegistrationError, planned: Planned) -> None:
-        earlier = self._by_origin.get(id(error.earlier))
+        earlier = self._by_id.get(error.earlier.id) if error.earlier else None
         if earlier and (
             not planned.coexists_with(earlier) or self._fits_a_rival_def(error, planned, earlier)
         ):
             self.build.set_aside.append(planned)
             return
-        if isinstance(error, errors.FakeWithoutDefError) and planned.operator not in self.inventory.defs:
-            error.help = self.inventory.suggestion_for(planned.operator or "") or error.help
+        operator = None
+        if isinstance(planned, PlannedImpl):
+            operator = self._operator(planned.name)
+            if isinstance(error, errors.FakeWithoutDefError) and planned.name not in self.inventory.defs:
+                error.help = self.inventory.suggestion_for(planned.name) or error.help
         doubt = doubt_about(error, planned, earlier, self.inventory)
-        self.build.diagnostics.append(diagnostic_for(error, planned, doubt))
+        finding = refusal(error, planned, operator.schema if operator else None)
+        self.build.report(error.rule, finding.assuming(doubt, doubt_from_handler(error, planned)))
         self._leave_out(planned, is_refused=not doubt)
 
     def _fits_a_rival_def(self, error: errors.RegistrationError, planned: Planned, earlier: Planned) -> bool:
         """With defs in two files, a kernel from elsewhere may be meant for the other. Its build checks it."""
-        dropped = self._dropped_defs.get(planned.operator, [])[:MAX_RIVALS]
-        rivals = (each for each in dropped if each.file is not earlier.file and each not in self._refused)
         is_mismatch = isinstance(error, errors.SchemaMismatchError | errors.SignatureMismatchError)
-        return is_mismatch and planned.file is not earlier.file and any(map(planned.coexists_with, rivals))
+        if not (is_mismatch and isinstance(planned, PlannedImpl)) or planned.file is earlier.file:
+            return False
+        dropped = self._dropped_defs.get(planned.name, [])[:MAX_RIVALS]
+        rivals = (each for each in dropped if each.file is not earlier.file and each not in self._refused)
+        return any(map(planned.coexists_with, rivals))
 
     def _leave_out(self, planned: Planned, *, is_refused: bool) -> None:
         if is_refused:
             self._refused.add(planned)
         (self.build.refused if is_refused else self.build.set_aside).append(planned)
 
-    def _record(self, planned: Planned) -> None:
-        self.build.registered.append(planned)
-        self._by_origin[id(planned.declaration.origin)] = planned
+    def _operator(self, name: OperatorName) -> Operator | None:
+        return self.dispatcher.find(str(name))
 
 
 def _as_pytorch_sees_it(declaration: ImplDecl) -> Kernel:

@@ -5,7 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from opreg.loader.build import Build
-from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
+from opreg.loader.planning import PlannedDef, PlannedFallback, PlannedImpl
+from opreg.model.declarations import Entry
 
 
 class NamespaceSummary(Struct, frozen=True):
@@ -32,13 +33,12 @@ def summarize(build: Build) -> Summary:
     kernels: dict[str, Counter[str]] = {}
     fallbacks = []
     for planned in build.registered:
-        match planned.declaration:
-            case DefDecl(library=library):
-                defs[library.namespace] += 1
-            case ImplDecl(library=library):
-                kernels.setdefault(library.namespace, Counter())[planned.key or ""] += 1
-            case FallbackDecl():
-                fallbacks.append(planned.key or "")
+        if isinstance(planned, PlannedDef):
+            defs[planned.declaration.library.namespace] += 1
+        elif isinstance(planned, PlannedImpl):
+            kernels.setdefault(planned.declaration.library.namespace, Counter())[planned.key] += 1
+        elif isinstance(planned, PlannedFallback):
+            fallbacks.append(planned.key)
     namespaces = tuple(
         NamespaceSummary(name, defs[name], dict(kernels.get(name, Counter()).most_common()))
         for name in sorted({*defs, *kernels})
@@ -51,6 +51,6 @@ def summarize(build: Build) -> Summary:
         kernels=sum(counts.total() for counts in kernels.values()),
         fallbacks=tuple(fallbacks),
         namespaces=namespaces,
-        alternatives=sum(bool(planned.operator or planned.key) for planned in build.set_aside),
+        alternatives=sum(isinstance(planned.declaration, Entry) for planned in build.set_aside),
         not_read=len(build.inventory.not_read),
     )

@@ -79,8 +79,6 @@ class Entry(Record, frozen=True, kw_only=True):
     """All that guards the statement, its library's guards included."""
     caught_at: Location | None = None
     """The handler that catches PyTorch's refusal of the statement, and goes on."""
-    text_at: Location | None = None
-    """Where the schema or name starts, if the file holds it letter for letter on one line."""
     pieces: Pieces = ()
     """Where the parts of the schema or name are written. For an inferred schema, its parameters' names."""
 

@@ -16,8 +16,15 @@ class Targets:
 
     def of(self, file: SourceFile) -> list[str | None]:
         """The targets to read it for: `[None]` if it is in none, `[]` if only in others than the chosen."""
-        names = [name for name, patterns in self._patterns.items() if patterns.select(file.absolute)]
+        names = self._selecting(file)
         return [name for name in names if self._chosen in (None, name)] if names else [None]
+
+    def is_read_for_all(self, file: SourceFile) -> bool:
+        """Whether it is read for every target that can have it. A file in none may go with any."""
+        return self._chosen is None or self._selecting(file) == [self._chosen]
+
+    def _selecting(self, file: SourceFile) -> list[str]:
+        return [name for name, patterns in self._patterns.items() if patterns.select(file.absolute)]
 
     def wanted(self, file: SourceFile) -> bool:
         return file.input is not None and (self._chosen is None or bool(self.of(file)))

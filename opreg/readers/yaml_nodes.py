@@ -9,8 +9,9 @@ from typing import Any
 import yaml
 from msgspec import Struct
 
-from opreg.diagnostics import Diagnostic, Location, OpregError
+from opreg.diagnostics import Diagnostic, Location, OpregError, RuleName
 from opreg.model.declarations import Comment
+from opreg.source.literals import Piece, Pieces
 from opreg.source.text import decoded
 
 MAX_BYTES = 64 * 1024 * 1024
@@ -54,7 +55,7 @@ class MappingNode(Node):
 class YamlError(OpregError):
     """The file is not YAML, or is over a limit."""
 
-    def __init__(self, rule: str, message: str, location: Location, help: str | None = None) -> None:
+    def __init__(self, rule: RuleName, message: str, location: Location, help: str | None = None) -> None:
         super().__init__(f"{location}: {message}", help=help)
         self.diagnostic = Diagnostic(rule, "error", message, location, help=help)
 
@@ -232,3 +233,12 @@ def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlErro
 def _location_after(path: str, prefix: str) -> Location:
     lines = _LINE_BREAK.split(prefix)
     return Location(path, len(lines), len(lines[-1]) + 1)
+
+
+def pieces_of(node: Node, path: str) -> Pieces:
+    """Where a scalar's text is, if one line of the file holds it letter for letter."""
+    quote = 1 if node.style else 0
+    if node.line != node.end_line or node.end_column - node.column != len(node.value) + 2 * quote:
+        return ()
+    line = node.line + 1
+    return (Piece(0, Location(path, line, node.column + quote + 1, line, node.end_column - quote + 1)),)

@@ -22,8 +22,13 @@ class OperatorName(Struct, frozen=True, gc=False):
 
     @property
     def local(self) -> str:
-        """Without the namespace: `add.Tensor`."""
+        """Without the namespace."""
         return f"{self.name}.{self.overload}" if self.overload else self.name
+
+    @property
+    def packet(self) -> "OperatorName":
+        """Without the overload, as `torch.ops` groups operators."""
+        return OperatorName(self.namespace, self.name)
 
     def __str__(self) -> str:
         qualified = self.name if self.namespace is None else f"{self.namespace}::{self.name}"

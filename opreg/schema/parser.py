@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from opreg.schema.defaults import DefaultParser
 from opreg.schema.grammar import DEFAULT_GRAMMAR, GRAMMAR_PROBES
@@ -60,6 +61,28 @@ def parse_printed(text: str) -> Schema:
 def parse_signature(text: str) -> Schema:
     """A kernel's inferred schema, such as `(Tensor _0, int _1) -> Tensor _0`. Its name is empty."""
     return _SignatureParser(Tokens(text, printed=True), _EVERY_FEATURE, None).schema(OperatorName(None, ""))
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class SchemaSpans(NamedTuple):
+    """Where the parts of a schema stand in its text."""
+
+    arguments: list[Span]
+    argument_names: list[Span]
+    returns: list[Span]
+
+
+@lru_cache(maxsize=64)
+def spans_in(text: str) -> SchemaSpans:
+    """For a schema that some version accepts. It parses anew, so that other parsing pays nothing for it."""
+    tokens = Tokens(text, printed=False)
+    parser = _LocatingParser(tokens)
+    parser.schema(_name(tokens))
+    return parser.spans
 
 
 def _name(tokens: Tokens) -> OperatorName:
@@ -186,3 +209,29 @@ class _SignatureParser:
             tokens.fail("an alias annotation cannot follow `?`", help=help)
         if tokens.current == "&":
             tokens.fail("a schema has no references", help="drop the `&`; a written tensor is `Tensor(a!)`")
+
+
+class _LocatingParser(_SignatureParser):
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__(tokens, _EVERY_FEATURE, lambda _: True)
+        self._starts = tokens.starts()
+        self.spans = SchemaSpans([], [], [])
+
+    def _argument(self, keyword_only: bool) -> Argument:
+        tokens, first = self._tokens, self._tokens.index
+        argument = super()._argument(keyword_only)
+        equals = (index for index in range(first, tokens.index) if tokens.peek(index - tokens.index) == "=")
+        name = next(equals, tokens.index) - 1
+        self.spans.arguments.append(self._span(first, tokens.index - 1))
+        self.spans.argument_names.append(self._span(name, name))
+        return argument
+
+    def _return(self) -> Argument:
+        first = self._tokens.index
+        result = super()._return()
+        self.spans.returns.append(self._span(first, self._tokens.index - 1))
+        return result
+
+    def _span(self, first: int, last: int) -> Span:
+        length = len(self._tokens.peek(last - self._tokens.index))
+        return Span(self._starts[first], self._starts[last] + length)

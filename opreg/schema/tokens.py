@@ -107,8 +107,12 @@ class Tokens:
 
     def span(self, since: int | None = None) -> tuple[int, int]:
         first, last = (self.index, self.index) if since is None else (since, max(since, self.index - 1))
-        starts = [start for _, start in self._located()] + [len(self.text.rstrip())] * 2
+        starts = self.starts()
         return starts[first], starts[last] + len(self._tokens[last]) - starts[first]
+
+    def starts(self) -> list[int]:
+        """Each token's offset in the text."""
+        return [start for _, start in self._located()] + [len(self.text.rstrip())] * 2
 
     def _located(self) -> list[tuple[str, int]]:
         found = [(match[0], match.start()) for match in re.finditer(self._pattern, self.text)]

@@ -10,13 +10,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from opreg.analysis.bases import bundled_versions, choose_base, open_base
 from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
-from opreg.lint.inputs import LintInputs
-from opreg.loader import load
 from opreg.model.declarations import DefDecl, ImplDecl
 
 EXPECTED = {
@@ -35,13 +32,7 @@ LEAST_FOUND = 0.99
 
 def evidence_here():
     """For the current folder, with no configuration."""
-    project = Analysis(Request(inputs=(".",)))
-    loaded, uses = project.loaded, project.inputs.uses
-
-    def on_other_versions():
-        return (load(open_base(choose_base(version)), loaded.files) for version in bundled_versions()[:-1])
-
-    return LintInputs(loaded, lambda: uses, reload_on_other_versions=on_other_versions)
+    return Analysis(Request(inputs=(".",))).lint_inputs()
 
 
 def statements_in(loaded):
@@ -74,10 +65,10 @@ def main():
             start = time.process_time()
             findings += ((name, each) for each in check(evidence))
             seconds = time.process_time() - start
-        found = statements_in(evidence.loaded)
+        found = statements_in(evidence.build)
         matched += sum(min(found[kind], count) for kind, count in expected.items())
         cells = ", ".join(f"{kind} {found[kind]}/{count}" for kind, count in expected.items())
-        print(f"| {name} | {cells} | {len(evidence.loaded.inventory.not_read)} | {seconds:.2f} |")
+        print(f"| {name} | {cells} | {len(evidence.build.inventory.not_read)} | {seconds:.2f} |")
     total = sum(sum(counts.values()) for counts in EXPECTED.values())
     print(f"\nFound {matched:,} of {total:,} ({matched / total:.1%}); a surplus does not count.\n")
     print_findings(findings, options.list)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.lint.engine import check
+from opreg.loader.planning import key_of
 from opreg.model.declarations import DefDecl, ImplDecl
 from tests.benchmarks.corpus import evidence_here
 from tests.benchmarks.processes import empty_home
@@ -41,7 +42,7 @@ class Edit(NamedTuple):
     text: str
 
 
-class Finding(NamedTuple):
+class Fault(NamedTuple):
     kind: str
     operator: str
     edits: list[Edit]
@@ -74,13 +75,13 @@ class Seeder:
         kernels = {}
         for step in self.loaded.plan:
             if isinstance(step.declaration, ImplDecl) and not step.declaration.implicit:
-                kernels.setdefault(step.operator, []).append(step)
+                kernels.setdefault(step.name, []).append(step)
         for step in self.loaded.plan:
             if isinstance(step.declaration, DefDecl):
-                is_sole = len(self.loaded.inventory.defs[step.operator]) == 1
+                is_sole = len(self.loaded.inventory.defs[step.name]) == 1
                 own = [
                     each
-                    for each in kernels.get(step.operator, [])
+                    for each in kernels.get(step.name, [])
                     if each.coexists_with(step) and (is_sole or each.file is step.file)
                 ]
                 yield from self.in_def(step, own)
@@ -94,7 +95,7 @@ class Seeder:
         here = [step.declaration.origin.location]
 
         def fault(kind, begin, end, new, statements=here):
-            return Finding(kind, step.operator, [Edit(path, start + begin, start + end, new)], statements)
+            return Fault(kind, str(step.name), [Edit(path, start + begin, start + end, new)], statements)
 
         if "//" not in text and "#" not in text and '"""' not in text:
             yield fault("repeat a def", 0, 0, " ".join(text.rstrip(";").split()) + "; ")
@@ -115,18 +116,18 @@ class Seeder:
         declaration, (path, start, text) = step.declaration, self.statement(step)
         here = [declaration.origin.location]
         is_python, is_fake = declaration.library.dialect == "python", step.key == "Meta"
-        local = step.operator.partition("::")[2]
+        local = step.name.local
         name = re.search(rf'(?<=["\':]){re.escape(local)}(?=["\'])', text)
         if name and here != [definition.declaration.origin.location]:
             edit = Edit(path, start + name.end(), start + name.end(), "_v2")
-            yield Finding(
-                "rename a fake" if is_python and is_fake else "rename an impl", step.operator, [edit], here
+            yield Fault(
+                "rename a fake" if is_python and is_fake else "rename an impl", str(step.name), [edit], here
             )
         is_inferred = "(" not in definition.declaration.schema
         if declaration.function and not is_inferred and (is_fake or not is_python):
             lists = self.python_lists(declaration) if is_python else self.cpp_lists(declaration)
             for kind, edits in self.in_parameters(lists, is_python) if lists else ():
-                yield Finding(f"{'fake' if is_python else 'C++ kernel'}: {kind}", step.operator, edits, here)
+                yield Fault(f"{'fake' if is_python else 'C++ kernel'}: {kind}", str(step.name), edits, here)
 
     def python_lists(self, declaration):
         location = declaration.function.location
@@ -137,7 +138,7 @@ class Seeder:
             sum(
                 getattr(getattr(step.declaration, "function", None), "location", None) == location
                 for step in self.loaded.registered
-                if step.key != "Meta"
+                if key_of(step) != "Meta"
             )
             == 0
         )
@@ -216,7 +217,7 @@ def outcomes(count, generator):
     """Each fault, with the highest severity at which it is reported, or `missed`."""
     evidence = evidence_here()
     known = set(map(identity, check(evidence)))
-    seeder = Seeder(evidence.loaded, generator)
+    seeder = Seeder(evidence.build, generator)
     for batch in batches(chosen(list(seeder.faults()), count, generator)):
         new = [each for each in lint_with(batch, seeder) if identity(each) not in known]
         for fault in batch:

@@ -61,3 +61,11 @@ def test_configuration_a_baseline_and_a_suppression(stored, opreg_cli):
         ("warning", "overridden-kernel", "_C::f"),
         ("warning", "overridden-kernel", "_C::f"),
     ]
+
+
+def test_accepted_findings_stay_accepted_when_they_are_unfolded_split_or_moved(monkeypatch, opreg_cli):
+    """The first release wrote that baseline, and then found nothing."""
+    monkeypatch.chdir(HERE / "accepted_findings")
+    report = opreg_cli("lint", ".", "--config", "settings.toml", "--format", "json").json
+    assert report["diagnostics"] == []
+    assert (report["summary"]["suppressed"], report["summary"]["in_baseline"]) == (5, 15)

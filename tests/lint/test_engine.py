@@ -71,11 +71,11 @@ def test_a_def_repeated_in_a_file_that_lost_to_another_is_an_error(tmp_path):
     assert findings == ["warning duplicate-def b.cpp:2", "error duplicate-def b.cpp:3"]
 
 
-def test_two_files_that_share_many_defs_are_one_warning(tmp_path):
+def test_each_def_that_two_files_share_is_a_warning_that_says_what_it_assumes(tmp_path):
     source = library(*(f'm.def("f{n}() -> ()");' for n in range(6)))
-    (finding,) = lint(tmp_path, {"a.cpp": source, "b.cpp": source}, ["duplicate-def"])
-    assert "5 more operators" in finding.message
-    assert "`targets`" in finding.help
+    findings = lint(tmp_path, {"a.cpp": source, "b.cpp": source}, ["duplicate-def"])
+    assert brief(findings) == [f"warning duplicate-def b.cpp:{line}" for line in range(2, 8)]
+    assert all("`targets`" in each.help and len(each.assumptions) == 1 for each in findings)
 
 
 def test_an_error_that_another_version_lacks_is_a_warning(tmp_path):

@@ -38,7 +38,7 @@ def test_a_diagnostic_is_at_the_yaml_line_with_source_library_and_earlier_relate
     assert [diagnostic[name] for name in ("path", "line", "column", "operator")] == [
         "sub/r.yaml",
         6,
-        5,
+        14,
         "n::f",
     ]
     assert [(each["path"], each["line"]) for each in diagnostic["related"]] == [

@@ -1,7 +1,6 @@
 import pytest
 
 import opreg
-from opreg.diagnostics import Location
 from opreg.model.declarations import DefDecl, ImplDecl
 from opreg.readers import codegen
 
@@ -72,7 +71,10 @@ def test_native_functions_are_defined_at_their_lines():
     ]
     plain, twice, half = found[:3]
     assert (plain.tags, twice.tags) == (("pointwise", "pt2_compliant_tag"), ())
-    assert (plain.text_at, twice.text_at) == (Location("f.yaml", 1, 9), Location("f.yaml", 3, 10))
+    assert [(e.pieces[0].location.line, e.pieces[0].location.column) for e in (plain, twice)] == [
+        (1, 9),
+        (3, 10),
+    ]
     assert half.structured_delegate == "aten::half.out"
     assert {each.on_repeat for each in found} == {"compare"}
 
@@ -205,7 +207,7 @@ def test_what_torchgen_refuses_is_an_error_at_its_line(text, line, rule, reason)
     ],
 )
 def test_right_files_and_other_generators_files_have_no_error(text):
-    assert [each for each in codegen.read("f.yaml", text).diagnostics if each.severity == "error"] == []
+    assert [each for each in codegen.read("f.yaml", text).diagnostics if not each.assumptions] == []
 
 
 @pytest.mark.parametrize(("autograd", "is_refused"), [("sin", True), ("sin_", True), ("cos", False)])

@@ -50,6 +50,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
 def _result(diagnostic: Diagnostic, rule_index: int, fingerprint: str) -> dict[str, Any]:
     related = list(enumerate(diagnostic.related, 1))
     lines = [_plain(diagnostic.message), *(f"[{_plain(each.message)}]({id})" for id, each in related)]
+    lines += [f"assumes: {_plain(each)}" for each in diagnostic.assumptions]
     lines += [f"help: {_plain(diagnostic.help)}"] if diagnostic.help else []
     return {
         "ruleId": diagnostic.rule,
@@ -61,7 +62,8 @@ def _result(diagnostic: Diagnostic, rule_index: int, fingerprint: str) -> dict[s
             {"id": id, "message": {"text": _plain(each.message)}, **_location(each.location)}
             for id, each in related
         ],
-        "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+        # GitHub goes by `primaryLocationLineHash`, which its upload action works out if it is absent.
+        "partialFingerprints": {"opreg/v1": fingerprint},
     }
 
 

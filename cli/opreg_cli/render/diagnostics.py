@@ -1,11 +1,13 @@
 """Diagnostics with their source lines, and what could not be read."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from unicodedata import combining, east_asian_width
 
-from opreg.diagnostics import Diagnostic, Location, counted
+from opreg.diagnostics import Diagnostic, Fix, Location, counted, listed
 from opreg.model.declarations import NotRead
+from opreg.schema import OperatorName
 from opreg.source.excerpts import SourceLines
 from opreg.source.store import FileStore
 from opreg_cli.page import Page, Style, harmless
@@ -13,11 +15,13 @@ from opreg_cli.page import Page, Style, harmless
 _WIDEST_EXCERPT = 160
 _TAB = "    "
 _ALWAYS_LISTED = 3
+_FOLD_FROM = 10
+_NAMED_IN_A_FOLD = 3
 
 
 def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagnostic]) -> None:
     sources = SourceLines(store)
-    for diagnostic in diagnostics:
+    for diagnostic, *alike in _folded(diagnostics):
         where = diagnostic.location
         margin = " " * len(str(where.line))
         page.gap()
@@ -30,8 +34,32 @@ def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagn
             _render_excerpt(page, line, where, diagnostic.severity)
         for related in diagnostic.related:
             page.paragraph(f"{related.message}: {related.location}", (f"{margin} = ", "dim"), len(margin) + 3)
+        for assumption in diagnostic.assumptions:
+            page.paragraph(assumption, (f"{margin} = assumes: ", "dim"), len(margin) + 3)
         if diagnostic.help:
             page.paragraph(diagnostic.help, (f"{margin} = help: ", "note"), len(margin) + 3)
+        if alike:
+            page.paragraph(_summary_of(alike), (f"{margin} = ", "dim"), len(margin) + 3)
+
+
+def _folded(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
+    """In groups, of which only the first is shown in full. Each error stands alone."""
+
+    def likeness(each: Diagnostic) -> object:
+        return each.rule, each.severity, OperatorName.split(each.operator or "").namespace
+
+    counts = Counter(likeness(each) for each in diagnostics if each.severity != "error")
+    groups: dict[object, list[Diagnostic]] = {}
+    for index, each in enumerate(diagnostics):
+        groups.setdefault(likeness(each) if counts[likeness(each)] >= _FOLD_FROM else index, []).append(each)
+    return list(groups.values())
+
+
+def _summary_of(alike: Sequence[Diagnostic]) -> str:
+    first = (
+        f"{e.operator} ({e.location})" if e.operator else str(e.location) for e in alike[:_NAMED_IN_A_FOLD]
+    )
+    return f"{len(alike):,} more are like this, such as {listed(first)}; the other formats list each one"
 
 
 def render_not_read(page: Page, not_read: Sequence[NotRead], in_full: bool) -> None:
@@ -64,20 +92,37 @@ def tally(diagnostics: Sequence[Diagnostic]) -> tuple[str, Style]:
 
 
 def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
-    where = diagnostic.location
     return {
         "rule": diagnostic.rule,
         "severity": diagnostic.severity,
         "message": diagnostic.message,
-        "path": where.path,
-        "line": where.line,
-        "column": where.column,
+        **_span_json(diagnostic.location),
         "operator": diagnostic.operator,
+        "argument": diagnostic.argument,
         "related": [
             {"path": each.location.path, "line": each.location.line, "message": each.message}
             for each in diagnostic.related
         ],
         "help": diagnostic.help,
+        "assumptions": diagnostic.assumptions,
+        "releases": diagnostic.releases,
+        "fix": _fix_json(diagnostic.fix) if diagnostic.fix else None,
+    }
+
+
+def _fix_json(fix: Fix) -> dict[str, Any]:
+    edits = [{**_span_json(each.location), "text": each.text} for each in fix.edits]
+    return {"safe": fix.safe, "message": fix.message, "edits": edits}
+
+
+def _span_json(where: Location) -> dict[str, Any]:
+    """A place whose end is not known takes in one character."""
+    return {
+        "path": where.path,
+        "line": where.line,
+        "column": where.column,
+        "end_line": where.end_line or where.line,
+        "end_column": where.end_column or where.column + 1,
     }
 
 

@@ -28,11 +28,11 @@ def render_verdict(page: Page, report: Report, list_not_read: bool) -> None:
 
 
 def full_message(diagnostic: Diagnostic) -> str:
-    """The message, the related places and the help, a line each."""
+    """The message, the related places, the assumptions and the help, a line each."""
     related = [f"{each.message}: {each.location}" for each in diagnostic.related]
-    return "\n".join(
-        [diagnostic.message, *related, *([f"help: {diagnostic.help}"] if diagnostic.help else [])]
-    )
+    assumptions = [f"assumes: {each}" for each in diagnostic.assumptions]
+    help = [f"help: {diagnostic.help}"] if diagnostic.help else []
+    return "\n".join([diagnostic.message, *related, *assumptions, *help])
 
 
 def repository_path(path: str) -> str:
@@ -47,6 +47,6 @@ def fingerprints(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
     """Each is unique, and stays the same when lines move."""
     seen: Counter[object] = Counter()
     for each in diagnostics:
-        kind = each.rule, repository_path(each.location.path), each.operator
+        kind = each.rule, repository_path(each.location.path), each.operator, *filter(None, [each.argument])
         seen[kind] += 1
         yield digest(ascii((kind, seen[kind])).encode())

@@ -59,6 +59,7 @@ class SourceSet:
         key = (store.key, [store.absolute(path) for path in inputs], target)
         wanted = {file.path: file for file in files if file.input is not None and targets.wanted(file)}
         self._inputs = {path: file.input or 0 for path, file in wanted.items()}
+        self.paths_read_in_full = {path for path, file in wanted.items() if targets.is_read_for_all(file)}
         code = {path: targets.of(file) for path, file in wanted.items() if file.kind != "yaml"}
         self._code = CodeFiles(store, key, inputs, files, code, config, progress)
 

@@ -34,17 +34,16 @@ from opreg.diagnostics import Related
 from opreg.dispatcher.table import composite_blockers
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for operator in context.operators():
+    for name, operator in context.operators():
         stacks = operator.state.kernels
         slot = operator.slot(names.AUTOGRAD_OTHER) if names.COMPOSITE_IMPLICIT in stacks else None
-        if not (slot and slot.is_ambiguous) or names.AUTOGRAD_OTHER in context.keys_of(operator.name):
+        if not (slot and slot.is_ambiguous) or names.AUTOGRAD_OTHER in context.keys_of(name):
             continue
         blockers = [
             stacks[k][0]
@@ -55,11 +54,14 @@ def check(context: LintContext) -> Iterator[Finding]:
         cause, other = (
             (composite, blockers[0]) if any(b.builtin for b in blockers) else (blockers[0], composite)
         )
-        if impl := context.impl_behind(operator, cause):
+        if impl := context.impl_behind(cause):
             yield at(
-                impl.planned,
+                impl,
                 f"{operator.name} has kernels at {cause.key} and {other.key}, so calls through "
                 f"{names.AUTOGRAD_OTHER} raise",
                 f"register a kernel there, or move the composite to {names.COMPOSITE_EXPLICIT}",
                 Related(other.origin.location, f"the {other.key} kernel"),
             )
+
+
+RULE = RuleSpec("suspect", "warning", check)

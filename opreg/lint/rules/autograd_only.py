@@ -30,10 +30,9 @@ from collections.abc import Iterator
 
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, lacking
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import lacking
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -45,3 +44,6 @@ def check(context: LintContext) -> Iterator[Finding]:
             message = f"{each.name} has no kernel below Autograd, so it fails under `inference_mode`"
             help = f"register one for each backend, or move the kernel to {names.COMPOSITE_IMPLICIT}"
             yield from lacking(context, each.planned, message, help)
+
+
+RULE = RuleSpec("suspect", "warning", check)

@@ -37,16 +37,14 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import Location, Related
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding
+from opreg.lint.rule import RuleSpec
 from opreg.model.declarations import Entry
-
-GROUP = "broken"
-SEVERITY = "error"
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     first_entries: dict[Location, Entry] = {}
-    for planned in context.inputs.build.plan:
+    for planned in context.inventory.plan:
         if isinstance(entry := planned.declaration, Entry) and not entry.library.kept_alive:
             first_entries.setdefault(entry.library.origin.location, entry)
     for location, first in first_entries.items():
@@ -57,3 +55,6 @@ def check(context: LintContext) -> Iterator[Finding]:
             "keep it in a variable of the module",
             (Related(first.origin.location, "this registration is lost"),),
         )
+
+
+RULE = RuleSpec("broken", "error", check)

@@ -29,14 +29,13 @@ assert torch.ops.acme.scale(torch.ones(1), 2.0).item() == 2
 import ast
 from collections.abc import Iterator
 
-from opreg.diagnostics import listed
-from opreg.lint.context import CandidateSchema, Impl, LintContext
-from opreg.lint.findings import Finding, against_schemas, at, sides
+from opreg.lint.context import CandidateSchema, LintContext
+from opreg.lint.findings import against_schemas, at, sides
 from opreg.lint.parameters import fewest_passed, paired, parameters_of, positional_arguments
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 from opreg.schema import Argument
-
-GROUP = "suspect"
-SEVERITY = "warning"
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -45,19 +44,21 @@ def check(context: LintContext) -> Iterator[Finding]:
             yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
+def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     schema = candidate.schema
     always_passed = positional_arguments(schema)[: fewest_passed(schema)]
-    differences = [
-        f"{parameter.name}={parameter.default} where the schema has {argument.name}={argument.default_text}"
-        for argument, parameter in paired(schema, parameters_of(impl) or ())
-        if argument.has_default and parameter.default and _differs(argument, parameter.default)
-        if argument not in always_passed
-    ]
-    if not differences:
-        return None
-    help = "give the function the schema's default"
-    return at(impl.planned, f"{impl.title} has {listed(differences)}", help, *sides(impl, candidate))
+    for argument, parameter in paired(schema, parameters_of(impl) or ()):
+        can_be_left_out = argument.has_default and argument not in always_passed
+        if can_be_left_out and parameter.default and _differs(argument, parameter.default):
+            yield at(
+                impl,
+                f"{impl.title} has {parameter.name}={parameter.default} where the schema has "
+                f"{argument.name}={argument.default_text}",
+                "give the function the schema's default",
+                *sides(impl, candidate),
+                location=parameter.location,
+                argument=argument.name,
+            )
 
 
 def _differs(argument: Argument, source: str) -> bool:
@@ -68,3 +69,6 @@ def _differs(argument: Argument, source: str) -> bool:
     if isinstance(argument.default, tuple) and argument.size and not isinstance(value, list | tuple):
         value = [value] * argument.size
     return bool((tuple(value) if isinstance(value, list) else value) != argument.default)
+
+
+RULE = RuleSpec("suspect", "warning", check)

@@ -20,6 +20,6 @@ lib.define("scale.Tensor(Tensor x, Tensor k) -> Tensor")
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
-VARIES_BY_VERSION = True
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -18,6 +18,6 @@ lib.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
-VARIES_BY_VERSION = True
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error", varies_by_release=True)

@@ -21,6 +21,6 @@ lib.impl("scale", lambda x: x * 2, "CUDA")
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
-VARIES_BY_VERSION = True
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error", varies_by_release=True)

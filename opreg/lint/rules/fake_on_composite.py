@@ -22,5 +22,6 @@ register_fake("acme::scale", lambda x: torch.empty_like(x))
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

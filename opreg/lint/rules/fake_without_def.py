@@ -20,5 +20,6 @@ register_fake("acme::scale", lambda x: torch.empty_like(x))
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error", misses_a_def=True)

@@ -38,11 +38,10 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import Related
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 from opreg.schema.compatibility import breaking_change
-
-GROUP = "breaking"
-SEVERITY = "error"
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -58,5 +57,8 @@ def check(context: LintContext) -> Iterator[Finding]:
                 new.planned,
                 f"the schema of {new.name} breaks existing calls: {changes[0]}",
                 "add arguments at the end and with defaults, or make the new form an overload",
-                Related(olds[0].declaration.origin.location, f"the older version had {olds[0].schema}"),
+                Related(olds[0].planned.location, f"the older version had {olds[0].schema}"),
             )
+
+
+RULE = RuleSpec("breaking", "error", check)

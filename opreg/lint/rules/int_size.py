@@ -32,12 +32,10 @@ with torch._dynamo.config.patch(error_on_recompile=True):
 import re
 from collections.abc import Iterator
 
-from opreg.diagnostics import listed
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "opt-in"
-SEVERITY = "warning"
+from opreg.lint.findings import at_argument
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 _SIZE = re.compile(
     r"(\w+_)?(shape|numel|seq_?len|length|rows|tokens|height|width)"
@@ -47,8 +45,12 @@ _SIZE = re.compile(
 
 def check(context: LintContext) -> Iterator[Finding]:
     for each in context.defs:
-        if sizes := [
-            a.name for a in each.schema.arguments if a.type.mentions("int") and _SIZE.fullmatch(a.name)
-        ]:
-            message = f"{each.name} takes {listed(sizes)} as `int`, so each value is compiled anew"
-            yield at(each.planned, message, "write `SymInt` for a value that comes from a tensor's shape")
+        for index, argument in enumerate(each.schema.arguments):
+            if argument.type.mentions("int") and _SIZE.fullmatch(argument.name):
+                message = f"{each.name} takes {argument.name} as `int`, so each value is compiled anew"
+                yield at_argument(
+                    each, index, message, "write `SymInt` for a value that comes from a tensor's shape"
+                )
+
+
+RULE = RuleSpec("opt-in", "warning", check)

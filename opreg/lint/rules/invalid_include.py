@@ -18,5 +18,6 @@ libraries: []
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -16,5 +16,6 @@ lib = Library("acme", "IMPL", "CPU")
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

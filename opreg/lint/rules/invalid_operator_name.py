@@ -19,5 +19,6 @@ def scale(x: Tensor) -> Tensor:
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -3,5 +3,6 @@
 It suppresses nothing, though it looks as if it did. The form is `opreg: ignore[rule, other-rule] reason`.
 """
 
-GROUP = "housekeeping"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("housekeeping", "warning")

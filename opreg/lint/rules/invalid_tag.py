@@ -17,6 +17,6 @@ lib.define("scale(Tensor x) -> Tensor", tags=[torch.Tag.pt2_compliant_tag])
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
-VARIES_BY_VERSION = True
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error", varies_by_release=True)

@@ -20,5 +20,6 @@ libraries:
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

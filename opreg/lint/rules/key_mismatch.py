@@ -17,5 +17,6 @@ lib.impl("abs", lambda x: x.cpu().abs())
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -33,14 +33,14 @@ assert x.tolist() == [2, 2]
 import re
 from collections.abc import Iterator
 
-from opreg.diagnostics import Related, listed
+from opreg.diagnostics import Related
 from opreg.keys import names
 from opreg.lint.context import Def, LintContext
-from opreg.lint.findings import Finding, at
+from opreg.lint.findings import at, at_argument
 from opreg.lint.parameters import tensor_effects
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
 _OUTPUT = re.compile(r"out|output|result")
 _HAS_OTHER_EFFECT = re.compile(r"(^|_)(assert|check|dump|file|log|print|save|send)(_|$)")
@@ -48,14 +48,14 @@ _MARK = "if it does, write `Tensor(a!)` in the schema, or add the argument to `m
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    explained: set[str] = set()
+    explained: set[OperatorName] = set()
     yield from _from_bodies(context, explained)
     for each in context.defs:
-        if each.name not in explained and (sign := _sign_in_schema(context, each)):
-            yield at(each.planned, f"{each.name} probably writes to an argument: {sign}", _MARK)
+        if each.name not in explained:
+            yield from _from_schema(context, each)
 
 
-def _from_bodies(context: LintContext, explained: set[str]) -> Iterator[Finding]:
+def _from_bodies(context: LintContext, explained: set[OperatorName]) -> Iterator[Finding]:
     for impl in context.impls:
         has_effects = impl.declaration.function and impl.declaration.function.effects
         for candidate in context.schemas_for(impl)[:1] if has_effects else ():
@@ -69,23 +69,30 @@ def _from_bodies(context: LintContext, explained: set[str]) -> Iterator[Finding]
             possible = {name: effect.location for effect, name in writes if name not in certain}
             if writes:
                 explained.add(impl.name)
-            if possible:
-                message = f"{impl.title} may write to {listed(possible)}, and the schema does not say so"
-                places = (
-                    Related(location, f"{name} may be written here") for name, location in possible.items()
+            for name, location in possible.items():
+                message = f"{impl.title} may write to {name}, and the schema does not say so"
+                related = (
+                    Related(location, f"{name} may be written here"),
+                    Related(candidate.location, "the schema"),
                 )
-                yield at(impl.planned, message, _MARK, *places, Related(candidate.location, "the schema"))
+                yield at(impl, message, _MARK, *related, argument=name)
 
 
-def _sign_in_schema(context: LintContext, definition: Def) -> str | None:
+def _from_schema(context: LintContext, definition: Def) -> Iterator[Finding]:
     schema = definition.schema
     tensors = [each for each in schema.arguments if each.type.mentions_tensor]
     is_opaque = context.keys_of(definition.name) - {names.META, names.COMPOSITE_IMPLICIT}
     if not (tensors and is_opaque) or context.is_generated(definition.name):
-        return None
+        return
     seems_idle = not schema.returns and not any(each.is_written for each in tensors)
     if seems_idle and not _HAS_OTHER_EFFECT.search(schema.name.name):
-        return "it returns nothing, and marks nothing as mutated"
-    is_backward = any("grad" in each.name for each in tensors) or "backward" in schema.name.name
-    outputs = [each.name for each in tensors if _OUTPUT.fullmatch(each.name) and not each.is_written]
-    return f"{listed(outputs)} is not marked as mutated" if outputs and not is_backward else None
+        message = f"{definition.name} returns nothing, so it probably writes to an argument, and marks none"
+        yield at(definition.planned, message, _MARK)
+    elif not any("grad" in each.name for each in tensors) and "backward" not in schema.name.name:
+        for index, each in enumerate(schema.arguments):
+            if each in tensors and _OUTPUT.fullmatch(each.name) and not each.is_written:
+                message = f"{definition.name} probably writes to {each.name}, and the schema does not say so"
+                yield at_argument(definition, index, message, _MARK)
+
+
+RULE = RuleSpec("suspect", "warning", check)

@@ -28,12 +28,12 @@ assert torch.ops.acme.affine(torch.zeros(1), scale=2.0, shift=5.0).item() == 5
 
 from collections.abc import Iterator
 
-from opreg.lint.context import CandidateSchema, Impl, LintContext
-from opreg.lint.findings import Finding, against_schemas, at, sides
+from opreg.lint.context import CandidateSchema, LintContext
+from opreg.lint.findings import against_schemas, at, sides
 from opreg.lint.parameters import binding_failure, by_position, parameters_of, positional_arguments
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -42,7 +42,7 @@ def check(context: LintContext) -> Iterator[Finding]:
             yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
+def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     parameters, arguments = parameters_of(impl) or (), positional_arguments(candidate.schema)
     names = {each.name for each in arguments}
     pairs = zip(arguments, by_position(parameters), strict=False)
@@ -50,7 +50,13 @@ def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
     keywords = [each.name for each in candidate.schema.arguments if each.keyword_only]
     # A call that fails outright is another rule's fault.
     if misplaced is None or binding_failure(parameters, arguments, keywords):
-        return None
+        return
     argument, parameter = misplaced
     message = f"{impl.title} gets the schema's {argument.name} in its parameter {parameter.name}"
-    return at(impl.planned, message, "put the parameters in the schema's order", *sides(impl, candidate))
+    help = "put the parameters in the schema's order"
+    yield at(
+        impl, message, help, *sides(impl, candidate), location=parameter.location, argument=argument.name
+    )
+
+
+RULE = RuleSpec("suspect", "warning", check)

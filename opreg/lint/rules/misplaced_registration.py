@@ -18,5 +18,6 @@ lib.define("scale(Tensor x) -> Tensor")
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -32,10 +32,9 @@ from collections.abc import Iterator
 
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, lacking
-
-GROUP = "opt-in"
-SEVERITY = "warning"
+from opreg.lint.findings import lacking
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -48,3 +47,6 @@ def check(context: LintContext) -> Iterator[Finding]:
         if keys and on_tensors and not schema.is_mutable and not has_gradients:
             help = "add one with `torch.library.register_autograd`"
             yield from lacking(context, each.planned, f"{each.name} has no Autograd kernel", help)
+
+
+RULE = RuleSpec("opt-in", "warning", check)

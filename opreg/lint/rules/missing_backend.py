@@ -32,18 +32,24 @@ from collections.abc import Iterator
 from opreg.diagnostics import listed
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, lacking
-
-GROUP = "opt-in"
-SEVERITY = "warning"
+from opreg.lint.findings import lacking
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     required = [key for key in context.inputs.required_backends if key not in context.fallback_keys]
     for each in context.first_defs if required else ():
-        keys = context.keys_of(each.declaration.structured_delegate or each.name) | context.keys_of(each.name)
+        delegate = each.planned.declaration.structured_delegate
+        keys = context.keys_of(each.name) | (
+            context.keys_of(OperatorName.split(delegate)) if delegate else set()
+        )
         missing = [backend for backend in required if not context.serves(keys, backend)]
         if missing and names.BACKEND_SELECT not in keys:
             message = f"{each.name} has no kernel for {listed(missing, 'or')}"
             help = f"register one there, or at {names.COMPOSITE_EXPLICIT} to serve every backend"
             yield from lacking(context, each.planned, message, help)
+
+
+RULE = RuleSpec("opt-in", "warning", check)

@@ -30,26 +30,32 @@ with torch._C._IncludeDispatchKeyGuard(key), torch._C._SetExcludeDispatchKeyGuar
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at, unless_unread
-from opreg.loader import Planned
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedFallback, PlannedImpl
+from opreg.loader.unread import FALLBACKS
+from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
-GROUP = "suspect"
-SEVERITY = "warning"
-
-_SIGNS_OF_A_BACKEND = (None, "aten::empty.memory_format", "aten::empty_strided")
-"""A fallback, or a kernel that allocates."""
+_ALLOCATORS = (OperatorName("aten", "empty", "memory_format"), OperatorName("aten", "empty_strided"))
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    backends: dict[str, Planned] = {}
-    for planned in context.inputs.build.plan:
-        if planned.operator in _SIGNS_OF_A_BACKEND and planned.key in context.keys.data.backends:
-            backends.setdefault(planned.key, planned)
+    backends: dict[str, PlannedImpl | PlannedFallback] = {}
+    for each in context.inventory.plan:
+        if isinstance(each, PlannedFallback) or (isinstance(each, PlannedImpl) and each.name in _ALLOCATORS):
+            backends.setdefault(each.key, each)
     served = {*context.base.contents.fallbacks, *context.fallback_keys}
     for backend, planned in backends.items() if context.base.contents.fallbacks else ():
         for key in (context.base.autograd_key.get(backend), context.keys.autocast_key(backend)):
-            if key and key not in served:
+            if key and key not in served and backend in context.keys.data.backends:
                 message = f"{key} has no fallback, so an operator without a kernel there fails on {backend}"
                 help = f"register a fallthrough at {key}, in an IMPL library for the namespace `_`"
-                yield unless_unread(context, at(planned, message, help))
+                doubt = context.inventory.unread.doubt(FALLBACKS, "kernels")
+                yield replace(at(planned, message, help), subject=key).assuming(doubt)
+
+
+RULE = RuleSpec("suspect", "warning", check)

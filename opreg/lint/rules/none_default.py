@@ -29,23 +29,25 @@ torch.ops.acme.scale(torch.ones(2), None)
 from collections.abc import Iterator
 
 from opreg.lint.context import Def, LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import at_argument
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 _TAKE_NONE = ("Optional", "Any", "NoneType", "Union", "Variable", "PyObject")
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     for each in context.defs:
-        for argument in each.schema.arguments:
+        for index, argument in enumerate(each.schema.arguments):
             if argument.default_text == "None" and not _takes_none(context, each, argument.type.kind):
                 message = f"{argument.name} of {each.name} defaults to None, which is no {argument.type}"
-                yield at(each.planned, message, f"write `{argument.type_text}? {argument.name}=None`")
+                yield at_argument(each, index, message, f"write `{argument.type_text}? {argument.name}=None`")
 
 
 def _takes_none(context: LintContext, definition: Def, kind: str) -> bool:
     if kind == "Tensor":
-        return all(each.declaration.library.dialect == "python" for each in context.impls_of(definition.name))
+        return all(each.dialect == "python" for each in context.inventory.impls_for(definition.name))
     return kind in _TAKE_NONE
+
+
+RULE = RuleSpec("suspect", "warning", check)

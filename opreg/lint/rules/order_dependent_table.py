@@ -34,14 +34,13 @@ from opreg.diagnostics import Related
 from opreg.dispatcher.table import composite_blockers
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for operator in context.operators():
+    for _, operator in context.operators():
         stacks = operator.state.kernels
         slots = [*operator.state.stale, *operator.state.order_dependent]
         causes = {
@@ -49,11 +48,14 @@ def check(context: LintContext) -> Iterator[Finding]:
         }
         for key, slot in causes.items():
             kernel, composite = stacks[key][-1], stacks[names.COMPOSITE_IMPLICIT][-1]
-            if impl := context.impl_behind(operator, kernel):
+            if impl := context.impl_behind(kernel):
                 yield at(
-                    impl.planned,
+                    impl,
                     f"if {impl.title} is registered after the {composite.key} one, that stays in slots "
                     f"such as {slot}, though dumps say otherwise",
                     "keep only one of the two, or register a kernel at Autograd or at that slot",
                     Related(composite.origin.location, "the composite kernel"),
                 )
+
+
+RULE = RuleSpec("suspect", "warning", check)

@@ -6,5 +6,6 @@ was passed. Split the file with `include`, or flatten it.
 An operator with more alternatives than lint checks, in `#if` arms or targets, gets a note.
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

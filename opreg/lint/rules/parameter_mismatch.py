@@ -30,11 +30,9 @@ torch.ops.acme.scale(torch.ones(2, device="meta"), 2.0)
 """
 
 from collections.abc import Iterator
-from functools import partial
 
-from opreg.diagnostics import Severity
-from opreg.lint.context import CandidateSchema, Impl, LintContext
-from opreg.lint.findings import Finding, against_schemas, at, sides
+from opreg.lint.context import CandidateSchema, LintContext
+from opreg.lint.findings import against_schemas, at, sides
 from opreg.lint.parameters import (
     binding_failure,
     by_position,
@@ -42,19 +40,19 @@ from opreg.lint.parameters import (
     parameters_of,
     positional_arguments,
 )
-
-GROUP = "broken"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.assumptions import Assumption
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     for impl in context.impls:
         if parameters_of(impl) is not None:
-            is_pytorchs = impl.name in context.base.contents.operators
-            yield from against_schemas(context, impl, partial(_judge, is_pytorchs=is_pytorchs))
+            yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, candidate: CandidateSchema, *, is_pytorchs: bool) -> Finding | None:
+def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     schema, parameters = candidate.schema, parameters_of(impl) or ()
     arguments = positional_arguments(schema)
     keywords = [each.name for each in schema.arguments if each.keyword_only]
@@ -62,7 +60,7 @@ def _judge(impl: Impl, candidate: CandidateSchema, *, is_pytorchs: bool) -> Find
     longest = binding_failure(parameters, arguments, keywords)
     shortest = binding_failure(parameters, arguments[: fewest_passed(schema)], required)
     if schema.is_vararg or not (longest or shortest):
-        return None
+        return
 
     def kindest_call_fails(count: int) -> bool:
         filled = by_position(parameters)[:count]
@@ -73,7 +71,16 @@ def _judge(impl: Impl, candidate: CandidateSchema, *, is_pytorchs: bool) -> Find
     related = sides(impl, candidate)
     help = "give the function the schema's parameters, in order and with their defaults"
     if all(map(kindest_call_fails, range(fewest_passed(schema), len(arguments) + 1))):
-        return at(impl.planned, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
-    when = f"a default is overridden: {longest}" if longest else f"an argument equals its default: {shortest}"
-    severity: Severity | None = None if longest and not is_pytorchs else "warning"
-    return at(impl.planned, f"{impl.title} fails when {when}", help, *related, severity=severity)
+        yield at(impl, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
+    elif longest:
+        # Whoever gives their own operator an argument passes it. A backend never sees many of PyTorch's.
+        doubt = None if candidate.planned else Assumption("runs", "Some call overrides the default.")
+        yield at(
+            impl, f"{impl.title} fails when a default is overridden: {longest}", help, *related
+        ).assuming(doubt)
+    else:
+        message = f"{impl.title} fails when an argument equals its default: {shortest}"
+        yield at(impl, message, help, *related).assuming(Assumption("runs", "Some call uses the default."))
+
+
+RULE = RuleSpec("broken", "error", check)

@@ -38,26 +38,27 @@ from collections.abc import Iterator
 
 from opreg.diagnostics import Related
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
+from opreg.lint.findings import REPLACES_BY_MISTAKE, at
+from opreg.lint.rule import RuleSpec
+from opreg.loader.doubts import doubt_about_collision
 from opreg.model.conditions import implies
-from opreg.model.declarations import DefDecl
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for name, plan in context.inventory.defs.items():
-        defs = [
-            s for s in plan if isinstance(s.declaration, DefDecl) and s.declaration.on_repeat == "replace"
-        ]
+    for name, group in context.inventory.defs.items():
+        defs = [each for each in group if each.declaration.on_repeat == "replace"]
         for index, planned in enumerate(defs):
             earlier = next((defs[i] for i in range(index) if planned.coexists_with(defs[i])), None)
-            if earlier and earlier.declaration.origin.location != planned.declaration.origin.location:
+            if earlier and earlier.location != planned.location:
                 message = (
                     f"{name} is already a `custom_op`, and whichever is defined later replaces the other"
                 )
-                related = Related(earlier.declaration.origin.location, "the other one")
-                is_chosen = not implies(earlier.declaration.condition, planned.declaration.condition)
-                help = "give each function a name of its own"
-                yield at(planned, message, help, related, severity="note" if is_chosen else None)
+                related = Related(earlier.location, "the other one")
+                is_optional = not implies(earlier.declaration.condition, planned.declaration.condition)
+                yield at(planned, message, "give each function a name of its own", related).assuming(
+                    doubt_about_collision(planned, earlier), REPLACES_BY_MISTAKE if is_optional else None
+                )
+
+
+RULE = RuleSpec("suspect", "warning", check)

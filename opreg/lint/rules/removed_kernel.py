@@ -35,12 +35,14 @@ torch.ops.acme.scale(torch.ones(2))
 
 from collections.abc import Iterator
 
-from opreg.diagnostics import Related
-from opreg.lint.context import COMPOSITES, Impl, LintContext
-from opreg.lint.findings import Finding, at, unless_unread
+from msgspec.structs import replace
 
-GROUP = "breaking"
-SEVERITY = "error"
+from opreg.diagnostics import Related
+from opreg.lint.context import COMPOSITES, LintContext
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -48,17 +50,22 @@ def check(context: LintContext) -> Iterator[Finding]:
         return
     for old in {(each.name, each.key): each for each in context.previous.impls}.values():
         if context.inventory.may_be_defined(old.name) and not _is_replaced(context, old):
-            planned = context.inventory.defs.get(old.name, [old.planned])[0]
+            planned = next(iter(context.inventory.defs.get(old.name, ())), old)
             related = Related(old.declaration.origin.location, "where the older version had it")
             help = "restore it, or register a composite that serves its calls"
             finding = at(planned, f"{old.title} was removed", help, related)
-            yield unless_unread(context, finding)
+            yield replace(finding, subject=old.key).assuming(
+                context.inventory.unread.doubt(old.name, "kernels")
+            )
 
 
-def _is_replaced(context: LintContext, old: Impl) -> bool:
+def _is_replaced(context: LintContext, old: PlannedImpl) -> bool:
     keys = context.keys_of(old.name)
-    if old.name in context.base.contents.operators:
-        keys |= context.base.contents.operator(old.name).kernels.keys()
+    if context.inventory.in_base(old.name):
+        keys |= context.base.contents.operator(str(old.name)).kernels.keys()
     if old.key in COMPOSITES:
         return bool(keys & COMPOSITES)
     return context.serves(keys, old.key) or old.key in context.fallback_keys
+
+
+RULE = RuleSpec("breaking", "error", check)

@@ -34,10 +34,9 @@ torch.ops.acme.scale
 from collections.abc import Iterator
 
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at, unless_unread
-
-GROUP = "breaking"
-SEVERITY = "error"
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -46,4 +45,7 @@ def check(context: LintContext) -> Iterator[Finding]:
         if not context.inventory.is_defined(old.name):
             help = "keep the old def, with a kernel that calls its successor"
             finding = at(old.planned, f"{old.name}, which the older version defined here, was removed", help)
-            yield unless_unread(context, finding)
+            yield finding.assuming(context.inventory.unread.doubt(old.name, "defs"))
+
+
+RULE = RuleSpec("breaking", "error", check)

@@ -30,19 +30,20 @@ assert torch.ops.acme.add(**{first: torch.ones(1), second: torch.zeros(1)}).item
 from collections import Counter
 from collections.abc import Iterator
 
-from opreg.diagnostics import listed
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import at_argument
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     for each in context.defs:
-        names = [argument.name for argument in each.schema.arguments]
-        if len(set(names)) < len(names):
-            repeated = listed(name for name, count in Counter(names).items() if count > 1)
-            yield at(
-                each.planned, f"{each.name} has more than one argument named {repeated}", "rename one of them"
-            )
+        seen: Counter[str] = Counter()
+        for index, argument in enumerate(each.schema.arguments):
+            seen[argument.name] += 1
+            if seen[argument.name] == 2:
+                message = f"{each.name} has more than one argument named {argument.name}"
+                yield at_argument(each, index, message, "rename one of them")
+
+
+RULE = RuleSpec("suspect", "warning", check)

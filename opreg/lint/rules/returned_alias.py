@@ -33,10 +33,10 @@ from collections.abc import Iterator
 
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.loader.positions import return_at
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -45,9 +45,16 @@ def check(context: LintContext) -> Iterator[Finding]:
         if alias is None or context.is_generated(each.name):
             continue
         keys = context.keys_of(each.name)
-        is_handled = set(each.declaration.tags) & set(context.base.rules.checked_tags)
+        is_handled = set(each.planned.declaration.tags) & set(context.base.rules.checked_tags)
         if keys and not is_handled and not keys & {names.COMPOSITE_IMPLICIT, names.FUNCTIONALIZE}:
             message = f"{each.name} returns {alias.type_text}, which `torch.compile` cannot functionalize"
+            help = "return nothing in place of a mutated argument, and a copy for a view"
             yield at(
-                each.planned, message, "return nothing in place of a mutated argument, and a copy for a view"
+                each.planned,
+                message,
+                help,
+                location=return_at(each.planned, each.schema.returns.index(alias)),
             )
+
+
+RULE = RuleSpec("suspect", "warning", check)

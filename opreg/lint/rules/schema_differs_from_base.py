@@ -18,5 +18,6 @@ Good:
 ```
 """
 
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("suspect", "warning")

@@ -37,40 +37,43 @@ from opreg.diagnostics import Related
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for operator in context.operators():
+    for name, operator in context.operators():
         composite = operator.active_kernel(names.COMPOSITE_IMPLICIT)
         if not (
             composite and operator.schema and any(r.type.mentions_tensor for r in operator.schema.returns)
         ):
             continue
         for key, (*_, kernel) in operator.state.kernels.items():
-            impl = context.impl_behind(operator, kernel)
+            impl = context.impl_behind(kernel)
             # One function at both keys is no decomposition, so there were no gradients to lose.
             is_same = kernel.kernel.name == composite.kernel.name and kernel.kernel.cpp_signature
             if (
                 impl
                 and context.is_device(key)
                 and not is_same
-                and (slot := _emptied_slot(context, operator, key))
+                and (slot := _emptied_slot(context, name, operator, key))
             ):
                 yield at(
-                    impl.planned,
+                    impl,
                     f"{impl.title} hides the composite that gave it gradients, and {slot} has no kernel",
                     f"register a kernel at {slot} too, or suppress this if it serves inference only",
                     Related(composite.origin.location, "the composite kernel"),
                 )
 
 
-def _emptied_slot(context: LintContext, operator: Operator, key: str) -> str | None:
+def _emptied_slot(context: LintContext, name: OperatorName, operator: Operator, key: str) -> str | None:
     autograd = context.base.autograd_key.get(key)
-    if autograd is None or context.keys_of(operator.name) & {autograd, names.AUTOGRAD}:
+    if autograd is None or context.keys_of(name) & {autograd, names.AUTOGRAD}:
         return None
     slot = operator.slot(autograd)
     return autograd if slot is None or slot.is_fallback else None
+
+
+RULE = RuleSpec("suspect", "warning", check)

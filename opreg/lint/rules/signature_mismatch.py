@@ -30,5 +30,6 @@ TORCH_LIBRARY(acme, m) {
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -31,14 +31,15 @@ assert torch.ops.acme.twice(1.5) == 3
 
 from collections.abc import Iterator
 
-from opreg.diagnostics import counted
 from opreg.dispatcher.signatures import parsed_signature
-from opreg.lint.context import CandidateSchema, Impl, LintContext
-from opreg.lint.findings import Finding, against_schemas, at, sides
-from opreg.schema import Schema, Type
-
-GROUP = "broken"
-SEVERITY = "error"
+from opreg.lint.context import CandidateSchema, LintContext
+from opreg.lint.findings import against_schemas, at, sides
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.loader.positions import parameter_at
+from opreg.model.findings import Finding
+from opreg.schema import Type
+from opreg.schema.inference import differences
 
 _INTEGERS = ("int", "SymInt", "bool", "ScalarType", "Layout", "MemoryFormat")
 _ENCODINGS = dict.fromkeys(_INTEGERS, "int") | {k: k for k in ("Tensor", "float", "str", "Optional", "List")}
@@ -52,27 +53,17 @@ def check(context: LintContext) -> Iterator[Finding]:
             yield from against_schemas(context, impl, _judge)
 
 
-def _judge(impl: Impl, candidate: CandidateSchema) -> Finding | None:
+def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     inferred = parsed_signature(impl.declaration.kernel.signature or "")
-    if difference := next(_differences(candidate.schema, inferred), None):
-        help = "change the kernel's parameters or the schema, so that their types agree"
-        return at(
-            impl.planned, f"{impl.title} does not fit its schema: {difference}", help, *sides(impl, candidate)
+    for clause, index in differences(candidate.schema, inferred, lambda *types: not _is_misread(*types)):
+        yield at(
+            impl,
+            f"{impl.title} does not fit its schema: {clause}",
+            "change the kernel's parameters or the schema, so that their types agree",
+            *sides(impl, candidate),
+            location=parameter_at(impl, index),
+            argument=None if index is None else candidate.schema.arguments[index].name,
         )
-    return None
-
-
-def _differences(schema: Schema, inferred: Schema) -> Iterator[str]:
-    for noun, declared, actual in (
-        ("argument", schema.arguments, inferred.arguments),
-        ("return", schema.returns, inferred.returns),
-    ):
-        if len(declared) != len(actual):
-            yield f"the schema has {counted(len(declared), noun)} and the kernel has {len(actual)}"
-        for position, (ours, theirs) in enumerate(zip(declared, actual, strict=False), 1):
-            if _is_misread(ours.type, theirs.type):
-                name = f" ({ours.name})" if ours.name else ""
-                yield f"{noun} {position}{name} is {ours.type} in the schema and {theirs.type} in the kernel"
 
 
 def _is_misread(declared: Type, actual: Type) -> bool:
@@ -80,3 +71,6 @@ def _is_misread(declared: Type, actual: Type) -> bool:
         return False
     differs = _ENCODINGS[declared.kind] != _ENCODINGS[actual.kind]
     return differs or any(map(_is_misread, declared.elements, actual.elements))
+
+
+RULE = RuleSpec("broken", "error", check)

@@ -3,5 +3,6 @@
 The entry would excuse the fault if it came back. Write the baseline again to drop it.
 """
 
-GROUP = "housekeeping"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("housekeeping", "warning")

@@ -30,12 +30,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from opreg.diagnostics import Related
-from opreg.lint.context import CandidateSchema, Impl, LintContext
-from opreg.lint.findings import Finding, against_schemas, at
+from opreg.lint.context import CandidateSchema, LintContext
+from opreg.lint.findings import against_schemas, at
 from opreg.lint.parameters import tensor_effects
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -44,14 +44,18 @@ def check(context: LintContext) -> Iterator[Finding]:
             yield from against_schemas(context, impl, partial(_judge, context))
 
 
-def _judge(context: LintContext, impl: Impl, candidate: CandidateSchema) -> Finding | None:
+def _judge(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     returns = candidate.schema.returns
     if any(each.is_aliased for each in returns) or not any(each.type.mentions_tensor for each in returns):
-        return None
+        return
     for effect, argument in tensor_effects(context, impl, candidate.schema):
         if effect.action != "mutates" and effect.certain:
             what = argument.name if effect.action == "returns" else f"a view of {argument.name}"
             message = f"{impl.title} returns {what}, and the schema promises a new tensor"
             help = "return a clone, or return nothing if the argument is mutated"
-            return at(impl.planned, message, help, Related(effect.location, "it is returned here"))
-    return None
+            yield at(
+                impl, message, help, Related(effect.location, "it is returned here"), argument=argument.name
+            )
+
+
+RULE = RuleSpec("suspect", "warning", check)

@@ -33,13 +33,13 @@ assert x.tolist() == [2, 2]
 from collections.abc import Iterator
 from functools import partial
 
-from opreg.diagnostics import Related, listed
-from opreg.lint.context import CandidateSchema, Impl, LintContext
-from opreg.lint.findings import Finding, against_schemas, at
+from opreg.diagnostics import Related
+from opreg.lint.context import CandidateSchema, LintContext
+from opreg.lint.findings import against_schemas, at
 from opreg.lint.parameters import tensor_effects
-
-GROUP = "broken"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -48,18 +48,21 @@ def check(context: LintContext) -> Iterator[Finding]:
             yield from against_schemas(context, impl, partial(_judge, context))
 
 
-def _judge(context: LintContext, impl: Impl, candidate: CandidateSchema) -> Finding | None:
+def _judge(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     written = {
         argument.name: effect.location
         for effect, argument in tensor_effects(context, impl, candidate.schema)
         if effect.action == "mutates" and effect.certain and not argument.is_written
     }
-    if not written:
-        return None
-    return at(
-        impl.planned,
-        f"{impl.title} writes to {listed(written)}, and the schema does not say so",
-        f"add {listed(written)} to `mutates_args`, or write `Tensor(a!)` in the schema",
-        *(Related(location, f"{name} is written here") for name, location in written.items()),
-        Related(candidate.location, "the schema"),
-    )
+    for name, location in written.items():
+        yield at(
+            impl,
+            f"{impl.title} writes to {name}, and the schema does not say so",
+            f"add {name} to `mutates_args`, or write `Tensor(a!)` in the schema",
+            Related(location, f"{name} is written here"),
+            Related(candidate.location, "the schema"),
+            argument=name,
+        )
+
+
+RULE = RuleSpec("broken", "error", check)

@@ -31,48 +31,35 @@ torch.ops.acme.scale(torch.ones(2), 2.0)
 
 from collections.abc import Iterator
 
-from opreg.lint.context import Impl, LintContext
-from opreg.lint.findings import Finding, at, by_namespace, folded, unless_unread
-
-GROUP = "broken"
-SEVERITY = "error"
-
-_IF_EXTERNAL = "if another package defines {what}, list {namespace} in `external-namespaces` in [tool.opreg]"
+from opreg.lint.context import LintContext
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    doubtful = []
-    for impl in filter(lambda each: _is_orphan(context, each), context.impls):
-        finding = _finding(context, impl)
-        if finding.severity is None or context.inventory.is_typo(impl.planned):
-            yield finding
-        else:
-            doubtful.append(finding)
-    help = "add the sources that define them; " + _IF_EXTERNAL.replace("{what}", "them")
-    for namespace, group in by_namespace(doubtful).items():
-        flood = context.inventory.flood_in(namespace)
-        yield from folded(group, "have kernels and no def among the inputs", help, flood)
+    inventory = context.inventory
+    for impl in context.impls:
+        if _is_orphan(context, impl):
+            doubt = inventory.doubt_about_absence(impl.name, impl.file.path)
+            message = (
+                f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
+                if doubt
+                else f"{impl.name} is never defined, so this {impl.key} kernel cannot run"
+            )
+            help = inventory.suggestion_for(impl.name) or "define the operator, or remove the kernel"
+            yield at(impl, message, help).assuming(doubt)
 
 
-def _is_orphan(context: LintContext, impl: Impl) -> bool:
+def _is_orphan(context: LintContext, impl: PlannedImpl) -> bool:
+    inventory = context.inventory
     return not (
-        context.inventory.may_be_defined(impl.name)
-        or context.inventory.is_partly_read(impl.planned)
-        or impl.declaration.library.namespace in context.inventory.external
-        or impl.name.partition(".")[0] in impl.planned.tested_operators
+        inventory.may_be_defined(impl.name)
+        or inventory.unread.is_at(impl.location, "defs")
+        or impl.name.namespace in inventory.external
+        or impl.name.packet in impl.tested_operators
     )
 
 
-def _finding(context: LintContext, impl: Impl) -> Finding:
-    library, suggestion = impl.declaration.library, context.inventory.suggestion_for(impl.name)
-    if context.inventory.is_certainly_undefined(impl.name, library.dialect):
-        message = f"{impl.name} is never defined, so this {impl.key} kernel cannot run"
-        return at(impl.planned, message, suggestion or "define the operator, or remove the kernel")
-    is_pytorchs = library.namespace in context.inventory.base_namespaces
-    help = _IF_EXTERNAL.format(what="it", namespace=library.namespace)
-    help += ", or name the PyTorch that does with `--torch`" if is_pytorchs else ""
-    message = f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
-    finding = at(
-        impl.planned, message, f"{suggestion} Or, {help}" if suggestion else help, severity="warning"
-    )
-    return finding if is_pytorchs else unless_unread(context, finding)
+RULE = RuleSpec("broken", "error", check, misses_a_def=True)

@@ -20,5 +20,6 @@ def scale(x: Tensor, k: float) -> Tensor:
 ```
 """
 
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("refused", "error")

@@ -30,10 +30,9 @@ from collections.abc import Iterator
 
 from opreg.keys import names
 from opreg.lint.context import COMPOSITES, LintContext
-from opreg.lint.findings import Finding, lacking
-
-GROUP = "suspect"
-SEVERITY = "warning"
+from opreg.lint.findings import lacking
+from opreg.lint.rule import RuleSpec
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -41,9 +40,12 @@ def check(context: LintContext) -> Iterator[Finding]:
         types = [argument.type for argument in each.schema.arguments]
         if each.schema.is_vararg or any(t.carries_dispatch_keys or t.mentions("Generator") for t in types):
             continue
-        impls = context.impls_of(each.name)
+        impls = context.inventory.impls_for(each.name)
         kernel = next((impl for impl in impls if context.is_device(impl.key)), None)
         if kernel and not {impl.key for impl in impls} & {*COMPOSITES, names.BACKEND_SELECT}:
             message = f"{each.name} has no tensor to dispatch on, so no call reaches its {kernel.key} kernel"
             help = f"register the kernel at {names.COMPOSITE_EXPLICIT}"
-            yield from lacking(context, kernel.planned, message, help)
+            yield from lacking(context, kernel, message, help)
+
+
+RULE = RuleSpec("suspect", "warning", check)

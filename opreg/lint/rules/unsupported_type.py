@@ -22,19 +22,25 @@ TORCH_LIBRARY(acme, m) { m.def("scale(Tensor x, float k) -> Tensor", &scale); }
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from opreg.diagnostics import Related
 from opreg.lint.context import LintContext
-from opreg.lint.findings import Finding, at
-from opreg.model.declarations import ImplDecl
-
-GROUP = "refused"
-SEVERITY = "error"
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.loader import PlannedImpl
+from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for planned in context.inputs.build.plan:
-        if isinstance(planned.declaration, ImplDecl) and (function := planned.declaration.function):
+    for impl in context.inventory.plan:
+        if isinstance(impl, PlannedImpl) and (function := impl.declaration.function):
             for refusal in function.refused_types:
                 problem, _, fix = refusal.partition("; ")
-                message = f"the {planned.key} kernel of {planned.operator} has an unsupported type: {problem}"
-                yield at(planned, message, fix, Related(function.location, "the function"))
+                message = f"{impl.title} has an unsupported type: {problem}"
+                yield replace(
+                    at(impl, message, fix, Related(function.location, "the function")), subject=refusal
+                )
+
+
+RULE = RuleSpec("refused", "error", check)

@@ -3,5 +3,6 @@
 The fault that it excused is gone, and the comment would now hide the next one at that statement. Delete it.
 """
 
-GROUP = "housekeeping"
-SEVERITY = "warning"
+from opreg.lint.rule import RuleSpec
+
+RULE = RuleSpec("housekeeping", "warning")

@@ -1,22 +1,21 @@
 """One side of a comparison, and how much it can know."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.operator import Operator
+from opreg.loader.build import Build
+from opreg.loader.planning import key_of, name_of
+from opreg.model.declarations import Entry
 from opreg.query.diff.records import Winner
-from opreg.schema import SchemaError, format_signature, parse_printed
-
-if TYPE_CHECKING:
-    from opreg.loader import Build
+from opreg.schema import OperatorName, SchemaError, format_signature, parse_printed
 
 Winners = dict[str, Winner | None]
 
 
 class Side:
     def __init__(
-        self, dispatcher: Dispatcher, *, is_snapshot: bool = False, sources: "Build | None" = None
+        self, dispatcher: Dispatcher, *, is_snapshot: bool = False, sources: Build | None = None
     ) -> None:
         self.dispatcher = dispatcher
         self.is_snapshot = is_snapshot
@@ -24,10 +23,11 @@ class Side:
         """How its inputs loaded, if they hold source files."""
         self._winners: dict[frozenset[str], Winners] = {}
         self._conditions: dict[tuple[str | None, str | None], str] = {}
-        for step in sources.registered if sources else ():
-            guards = " and ".join(f"`{guard.text}`" for guard in step.declaration.condition)
-            if step.operator or step.key:
-                self._conditions[step.operator, step.key] = guards
+        for planned in sources.registered if sources else ():
+            if isinstance(planned.declaration, Entry):
+                name = name_of(planned)
+                guards = " and ".join(f"`{guard.text}`" for guard in planned.declaration.condition)
+                self._conditions[str(name) if name else None, key_of(planned)] = guards
 
     def condition(self, operator: str | None, key: str | None = None) -> str | None:
         """What guards a def (no key), a kernel, or a fallback (no operator)."""
@@ -36,9 +36,11 @@ class Side:
     def has_in_another_build(self, operator: Operator) -> bool:
         """Whether some `#if` arm of the sources gives this other dispatcher's operator its schema."""
         wanted = operator.schema and format_signature(operator.schema)
-        for step in self.sources.inventory.defs.get(operator.name, ()) if self.sources else ():
+        for planned in (
+            self.sources.inventory.defs.get(OperatorName.split(operator.name), ()) if self.sources else ()
+        ):
             with suppress(SchemaError):
-                if format_signature(parse_printed(getattr(step.declaration, "schema", ""))) == wanted:
+                if format_signature(parse_printed(planned.declaration.schema)) == wanted:
                     return True
         return False
 

@@ -3,6 +3,7 @@
 from opreg.diagnostics import listed
 from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
+from opreg.keys.renaming import as_renamed
 from opreg.query.why import causes
 from opreg.query.why.causes import Cause
 from opreg.query.why.messages import Message, is_shared_place
@@ -11,18 +12,13 @@ from opreg.schema import OperatorName
 
 _MOST_KEYS = 6
 _MOST_PLACES = 3
-_RENAMEABLE_BACKEND = "PrivateUse1"
 _CONVERSIONS = {"Sparse": "to_dense", "Mkldnn": "to_dense", "Quantized": "dequantize", names.NESTED: "unbind"}
 
 
 def real_key(key: str, keys: KeyModel) -> str:
     """A backend that renamed PrivateUse1 shows in messages as `npu`, `Sparsenpu` or `Autocastnpu`."""
-    if key in keys.enum_order:
-        return key
-    prefixes = (*keys.data.per_backend.values(), names.AUTOCAST_PREFIX)
-    prefix = max((each for each in prefixes if key.startswith(each)), key=len, default="")
-    is_renamed = key[len(prefix) :][:1].islower() and prefix + _RENAMEABLE_BACKEND in keys.enum_order
-    return prefix + _RENAMEABLE_BACKEND if is_renamed else key
+    renamed = as_renamed(key, keys)
+    return renamed.key if renamed and renamed.backend[:1].islower() else key
 
 
 def missing_kernel(message: Message, known: WhyContext) -> Diagnosis:

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from opreg.diagnostics import counted, listed, near_names
+from opreg.diagnostics import counted, listed
+from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
+from opreg.loader import Build, Planned, PlannedImpl
+from opreg.loader.planning import key_of
+from opreg.loader.unread import reaches
 from opreg.model.conditions import Guard, implies
-from opreg.model.declarations import DefDecl, ImplDecl
+from opreg.model.declarations import Supply
 from opreg.schema import OperatorName
-
-if TYPE_CHECKING:
-    from opreg.loader import Build, Planned
 
 CauseName = Literal["never-written", "compiled-out", "other-key", "not-loaded", "refused", "not-read"]
 
@@ -26,14 +27,15 @@ class Cause(Struct, frozen=True):
 
 
 def of_kernel(
-    build: "Build", operator: str, key: str, noun: str, present: Collection[str] = ()
+    build: Build, operator: str, key: str, noun: str, present: Collection[str] = ()
 ) -> Cause | None:
     """`present` holds the keys at which the running PyTorch does have a kernel for the operator."""
     keys = build.dispatcher.keys
-    plan = [planned for planned in build.plan if _is_written_kernel(planned)]
-    own = [planned for planned in plan if _name_in(planned, operator) == operator]
-    defs = _defs(build, operator, any_overload=False)
-    if serving := [planned for planned in own if _serves(keys, planned.key or "", key)]:
+    inventory, name = build.inventory, OperatorName.split(operator)
+    kernels = [each for each in build.plan if isinstance(each, PlannedImpl) and not each.declaration.implicit]
+    own = [each for each in inventory.impls_for(name) if not each.declaration.implicit]
+    defs = inventory.defs_for(name)
+    if serving := [planned for planned in own if _serves(keys, planned.key, key)]:
         # The operator exists, so whatever guards its only def, or a kernel that is there, holds.
         alive = [
             planned
@@ -41,47 +43,26 @@ def of_kernel(
             if planned.key in present and sum(o.key == planned.key for o in own) == 1
         ]
         return _of_written(build, serving, noun, [*(defs if len(defs) == 1 else ()), *alive])
-    if misplaced := _misplaced(build, operator, key, own, plan):
+    if misplaced := _misplaced(build, name, key, own, kernels):
         return misplaced
     # The kernels of an operator that another package defines may well be in that package.
-    builtins = build.dispatcher.base.contents.operators
-    is_backend = any(planned.key == key and planned.operator in builtins for planned in plan)
-    if not (defs or (operator in builtins and is_backend)):
+    is_backend = any(each.key == key and inventory.in_base(each.name) for each in kernels)
+    if not (defs or (inventory.in_base(name) and is_backend)):
         return None
-    return _of_unwritten(build, operator, f"{noun} for {operator}")
+    return _of_unwritten(build, name, "kernels", f"{noun} for {operator}")
 
 
-def of_def(build: "Build", operator: str, *, any_overload: bool) -> Cause | None:
-    if defs := _defs(build, operator, any_overload=any_overload):
+def of_def(build: Build, operator: str, *, any_overload: bool) -> Cause | None:
+    inventory, name = build.inventory, OperatorName.split(operator)
+    if defs := inventory.defs_for(name, any_overload=any_overload):
         return _of_written(build, defs, "def", [])
-    if OperatorName.split(operator).namespace in build.inventory.own_namespaces:
-        return _of_unwritten(build, operator, f"def of {operator}")
+    if name.namespace in inventory.own_namespaces:
+        return _of_unwritten(build, name, "defs", f"def of {operator}")
     return None
 
 
-def place_of(planned: "Planned") -> str:
+def place_of(planned: Planned) -> str:
     return planned.declaration.origin.place
-
-
-def _defs(build: "Build", operator: str, *, any_overload: bool) -> list["Planned"]:
-    named = (
-        (_name_in(planned, operator), planned) for plan in build.inventory.defs.values() for planned in plan
-    )
-    return [
-        planned for name, planned in named if (name.partition(".")[0] if any_overload else name) == operator
-    ]
-
-
-def _name_in(planned: "Planned", operator: str) -> str:
-    """A namespace that only the build knows, such as TORCH_EXTENSION_NAME, may be this operator's."""
-    name, declaration = planned.operator or "", planned.declaration
-    if isinstance(declaration, DefDecl | ImplDecl) and declaration.library.placeholder:
-        return f"{operator.partition('::')[0]}::{name.partition('::')[2]}"
-    return name
-
-
-def _is_written_kernel(planned: "Planned") -> bool:
-    return isinstance(planned.declaration, ImplDecl) and not planned.declaration.implicit
 
 
 def _serves(keys: KeyModel, registered_at: str, key: str) -> bool:
@@ -92,14 +73,15 @@ def _serves(keys: KeyModel, registered_at: str, key: str) -> bool:
     return registered_at == key or keys.in_alias(key, registered_at)
 
 
-def _of_written(build: "Build", plan: Sequence["Planned"], noun: str, alive: Sequence["Planned"]) -> Cause:
+def _of_written(build: Build, plan: Sequence[Planned], noun: str, alive: Sequence[Planned]) -> Cause:
     """Judges by the least conditional registration: if one is unconditional, no `#if` is to blame."""
     known = tuple(guard for planned in alive for guard in planned.declaration.condition)
     guards, planned = min(
         ((_open_guards(planned, known), planned) for planned in plan), key=lambda each: len(each[0])
     )
-    is_composite = planned.key in build.dispatcher.keys.aliases and planned.key != names.AUTOGRAD
-    where = f"the {f'{planned.key} kernel' if is_composite else noun} is registered at {place_of(planned)}"
+    key = key_of(planned)
+    is_composite = key in build.dispatcher.keys.aliases and key != names.AUTOGRAD
+    where = f"the {f'{key} kernel' if is_composite else noun} is registered at {place_of(planned)}"
     if planned in build.refused:
         return Cause("refused", f"{where}, but PyTorch would refuse it.", "`opreg load` says why.")
     file = _file_of(planned)
@@ -118,7 +100,7 @@ def _of_written(build: "Build", plan: Sequence["Planned"], noun: str, alive: Seq
         )
         rest = "" if is_file_loaded else f"; if it already is, {file} is not loaded"
         return Cause("compiled-out", f"{where}, but only under {conditions}.", f"{fix}{rest}.")
-    if isinstance(planned.declaration, DefDecl | ImplDecl) and not planned.declaration.library.kept_alive:
+    if planned.library and not planned.library.kept_alive:
         finding = f"{where}, through a `Library` that is garbage-collected, which undoes it."
         return Cause("not-loaded", finding, "keep the `Library` in a module-level variable.")
     if is_file_loaded:
@@ -133,11 +115,11 @@ def _of_written(build: "Build", plan: Sequence["Planned"], noun: str, alive: Seq
     return Cause("not-loaded", f"{where}, but the running program has not loaded it.", help)
 
 
-def _open_guards(planned: "Planned", known: tuple[Guard, ...]) -> list[Guard]:
+def _open_guards(planned: Planned, known: tuple[Guard, ...]) -> list[Guard]:
     return [guard for guard in planned.declaration.condition if not implies(known, (guard,))]
 
 
-def _file_of(planned: "Planned") -> str:
+def _file_of(planned: Planned) -> str:
     return (
         planned.file.path
         if planned.file.kind == "source"
@@ -145,21 +127,15 @@ def _file_of(planned: "Planned") -> str:
     )
 
 
-def _of_unwritten(build: "Build", operator: str, what: str) -> Cause:
-    namespace = OperatorName.split(operator).namespace or ""
-    unread = [
-        each
-        for each in build.inventory.not_read
-        if each.namespace in (namespace, None) and each.operator in (operator, None)
-    ]
-    if unread:
+def _of_unwritten(build: Build, name: OperatorName, supply: Supply, what: str) -> Cause:
+    if unread := [each for each in build.inventory.unread.places if reaches(each, name, supply)]:
         places = f"{counted(len(unread), 'place')} could not be read, such as {unread[0].location}"
         return Cause("not-read", f"opreg found no {what} in the inputs, but {places}.")
     return Cause("never-written", f"the inputs have no {what}, in any build: it was never written.")
 
 
 def _misplaced(
-    build: "Build", operator: str, key: str, own: Sequence["Planned"], plan: Sequence["Planned"]
+    build: Build, name: OperatorName, key: str, own: Sequence[PlannedImpl], kernels: Sequence[PlannedImpl]
 ) -> Cause | None:
     keys = build.dispatcher.keys
     for planned in own:
@@ -167,32 +143,29 @@ def _misplaced(
             place = place_of(planned)
             finding = f"the kernel at {place} is registered at {planned.key}, which does not serve {key}."
             return Cause("other-key", finding, f"if it is meant for {key}, register it there.")
-    strays = {
-        planned.operator: planned
-        for planned in plan
-        if planned.key == key and planned.operator and not build.inventory.may_be_defined(planned.operator)
-    }
-    same_stem = [name for name in strays if name.partition(".")[0] == operator.partition(".")[0]]
-    for name in same_stem or near_names(operator, strays, 1):
-        finding = f"the {key} kernel at {place_of(strays[name])} is registered for {name}, which has no def."
-        return Cause("other-key", finding, f"if it is meant for {operator}, correct its name.")
+    strays = {str(e.name): e for e in kernels if e.key == key and not build.inventory.may_be_defined(e.name)}
+    for stray in similar_operators(str(name), list(strays)):
+        finding = (
+            f"the {key} kernel at {place_of(strays[stray])} is registered for {stray}, which has no def."
+        )
+        return Cause("other-key", finding, f"if it is meant for {name}, correct its name.")
     return None
 
 
-def _seems_meant_for(keys: KeyModel, planned: "Planned", key: str, own: Sequence["Planned"]) -> bool:
+def _seems_meant_for(keys: KeyModel, planned: PlannedImpl, key: str, own: Sequence[PlannedImpl]) -> bool:
     """A kernel for another device is no mistake, unless its name or its file speaks of the wanted one."""
-    at, device = planned.key or "", keys.backend_of(key)
+    at, device = planned.key, keys.backend_of(key)
     if not (device and keys.is_backend(key)) or key == names.META:
         return False
     if keys.is_autograd(at):
-        computes = any(keys.is_backend(other.key or "") for other in own)
+        computes = any(keys.is_backend(other.key) for other in own)
         return not computes and at in (names.AUTOGRAD, names.AUTOGRAD + device)
     other = keys.backend_of(at)
     if not (other and keys.is_backend(at)) or at == names.META:
         return False
     if other == device:
         return key == device
-    name = planned.declaration.kernel.name if isinstance(planned.declaration, ImplDecl) else None
+    name = planned.declaration.kernel.name
     words = set(re.findall(r"[a-z]+", f"{name or ''} {_file_of(planned).rpartition('/')[2]}".lower()))
     words |= {"cuda"} if "cu" in words else set()
     # PyTorch for ROCm gives its tensors the CUDA key.

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from opreg.keys import names
+from opreg.loader.planning import Planned, key_of, name_of
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.query.why.causes import place_of
 from opreg.query.why.messages import Message, is_shared_place
 from opreg.query.why.records import Diagnosis, WhyContext
-from opreg.schema import Schema, SchemaError, parse_printed, parse_signature, signature_difference
-
-if TYPE_CHECKING:
-    from opreg.loader import Planned
+from opreg.schema import (
+    OperatorName,
+    Schema,
+    SchemaError,
+    parse_printed,
+    parse_signature,
+    signature_difference,
+)
 
 _MOST_PLACES = 4
 _TWICE = (
@@ -24,8 +28,8 @@ _TWICE = (
 def duplicate_library(message: Message, known: WhyContext) -> Diagnosis:
     namespace = message.facts.get("namespace")
 
-    def is_rival(step: "Planned") -> bool:
-        library = step.declaration
+    def is_rival(planned: Planned) -> bool:
+        library = planned.declaration
         return isinstance(library, LibraryDecl) and (library.kind, library.namespace) == ("DEF", namespace)
 
     claimed = f"the namespace {namespace}" if namespace else "a namespace"
@@ -48,7 +52,7 @@ def duplicate_def(message: Message, known: WhyContext) -> Diagnosis:
     return Diagnosis(
         f"{message.operator} was defined twice.",
         help,
-        (*_both(message), *_in_inputs(known, lambda step: _is(step, DefDecl, message.operator))),
+        (*_both(message), *_in_inputs(known, lambda planned: _is(planned, DefDecl, message.operator))),
     )
 
 
@@ -62,7 +66,7 @@ def duplicate_fallback(message: Message, known: WhyContext) -> Diagnosis:
     return Diagnosis(
         f"{message.key or 'a key'} was given a second fallback, and a key can have only one.",
         help,
-        (*_both(message), *_in_inputs(known, lambda step: _is(step, FallbackDecl, None, message.key))),
+        (*_both(message), *_in_inputs(known, lambda planned: _is(planned, FallbackDecl, None, message.key))),
     )
 
 
@@ -107,7 +111,7 @@ def signature_mismatch(message: Message, known: WhyContext) -> Diagnosis:
 
 def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
     name, key = message.operator or "an operator", message.key or "one key"
-    written = _in_inputs(known, lambda step: _is(step, ImplDecl, message.operator, message.key))
+    written = _in_inputs(known, lambda planned: _is(planned, ImplDecl, message.operator, message.key))
     if message.variant == "fake of composite":
         return Diagnosis(
             f"PyTorch refused a fake for {name}, whose {names.COMPOSITE_IMPLICIT} kernel serves as one.",
@@ -138,8 +142,9 @@ def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
     )
 
 
-def _is(step: "Planned", kind: type, operator: str | None, key: str | None = None) -> bool:
-    return isinstance(step.declaration, kind) and (step.operator, step.key) == (operator, key)
+def _is(planned: Planned, kind: type, operator: str | None, key: str | None = None) -> bool:
+    name = OperatorName.split(operator) if operator else None
+    return isinstance(planned.declaration, kind) and (name_of(planned), key_of(planned)) == (name, key)
 
 
 def _is_one_place(message: Message) -> bool:
@@ -151,10 +156,10 @@ def _both(message: Message) -> tuple[tuple[str, str | None], ...]:
     return tuple((which, message.facts.get(which)) for which in ("first", "second"))
 
 
-def _in_inputs(known: WhyContext, matches: Callable[["Planned"], bool]) -> tuple[tuple[str, str], ...]:
+def _in_inputs(known: WhyContext, matches: Callable[[Planned], bool]) -> tuple[tuple[str, str], ...]:
     """PyTorch names the line that made a library; the inputs know the statements."""
     places = dict.fromkeys(
-        place_of(step) for step in (known.build.plan if known.build else ()) if matches(step)
+        place_of(planned) for planned in (known.build.plan if known.build else ()) if matches(planned)
     )
     return tuple(("in the inputs", place) for place in list(places)[:_MOST_PLACES])
 

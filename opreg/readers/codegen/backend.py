@@ -55,7 +55,7 @@ def read_backend(document: Document, root: Node) -> None:
             ImplDecl(
                 library=library,
                 origin=Origin(document.at(node)),
-                text_at=document.text_at(node),
+                pieces=document.pieces_of(node),
                 operator=operator,
                 kernel=kernel,
                 replaces=True,

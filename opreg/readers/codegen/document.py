@@ -3,10 +3,19 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from opreg.diagnostics import Diagnostic, Location, Origin, Severity
+from opreg.diagnostics import Diagnostic, Location, Origin, RuleName
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.declarations import Declaration, LibraryDecl, NotRead
-from opreg.readers.yaml_nodes import MappingNode, Node, ScalarNode, SequenceNode, is_null, location_of
+from opreg.readers.yaml_nodes import (
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    is_null,
+    location_of,
+    pieces_of,
+)
+from opreg.source.literals import Pieces
 
 
 def fields_of(node: Node | None) -> dict[str, Node]:
@@ -72,12 +81,8 @@ class Document:
     def at(self, node: Node) -> Location:
         return location_of(self._path, node)
 
-    def text_at(self, node: Node) -> Location | None:
-        """Where a scalar's text starts, if it is written letter for letter on one line."""
-        span, quote = self.at(node), int(isinstance(node, ScalarNode) and bool(node.style))
-        if span.end_line != span.line or span.end_column - span.column != len(text_of(node)) + 2 * quote:
-            return None
-        return Location(self._path, span.line, span.column + quote)
+    def pieces_of(self, node: Node) -> Pieces:
+        return pieces_of(node, self._path)
 
     def skip(
         self, node: Node, reason: str, namespace: str | None = None, operator: str | None = None
@@ -92,12 +97,15 @@ class Document:
         node: Node,
         reason: str,
         help: str | None = None,
-        rule: str = "invalid-registry",
+        rule: RuleName = "invalid-registry",
         operator: str | None = None,
-        severity: Severity = "error",
+        assuming: str | None = None,
     ) -> None:
         message = f"torchgen refuses this: {reason}"
-        self.diagnostics.append(Diagnostic(rule, severity, message, self.at(node), operator, help=help))
+        assumptions = (assuming,) if assuming else ()
+        self.diagnostics.append(
+            Diagnostic(rule, "error", message, self.at(node), operator, help=help, assumptions=assumptions)
+        )
 
     def library(self, namespace: str, node: Node, key: str | None = None) -> LibraryDecl:
         """The block that the generator writes for a namespace, or for one key in it."""

@@ -64,7 +64,7 @@ def _define(document: Document, library: LibraryDecl, function: Function) -> Non
         DefDecl(
             library=library,
             origin=Origin(document.at(function.node)),
-            text_at=document.text_at(function.node),
+            pieces=document.pieces_of(function.node),
             schema=function.text,
             tags=tuple(sorted(function.tags)),
             implied_tags=tuple(each for each in _implied_tags(function.schema) if each not in function.tags),

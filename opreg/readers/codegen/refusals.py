@@ -6,6 +6,7 @@ ExecuTorch hands its `func:` entries to the same parser, but does not ask for an
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opreg.diagnostics import RuleName
 from opreg.readers.codegen.document import (
     Document,
     comma_separated,
@@ -56,7 +57,7 @@ class _Fault(NamedTuple):
     node: Node
     reason: str
     help: str | None = None
-    rule: str = "invalid-registry"
+    rule: RuleName = "invalid-registry"
 
 
 def check_functions(document: Document, root: Node, functions: list[Function]) -> None:
@@ -73,7 +74,7 @@ def check_functions(document: Document, root: Node, functions: list[Function]) -
         faults += map(_repeated, repeated_keys(entry))
     for name, key in foreign.items():
         help = "remove it, unless the file is for a generator of your own"
-        document.refuse(key, f"it has no field `{name}`", help, severity="warning")
+        document.refuse(key, f"it has no field `{name}`", help, assuming="The file is for torchgen.")
     if foreign:
         return
     for fault in faults:

@@ -1,5 +1,6 @@
 """Turns the test of an `#if` into a formula over facts about the build."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Literal
 
@@ -24,6 +25,8 @@ from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, spell
 MAX_FORMULA_SIZE = 200
 """Facts and operators. A test that has more, through the macros that it names, is one fact of its own."""
 
+_VERSION_MACRO = re.compile(r"TORCH\w*_VERSION")
+"""PyTorch's own, such as TORCH_VERSION_MINOR, and those that builds define after their pattern."""
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -46,10 +49,10 @@ class IfTests:
             else:
                 formula = self._defined(spell(tokens[:1]), parent, clock)
         except NotUnderstoodError:
-            formula = Fact("macro", spell(tokens))
+            formula = _macro_fact(spell(tokens))
         if is_larger(formula, MAX_FORMULA_SIZE):
-            formula = Fact(
-                "macro", spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})"
+            formula = _macro_fact(
+                spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})"
             )
         return negation(formula) if directive.endswith("ndef") else formula
 
@@ -80,8 +83,8 @@ class IfTests:
         return formula
 
     def _defined_by_build(self, name: str) -> Fact:
-        return Fact(
-            "macro", f"defined({name})", self._defines[name] is not None if name in self._defines else None
+        return _macro_fact(
+            f"defined({name})", self._defines[name] is not None if name in self._defines else None
         )
 
     def _truth(self, expression: Expression, parent: Arm | None, clock: int) -> Formula:
@@ -118,13 +121,17 @@ class IfTests:
         if isinstance(constant := _constant_folded(expression), int):
             return bool(constant)
         setting = evaluate(expression, self._configured_value)
-        return Fact("macro", printed(expression), None if setting is None else bool(setting))
+        return _macro_fact(printed(expression), None if setting is None else bool(setting))
 
     def _configured_value(self, name: str) -> int | None:
         if name not in self._defines:
             return None
         value = self._defines[name]
         return 0 if value is None else integer(value.strip("() "))
+
+
+def _macro_fact(test: str, setting: bool | None = None) -> Fact:
+    return Fact("torch-version" if _VERSION_MACRO.search(test) else "macro", test, setting)
 
 
 def _constant_folded(expression: Expression) -> Expression:

@@ -133,7 +133,6 @@ def _declare(
         origin=origin,
         condition=frame.given,
         caught_at=frame.caught_at,
-        text_at=schema.location_in(frame.path),
         pieces=schema.pieces,
         schema=schema.value,
         alias_analysis=operator.alias_analysis,

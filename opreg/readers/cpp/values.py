@@ -53,14 +53,6 @@ class Text(Struct, frozen=True):
     is_complete: bool = True
     """If not, UNKNOWN_TEXT stands in the value for what is missing."""
 
-    def location_in(self, path: str) -> Location | None:
-        """Where it stands, if one line of that file holds it letter for letter, outside any macro."""
-        if len(self.pieces) != 1:
-            return None
-        piece = self.pieces[0]
-        is_whole = (piece.offset, piece.end) == (0, len(self.value))
-        return piece.location if is_whole and piece.location.path == path and not piece.in_macro else None
-
 
 _UNKNOWN = Text(UNKNOWN_TEXT, is_complete=False)
 

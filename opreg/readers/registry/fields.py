@@ -46,13 +46,6 @@ class NodeReader:
     def locate(self, node: Node) -> Location:
         return location_of(self.path, node)
 
-    def locate_text(self, node: Node) -> Location | None:
-        """Where a scalar's first character is, if the file holds the value letter for letter."""
-        quote = 1 if node.style else 0
-        if node.line != node.end_line or node.end_column - node.column != len(node.value) + 2 * quote:
-            return None
-        return Location(self.path, node.line + 1, node.column + quote + 1)
-
     def fields(self, node: Node, noun: str, allowed: Collection[str]) -> Fields | None:
         """A mapping's values by name, merge keys applied and empty ones left out."""
         if type(node) is not MappingNode:

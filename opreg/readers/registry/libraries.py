@@ -20,7 +20,7 @@ from opreg.model.declarations import (
     LibraryDecl,
 )
 from opreg.readers.registry.fields import Fields, NodeReader
-from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, Node, ScalarNode
+from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, Node, ScalarNode, pieces_of
 
 LIBRARY_FIELDS = (
     "kind",
@@ -130,7 +130,7 @@ class LibraryReader:
         definition = DefDecl(
             library=library,
             origin=origin,
-            text_at=nodes.locate_text(fields["schema"]),
+            pieces=pieces_of(fields["schema"], nodes.path),
             schema=schema.strip("\n"),
             tags=tuple(re.split(r"\.|::", tag.value)[-1].lower() for tag in nodes.words(fields, "tags")),
             alias_analysis=analysis and analysis.upper().replace("(DEFAULT)", "(default)"),
@@ -168,7 +168,7 @@ class LibraryReader:
         return ImplDecl(
             library=library,
             origin=self._origin(node, fields),
-            text_at=self.nodes.locate_text(fields["op"]) if operator else None,
+            pieces=pieces_of(fields["op"], self.nodes.path) if operator else (),
             operator=operator,
             key=self.nodes.text(fields, "key"),
             key_at=self._place(fields, "key"),

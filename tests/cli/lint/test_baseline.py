@@ -70,3 +70,47 @@ def test_a_file_that_is_no_baseline_is_never_overwritten(accepted, opreg_cli, co
 @pytest.mark.parametrize("flags", ["--baseline missing.json", "--write-baseline"])
 def test_a_baseline_must_be_named_and_exist(faulty, opreg_cli, flags):
     assert opreg_cli("lint", *flags.split()).status == 2
+
+
+def entries(*listed):
+    return json.dumps({"version": 1, "entries": [{"rule": "missing-kernel", **each} for each in listed]})
+
+
+def test_an_entry_for_one_argument_does_not_accept_another(write, found):
+    flags = "--select", "int-size", "--baseline", "b.json"
+    write("ops.cpp", 'TORCH_LIBRARY(n, m) { m.def("f(int rows) -> ()"); }')
+    assert found(*flags, "--write-baseline") == []
+    write("ops.cpp", 'TORCH_LIBRARY(n, m) { m.def("f(int rows, int width) -> ()"); }')
+    assert found(*flags) == ["warning int-size ops.cpp:1"]
+
+
+def test_an_entry_under_a_placeholder_holds_once_the_namespace_is_known(write, configure, found):
+    write("ops.cpp", 'TORCH_LIBRARY(TORCH_EXTENSION_NAME, m) { m.def("f() -> ()"); }')
+    assert found("--baseline", "b.json", "--write-baseline") == []
+    configure('defines = { TORCH_EXTENSION_NAME = "_C" }')
+    assert (found(), found("--baseline", "b.json")) == (["warning missing-kernel ops.cpp:1"], [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "flags", "text", "is_checked"),
+    [
+        ("", "", "", True),
+        ("", "", "TORCH_LIBRARY_FRAGMENT(n, m) { m.def(computed()); }", False),
+        ("", "", "TORCH_LIBRARY_FRAGMENT(other, m) { m.def(computed()); }", True),
+        ('exclude = ["old.cpp"]', "", "", False),
+        ('per-file-ignores = { "old.cpp" = ["missing-kernel"] }', "", "", False),
+        ('targets.a.files = ["old.cpp"]\ntargets.b.files = ["new.cpp"]', "--target=a", "", True),
+        ('targets.a.files = ["old.cpp"]\ntargets.b.files = ["new.cpp"]', "--target=b", "", False),
+        ('targets.a.files = ["old.cpp"]\ntargets.b.files = ["*.cpp"]', "--target=b", "", False),
+    ],
+)
+def test_only_what_was_checked_goes_stale_or_is_dropped(
+    write, configure, found, settings, flags, text, is_checked
+):
+    configure(f'baseline = "b.json"\n{settings}')
+    write("b.json", entries({"path": "old.cpp", "operator": "n::f"}))
+    write("old.cpp", text)
+    write("new.cpp", "")
+    assert found(*flags.split()) == ["warning stale-baseline-entry b.json:1"] * is_checked
+    found("--write-baseline", *flags.split())
+    assert ("n::f" in Path("b.json").read_text()) != is_checked

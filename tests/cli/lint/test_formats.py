@@ -18,7 +18,7 @@ def test_github(write, opreg_cli):
     write(ODD_PATH, FAULTY)
     error, warning, *rest = opreg_cli("lint", "--format", "github").out.splitlines()
     assert error.startswith(
-        "::error file=a b%2C50%25/é.yaml,line=6,endLine=6,col=9,endColumn=30,title=opreg (duplicate-def)"
+        "::error file=a b%2C50%25/é.yaml,line=6,endLine=6,col=9,endColumn=10,title=opreg (duplicate-def)"
         "::a b,50%25/é.yaml:6:9: acme::f is already defined%0A"
     )
     assert warning.startswith("::warning file=")
@@ -51,11 +51,11 @@ def test_sarif_has_every_field_that_github_requires(write, opreg_cli):
     assert [each["level"] for each in run["results"]] == ["error", "warning"]
     for result in run["results"]:
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
-        assert result["message"]["text"] and result["partialFingerprints"]["primaryLocationLineHash"]
+        assert result["message"]["text"] and list(result["partialFingerprints"]) == ["opreg/v1"]
     error = run["results"][0]
     assert error["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "a%20b%2C50%25/%C3%A9.yaml"},
-        "region": {"startLine": 6, "startColumn": 9, "endLine": 6, "endColumn": 30},
+        "region": {"startLine": 6, "startColumn": 9, "endLine": 6, "endColumn": 10},
     }
     assert "[the first one](1)" in error["message"]["text"]
     assert error["relatedLocations"][0]["id"] == 1

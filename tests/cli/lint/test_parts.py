@@ -74,9 +74,9 @@ def test_compiled_code_excuses_no_typo_and_nothing_once_its_sources_are_seen(wri
     assert severities("blur", "from . import _C") == ["error"]
 
 
-def test_a_test_for_an_operator_in_one_module_guards_its_use_in_another(write, opreg_cli):
+def test_a_test_for_an_operator_in_one_module_makes_a_note_of_its_use_in_another(write, opreg_cli):
     write("ops.cpp", 'TORCH_LIBRARY(n, m) { m.def("f() -> ()", f); }')
     write("use.py", "import torch\ntorch.ops.n.newer()")
-    assert "undefined-use" in opreg_cli("lint").out
+    assert "warning[undefined-use]" in opreg_cli("lint").out
     write("features.py", 'import torch\nHAS_NEWER = hasattr(torch.ops.n, "newer")')
-    assert "undefined-use" not in opreg_cli("lint").out
+    assert "note[undefined-use]" in opreg_cli("lint").out

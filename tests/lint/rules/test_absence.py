@@ -2,8 +2,6 @@
 
 import pytest
 
-from opreg.loader.inventory import FLOOD
-
 F = "f(Tensor x) -> Tensor"
 LIB = 'lib = Library("n", "FRAGMENT")\n'
 UNREAD = "lib.define(input())\n"
@@ -66,14 +64,28 @@ def test_unread_python_of_no_known_namespace_does_not_excuse_a_namespace_of_cpp(
     ]
 
 
-def test_many_orphans_mean_absent_sources_but_a_typo_stands_out(found):
-    fakes = "".join(f'register_fake("n::op{n}", abs)\n' for n in range(FLOOD))
-    source = f'{LIB}lib.define("rms_norm(Tensor x) -> Tensor")\n{fakes}register_fake("n::rms_nrom", abs)\n'
+@pytest.mark.parametrize("count", [1, 12])
+@pytest.mark.parametrize(
+    ("opening", "expected"),
+    [
+        (LIB, "error fake-without-def"),
+        (f"import numpy; {LIB}", "error fake-without-def"),
+        (f"import vendor_kernels; {LIB}", "note undefined-operator"),
+        (f"import vendor_kernels; {LIB}".replace("FRAGMENT", "DEF"), "error fake-without-def"),
+    ],
+)
+def test_an_imported_package_may_define_what_a_fragment_lacks_but_no_typo(found, opening, expected, count):
+    fakes = "".join(f'register_fake("n::op{n}", abs)\n' for n in range(count))
+    source = f'{opening}lib.define("rms_norm(Tensor x) -> Tensor")\n{fakes}register_fake("n::rms_nrom", abs)'
     assert found("undefined-operator fake-without-def", py=source) == [
-        "note undefined-operator a.py:3",
-        f"warning undefined-operator a.py:{FLOOD + 3}",
+        *(f"{expected} a.py:{line}" for line in range(3, count + 3)),
+        f"error fake-without-def a.py:{count + 3}",
     ]
-    assert found.diagnostics[0].message.startswith(f"{FLOOD} operators of n ")
+
+
+@pytest.mark.parametrize("name", ["vendor::blur", "quantized_decomposed::dequantize_per_tensor"])
+def test_an_imported_package_owns_its_namespace_and_so_do_pytorchs_modules(found, name):
+    assert found(py=f'import vendor\ntorch.library.impl("{name}", "XLA", abs)') == []
 
 
 SIX = ("alpha", "beta", "gamma", "delta", "kappa", "omega")
@@ -93,10 +105,6 @@ def test_six_faults_in_a_small_project_are_six_findings(found):
     assert severities(found("undefined-operator", cpp=in_aten, torch=None)) == ["warning"] * 6
     assert severities(found("missing-kernel", cpp=cpp(*defs))) == ["warning"] * 6
     assert severities(found("missing-fake", cpp=cpp(*defs, *map(impl, SIX)))) == ["warning"] * 6
-
-
-def test_a_fragment_with_more_orphans_than_defs_probably_extends_another_package(found):
-    assert severities(found("undefined-operator", cpp=cpp(define(), *map(impl, SIX)))) == ["note"]
 
 
 def test_what_was_not_read_of_one_operator_excuses_no_other(found):
@@ -148,10 +156,10 @@ def test_which_operators_need_a_fake(found, schema, key, is_missing):
     assert bool(found("missing-fake", cpp=cpp(define(schema), impl("f", key)))) == is_missing
 
 
-def test_many_missing_fakes_in_cpp_are_one_note(found):
-    statements = [define(f"f{n}(Tensor x) -> Tensor") + impl(f"f{n}") for n in range(FLOOD)]
-    assert found(cpp=cpp(*statements)) == ["note missing-fake a.cpp:2"]
-    assert found(cpp=cpp(*statements[:2])) == ["warning missing-fake a.cpp:2", "warning missing-fake a.cpp:3"]
+@pytest.mark.parametrize("count", [2, 12])
+def test_each_missing_fake_is_a_finding_however_many_there_are(found, count):
+    statements = [define(f"f{n}(Tensor x) -> Tensor") + impl(f"f{n}") for n in range(count)]
+    assert found(cpp=cpp(*statements)) == [f"warning missing-fake a.cpp:{n + 2}" for n in range(count)]
 
 
 def test_backend_select_reaches_an_operator_without_tensors(found):

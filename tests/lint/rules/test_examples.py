@@ -1,11 +1,10 @@
 """The rules' documentation is complete, current and true of opreg."""
 
-import re
-from pathlib import Path
+from pkgutil import iter_modules
 
 import pytest
 
-import opreg
+from opreg.lint import rules
 from opreg.lint.catalog import all_rules
 from tests.lint.rules.examples import examples_of, lint
 from tests.lint.rules.page import PAGE, page
@@ -37,11 +36,8 @@ def test_the_good_example_is_not_reported_and_has_no_error(tmp_path, rule):
     ] == []
 
 
-def test_every_rule_that_the_code_names_is_documented():
-    code = "".join(path.read_text(encoding="utf-8") for path in Path(opreg.__file__).parent.rglob("*.py"))
-    named = set(re.findall(r'(?:\bDiagnostic\(|\bYamlError\(|    rule = )\s*"([a-z-]+)"', code))
-    # Only the Python API has a verify mode.
-    assert named - RULES.keys() == {"not-registered"}
+def test_every_module_is_a_rule():
+    assert {each.name.replace("_", "-") for each in iter_modules(rules.__path__)} == RULES.keys()
 
 
 def test_the_page_is_current():

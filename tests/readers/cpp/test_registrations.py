@@ -216,7 +216,7 @@ def test_tags_and_python_module():
 def test_locations_count_characters():
     (impl,) = declarations(block('/* é */ m.impl("f",\n  torch::kCPU, f);'), ImplDecl)
     assert impl.origin.location == Location("ops.cpp", 2, 9, 3, 18)
-    assert impl.text_at == Location("ops.cpp", 2, 17, 2, 18)
+    assert impl.pieces[0].location == Location("ops.cpp", 2, 17, 2, 18)
     assert impl.key_at == Location("ops.cpp", 3, 10, 3, 14)
 
 

@@ -83,7 +83,8 @@ def test_a_library_in_a_local_variable(last, alive):
 
 def test_columns_count_characters():
     [entry] = entries('\nL = Library("a", "DEF")\nété = L.define("f() -> ()")')
-    assert (entry.origin.location.column, entry.text_at.column, entry.text_at.end_column) == (7, 17, 26)
+    text = entry.pieces[0].location
+    assert (entry.origin.location.column, text.column, text.end_column) == (7, 17, 26)
 
 
 def test_comments():

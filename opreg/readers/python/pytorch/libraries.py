@@ -250,11 +250,6 @@ def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dic
         "condition": condition,
         "caught_at": interpreter.handler,
         "pieces": pieces_of(text, interpreter.module),
-        "text_at": where
-        if (where := _at(interpreter, text))
-        and len(pieces_of(text, interpreter.module)) == 1
-        and where.end_column - where.column == len(str(text))
-        else None,
     }
 
 

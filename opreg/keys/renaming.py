@@ -1,0 +1,23 @@
+"""A backend can rename PrivateUse1. Its keys then go by that name too: `npu`, `Sparsenpu`, `AutogradNPU`."""
+
+from typing import NamedTuple
+
+from opreg.keys import names
+from opreg.keys.model import KeyModel
+
+_RENAMEABLE_BACKEND = "PrivateUse1"
+
+
+class RenamedKey(NamedTuple):
+    backend: str
+    """The name that would stand for PrivateUse1."""
+    key: str
+
+
+def as_renamed(spelling: str, keys: KeyModel) -> RenamedKey | None:
+    """What a spelling that is no key would mean after such a renaming."""
+    prefixes = (*keys.data.per_backend.values(), names.AUTOCAST_PREFIX)
+    prefix = max((each for each in prefixes if spelling.startswith(each)), key=len, default="")
+    key = prefix + _RENAMEABLE_BACKEND
+    is_possible = spelling not in keys.enum_order and key in keys.enum_order
+    return RenamedKey(spelling.removeprefix(prefix), key) if is_possible else None

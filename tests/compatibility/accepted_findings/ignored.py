@@ -1,0 +1,5 @@
+import torch
+
+lib = torch.library.Library("kept", "FRAGMENT")
+lib.define("ignored(Tensor x, int left=0, int right=0) -> Tensor")
+lib.impl("ignored", lambda x, left=1, right=1: x)
