@@ -9,7 +9,12 @@ from opreg.dispatcher.base import Base, Contents, encoded
 from opreg.dispatcher.lookup import resolve_name
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Definition, OperatorState, Registered
-from opreg.dispatcher.signatures import check_against_def, check_against_kernels, check_cpp_signature
+from opreg.dispatcher.signatures import (
+    check_against_declaration,
+    check_against_def,
+    check_against_kernels,
+    check_cpp_signature,
+)
 from opreg.keys import KeySet
 from opreg.schema import Schema
 
@@ -125,6 +130,7 @@ class Dispatcher:
 
     def register_kernel(self, name: str, registered: Registered) -> Undo:
         operator = self._entry(name)
+        check_against_declaration(operator, registered, self.base)
         check_cpp_signature(operator, registered)
         check_against_def(operator, registered)
         operator.add_kernel(registered)

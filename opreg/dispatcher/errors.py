@@ -140,6 +140,8 @@ class SignatureMismatchError(RegistrationError):
     """Two kernels of an operator have different C++ types."""
 
     rule = "signature-mismatch"
+    argument: int | None = None
+    """The index of the first argument whose types differ, if that is known."""
     is_collision = True
 
 

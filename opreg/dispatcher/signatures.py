@@ -1,13 +1,17 @@
 """PyTorch's checks of a typed kernel: against the operator's schema, and against its other kernels."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
+from opreg.diagnostics import counted
+from opreg.dispatcher.base import Base
 from opreg.dispatcher.errors import SchemaMismatchError, SignatureMismatchError
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.schema import Schema, has_symint_argument, parse_signature, signature_difference
+from opreg.schema.cpp_types import CppSignature, parse_cpp_signature
 
 _MAKE_THEM_AGREE = "change the kernel's parameters or the schema, so that their types agree"
 
@@ -58,6 +62,50 @@ def check_cpp_signature(operator: Operator, registered: Registered) -> None:
             help="give all kernels of an operator the same parameter types, `const` and `&` included",
             earlier=first.origin,
         )
+
+
+def check_against_declaration(operator: Operator, registered: Registered, base: Base) -> None:
+    """PyTorch's own kernels and callers fix the C++ type of an aten operator, with and without SymInt."""
+    written = registered.kernel.cpp_signature
+    is_builtin = operator.definition and operator.definition.builtin
+    declaration = (
+        base.cpp.signatures.get(operator.name) if written and is_builtin and base.facts_are_exact else None
+    )
+    if not (written and declaration):
+        return
+    ours, theirs = parse_cpp_signature(written), parse_cpp_signature(declaration)
+    if ours is None or theirs is None:
+        return
+    if not ours.is_symbolic:
+        theirs = theirs.concrete()
+        declaration = _without_symint(declaration)
+    for argument, difference in _differences(ours, theirs):
+        error = SignatureMismatchError(
+            f"the {registered.key} kernel of {operator.name} does not have PyTorch's C++ type: {difference}",
+            help=f"declare it as `{declaration.replace('::std::', 'std::').replace(' &', '&')}`",
+        )
+        error.argument = argument
+        raise error
+
+
+def _differences(ours: CppSignature, theirs: CppSignature) -> Iterator[tuple[int | None, str]]:
+    """Each with the index of its argument."""
+    if len(ours.parameters) != len(theirs.parameters):
+        yield None, f"it has {counted(len(ours.parameters), 'parameter')}, not {len(theirs.parameters)}"
+    for index, (actual, wanted) in enumerate(zip(ours.parameters, theirs.parameters, strict=False)):
+        if actual != wanted:
+            yield index, f"{theirs.names[index]} is `{actual}`, not `{wanted}`"
+    if ours.result != theirs.result:
+        yield None, f"it returns `{ours.result}`, not `{theirs.result}`"
+
+
+def _without_symint(declaration: str) -> str:
+    """The declaration of the concrete form. A result keeps its SymInt."""
+    head, _, parameters = declaration.partition("(")
+    parameters = parameters.replace("c10::SymIntArrayRef", "at::IntArrayRef").replace(
+        "SymIntArrayRef", "IntArrayRef"
+    )
+    return f"{head}({parameters.replace('c10::SymInt', 'int64_t')}"
 
 
 def _comparable(kernel: Kernel) -> str:

@@ -6,9 +6,9 @@ from opreg.keys import KeyModel
 from opreg.keys.renaming import as_renamed
 from opreg.loader.inventory import Inventory
 from opreg.loader.meeting import files_meet
-from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, key_of
+from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl, key_of
 from opreg.model.assumptions import Assumption
-from opreg.model.conditions import implies
+from opreg.model.conditions import facts_in, implies
 from opreg.model.declarations import ClassDecl
 
 _FILES_MEET = Assumption(
@@ -45,6 +45,14 @@ def doubt_about(
     match error:
         case errors.InvalidKeyError():
             return _doubt_about_key(planned, inventory.base.keys)
+        case errors.SchemaMismatchError() | errors.SignatureMismatchError() if doubt := doubt_about_arm(
+            planned, earlier
+        ):
+            return doubt
+        case errors.DuplicateDefError() if isinstance(planned.declaration, ClassDecl) and _is_in_a_branch(
+            planned
+        ):
+            return _BRANCHES_MEET
         case errors.SchemaMismatchError() if isinstance(earlier, PlannedDef):
             return _doubt_about_def(planned, earlier, defs)
         case errors.FakeOnCompositeError() if earlier:
@@ -65,9 +73,23 @@ def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | No
     return None if implies(first, second) or implies(second, first) else _ARMS_MEET
 
 
+def doubt_about_arm(kernel: Planned, other: Planned | None = None) -> Assumption | None:
+    """For a C++ kernel whose type depends on an `#if`: other `#if`s may keep it from that arm unseen."""
+    if not (isinstance(kernel, PlannedImpl) and kernel.declaration.kernel_guards):
+        return None
+    condition, count = kernel.declaration.condition, kernel.declaration.kernel_guards
+    around = (*condition[:-count], *(other.declaration.condition if other else ()))
+    return None if implies(condition[-count:], around) else _ARMS_MEET
+
+
+def _is_in_a_branch(planned: Planned) -> bool:
+    """Code often asks whether a class exists before it registers it."""
+    return any(fact.kind == "flow" for fact in facts_in(planned.declaration.condition))
+
+
 def doubt_from_handler(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
     """A refusal that the code catches stops nothing. Trying what may be there already is an idiom."""
-    handler = None if isinstance(planned.declaration, ClassDecl) else planned.declaration.caught_at
+    handler = planned.declaration.caught_at
     if handler is None:
         return None
     is_idiom = error.earlier and not isinstance(

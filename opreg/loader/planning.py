@@ -50,8 +50,6 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
     @property
     def library(self) -> LibraryDecl | None:
         declaration = self.declaration
-        if isinstance(declaration, ClassDecl):
-            return None
         return declaration if isinstance(declaration, LibraryDecl) else declaration.library
 
     @property

@@ -5,7 +5,7 @@ from itertools import count, islice
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import Related
+from opreg.diagnostics import Origin, Related
 from opreg.dispatcher import errors, statements
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.operator import Operator
@@ -14,6 +14,7 @@ from opreg.dispatcher.registrar import Registrar, Registration
 from opreg.dispatcher.signatures import check_against_def
 from opreg.keys import names
 from opreg.loader.build import Build
+from opreg.loader.classes import check_class
 from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE, doubt_about, doubt_from_handler
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
 from opreg.loader.reporting import at, refusal
@@ -37,6 +38,7 @@ class BuildLoader:
         self._spare_ids = count(len(self.inventory.plan) + 1)
         self._defs: dict[OperatorName, tuple[PlannedDef, Registration]] = {}
         self._kernels: dict[OperatorName, dict[PlannedImpl, None]] = {}
+        self._classes: dict[str, Origin] = {}
         self._refused: set[Planned] = set()
         self._dropped_defs: dict[OperatorName, list[PlannedDef]] = {}
 
@@ -44,8 +46,7 @@ class BuildLoader:
         self._by_id[planned.id] = planned
         declaration = planned.declaration
         if isinstance(declaration, ClassDecl):
-            self.dispatcher.classes.add(f"{declaration.namespace}.{declaration.name}")
-            self.build.registered.append(planned)
+            self._add_class(declaration, planned)
         elif isinstance(declaration, LibraryDecl):
             self._open_once(declaration, planned)
         elif self._guard_passes(planned):
@@ -62,6 +63,17 @@ class BuildLoader:
                 self._implement(registrar, planned)
             elif isinstance(planned, PlannedFallback):
                 self._add_fallback(registrar, planned)
+
+    def _add_class(self, declaration: ClassDecl, planned: Planned) -> None:
+        """Even a refused class counts, so that the schemas that name it are not blamed as well."""
+        name = declaration.full_name
+        self.dispatcher.classes.add(name)
+        if planned.file.kind != "source":
+            self.build.registered.append(planned)
+            return
+        earlier, builtin = self._classes.get(name), self.dispatcher.base.contents.classes
+        if not self._attempt(planned, lambda: check_class(declaration, earlier, builtin)):
+            self._classes[name] = planned.origin
 
     def _open_once(self, library: LibraryDecl, planned: Planned) -> None:
         """A refused library gets no registrar, and its entries are skipped."""

@@ -59,6 +59,9 @@ def refusal(error: errors.RegistrationError, planned: Planned, schema: Schema | 
         index = next((each.argument for each in differences(schema, inferred)), None)
         location = positions.parameter_at(planned, index)
         argument = None if index is None else schema.arguments[index].name
+    elif isinstance(error, errors.SignatureMismatchError) and isinstance(planned, PlannedImpl) and schema:
+        location = positions.parameter_at(planned, error.argument)
+        argument = None if error.argument is None else schema.arguments[error.argument].name
     elif isinstance(error, errors.InvalidTagError):
         location = planned.location
     finding = at(planned, error.message, error.help, location=location, argument=argument)

@@ -38,6 +38,16 @@ class Effect(Record, frozen=True):
     """Every call that reaches the statement does it to the caller's tensor."""
 
 
+class RefusedType(Record, frozen=True):
+    """A C++ parameter or result with which a kernel does not compile, or does not load."""
+
+    problem: str
+    """Such as "parameter 2 is `float`"."""
+    help: str
+    argument: int | None = None
+    """Its index among the schema's arguments; None for the result."""
+
+
 class Function(Record, frozen=True):
     """What a reader saw of the function behind a kernel."""
 
@@ -47,8 +57,9 @@ class Function(Record, frozen=True):
     effects: tuple[Effect, ...] = ()
     parameters_at: tuple[Location, ...] = ()
     """Where a C++ function's parameters are declared, in the order of the schema's arguments."""
-    refused_types: tuple[str, ...] = ()
-    """For each C++ parameter or return type that PyTorch cannot take: what it is, and what to use."""
+    refused_types: tuple[RefusedType, ...] = ()
+    needs: tuple[str, ...] = ()
+    """The C++ types and macros that it uses and that only some releases have."""
 
 
 class LibraryDecl(Record, frozen=True, tag=True):
@@ -68,6 +79,8 @@ class LibraryDecl(Record, frozen=True, tag=True):
     """False for a Python `Library` that is certainly collected, and its registrations with it."""
     caught_at: Location | None = None
     """The handler that catches PyTorch's refusal to make it, and goes on."""
+    stable: bool = False
+    """It uses the stable ABI."""
 
 
 class Entry(Record, frozen=True, kw_only=True):
@@ -98,6 +111,8 @@ class ImplDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
     """Python's argument of that name; None leaves it to the PyTorch version."""
     replaces: bool = False
     """It takes the place of the kernel at its key, so that nothing is overridden."""
+    kernel_guards: int = 0
+    """How many of its last guards stand around the kernel's declaration, and not around the statement."""
 
     @property
     def implicit(self) -> bool:
@@ -133,6 +148,13 @@ class ClassDecl(Record, frozen=True, tag=True):
     name: str
     origin: Origin
     condition: Condition = ()
+    library: LibraryDecl | None = None
+    """The one whose `class_` method registers it."""
+    caught_at: Location | None = None
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}.{self.name}"
 
 
 Declaration = LibraryDecl | DefDecl | ImplDecl | FallbackDecl | ClassDecl

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.model.conditions import AllOf, AnyOf, Condition, Fact, Formula, Guard, Not
-from opreg.model.declarations import Declaration, DefDecl, Entry, Reading
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, Entry, Reading
 
 D = TypeVar("D", bound=Declaration)
 
@@ -78,7 +78,7 @@ def decode(content: bytes) -> Reading:
 
 def _with_conditions(declaration: D, change: Callable[[Condition], Condition]) -> D:
     changes: dict[str, object] = {"condition": change(declaration.condition)}
-    if isinstance(declaration, Entry):
+    if isinstance(declaration, Entry | ClassDecl) and declaration.library:
         changes["library"] = _with_conditions(declaration.library, change)
     if isinstance(declaration, DefDecl) and declaration.impl:
         changes["impl"] = _with_conditions(declaration.impl, change)

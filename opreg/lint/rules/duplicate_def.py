@@ -1,4 +1,4 @@
-"""An operator is defined twice.
+"""An operator or a custom class is defined twice.
 
 PyTorch refuses the second def, even if both schemas are the same. Across source files this is a warning
 until `targets` says whether they are linked together.

@@ -1,7 +1,7 @@
 """A def, kernel or fallback stands in a library that cannot hold it.
 
-A def needs a `DEF` or `FRAGMENT` library. A fallback needs an `IMPL` library for the namespace `_`, which
-can hold nothing else. PyTorch refuses the statement.
+A def or a custom class needs a `DEF` or `FRAGMENT` library. A fallback needs an `IMPL` library for the
+namespace `_`, which can hold nothing else. PyTorch refuses the statement.
 
 Bad:
 

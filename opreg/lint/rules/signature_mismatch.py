@@ -1,7 +1,11 @@
-"""Two C++ kernels of an operator have different C++ types.
+"""A C++ kernel has another C++ type than the operator's other kernels.
 
 Both fit the schema, but PyTorch calls them through one function pointer type, so even `const` and `&` must
 agree. It aborts the process while the library loads.
+
+A kernel for `aten` must have the type in PyTorch's `ATen/RegistrationDeclarations.h`, and the finding shows
+it. The kernel may take `int64_t` in place of every SymInt; a wrong type in that form may fail only at the
+operator's first call.
 
 Bad:
 

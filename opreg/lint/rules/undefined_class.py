@@ -1,7 +1,8 @@
 """A schema names a custom class that is not registered.
 
 PyTorch looks the class up when it parses the schema, and refuses the def. In source files this is a warning,
-as a package that was not read may register the class.
+as a package that was not read may register the class. It is an error if the def's own library registers the
+class only afterwards.
 
 Bad:
 
@@ -18,6 +19,42 @@ lib.define("size(Tensor bag) -> int")
 ```
 """
 
-from opreg.lint.rule import RuleSpec
+from collections.abc import Iterator
 
-RULE = RuleSpec("refused", "error", varies_by_release=True)
+from opreg.diagnostics import Related
+from opreg.lint.context import LintContext
+from opreg.lint.findings import at
+from opreg.lint.rule import RuleSpec
+from opreg.loader import Planned
+from opreg.model.declarations import ClassDecl
+from opreg.model.findings import Finding
+from opreg.schema import Type
+from opreg.schema.types import CLASS_PREFIX
+
+
+def check(context: LintContext) -> Iterator[Finding]:
+    """The loader registers all classes first, and reports those that are missing altogether."""
+    classes: dict[str, list[Planned]] = {}
+    for planned in context.inventory.plan:
+        if isinstance(planned.declaration, ClassDecl):
+            classes.setdefault(CLASS_PREFIX + planned.declaration.full_name, []).append(planned)
+    for definition in context.defs if classes else ():
+        planned, schema = definition.planned, definition.schema
+        types = (each.type for each in (*schema.arguments, *schema.returns))
+        for name in dict.fromkeys(name for each in types for name in _classes_in(each)):
+            found = classes.get(name, [])
+            # Within one file, ids follow the order of execution.
+            if found and all(each.library == planned.library and each.id > planned.id for each in found):
+                message = f"{definition.name} is defined before the class {name.removeprefix(CLASS_PREFIX)}"
+                related = Related(found[0].location, "the class")
+                yield at(planned, message, "register the class first", related)
+
+
+def _classes_in(found: Type) -> Iterator[str]:
+    if found.kind == "Class":
+        yield found.name
+    for element in found.elements:
+        yield from _classes_in(element)
+
+
+RULE = RuleSpec("refused", "error", check, varies_by_release=True)

@@ -36,7 +36,8 @@ class Collector:
         """
 
         def read_case(given: Condition) -> None:
-            read(replace(frame, context=replace(frame.context, given=given, splits=True)))
+            context = replace(frame.context, given=given, splits=True)
+            read(replace(frame, context=context, kernel_guards=len(given) - len(frame.given)))
 
         count = len(self.declarations)
         try:

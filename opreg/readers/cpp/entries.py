@@ -42,7 +42,7 @@ def apply(
 def _call(library: LibraryObject, start: Token, call: Call, collector: Collector, frame: Frame) -> None:
     try:
         if call.name.last == "class_" and call.arguments:
-            add_class(library.declaration.namespace, call, start, frame, collector)
+            add_class(library.declaration, call, start, frame, collector)
         else:
             _method(library, call, frame.origin(start, call.first, call.last), frame, collector)
     except NotUnderstoodError as error:
@@ -56,7 +56,7 @@ def _call(library: LibraryObject, start: Token, call: Call, collector: Collector
 
 
 def _method(library: LibraryObject, call: Call, origin: Origin, frame: Frame, collector: Collector) -> None:
-    kernels = KernelReader(collector.classes, stable=library.stable)
+    kernels = KernelReader(collector.classes, "stable" if library.declaration.stable else "library")
     match call.name.last, [a for a in call.arguments if "_RegisterOrVerify" not in spell(a[:4])]:
         case "def", [schema, *rest]:
             _define(_definition(library, schema, origin, frame), rest, kernels, frame, collector)
@@ -163,16 +163,25 @@ def implementation(
         key=argument.key.name,
         key_at=argument.key.at,
         function=argument.function,
+        kernel_guards=frame.kernel_guards,
     )
 
 
-def add_class(namespace: str, call: Call, first: Token, frame: Frame, collector: Collector) -> None:
-    """Reads `class_<T>(name)`."""
+def add_class(owner: LibraryDecl | str, call: Call, first: Token, frame: Frame, collector: Collector) -> None:
+    """Reads `class_<T>(name)`, in a library or with only a namespace."""
+    library, namespace = (None, owner) if isinstance(owner, str) else (owner, owner.namespace)
     name = values.text(call.arguments[0], frame, "the class name").value
     cpp = read_type(call.name.arguments[0], frame.context, {}) if call.name.arguments else None
     origin = frame.origin(first, call.first, call.last)
     collector.declarations.append(
-        ClassDecl(namespace=namespace, name=name, origin=origin, condition=frame.given)
+        ClassDecl(
+            namespace=namespace,
+            name=name,
+            origin=origin,
+            condition=frame.given,
+            library=library,
+            caught_at=frame.caught_at,
+        )
     )
     if cpp:
         collector.classes[cpp.name] = f"__torch__.torch.classes.{namespace}.{name}"

@@ -22,7 +22,6 @@ class LibraryObject(Struct, eq=False):
     """A `torch::Library` object."""
 
     declaration: LibraryDecl
-    stable: bool
     python_modules: list[tuple[Condition, str]] = []
 
 
@@ -65,6 +64,8 @@ class Frame(Struct, frozen=True):
     """The functions that the enclosing macro call defines, which no lookup in the file's text can find."""
     caught_at: Location | None = None
     """The handler of the enclosing `try` that catches PyTorch's refusals and goes on."""
+    kernel_guards: int = 0
+    """How many of the last guards only choose among the declarations of a kernel."""
     depth: int = 0
 
     @property

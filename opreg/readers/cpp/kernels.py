@@ -9,6 +9,7 @@ from opreg.dispatcher.kernels import Convention, Kernel
 from opreg.model.declarations import Function
 from opreg.readers.cpp import values
 from opreg.readers.cpp.frames import MAX_NESTING, Frame
+from opreg.readers.cpp.refused_types import Interface
 from opreg.readers.cpp.signatures import (
     Callee,
     FunctionType,
@@ -31,7 +32,7 @@ from opreg.readers.cpp.tokens import (
     spell,
     text_at,
 )
-from opreg.readers.cpp.types import INT64, VOID, Type
+from opreg.schema.cpp_types import INT64, VOID, CppType
 
 _TRANSPARENT = ("CppFunction", "TORCH_FN", "makeFromUnboxedFunction")
 _UNTYPED: dict[str, Convention] = {
@@ -42,6 +43,7 @@ _UNTYPED: dict[str, Convention] = {
     "makeFromFunctor": "boxed",
     "makeNamedNotSupported": "named-not-supported",
 }
+_IN_SOME_RELEASES = ("at::Dimname", "c10::string_view", "std::string_view")
 
 
 class ComputedKernelError(NotUnderstoodError):
@@ -63,9 +65,10 @@ class KernelArgument(Struct, frozen=True):
 class KernelReader:
     """Reads the kernels of one library. `classes` are the custom classes that are registered so far."""
 
-    def __init__(self, classes: Mapping[str, str], *, stable: bool) -> None:
+    def __init__(self, classes: Mapping[str, str], interface: Interface) -> None:
         self._classes = classes
-        self._stable = stable
+        self._interface = interface
+        self._stable = interface == "stable"
 
     def read(self, tokens: Tokens, frame: Frame, depth: int = 0) -> KernelArgument:
         inner, there = values.resolved(tokens, frame)
@@ -105,7 +108,14 @@ class KernelReader:
                 self.read_at_known_key(arguments[1], frame, depth), key=values.key(arguments[0], frame)
             )
         if function == "TORCH_BOX" and len(arguments) == 1:
-            return self._typed(*values.resolved(arguments[0], frame))
+            function_name, there = values.resolved(arguments[0], frame)
+            boxed = self._typed(function_name, replace(there, context=replace(there.context, stable=True)))
+            if boxed.function is None:
+                return boxed
+            # A project's own macro of this name may take any type, on any release.
+            is_own = function in frame.unit.history
+            changes = {"refused_types": ()} if is_own else {"needs": (function, *boxed.function.needs)}
+            return replace(boxed, function=replace(boxed.function, **changes))
         if function in (*_TRANSPARENT, "makeFromBoxedKernel") and len(arguments) == 1:
             return self.read(arguments[0], frame, depth)
         return None
@@ -115,18 +125,27 @@ class KernelReader:
         kernel = Kernel(name=name, convention="boxed" if self._stable else "unboxed")
         if callee is None or callee.type is None:
             return KernelArgument(kernel, _seen(callee))
-        signature = callee.type.schema(self._classes, stable=self._stable)
+        refused = tuple(callee.type.refused(self._interface))
+        signature = None if refused else callee.type.schema(self._classes, stable=self._stable)
         kernel = replace(
             kernel,
             with_keyset=callee.type.with_keyset,
             signature=signature,
             cpp_signature=callee.type.spelling() if signature and not self._stable else None,
         )
-        refused = callee.type.refused(stable=self._stable)
-        return KernelArgument(
-            kernel,
-            Function(location=callee.location, parameters_at=callee.parameters_at, refused_types=refused),
+        function = Function(
+            location=callee.location,
+            parameters_at=callee.parameters_at,
+            refused_types=refused,
+            needs=() if self._stable else _needs(callee, frame),
         )
+        return KernelArgument(kernel, function)
+
+
+def _needs(callee: Callee, frame: Frame) -> tuple[str, ...]:
+    """The types that it takes from PyTorch and that only some releases have, unless the project adds them."""
+    written = (name for name in _IN_SOME_RELEASES if name in callee.names)
+    return tuple(name for name in written if not frame.context.symbols.declarations(name.partition("::")[2]))
 
 
 def _seen(callee: Callee | None) -> Function | None:
@@ -173,7 +192,7 @@ def _lambda_type(closure: Lambda, frame: Frame) -> FunctionType | None:
     return replace(declared, result=_deduced_result(closure, declared.parameters, frame))
 
 
-def _deduced_result(closure: Lambda, parameters: tuple[Type | None, ...], frame: Frame) -> Type | None:
+def _deduced_result(closure: Lambda, parameters: tuple[CppType | None, ...], frame: Frame) -> CppType | None:
     """For a lambda that returns nothing, or only a parameter, a literal or a known function's result."""
     body = frame.context.expanded(closure.body)
     if body is None:
@@ -194,9 +213,9 @@ def _deduced_result(closure: Lambda, parameters: tuple[Type | None, ...], frame:
     return result and result.decayed
 
 
-def _literal_type(text: str) -> Type | None:
+def _literal_type(text: str) -> CppType | None:
     if text in ("true", "false"):
-        return Type("bool")
+        return CppType("bool")
     if text[:-1].isdigit() and text[-1] in "lL":
         return INT64
-    return Type("double") if "." in text and text.replace(".", "", 1).isdigit() else None
+    return CppType("double") if "." in text and text.replace(".", "", 1).isdigit() else None

@@ -101,7 +101,7 @@ def _script_operators(call: Call, frame: Frame) -> list[Reach]:
 def _operator(call: Call, libraries: _Libraries, collector: Collector, frame: Frame) -> None:
     operator = _Operator()
     try:
-        _arguments(call, operator, frame, KernelReader(collector.classes, stable=False))
+        _arguments(call, operator, frame, KernelReader(collector.classes, "legacy"))
         _declare(call, operator, libraries, frame, collector)
     except NotUnderstoodError as error:
         first = call.arguments[0] if call.arguments else ()

@@ -3,6 +3,8 @@
 import re
 from typing import cast
 
+from msgspec.structs import replace
+
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.conditions import can_hold_as_configured
 from opreg.model.declarations import LibraryDecl
@@ -101,8 +103,9 @@ def from_object(call: Call, frame: Frame, collector: Collector) -> LibraryObject
         raise NotUnderstoodError(f"the kind of library {quoted(call.arguments[0])} is not a constant")
     namespace = values.text(call.arguments[-4], frame, "the namespace").value
     declaration = _declaration(call, kind, namespace, values.key(call.arguments[-3], frame), None, frame)
+    declaration = replace(declaration, stable=any(token.text == "StableLibrary" for token in written))
     collector.declarations.append(declaration)
-    return LibraryObject(declaration, stable=any(token.text == "StableLibrary" for token in written))
+    return LibraryObject(declaration)
 
 
 def _from_macro(
@@ -126,7 +129,7 @@ def _from_macro(
         reason = f"the namespace depends on `{placeholder}`, whose value only the build knows"
         unknown = NotUnderstoodError(reason, help=values.setting(placeholder, frame.path, "_C"))
         collector.skip((call.first, call.last), frame, unknown, Reach())
-    return LibraryObject(declaration, stable=call.name.last.startswith("STABLE_"))
+    return LibraryObject(declaration)
 
 
 def _placeholder(name: Token, call: Call, frame: Frame) -> str | None:
@@ -154,4 +157,5 @@ def _declaration(
         condition=frame.given,
         placeholder=placeholder,
         caught_at=frame.caught_at,
+        stable=call.name.last.startswith("STABLE_"),
     )

@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
@@ -58,6 +59,8 @@ class LookupContext(Struct, frozen=True):
     given: Condition
     used: tuple[ScopeName, ...] = ()
     """What `using namespace` names within the enclosing function."""
+    stable: bool = False
+    """The code is written for the stable ABI, so a bare `Tensor` is that of `torch::stable`."""
     splits: bool = False
     """Where `#if` makes a difference to a type, UndecidedError is raised, so that each form is read."""
 
@@ -70,7 +73,7 @@ class LookupContext(Struct, frozen=True):
 
     def of(self, declared: Declared) -> "LookupContext":
         """The context in which the names inside a declaration are looked up."""
-        return LookupContext(self.symbols, declared.scope, within(self.given, declared.arm), (), self.splits)
+        return replace(self, scope=declared.scope, given=within(self.given, declared.arm), used=())
 
     def choose_among(self, rivals: Sequence[Declared]) -> None:
         """Splits the build, if it may, where different `#if` arms declare one name differently."""

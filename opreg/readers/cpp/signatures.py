@@ -1,12 +1,14 @@
 """The type of a kernel function, and the schema that PyTorch infers from it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
 
 from opreg.diagnostics import Location
+from opreg.model.declarations import RefusedType
 from opreg.readers.cpp.lookup import Declared, LookupContext
+from opreg.readers.cpp.refused_types import Interface, advice, by_value_symint
 from opreg.readers.cpp.syntax import parameters
 from opreg.readers.cpp.tokens import (
     QualifiedName,
@@ -19,11 +21,13 @@ from opreg.readers.cpp.tokens import (
     name_at,
     outermost,
     span,
+    spell,
     split,
     text_at,
 )
 from opreg.readers.cpp.type_names import Bindings, aliased, read_type
-from opreg.readers.cpp.types import KEY_SET, SYMINT, SYMINT_PARAMETERS, VOID, Type, replacement, schema_type
+from opreg.readers.cpp.types import schema_type
+from opreg.schema.cpp_types import KEY_SET, VOID, WITHOUT_SYMINT, CppType
 
 MAX_ALIAS_DEPTH = 8
 
@@ -35,29 +39,25 @@ _SPECIFIERS = frozenset(
 class FunctionType(Struct, frozen=True):
     """None stands for a type that is not known."""
 
-    result: Type | None
-    parameters: tuple[Type | None, ...]
+    result: CppType | None
+    parameters: tuple[CppType | None, ...]
 
     @property
     def with_keyset(self) -> bool:
         return bool(self.parameters) and self.parameters[0] == KEY_SET
 
     @property
-    def arguments(self) -> tuple[Type | None, ...]:
+    def arguments(self) -> tuple[CppType | None, ...]:
         return self.parameters[self.with_keyset :]
 
     @property
-    def returns(self) -> Sequence[Type | None]:
+    def returns(self) -> Sequence[CppType | None]:
         if self.result == VOID:
             return ()
         flattened = self.result and self.result.name == "std::tuple" and self.result == self.result.decayed
         return self.result.arguments if self.result and flattened else (self.result,)
 
     def schema(self, classes: Mapping[str, str], *, stable: bool) -> str | None:
-        known = [argument for argument in self.arguments if argument]
-        takes_symint = any(part.name == SYMINT.name for argument in known for part in argument.walk())
-        if takes_symint and SYMINT_PARAMETERS.isdisjoint(known):
-            return None
         arguments, returns = (
             [cpp and schema_type(cpp.decayed, classes, stable=stable) for cpp in types]
             for types in (self.arguments, self.returns)
@@ -73,11 +73,19 @@ class FunctionType(Struct, frozen=True):
     def spelling(self) -> str:
         return f"{self.result}({', '.join(map(str, self.arguments))})"
 
-    def refused(self, *, stable: bool) -> tuple[str, ...]:
-        parts = [(f"parameter {number}", cpp) for number, cpp in enumerate(self.parameters, 1)]
-        parts += (("the result", cpp) for cpp in self.returns)
-        advice = ((what, cpp.decayed, replacement(cpp.decayed, stable=stable)) for what, cpp in parts if cpp)
-        return tuple(f"{what} is `{cpp}`; use `{better}`" for what, cpp, better in advice if better)
+    def refused(self, interface: Interface) -> Iterator[RefusedType]:
+        is_symbolic = None in self.arguments or not WITHOUT_SYMINT.keys().isdisjoint(self.arguments)
+        for index, cpp in enumerate(self.arguments):
+            help = cpp and advice(cpp, interface, is_result=False)
+            if cpp and interface != "stable" and not is_symbolic and (by_value := by_value_symint(cpp)):
+                help = f"use `{by_value}`, by value: PyTorch takes no other form for a SymInt"
+            if cpp and help:
+                yield RefusedType(
+                    problem=f"parameter {index + 1 + self.with_keyset} is `{cpp}`", help=help, argument=index
+                )
+        for cpp in self.returns:
+            if cpp and (help := advice(cpp, interface, is_result=True)):
+                yield RefusedType(problem=f"the result is `{cpp}`", help=help)
 
 
 class Callee(Struct, frozen=True):
@@ -87,6 +95,8 @@ class Callee(Struct, frozen=True):
     type: FunctionType | None
     parameters_at: tuple[Location, ...] = ()
     """Where the parameters that stand for the schema's arguments are declared."""
+    names: frozenset[str] = frozenset()
+    """The qualified names among its parameters, as they are written."""
 
 
 def callee_at(location: Location, tail: Tokens, declared: FunctionType | None) -> Callee:
@@ -95,7 +105,8 @@ def callee_at(location: Location, tail: Tokens, declared: FunctionType | None) -
         return Callee(location, None)
     written = [parameter[: find(parameter, "=")] for parameter in parameters(tail)]
     spans = [span(each[0], each[-1]) if each else location for each in written[: len(declared.parameters)]]
-    return Callee(location, declared, tuple(spans[declared.with_keyset :]))
+    names = {spell(tail[index - 1 : index + 2]) for index, token in enumerate(tail) if token.text == "::"}
+    return Callee(location, declared, tuple(spans[declared.with_keyset :]), frozenset(names))
 
 
 def find_function(name: QualifiedName, use: Token, context: LookupContext, depth: int = 0) -> Callee | None:
@@ -161,7 +172,7 @@ def _declared_callee(declared: Declared, use: QualifiedName, context: LookupCont
     expanded_result = there.expanded(_after_macro_calls(result), _result_type)
     if not tail or tail[0].text != "(" or expanded_result is None:
         return untyped
-    bindings: dict[str, Type | None] = dict.fromkeys(declared.item.generic)
+    bindings: dict[str, CppType | None] = dict.fromkeys(declared.item.generic)
     supplied = iter(use.arguments or ())
     for parameter in template or ():
         argument = next(supplied, ())

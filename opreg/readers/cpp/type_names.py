@@ -5,20 +5,23 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from opreg.readers.cpp.lookup import Declared, LookupContext
+from opreg.readers.cpp.refused_types import UNSUPPORTED_NAMES
 from opreg.readers.cpp.tokens import TORCH_NAMESPACES, QualifiedName, Token, Tokens, name_at, spell, text_at
-from opreg.readers.cpp.types import INT64, LIBRARY_TYPES, PRIMITIVES, Type
+from opreg.readers.cpp.types import PRIMITIVES, STABLE_TENSOR
+from opreg.schema.cpp_types import INT64, LIBRARY_TYPES, CppType
 
 MAX_TYPE_DEPTH = 16
 """Template arguments and aliases within each other."""
 
-Bindings = Mapping[str, Type | None]
+Bindings = Mapping[str, CppType | None]
 """A template's parameters. None stands for an unknown type."""
 
 _INTEGER_WORDS = frozenset({"char", "int", "long", "short", "signed", "unsigned"})
 _LIBRARY_NAMESPACES = TORCH_NAMESPACES | {"std"}
+_UNSUPPORTED = {name.rpartition("::")[2]: CppType(name) for name in UNSUPPORTED_NAMES}
 
 
-def read_type(tokens: Tokens, context: LookupContext, bindings: Bindings, depth: int = 0) -> Type | None:
+def read_type(tokens: Tokens, context: LookupContext, bindings: Bindings, depth: int = 0) -> CppType | None:
     """The type of a parameter, which may be followed by its name. None unless it is certain."""
     context.unit.budget.spend(1)
     tokens = [token for token in tokens if token.text not in ("typename", "struct", "class", "__restrict__")]
@@ -32,7 +35,7 @@ def read_type(tokens: Tokens, context: LookupContext, bindings: Bindings, depth:
     if base is None or suffix not in ("", "&", "&&", "*"):
         return None
     if base.suffix:
-        return None if suffix else base
+        return base if not suffix or (base.suffix == "&" and suffix != "*") else None
     return replace(base, const=base.const or const, suffix=suffix)
 
 
@@ -49,7 +52,7 @@ def aliased(declared: Declared) -> Tokens:
 
 def _base(
     tokens: Tokens, index: int, context: LookupContext, bindings: Bindings, depth: int
-) -> tuple[Type | None, int]:
+) -> tuple[CppType | None, int]:
     end = index
     while text_at(tokens, end) in _INTEGER_WORDS:
         end += 1
@@ -59,27 +62,29 @@ def _base(
     if name is None:
         return None, index
     if name.last in PRIMITIVES and name.parts[:-1] in ((), ("std",)):
-        return Type(name.last), name.end
+        return CppType(name.last), name.end
     if name.parts[0] in bindings:
         return bindings[name.last] if len(name.parts) == 1 else None, name.end
     return _named(name, tokens[index], context, bindings, depth), name.end
 
 
-def _integer(words: list[str]) -> Type | None:
+def _integer(words: list[str]) -> CppType | None:
     if "unsigned" in words:
-        return Type("unsigned")
+        return CppType("unsigned")
     if "long" in words:
         # Which of `long` and `long long` is int64_t depends on the platform; one that compiles is.
         return INT64
     if words == ["signed", "char"]:
-        return Type("int8_t")
-    return Type(next((word for word in words if word in ("char", "short")), "int"))
+        return CppType("int8_t")
+    return CppType(next((word for word in words if word in ("char", "short")), "int"))
 
 
 def _named(
     name: QualifiedName, use: Token, context: LookupContext, bindings: Bindings, depth: int
-) -> Type | None:
-    from_library = name.parts[0] in _LIBRARY_NAMESPACES and name.last in LIBRARY_TYPES
+) -> CppType | None:
+    known = _library_type(name, context)
+    # A project that moves to the stable ABI may give PyTorch's old names new meanings.
+    from_library = known is not None and name.parts[0] in _LIBRARY_NAMESPACES and not context.stable
     found = (
         [] if from_library else [d for d in context.find(name, use) if d.kind in ("alias", "using", "class")]
     )
@@ -88,33 +93,50 @@ def _named(
         if len(meanings) > 1:
             context.choose_among(found)
         base = meanings.pop() if len(meanings) == 1 else None
-    elif from_library or _may_be_library(name, context):
-        base = LIBRARY_TYPES.get(name.last)
     else:
-        return None
+        base = known
     if base is None or name.arguments is None:
         return base
     arguments = [_argument(argument, context, bindings, depth) for argument in name.arguments]
-    known = tuple(argument for argument in arguments if argument)
-    return replace(base, arguments=known) if len(known) == len(arguments) and not base.arguments else None
+    read = tuple(argument for argument in arguments if argument)
+    return replace(base, arguments=read) if len(read) == len(arguments) and not base.arguments else None
 
 
-def _may_be_library(name: QualifiedName, context: LookupContext) -> bool:
+def _library_type(name: QualifiedName, context: LookupContext) -> CppType | None:
+    """What the name means if PyTorch or the standard library declares it."""
     qualifiers = context.symbols.without_alias(name.parts[:-1])
-    return not qualifiers or qualifiers[0] in {*_LIBRARY_NAMESPACES, "autograd", "headeronly", "stable"}
+    if qualifiers and qualifiers[0] not in {
+        *_LIBRARY_NAMESPACES,
+        "autograd",
+        "caffe2",
+        "headeronly",
+        "stable",
+    }:
+        return None
+    unsupported = _UNSUPPORTED.get(name.last)
+    if unsupported and qualifiers and (qualifiers[0] == "std") == unsupported.name.startswith("std::"):
+        return unsupported
+    found = LIBRARY_TYPES.get(name.last)
+    if name.last == "Tensor" and (
+        "stable" in qualifiers or (context.stable and qualifiers not in (("at",), ("torch",)))
+    ):
+        return STABLE_TENSOR
+    return found
 
 
-def _argument(tokens: Tokens, context: LookupContext, bindings: Bindings, depth: int) -> Type | None:
-    return Type(spell(tokens)) if spell(tokens).isdigit() else read_type(tokens, context, bindings, depth + 1)
+def _argument(tokens: Tokens, context: LookupContext, bindings: Bindings, depth: int) -> CppType | None:
+    return (
+        CppType(spell(tokens)) if spell(tokens).isdigit() else read_type(tokens, context, bindings, depth + 1)
+    )
 
 
-def _meaning(declared: Declared, name: QualifiedName, context: LookupContext, depth: int) -> Type | None:
+def _meaning(declared: Declared, name: QualifiedName, context: LookupContext, depth: int) -> CppType | None:
     if declared.kind == "class":
         forward = declared.scope and declared.scope[0] in TORCH_NAMESPACES and name.last in LIBRARY_TYPES
         return (
-            LIBRARY_TYPES[name.last]
+            _library_type(replace(name, parts=(*declared.scope, name.last)), context)
             if forward
-            else Type("::".join((*declared.scope, name.last)), custom=True)
+            else CppType("::".join((*declared.scope, name.last)), custom=True)
         )
     if context.symbols.may_be_inherited(declared, name, context):
         return None

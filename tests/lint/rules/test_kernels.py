@@ -201,7 +201,7 @@ def test_a_kernel_that_a_macro_declares_is_not_taken_for_its_outer_namesake(foun
     TORCH_LIBRARY(n, m) { m.def("f(Tensor x, int n) -> Tensor", f); }
     }"""
     assert found(cpp=code % "f") == []
-    assert found(cpp=code % "g") == ["error unsupported-type a.cpp:5"]
+    assert found(cpp=code % "g") == ["error unsupported-type a.cpp:1"]
 
 
 def test_alternatives_are_reported_as_that_and_once(found):
@@ -220,4 +220,4 @@ def test_an_alias_that_a_base_class_may_hide_is_not_trusted(found):
     struct Op %s { static at::Tensor run(at::Tensor x, index_t n); };
     TORCH_LIBRARY(n, m) { m.def("f(Tensor x, int n) -> Tensor", &Op::run); }"""
     assert found(cpp=code % ": Base") == []
-    assert found(cpp=code % "") == ["error unsupported-type a.cpp:4"]
+    assert found(cpp=code % "") == ["error unsupported-type a.cpp:3"]

@@ -102,7 +102,9 @@ def test_cpp_signatures_are_equal_when_the_types_are(one, other, same):
 
 
 def test_refused_types():
-    assert impl("size_t f(int a, std::optional<float> b, const char* c);").function.refused_types == (
+    refused = impl("size_t f(int a, std::optional<float> b, const char* c);").function.refused_types
+    assert [each.argument for each in refused] == [0, 1, 2, None]
+    assert tuple(f"{each.problem}; {each.help}" for each in refused) == (
         "parameter 1 is `int`; use `int64_t`",
         "parameter 2 is `std::optional<float>`; use `std::optional<double>`",
         "parameter 3 is `const char*`; use `std::string_view`",
