@@ -46,7 +46,7 @@ def other_builds(main: Build) -> Iterator[Build]:
         build = Build(
             Dispatcher(main.dispatcher.base), main.inventory, main.files, _with_partners(pending, main)
         )
-        loader = BuildLoader(build)
+        loader = BuildLoader(build, is_partial=True)
         for planned in build.plan:
             loader.register(planned)
         left = set(build.set_aside)

@@ -29,8 +29,10 @@ MAX_RIVALS = 32
 class BuildLoader:
     """Registers into one build, and sets aside what cannot be in the same build as something earlier."""
 
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, *, is_partial: bool = False) -> None:
+        """A partial build holds only what the main one has already tried."""
         self.build = build
+        self._is_partial = is_partial
         self.inventory = build.inventory
         self.dispatcher = build.dispatcher
         self._registrars: dict[LibraryDecl, Registrar | None] = {}
@@ -101,7 +103,12 @@ class BuildLoader:
         def define() -> None:
             self._defs[planned.name] = planned, self._define_assuming_classes(registrar, planned)
 
-        if not self._repeats_harmlessly(planned) and self._attempt(planned, define):
+        taken = self._defs.get(planned.name) if self._is_partial else None
+        if taken and not planned.coexists_with(taken[0]):
+            # Its schema is not parsed again in each build that has no room for it.
+            self.build.set_aside.append(planned)
+            self._dropped_defs.setdefault(planned.name, []).append(planned)
+        elif not self._repeats_harmlessly(planned) and self._attempt(planned, define):
             self._dropped_defs.setdefault(planned.name, []).append(planned)
 
     def _define_assuming_classes(self, registrar: Registrar, planned: PlannedDef) -> Registration:
