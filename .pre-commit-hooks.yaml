@@ -5,4 +5,5 @@
   language: python
   # Registrations collide across files, so every run checks the whole project.
   pass_filenames: false
-  types_or: [c++, cuda, header, objective-c++, python, toml, yaml]
+  # pre-commit would skip a commit that only deletes files, or changes a kind that it does not know.
+  always_run: true

@@ -196,7 +196,7 @@ class Analysis:
 
     def enclosing_project(self) -> EnclosingProject:
         """Costly. Whatever `cached` is computing then depends on it too."""
-        return self._enclosing.read(has_cpp=self.loaded.inventory.has_cpp)
+        return self._enclosing.read()
 
     def cached(self, kind: str, shape: type[T], compute: Callable[[], T], *key: object) -> T:
         """`compute()`, unless it is known for this identity and key, and the enclosing project allows."""

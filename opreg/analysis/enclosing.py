@@ -24,7 +24,6 @@ _NATIVE_FOLDER = "csrc"
 class Consulted(Struct, frozen=True):
     """What an answer saw of the enclosing project."""
 
-    has_cpp: bool
     fingerprint: str | None
     loads_binary: Location | None
     internal_errors: tuple[InternalError, ...]
@@ -36,25 +35,22 @@ class EnclosingReader:
         self.consulted: list[Consulted] = []
         """An item for each time that an answer depended on it."""
 
-    def read(self, *, has_cpp: bool) -> EnclosingProject:
-        """`has_cpp`: the inputs register in C++, so the compiled code that they load is taken to be that."""
+    def read(self) -> EnclosingProject:
         from opreg.lint.inputs import EnclosingProject
 
-        seen = self._consult(has_cpp)
+        seen = self._consult()
         own = {file.path for file in self._inputs.files}
         around = self._whole.files if self._whole else []
         files = [file for file in around if file.path not in own]
         return EnclosingProject(files, seen.loads_binary)
 
     def is_still(self, seen: Consulted) -> bool:
-        return self._consult(seen.has_cpp) == seen
+        return self._consult() == seen
 
-    def _consult(self, has_cpp: bool) -> Consulted:
+    def _consult(self) -> Consulted:
         whole = self._whole
-        binary = None if has_cpp else self._loads_binary
-        seen = Consulted(
-            has_cpp, whole.fingerprint if whole else None, binary, whole.internal_errors if whole else ()
-        )
+        binary = self._loads_binary
+        seen = Consulted(whole.fingerprint if whole else None, binary, whole.internal_errors if whole else ())
         self.consulted.append(seen)
         return seen
 

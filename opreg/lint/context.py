@@ -11,6 +11,7 @@ from opreg.dispatcher.records import Registered
 from opreg.keys import names
 from opreg.lint.inputs import LintInputs
 from opreg.loader import Build, PlannedDef, PlannedFallback, PlannedImpl, other_builds
+from opreg.model.declarations import OperatorUse
 from opreg.schema import OperatorName, Schema
 
 EXPLICIT_COMPOSITES = frozenset({names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL})
@@ -61,8 +62,17 @@ class LintContext:
         """One def for each operator whose kernels the inputs should show: what it lacks, it lacks once."""
         firsts: dict[OperatorName, Def] = {}
         for each in self.defs:
-            firsts.setdefault(each.name, each)
+            if not each.planned.is_for_edge_runtime:
+                firsts.setdefault(each.name, each)
         return [each for each in firsts.values() if not self.is_generated(each.name)]
+
+    @cached_property
+    def uses(self) -> dict[OperatorName, list[OperatorUse]]:
+        """By the operator's name without its overload."""
+        uses: dict[OperatorName, list[OperatorUse]] = {}
+        for use in self.inputs.uses():
+            uses.setdefault(OperatorName(use.namespace, use.name), []).append(use)
+        return uses
 
     @cached_property
     def impls(self) -> list[PlannedImpl]:
@@ -117,8 +127,9 @@ class LintContext:
                     yield name, operator
 
     def impl_behind(self, registered: Registered) -> PlannedImpl | None:
-        """None for one of the base's kernels."""
-        return self._impls_by_id.get(registered.origin.id)
+        """None for one of the base's kernels, and for one that PyTorch's dispatcher never holds."""
+        impl = self._impls_by_id.get(registered.origin.id)
+        return None if impl and impl.is_for_edge_runtime else impl
 
     def is_device(self, key: str) -> bool:
         """Whether a kernel at this key computes on real data."""

@@ -85,9 +85,7 @@ def _without_mirrors(refusals: Iterable[Finding]) -> Iterator[Finding]:
 
 def _judged(found: _Found, inputs: LintInputs) -> list[Judged]:
     outside, build = Outside(inputs), inputs.build
-    found = [
-        (rule, outside.allowed_for(each) if spec_of(rule).misses_a_def else each) for rule, each in found
-    ]
+    found = [(rule, outside.allowed_for(each, spec_of(rule).misses)) for rule, each in found]
     found = [
         (r, each.assuming(_version_test(each)) if _may_vary(r, each, build) else each) for r, each in found
     ]

@@ -15,7 +15,7 @@ class EnclosingProject(Struct, frozen=True):
     files: Sequence[InputFile] = ()
     """The rest of the project that the inputs are part of."""
     loads_binary: Location | None = None
-    """Where the inputs load compiled code, if none of them registers in C++."""
+    """Where the inputs load compiled code."""
 
 
 class LintInputs(Struct, frozen=True):
@@ -29,4 +29,4 @@ class LintInputs(Struct, frozen=True):
     reload_on_other_versions: Callable[[], Iterable[Build]] = tuple
     """The same files on each other bundled PyTorch. Costly: called only if an error may depend on it."""
     outside: Callable[[], EnclosingProject] = EnclosingProject
-    """Costly: called only if an operator seems undefined."""
+    """Costly: called only if an operator seems to have no def, or no kernel."""

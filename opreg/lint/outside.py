@@ -1,16 +1,19 @@
-"""An operator that the inputs lack may be defined in the rest of their project, or in compiled code."""
+"""The def or the kernels that the inputs lack may be in the rest of their project, or in compiled code."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import Location, Related
+from opreg.diagnostics import Related
 from opreg.lint.inputs import EnclosingProject, LintInputs
-from opreg.loader import Inventory, PlannedDef
+from opreg.loader import Inventory, Planned, PlannedDef
 from opreg.loader.planning import make_plan
 from opreg.model.assumptions import Assumption
+from opreg.model.declarations import Supply
 from opreg.model.findings import Finding
 from opreg.schema import OperatorName
+from opreg.source.kinds import kind_of
 
 
 class Outside:
@@ -20,43 +23,69 @@ class Outside:
         self._inputs = inputs
         self._inventory = inputs.build.inventory
 
-    def allowed_for(self, finding: Finding) -> Finding:
-        """For a finding that says that an operator has no def."""
+    def allowed_for(self, finding: Finding, missing: Supply | None) -> Finding:
+        """For a finding that says that an operator has no defs, or no kernels."""
         name, inventory = finding.operator, self._inventory
-        # A fake may only come before its def, and another package's operator is not the project's to define.
-        if name is None or inventory.is_defined(name) or name.namespace not in inventory.own_namespaces:
+        if name is None or missing is None or any(each.kind == "unread-code" for each in finding.assumptions):
             return finding
-        if any(each.kind == "unread-code" for each in finding.assumptions) or not (
-            doubt := self._doubt(name)
-        ):
+        # A fake may only come before its def, and PyTorch's operators are not the project's to define.
+        is_foreign = name.namespace in inventory.base_namespaces - inventory.own_namespaces
+        if is_foreign or (missing == "defs" and inventory.is_defined(name)):
             return finding
-        return replace(finding, message=f"{name} has no def among the inputs").assuming(doubt)
+        doubt = self._doubt_from_the_rest(name, missing) or self._doubt_from_a_binary(finding, name, missing)
+        if doubt is None:
+            return finding
+        message = f"{name} has no {missing.removesuffix('s')} among the inputs"
+        if any(each.kind == "self-contained" for each in finding.assumptions):
+            # That another package may have it was only a guess, and now code points to one.
+            return replace(finding, message=message, assumptions=(replace(doubt, kind="unread-code"),))
+        return replace(finding, message=message).assuming(doubt)
 
-    def _doubt(self, name: OperatorName) -> Assumption | None:
-        if place := self._def_in_the_rest(name):
-            return Assumption(
-                "unread-code",
-                "The rest of the project is not loaded with the inputs.",
-                "add that file to the inputs, or check the whole project",
-                Related(place, "this may define it, and is no input"),
-            )
-        binary = None if self._rest.has_cpp else self._project.loads_binary
-        if binary is None or any(map(self._inventory.is_typo, self._inventory.impls.get(name, ()))):
+    def _doubt_from_the_rest(self, name: OperatorName, missing: Supply) -> Assumption | None:
+        rest = self._rest
+        # A use may name no overload.
+        defs = rest.defs_for(name) or rest.defs_for(name, any_overload=True)
+        read: Sequence[Planned] = defs if missing == "defs" else rest.impls_for(name)
+        unread = (each for each in rest.unread.reaching(name, missing) if each.namespace or each.operator)
+        place = next(iter(read), None) or next(unread, None)
+        if place is None:
             return None
         return Assumption(
-            "compiled-code",
-            "The compiled code that the inputs load does not define it.",
+            "unread-code",
+            "The rest of the project is not loaded with the inputs.",
+            "add that file to the inputs, or check the whole project",
+            Related(place.location, "this may supply it, and is no input"),
+        )
+
+    def _doubt_from_a_binary(
+        self, finding: Finding, name: OperatorName, missing: Supply
+    ) -> Assumption | None:
+        """C++ in sight is taken for the binary's source, unless a whole file's kernels find no def there."""
+        inventory, binary = self._inventory, self._project.loads_binary
+        if binary is None or kind_of(finding.location.path) != "python":
+            return None
+        is_for_absent_code = missing == "defs" and finding.location.path in self._files_of_orphans
+        if (inventory.has_cpp or self._rest.has_cpp) and not is_for_absent_code:
+            return None
+        kernels = inventory.impls.get(name)
+        if missing == "defs" and (
+            any(map(inventory.is_typo, kernels)) if kernels else inventory.meant_by(name)
+        ):
+            return None
+        is_likely = is_for_absent_code and not (inventory.has_cpp or self._rest.has_cpp)
+        return Assumption(
+            "unread-code" if is_likely else "compiled-code",
+            "The compiled code that the inputs load does not supply it.",
             f"if it does, add its sources, or list {name.namespace} in `external-namespaces` in [tool.opreg]",
             Related(binary, "this loads compiled code"),
         )
 
-    def _def_in_the_rest(self, name: OperatorName) -> Location | None:
-        """Also of another overload, as a use may name none."""
-        rest = self._rest
-        defs = iter(rest.defs_for(name) or rest.defs_for(name, any_overload=True))
-        unread = (each for each in rest.unread.reaching(name, "defs") if each.namespace or each.operator)
-        place = next(defs, None) or next(unread, None)
-        return place.location if place else None
+    @cached_property
+    def _files_of_orphans(self) -> set[str]:
+        """Those with kernels, none of them for an operator that is defined."""
+        inventory = self._inventory
+        kernels = [(each.location.path, name) for name, group in inventory.impls.items() for each in group]
+        return {path for path, _ in kernels} - {path for path, name in kernels if inventory.is_defined(name)}
 
     @cached_property
     def _project(self) -> EnclosingProject:

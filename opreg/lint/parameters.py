@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from opreg.diagnostics import counted, listed
-from opreg.keys import names
 from opreg.lint.context import LintContext
+from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
 from opreg.model.declarations import Effect, Parameter
 from opreg.schema import Argument, Schema
@@ -70,8 +70,7 @@ def tensor_effects(
 ) -> Iterator[tuple[Effect, Argument]]:
     """What a kernel that tracing cannot see into does with the schema's tensors."""
     function = impl.declaration.function
-    is_traced = impl.key in (names.META, names.COMPOSITE_IMPLICIT) or context.keys.is_autograd(impl.key)
-    if is_traced or not (function and function.effects):
+    if is_traced(context, impl.key) or not (function and function.effects):
         return
     if function.parameters is None:
         arguments = {each.name: each for each in schema.arguments}

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Severity
 from opreg.lint.context import LintContext
+from opreg.model.declarations import Supply
 from opreg.model.findings import Finding
 
 Group = Literal["refused", "broken", "suspect", "opt-in", "breaking", "housekeeping"]
@@ -32,8 +33,8 @@ class RuleSpec(Struct, frozen=True):
     """None if a reader, the loader or the handling of suppressions reports it."""
     varies_by_release: bool = False
     """Its errors can depend on the PyTorch release, even where none of PyTorch's operators is involved."""
-    misses_a_def: bool = False
-    """It says that an operator has no def, which the project around the inputs may hold."""
+    misses: Supply | None = None
+    """What it says that an operator has none of. Code around the inputs may hold that."""
 
 
 class Rule(Struct, frozen=True):

@@ -60,6 +60,7 @@ class Inventory:
         """Namespaces that other packages add to: by the configuration, or as one of that name is imported."""
         self.has_cpp = any(library.dialect == "c++" for library, _ in libraries)
         self._claimed = {each.namespace for each in defining if each.kind == "DEF"}
+        """The namespaces that one of the inputs' libraries owns, and does not just add to."""
         self._defined_in_python = {each.namespace for each in defining if each.dialect == "python"}
         placeholders = {lib.origin.location: lib.namespace for lib, _ in libraries if lib.placeholder}
         self._placeholders = set(placeholders.values())

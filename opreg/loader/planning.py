@@ -56,6 +56,10 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
     def dialect(self) -> Dialect | None:
         return self.library.dialect if self.library else None
 
+    @property
+    def is_for_edge_runtime(self) -> bool:
+        return self.file.reading.is_for_edge_runtime
+
     @cached_property
     def is_active(self) -> bool:
         """Whether the configured `defines` leave it in."""

@@ -26,6 +26,8 @@ class Parameter(Record, frozen=True):
     default: str | None = None
     """The source text of its default."""
     location: Location | None = None
+    is_tested_for_none: bool = False
+    """Its default is None, and the function's body asks whether it is."""
 
 
 class Effect(Record, frozen=True):
@@ -220,6 +222,8 @@ class Reading(Record, frozen=True):
     not_read: tuple[NotRead, ...] = ()
     uses: tuple[OperatorUse, ...] = ()
     comments: tuple[Comment, ...] = ()
+    is_for_edge_runtime: bool = False
+    """It lists kernels for ExecuTorch, which runs apart from PyTorch, with no autograd and no tracing."""
     imports: tuple[str, ...] = ()
     """The top-level packages outside the project and the standard library that a Python file imports."""
 

@@ -33,6 +33,14 @@ _Dumper.add_representer(
 _Dumper.add_representer(
     tuple, lambda dumper, items: dumper.represent_sequence("tag:yaml.org,2002:seq", items, True)
 )
+_Dumper.add_representer(
+    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, _style_of(text))
+)
+
+
+def _style_of(text: str) -> str | None:
+    """Double quotes allow escapes, so that no CI runner takes a part of the value for a command."""
+    return None if text.isprintable() and "##[" not in text else '"'
 
 
 def libraries_of(declarations: Iterable[Declaration], relative: PathMapper = posixpath.normpath) -> Libraries:
@@ -47,7 +55,8 @@ def write_registry(comment: str, settings: Mapping[str, Any], libraries: Librari
     """`settings` are the other top-level fields."""
     document = {"version": FORMAT_VERSION, **settings, "libraries": libraries}
     body = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=_UNLIMITED_WIDTH, allow_unicode=True)
-    return "".join(f"# {line}\n" for line in comment.splitlines()) + body
+    text = "".join(f"# {line}\n" for line in comment.splitlines()) + body
+    return text.replace("##[", "##\\x5B")
 
 
 class _LibraryWriter:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from opreg.query.coverage.matrix import Matrix, Row
+from opreg.query.coverage.matrix import Matrix, MatrixRow
 from opreg_cli.page import Page
 from opreg_cli.render.coverage import render_matrix
 
@@ -30,7 +30,8 @@ def test_a_long_matrix_is_folded(write, opreg_cli):
 def test_the_matrix_fits_a_narrow_terminal():
     backends = dict.fromkeys(("CPU", "CUDA", "XPU"), "kernel")
     rows = [
-        Row(f"a_long_namespace::{'f' * size}", backends, "missing", "missing", "missing") for size in (5, 60)
+        MatrixRow(f"a_long_namespace::{'f' * size}", backends, "missing", "missing", "missing")
+        for size in (5, 60)
     ]
     page = Page(70, colour=False)
     render_matrix(page, Matrix(tuple(backends), tuple(rows)), 0, everything=False)

@@ -1,7 +1,8 @@
 """A Python kernel's default differs from the schema's.
 
 The dispatcher leaves out an argument that equals the schema's default, so the function uses its own instead,
-even when the caller passes the value explicitly.
+even when the caller passes the value explicitly. A default of `None` that the function tests for is taken
+to stand for the schema's, unless the argument is optional.
 
 Bad:
 
@@ -49,7 +50,14 @@ def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     always_passed = positional_arguments(schema)[: fewest_passed(schema)]
     for argument, parameter in paired(schema, parameters_of(impl) or ()):
         can_be_left_out = argument.has_default and argument not in always_passed
-        if can_be_left_out and parameter.default and _differs(argument, parameter.default):
+        # No caller can pass None for such an argument, so there it only means "left out".
+        is_sentinel = parameter.is_tested_for_none and not argument.type.is_optional
+        if (
+            can_be_left_out
+            and not is_sentinel
+            and parameter.default
+            and _differs(argument, parameter.default)
+        ):
             yield at(
                 impl,
                 f"{impl.title} has {parameter.name}={parameter.default} where the schema has "

@@ -22,4 +22,4 @@ register_fake("acme::scale", lambda x: torch.empty_like(x))
 
 from opreg.lint.rule import RuleSpec
 
-RULE = RuleSpec("refused", "error", misses_a_def=True)
+RULE = RuleSpec("refused", "error", misses="defs")

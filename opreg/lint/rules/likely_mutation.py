@@ -86,7 +86,7 @@ def _from_schema(context: LintContext, definition: Def) -> Iterator[Finding]:
         return
     seems_idle = not schema.returns and not any(each.is_written for each in tensors)
     if seems_idle and not _HAS_OTHER_EFFECT.search(schema.name.name):
-        message = f"{definition.name} returns nothing, so it probably writes to an argument, and marks none"
+        message = f"{definition.name} probably writes to an argument: it returns nothing and marks none"
         yield at(definition.planned, message, _MARK)
     elif not any("grad" in each.name for each in tensors) and "backward" not in schema.name.name:
         for index, each in enumerate(schema.arguments):

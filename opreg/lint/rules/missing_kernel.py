@@ -1,6 +1,7 @@
 """An operator is defined and has no kernel.
 
-Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`.
+Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`. In a
+namespace that has kernels for ExecuTorch, operators often exist only to be exported, so this is a note.
 
 Bad:
 
@@ -27,21 +28,32 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.keys import names
-from opreg.lint.context import LintContext
+from opreg.lint.context import Def, LintContext
 from opreg.lint.findings import lacking
 from opreg.lint.rule import RuleSpec
+from opreg.model.assumptions import Assumption
 from opreg.model.findings import Finding
 
 _IF_EXTERNAL = "if another package has the kernels, list {namespace} in `external-namespaces` in [tool.opreg]"
+_NOT_FOR_EXPORT = Assumption("unintended", "It is meant to run in PyTorch, and not only to be exported.")
 
 
 def check(context: LintContext) -> Iterator[Finding]:
+    exported = {each.name.namespace for each in context.impls if each.is_for_edge_runtime}
     for each in () if any(map(context.is_device, context.fallback_keys)) else context.first_defs:
         keys = context.keys_of(each.name)
-        if keys <= {names.META} and not each.planned.declaration.structured_delegate:
-            message = f"{each.name} has no kernel" + (" but its fake" if keys else "")
-            help = _IF_EXTERNAL.format(namespace=each.name.namespace)
-            yield from lacking(context, each.planned, message, f"register one or remove the def; {help}")
+        if keys - {names.META} or each.planned.declaration.structured_delegate or _is_lowered(context, each):
+            continue
+        message = f"{each.name} has no kernel" + (" but its fake" if keys else "")
+        help = "register one or remove the def; " + _IF_EXTERNAL.format(namespace=each.name.namespace)
+        for finding in lacking(context, each.planned, message, help):
+            yield finding.assuming(_NOT_FOR_EXPORT if each.name.namespace in exported else None)
 
 
-RULE = RuleSpec("suspect", "warning", check)
+def _is_lowered(context: LintContext, definition: Def) -> bool:
+    """Exporting for ExecuTorch turns an operator into its `out` variant, so only that needs a kernel."""
+    overloads = context.inventory.overloads[definition.name.packet]
+    return any(impl.is_for_edge_runtime for name in overloads for impl in context.inventory.impls_for(name))
+
+
+RULE = RuleSpec("suspect", "warning", check, misses="kernels")

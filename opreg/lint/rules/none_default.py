@@ -40,7 +40,7 @@ def check(context: LintContext) -> Iterator[Finding]:
     for each in context.defs:
         for index, argument in enumerate(each.schema.arguments):
             if argument.default_text == "None" and not _takes_none(context, each, argument.type.kind):
-                message = f"{argument.name} of {each.name} defaults to None, which is no {argument.type}"
+                message = f"{argument.name} of {each.name} defaults to None, but is not optional"
                 yield at_argument(each, index, message, f"write `{argument.type_text}? {argument.name}=None`")
 
 

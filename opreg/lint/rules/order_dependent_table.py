@@ -51,8 +51,8 @@ def check(context: LintContext) -> Iterator[Finding]:
             if impl := context.impl_behind(kernel):
                 yield at(
                     impl,
-                    f"if {impl.title} is registered after the {composite.key} one, that stays in slots "
-                    f"such as {slot}, though dumps say otherwise",
+                    f"which kernel of {impl.name} runs at {slot} depends on the order of registration: "
+                    f"its {composite.key} kernel stays there if this {impl.key} one comes later",
                     "keep only one of the two, or register a kernel at Autograd or at that slot",
                     Related(composite.origin.location, "the composite kernel"),
                 )

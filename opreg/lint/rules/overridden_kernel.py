@@ -53,13 +53,13 @@ def check(context: LintContext) -> Iterator[Finding]:
                 impl, earlier = context.impl_behind(registered), context.impl_behind(hidden)
                 if impl is None or _is_meant(impl):
                     continue
-                if earlier is None:
+                if hidden.builtin:
                     message = f"this replaces PyTorch's own {impl.key} kernel of {impl.name}"
                     finding = at(
                         impl, message, _IF_MEANT, Related(hidden.origin.location, "PyTorch's kernel")
                     )
                     yield finding.assuming(_if_optional(impl, ()))
-                elif not (_is_meant(earlier) or _have_rival_defs(context, impl, earlier)):
+                elif earlier and not (_is_meant(earlier) or _have_rival_defs(context, impl, earlier)):
                     message = (
                         f"{impl.name} has another {impl.key} kernel, and only the one registered last runs"
                     )

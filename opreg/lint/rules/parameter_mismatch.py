@@ -76,10 +76,15 @@ def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
         # Whoever gives their own operator an argument passes it. A backend never sees many of PyTorch's.
         doubt = None if candidate.planned else Assumption("runs", "Some call overrides the default.")
         yield at(
-            impl, f"{impl.title} fails when a default is overridden: {longest}", help, *related
+            impl,
+            f"{impl.title} fails when the caller sets an argument that has a default: {longest}",
+            help,
+            *related,
         ).assuming(doubt)
     else:
-        message = f"{impl.title} fails when an argument equals its default: {shortest}"
+        message = (
+            f"{impl.title} fails when PyTorch leaves out an argument that equals its default: {shortest}"
+        )
         yield at(impl, message, help, *related).assuming(Assumption("runs", "Some call uses the default."))
 
 

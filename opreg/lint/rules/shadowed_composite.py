@@ -62,7 +62,8 @@ def check(context: LintContext) -> Iterator[Finding]:
             ):
                 yield at(
                     impl,
-                    f"{impl.title} hides the composite that gave it gradients, and {slot} has no kernel",
+                    f"{impl.name} has no gradients on {key}: this kernel replaces the composite "
+                    f"that gave them, and {slot} has no kernel",
                     f"register a kernel at {slot} too, or suppress this if it serves inference only",
                     Related(composite.origin.location, "the composite kernel"),
                 )

@@ -4,7 +4,8 @@ PyTorch accepts it silently and never runs it. The name is misspelt, lacks its o
 
 It is an error if the inputs define the namespace and all of it was read, or for `aten` on a version named
 with `--torch`. Otherwise another package may define the operator: list such namespaces in
-`external-namespaces`. It is lower too if the rest of the project, or compiled code, may hold the def.
+`external-namespaces`. It is lower too if the rest of the project, compiled code or an imported package may
+hold the def, or if the inputs are a backend that implements another library's operator.
 
 Bad:
 
@@ -31,18 +32,22 @@ torch.ops.acme.scale(torch.ones(2), 2.0)
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from opreg.lint.context import LintContext
 from opreg.lint.findings import at
 from opreg.lint.rule import RuleSpec
 from opreg.loader import PlannedImpl
+from opreg.model.assumptions import Assumption
 from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     inventory = context.inventory
+    backend_keys = {each.key for each in context.impls if each.name.namespace == "aten"}
     for impl in context.impls:
         if _is_orphan(context, impl):
-            doubt = inventory.doubt_about_absence(impl.name, impl.file.path)
+            doubt = _doubt(context, impl, backend_keys)
             message = (
                 f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
                 if doubt
@@ -50,6 +55,20 @@ def check(context: LintContext) -> Iterator[Finding]:
             )
             help = inventory.suggestion_for(impl.name) or "define the operator, or remove the kernel"
             yield at(impl, message, help).assuming(doubt)
+
+
+def _doubt(context: LintContext, impl: PlannedImpl, backend_keys: set[str]) -> Assumption | None:
+    inventory, name = context.inventory, impl.name
+    doubt = inventory.doubt_about_absence(name, impl.file.path)
+    if doubt is None:
+        return None
+    if inventory.is_typo(impl):
+        # Unread code may well add an overload, but hardly a name one letter away from another.
+        is_misspelt = all(each.name != name.name for each in inventory.meant_by(name))
+        return replace(doubt, kind="self-contained") if is_misspelt else doubt
+    # A backend implements the operators of libraries that its users may install.
+    is_foreign = name.namespace not in inventory.own_namespaces | inventory.base_namespaces
+    return replace(doubt, kind="unread-code") if is_foreign and impl.key in backend_keys else doubt
 
 
 def _is_orphan(context: LintContext, impl: PlannedImpl) -> bool:
@@ -62,4 +81,4 @@ def _is_orphan(context: LintContext, impl: PlannedImpl) -> bool:
     )
 
 
-RULE = RuleSpec("broken", "error", check, misses_a_def=True)
+RULE = RuleSpec("broken", "error", check, misses="defs")

@@ -52,7 +52,7 @@ def check(context: LintContext) -> Iterator[Finding]:
     known = inventory.own_namespaces - inventory.external - inventory.base_namespaces
     unguarded: dict[OperatorName, list[OperatorUse]] = {}
     tests: dict[OperatorName, list[Location]] = {}
-    for use in context.inputs.uses() if known else ():
+    for use in context.inputs.uses():
         if use.guarded:
             tests.setdefault(OperatorName(use.namespace, use.name), []).append(use.location)
         elif use.namespace in known and not use.through_variable and (name := _missing_name(context, use)):
@@ -86,4 +86,4 @@ def _doubt_from_tests(use: OperatorUse, tests: list[Location]) -> Assumption | N
     )
 
 
-RULE = RuleSpec("suspect", "warning", check, misses_a_def=True)
+RULE = RuleSpec("suspect", "warning", check, misses="defs")

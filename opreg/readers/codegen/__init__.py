@@ -27,5 +27,6 @@ def read(path: str, text: str | bytes) -> Reading | None:
         declarations=tuple(document.declarations),
         diagnostics=tuple(document.diagnostics),
         not_read=tuple(document.not_read),
+        is_for_edge_runtime=document.is_for_edge_runtime,
         comments=yaml_nodes.comments(path, text),
     )

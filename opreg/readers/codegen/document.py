@@ -75,6 +75,7 @@ class Document:
         self.declarations: list[Declaration] = []
         self.diagnostics: list[Diagnostic] = []
         self.not_read: list[NotRead] = []
+        self.is_for_edge_runtime = False
         self._path = path
         self._libraries: dict[tuple[str, str | None], LibraryDecl] = {}
 

@@ -52,6 +52,7 @@ def read_functions(document: Document, root: Node) -> None:
             _define(document, library, function)
         _check_dispatch(document, function)
         if "op" in function.fields or "kernels" in function.fields:
+            document.is_for_edge_runtime = True
             slots = function.written_kernels | _executorch_kernels(function.fields)
         else:
             slots = _native_kernels(document, function, structured)

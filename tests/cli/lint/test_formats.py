@@ -1,8 +1,11 @@
 """Each format has what its reader requires, and users' text stays text in it."""
 
+import json
+import re
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.cli.lint.conftest import FAULTY
 
@@ -80,3 +83,11 @@ def test_gitlab_fingerprints_are_unique_and_survive_moved_lines(write, opreg_cli
     after = opreg_cli("lint", "--format", "gitlab").json
     assert len({each["fingerprint"] for each in before}) == 3
     assert [each["fingerprint"] for each in after] == [each["fingerprint"] for each in before]
+
+
+@pytest.mark.parametrize("name", ["k\n::error::text", "k ##[error]text"])
+def test_an_export_holds_no_workflow_command_and_loses_no_text(write, opreg_cli, name):
+    write("r.yaml", FAULTY.replace("kernel: f", f"kernel: {json.dumps(name)}"))
+    text = opreg_cli("export", "r.yaml").out
+    assert not re.search(r"(?m)^\s*::|##\[", text)
+    assert yaml.safe_load(text)["libraries"][0]["impls"][0]["kernel"] == name

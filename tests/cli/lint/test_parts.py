@@ -80,3 +80,16 @@ def test_a_test_for_an_operator_in_one_module_makes_a_note_of_its_use_in_another
     assert "warning[undefined-use]" in opreg_cli("lint").out
     write("features.py", 'import torch\nHAS_NEWER = hasattr(torch.ops.n, "newer")')
     assert "note[undefined-use]" in opreg_cli("lint").out
+
+
+def test_compiled_code_may_define_a_whole_files_operators_beside_other_sources(write, severities):
+    write("pkg/ops.cpp", BOX)
+    write("pkg/fakes.py", 'import torch\ntorch.library.register_fake("n::blur", abs)')
+    assert severities(loading="from . import _C") == ["warning"]
+    assert severities() == ["error"]
+
+
+@pytest.mark.parametrize(("loading", "severity"), [("", "warning"), ("from . import _C", "note")])
+def test_compiled_code_may_hold_the_kernels(write, found, loading, severity):
+    write("pkg/__init__.py", f'import torch\ntorch.library.define("n::f", "() -> ()")\n{loading}')
+    assert found("pkg") == [f"{severity} missing-kernel pkg/__init__.py:2"]

@@ -58,3 +58,9 @@ def test_comments_that_do_nothing_are_reported(write, found, comment, flags, exp
     write("ops.yaml", FAULTY.replace("- f(Tensor x) -> Tensor", f"- f(Tensor x) -> Tensor  # {comment}"))
     spelled = [each if " " in each else f"warning {each}-suppression ops.yaml:6" for each in expected]
     assert found(*flags.split()) == spelled
+
+
+def test_stacked_comments_all_cover_the_statement_below_them(write, found):
+    comments = "# opreg: ignore[missing-kernel]\n\n" * 3
+    write("ops.py", f'import torch\n{comments}torch.library.define("n::f", "() -> ()")\n{comments}x = 1\n')
+    assert found() == [f"warning unused-suppression ops.py:{line}" for line in (9, 11, 13)]

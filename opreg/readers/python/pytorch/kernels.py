@@ -1,6 +1,7 @@
 """What can be said of the function behind a kernel."""
 
 import ast
+from functools import lru_cache
 from typing import Literal
 
 from msgspec.structs import replace
@@ -66,12 +67,33 @@ def describe(
         return kernel, Function(location=module.location(node))
     certain = function is original and not original.signature_unknown
     parameters = _parameters(node.args, skipped, fixed, module)
+    parameters = parameters and tuple(_noting_tests(each, node) for each in parameters)
     if (node, skipped) not in interpreter.effects:
         interpreter.effects[node, skipped] = effects(node, [p.name for p in parameters or ()], module)
     seen = interpreter.effects[node, skipped]
     if not certain:
         parameters, seen = None, tuple(replace(effect, certain=False) for effect in seen)
     return kernel, Function(location=module.location(node), parameters=parameters, effects=seen)
+
+
+def _noting_tests(parameter: Parameter, function: ast.AST) -> Parameter:
+    is_tested = parameter.default == "None" and parameter.name in _names_tested_for_none(function)
+    return replace(parameter, is_tested_for_none=True) if is_tested else parameter
+
+
+@lru_cache(maxsize=8)
+def _names_tested_for_none(function: ast.AST) -> set[str]:
+    """By a comparison with it, or for their truth."""
+    tested: list[ast.expr] = []
+    for node in ast.walk(function):
+        match node:
+            case ast.Compare(left=left, comparators=[ast.Constant(value=None)]):
+                tested.append(left)
+            case ast.If(test=test) | ast.IfExp(test=test) | ast.UnaryOp(op=ast.Not(), operand=test):
+                tested.append(test)
+            case ast.BoolOp(values=values):
+                tested += values[:-1]
+    return {each.id for each in tested if isinstance(each, ast.Name)}
 
 
 def _parameters(
