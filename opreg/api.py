@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from opreg.query.why.records import Explanation
 
 StrPath = str | os.PathLike[str]
+Targets = str | Sequence[str] | None
 
 
 def load(
-    *inputs: StrPath, torch: StrPath | None = None, builtins: bool = True, target: str | None = None
+    *inputs: StrPath, torch: StrPath | None = None, builtins: bool = True, target: Targets = None
 ) -> Dispatcher:
     """A new dispatcher: a PyTorch version, with these files and folders registered on top.
 
@@ -40,7 +41,7 @@ def load(
 def lint_files(
     *inputs: StrPath,
     torch: StrPath | None = None,
-    target: str | None = None,
+    target: Targets = None,
     select: Sequence[str] = (),
     extend_select: Sequence[str] = (),
     ignore: Sequence[str] = (),
@@ -57,7 +58,7 @@ def lint_files(
     request = Request(
         inputs=tuple(os.fspath(path) for path in inputs),
         torch=_base(torch),
-        target=target,
+        targets=_names(target),
     )
     flags = LintFlags(
         select=tuple(_several(select)),
@@ -134,7 +135,7 @@ def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":
 
 
 def why(
-    text: str, *inputs: StrPath, torch: StrPath | None = None, target: str | None = None
+    text: str, *inputs: StrPath, torch: StrPath | None = None, target: Targets = None
 ) -> "list[Explanation]":
     """PyTorch's errors and warnings in `text`, explained as by `opreg why`; empty if none is recognised."""
     from opreg.query.why.explain import explain
@@ -144,12 +145,13 @@ def why(
     return explain(text, analysis.base, analysis.loaded if inputs else None)[0]
 
 
-def _analysis(
-    inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: str | None
-) -> Analysis:
+def _analysis(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: Targets) -> Analysis:
     base = _base(torch)
     request = Request(
-        inputs=tuple(os.fspath(path) for path in inputs), torch=base, builtins=builtins, target=target
+        inputs=tuple(os.fspath(path) for path in inputs),
+        torch=base,
+        builtins=builtins,
+        targets=_names(target),
     )
     return Analysis(request, use_configured_sources=False)
 
@@ -163,6 +165,10 @@ def _base(torch: StrPath | None) -> str | None:
     if isinstance(torch, float | int):
         raise InputError(f"the version {torch} must be text, as the number 2.10 is also 2.1")
     return None if torch is None else os.fspath(torch)
+
+
+def _names(target: Targets) -> tuple[str, ...]:
+    return tuple(_several(target or ()))
 
 
 def _several(words: Sequence[str]) -> Sequence[str]:

@@ -55,6 +55,7 @@ RuleName = Literal[
     "signature-mismatch",
     "stable-kernel-mismatch",
     "stale-baseline-entry",
+    "unbuilt-source",
     "undeclared-alias",
     "undeclared-mutation",
     "undefined-class",
@@ -92,6 +93,8 @@ class Origin(Struct, frozen=True, array_like=True, gc=False):
     """What dumps show in place of the statement's own file and line."""
     id: int = 0
     """The number of the planned registration that the loader made it for, or 0."""
+    targets: tuple[str, ...] = ()
+    """In a dispatcher that holds the kernels of several targets, those that have this one."""
 
     @property
     def debug(self) -> str:

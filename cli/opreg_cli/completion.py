@@ -9,7 +9,6 @@ from opreg.analysis.bases import bundled_versions
 from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
 from opreg.dispatcher.contexts import CONTEXTS
-from opreg.source.store import FileStore
 from opreg_cli.session import Session
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -39,17 +38,17 @@ def _continuing(typed: str, words: list[str]) -> list[str]:
     return [word for word in matches if word.isprintable()]
 
 
-def _analysis(context: click.Context) -> Analysis:
+def _analysis(context: click.Context, *, for_targets: bool = False) -> Analysis:
     given = context.params
     request = Request(
         inputs=tuple(given.get("inputs") or ()),
         torch=given.get("torch"),
         builtins=not given.get("no_builtins"),
-        target=given.get("target"),
+        targets=() if for_targets else tuple(given.get("targets") or ()),
         config=given.get("config"),
     )
     session = context.find_object(Session) or Session()
-    return session.analyse(session.or_loaded(request))
+    return session.analyse(session.or_loaded(request), default_inputs=(".",) if for_targets else ())
 
 
 @_completer()
@@ -101,9 +100,9 @@ def selectors(context: click.Context, typed: str) -> Iterable[str]:
 
 @_completer()
 def targets(context: click.Context, typed: str) -> Iterable[str]:
-    from opreg.project.config import find_config
+    from opreg.analysis.target_list import list_targets
 
-    return find_config(FileStore(), context.params.get("config")).targets
+    return (each.name for each in list_targets(_analysis(context, for_targets=True)).targets)
 
 
 def versions(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:

@@ -33,11 +33,13 @@ def _as_request(callback: Callback) -> Callback:
         inputs: tuple[str, ...],
         torch: str | None,
         no_builtins: bool,
-        target: str | None,
+        targets: tuple[str, ...],
         config: str | None,
         **others: Any,
     ) -> Any:
-        request = Request(inputs=inputs, torch=torch, builtins=not no_builtins, target=target, config=config)
+        request = Request(
+            inputs=inputs, torch=torch, builtins=not no_builtins, targets=targets, config=config
+        )
         return callback(click.get_current_context().obj, request, **others)
 
     return with_request
@@ -57,9 +59,11 @@ _base_options = combined(
     click.option("--no-builtins", is_flag=True, help="Keep only the base's keys and rules."),
     click.option(
         "--target",
+        "targets",
+        multiple=True,
         metavar="NAME",
         shell_complete=completion.targets,
-        help="One build target of [tool.opreg].",
+        help="Only this target of `opreg targets`; repeatable.",
     ),
     click.option("--config", type=_PATH, metavar="FILE", help="Use this pyproject.toml."),
     _as_request,

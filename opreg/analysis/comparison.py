@@ -29,7 +29,7 @@ def open_pair(
     _refuse_one_stand_in(old, new, versions[old], versions[new])
 
     def opened(side: str, default_base: BaseChoice | None) -> Analysis:
-        own = replace(request, inputs=(), target=None) if versions[side] else replace(request, inputs=(side,))
+        own = replace(request, inputs=(), targets=()) if versions[side] else replace(request, inputs=(side,))
         return analyse(
             replace(own, torch=None),
             default_base=versions[side] or default_base,

@@ -89,7 +89,7 @@ class Analysis:
         config = find_config(store, request.config)
         configured = config.sources if self._use_configured_sources else ()
         paths = request.inputs or configured or self._default_inputs
-        inputs = Inputs(store, paths, config, request.target, progress)
+        inputs = Inputs(store, paths, config, request.targets, progress)
         registries = inputs.registries
         own = requested_base(store, request.torch, registries) if request.torch else None
         own = own or base_of_inputs(store, registries)
@@ -104,7 +104,7 @@ class Analysis:
         self.named_base = named
         """The same, else the default, the configured or the pinned one."""
         self._pin_notices = pin_notices
-        self._enclosing = EnclosingReader(store, inputs, config, request.target)
+        self._enclosing = EnclosingReader(store, inputs, config, request.targets)
 
     @property
     def identity(self) -> str:
@@ -133,7 +133,7 @@ class Analysis:
         notes = [] if choice.is_bundled or choice.layers == "first" else [self.store.shown(choice.path)]
         notes += [choice.origin] if choice.origin else []
         notes += [] if self.builtins else ["no built-ins"]
-        notes += [f"target {self.request.target}"] if self.request.target else []
+        notes += (f"target {name}" for name in self.request.targets)
         base = f"PyTorch {self.version}" + (f" ({', '.join(notes)})" if notes else "")
         edits = [counted(len(self.edits), "edit")] if self.edits else []
         return " + ".join([base, *self.inputs.paths, *edits])
@@ -214,8 +214,10 @@ class Analysis:
 
     def _outcome(self) -> _Outcome:
         def compute() -> _Outcome:
+            from opreg.loader.all_builds import changes_of_all_builds
+
             errors = sum(each.severity == "error" for each in self.diagnostics)
-            return _Outcome(self.loaded.dispatcher.changes(), errors, len(self.loaded.inventory.not_read))
+            return _Outcome(changes_of_all_builds(self.loaded), errors, len(self.loaded.inventory.not_read))
 
         has_nothing = not (self.inputs.paths or self.edits)
         return _Outcome(None, 0, 0) if has_nothing else self.cached("outcome", _Outcome, compute)

@@ -30,8 +30,8 @@ class Consulted(Struct, frozen=True):
 
 
 class EnclosingReader:
-    def __init__(self, store: FileStore, inputs: Inputs, config: Config, target: str | None) -> None:
-        self._store, self._inputs, self._config, self._target = store, inputs, config, target
+    def __init__(self, store: FileStore, inputs: Inputs, config: Config, targets: tuple[str, ...]) -> None:
+        self._store, self._inputs, self._config, self._targets = store, inputs, config, targets
         self.consulted: list[Consulted] = []
         """An item for each time that an answer depended on it."""
 
@@ -63,7 +63,7 @@ class EnclosingReader:
             return None
         places = [store.absolute(path) for path in self._config.sources] or _places_around(store, own)
         rest = [place for place in places if store.exists(place) and place not in own]
-        return Inputs(store, rest, self._config, self._target, with_registries=False) if rest else None
+        return Inputs(store, rest, self._config, self._targets, with_registries=False) if rest else None
 
     @cached_property
     def _loads_binary(self) -> Location | None:

@@ -43,7 +43,7 @@ class Inputs:
         store: FileStore,
         paths: Sequence[str],
         config: Config,
-        target: str | None,
+        targets: Sequence[str],
         progress: Progress | None = None,
         *,
         with_registries: bool = True,
@@ -51,12 +51,12 @@ class Inputs:
         self.paths = tuple(dict.fromkeys(map(store.shown, paths)))
         self.sources: SourceSet | None = None
         named = list(enumerate(self.paths))
-        if target or not all(
+        if targets or not all(
             kind_of(path) == "yaml" and is_known_registry(store, path) for path in self.paths
         ):
             from opreg.analysis.sources import SourceSet
 
-            self.sources = SourceSet(store, self.paths, config, target, progress)
+            self.sources = SourceSet(store, self.paths, config, targets, progress)
             named = self.sources.registries
         self.registries = with_includes(store, named) if with_registries else []
         self.has_sources = bool(self.sources and self.sources.file_count)
@@ -92,7 +92,10 @@ class Inputs:
 
     @cached_property
     def internal_errors(self) -> tuple[InternalError, ...]:
-        return _internal_errors(self.sources.registrations) if self.sources and self.has_sources else ()
+        if not (self.sources and self.has_sources):
+            return ()
+        in_builds = (InternalError(*each) for each in self.sources.builds.failures)
+        return (*in_builds, *_internal_errors(self.sources.registrations))
 
     @property
     def uses(self) -> list[OperatorUse]:

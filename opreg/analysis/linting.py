@@ -10,11 +10,13 @@ from opreg.analysis.core import Analysis
 from opreg.analysis.inputs import InternalError
 from opreg.analysis.lint_settings import LintFlags, LintSettings
 from opreg.analysis.previous import OlderVersion, older_version
+from opreg.analysis.unbuilt import unbuilt_sources
 from opreg.diagnostics import Diagnostic, InputError, listed
 from opreg.lint.baseline import Baseline, WasChecked
 from opreg.lint.suppressible import Suppressible
 from opreg.lint.suppressions import suppress
 from opreg.loader.unread import reaches
+from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import Comment, NotRead
 from opreg.schema import OperatorName
 from opreg.source.excerpts import SourceLines
@@ -61,7 +63,10 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     uses = inputs.uses_fingerprint
     older = older_version(analysis, settings.against) if settings.against else None
     choices = sorted(settings.checked), settings.required_backends, older and older.identity
-    checked = analysis.cached("lint", _Checked, partial(_check, analysis, settings, older), uses, choices)
+    wants_unbuilt = "unbuilt-source" in settings.checked
+    unbuilt = unbuilt_sources(analysis.store, inputs.sources) if inputs.sources and wants_unbuilt else []
+    check = partial(_check, analysis, settings, older, unbuilt)
+    checked = analysis.cached("lint", _Checked, check, uses, choices, unbuilt)
     internal_errors = [
         *analysis.internal_errors,
         *inputs.internal_errors_of_uses,
@@ -96,12 +101,19 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     )
 
 
-def _check(analysis: Analysis, settings: LintSettings, older: OlderVersion | None) -> _Checked:
+def _check(
+    analysis: Analysis, settings: LintSettings, older: OlderVersion | None, unbuilt: list[UnbuiltSource]
+) -> _Checked:
     from opreg.lint.anchors import anchored
     from opreg.lint.engine import judge
 
     build, previous = analysis.loaded, older.loaded() if older else None
-    inputs = replace(analysis.lint_inputs(), previous=previous, required_backends=settings.required_backends)
+    inputs = replace(
+        analysis.lint_inputs(),
+        previous=previous,
+        required_backends=settings.required_backends,
+        unbuilt=unbuilt,
+    )
     names = {*build.inventory.defs, *build.inventory.impls}
     hiding: dict[str, list[NotRead]] = {}
     for each in build.inventory.unread.places:

@@ -21,7 +21,7 @@ class OlderVersion(ABC):
 
     def __init__(self, analysis: Analysis, store: FileStore, paths: list[str], name: str) -> None:
         self._analysis = analysis
-        self._inputs = Inputs(store, paths, analysis.config, analysis.request.target)
+        self._inputs = Inputs(store, paths, analysis.config, analysis.request.targets)
         self.identity = name, self._inputs.fingerprint
 
     @property

@@ -14,7 +14,7 @@ class Request(Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...] = ()
     torch: str | None = None
     builtins: bool = True
-    target: str | None = None
+    targets: tuple[str, ...] = ()
     config: str | None = None
 
     def with_options_of(self, other: "Request") -> "Request":
@@ -23,7 +23,7 @@ class Request(Struct, frozen=True, kw_only=True):
             self,
             torch=self.torch or other.torch,
             builtins=self.builtins and other.builtins,
-            target=self.target or other.target,
+            targets=self.targets or other.targets,
             config=self.config or other.config,
         )
 
@@ -36,12 +36,17 @@ class Request(Struct, frozen=True, kw_only=True):
             if not store.exists(path):
                 help = "`opreg load` something else, or `opreg unload`"
                 raise InputError(f"{store.shown(path)}, which `opreg load` remembered, is gone", help=help)
-        options = Request(torch=last.torch, builtins=last.builtins, target=last.target, config=last.config)
+        options = Request(
+            torch=last.torch, builtins=last.builtins, targets=last.all_targets, config=last.config
+        )
         return replace(self, inputs=last.inputs).with_options_of(options)
 
     def remember(self, store: FileStore) -> None:
         torch = store.absolute(self.torch) if self.torch and store.is_file(self.torch) else self.torch
         inputs, config = tuple(map(store.absolute, self.inputs)), self.config and store.absolute(self.config)
-        remembered.remember(
-            remembered.Remembered(store.folder, inputs, torch, self.builtins, self.target, config)
+        first, *others = self.targets or [None]
+        more = tuple(filter(None, others))
+        state = remembered.Remembered(
+            store.folder, inputs, torch, self.builtins, first, config, more_targets=more
         )
+        remembered.remember(state)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.loader import Build
+from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import InputFile, OperatorUse
 
 
@@ -30,3 +31,4 @@ class LintInputs(Struct, frozen=True):
     """The same files on each other bundled PyTorch. Costly: called only if an error may depend on it."""
     outside: Callable[[], EnclosingProject] = EnclosingProject
     """Costly: called only if an operator seems to have no def, or no kernel."""
+    unbuilt: Sequence[UnbuiltSource] = ()

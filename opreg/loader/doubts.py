@@ -62,9 +62,9 @@ def doubt_about(
 
 def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | None:
     """None if the two certainly meet."""
-    if files_meet(planned.file, earlier.file) != "certainly":
-        return _FILES_MEET
     first, second = earlier.declaration.condition, planned.declaration.condition
+    if files_meet(earlier.file, planned.file, first, second) != "certainly":
+        return _FILES_MEET
     if not first and not second:
         return None
     if "python" in (planned.dialect, earlier.dialect):

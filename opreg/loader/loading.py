@@ -73,7 +73,7 @@ def _with_partners(pending: list[Planned], main: Build) -> list[Planned]:
     first_defs = {each.name: each for each in defs}
     contested = {each.name for each in defs if each.is_active}
     defining = {
-        name: {(e.file.path, e.file.target) for e in main.inventory.defs[name]} for name in first_defs
+        name: {(e.file.path, e.file.target_names) for e in main.inventory.defs[name]} for name in first_defs
     }
 
     def is_partner(planned: Planned) -> bool:

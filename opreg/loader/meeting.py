@@ -1,16 +1,44 @@
 """Whether two files are linked or imported into one process."""
 
+from functools import lru_cache
 from typing import Literal
 
+from opreg.model.builds import Membership
+from opreg.model.conditions import Condition, as_condition, can_hold, implies
 from opreg.model.declarations import InputFile
 
 Meeting = Literal["certainly", "never", "unknown"]
 
 
-def files_meet(one: InputFile, other: InputFile) -> Meeting:
+def files_meet(one: InputFile, other: InputFile, ours: Condition = (), theirs: Condition = ()) -> Meeting:
+    """`ours` and `theirs` narrow it to the code under those guards, which a build's options can decide."""
     if one.target and other.target:
         return "certainly" if one.target == other.target else "never"
-    if one.path != other.path and (one.reading.is_for_edge_runtime or other.reading.is_for_edge_runtime):
+    if one.path == other.path:
+        return "certainly" if one.memberships == other.memberships else "never"
+    if one.reading.is_for_edge_runtime or other.reading.is_for_edge_runtime:
         return "never"
-    are_named_together = one.input != other.input or "source" not in (one.kind, other.kind)
-    return "certainly" if one.path == other.path or are_named_together else "unknown"
+    if one.memberships and other.memberships:
+        meeting = _in_their_builds(one.memberships, other.memberships, ours, theirs)
+        if meeting is not None:
+            return meeting
+    return "certainly" if one.input != other.input or "source" not in (one.kind, other.kind) else "unknown"
+
+
+@lru_cache(maxsize=4096)
+def _in_their_builds(
+    ones: tuple[Membership, ...], others: tuple[Membership, ...], ours: Condition, theirs: Condition
+) -> Meeting | None:
+    """None if no build has both files."""
+    meetings = {_in_one_build(a, b, ours, theirs) for a in ones for b in others if a.build == b.build}
+    in_order: tuple[Meeting, ...] = ("certainly", "unknown", "never")
+    return next((each for each in in_order if each in meetings), None)
+
+
+def _in_one_build(one: Membership, other: Membership, ours: Condition, theirs: Condition) -> Meeting:
+    ties = as_condition(one.ties) if one.target == other.target else ()
+    first, second = as_condition(one.when) + ties + ours, as_condition(other.when) + ties + theirs
+    if other.target in one.rivals or not can_hold(first, second):
+        return "never"
+    is_one_binary = one.target == other.target and one.is_linked
+    return "certainly" if is_one_binary and (implies(first, second) or implies(second, first)) else "unknown"

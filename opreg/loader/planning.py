@@ -74,9 +74,9 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
 
     def coexists_with(self, other: "Planned") -> bool:
         """Whether one build can hold both."""
-        if files_meet(self.file, other.file) == "never":
-            return False
         conditions = self.declaration.condition, other.declaration.condition
+        if files_meet(self.file, other.file, *conditions) == "never":
+            return False
         # Each one's own condition can hold, so one that stands within the other's guards settles it.
         if all(ours == theirs for ours, theirs in zip(*conditions, strict=False)):
             return True

@@ -110,6 +110,11 @@ def formula_of(condition: Condition) -> Formula:
     return condition[0].formula if len(condition) == 1 else all_of(guard.formula for guard in condition)
 
 
+def as_condition(formula: Formula) -> Condition:
+    """For the solver, where no statement stands behind the formula."""
+    return (Guard("", formula, Location("")),)
+
+
 def else_of(condition: Condition) -> Guard:
     """The guard of the code that runs when `condition` does not hold."""
     last = condition[-1]

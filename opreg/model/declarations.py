@@ -7,6 +7,7 @@ from msgspec import Struct
 from opreg.diagnostics import Diagnostic, Location, Origin
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.records import LibraryKind
+from opreg.model.builds import Membership
 from opreg.model.conditions import Condition
 from opreg.source.literals import Pieces
 
@@ -239,3 +240,11 @@ class InputFile(Record, frozen=True):
     """Only a registry has a known order among other files; a snapshot has none within itself either."""
     target: str | None = None
     """The configured build target that it was read for. A file in two targets gives two of these."""
+    memberships: tuple[Membership, ...] = ()
+    """Without configured targets, those that the project's build files compile it for."""
+
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        return (
+            (self.target,) if self.target else tuple(dict.fromkeys(each.target for each in self.memberships))
+        )

@@ -22,6 +22,11 @@ class Remembered(Struct, frozen=True):
     target: str | None = None
     config: str | None = None
     version: int = 1
+    more_targets: tuple[str, ...] = ()
+
+    @property
+    def all_targets(self) -> tuple[str, ...]:
+        return (self.target, *self.more_targets) if self.target else ()
 
 
 def remember(state: Remembered) -> None:

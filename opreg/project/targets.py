@@ -1,36 +1,66 @@
-"""Which of the configured build targets a file belongs to."""
+"""Which targets a file belongs to: the configured ones, else those of the project's build files."""
+
+from collections.abc import Collection, Sequence
 
 from opreg.diagnostics import InputError, did_you_mean, listed
+from opreg.model.builds import Compilation
+from opreg.project.compilations import CompilePlan
 from opreg.project.config import Config
 from opreg.project.patterns import parse_setting
 from opreg.source.store import FileStore, SourceFile
 
+_MOST_LISTED = 12
+
 
 class Targets:
-    def __init__(self, store: FileStore, config: Config, chosen: str | None) -> None:
-        if chosen is not None and chosen not in config.targets:
-            raise InputError(f"there is no target named {chosen}", help=_choices(chosen, config))
+    def __init__(self, store: FileStore, config: Config, chosen: Sequence[str], plan: CompilePlan) -> None:
+        """`plan` is empty if there are configured targets."""
+        known = config.targets or plan.names
+        for name in chosen:
+            if name not in known:
+                raise InputError(f"there is no target named {name}", help=_choices(name, known))
         root = store.as_folder(config.root)
         self._patterns = {name: parse_setting(root, target.files) for name, target in config.targets.items()}
-        self._chosen = chosen
+        self._chosen, self._plan = chosen, plan
+
+        def compilation(defines: dict[str, str | None], include_paths: tuple[str, ...] = ()) -> Compilation:
+            return Compilation(tuple(defines.items()), include_paths)
+
+        self.compilations: dict[str | None, Compilation] = {
+            None: compilation(config.defines),
+            **{name: compilation(config.defines | each.defines) for name, each in config.targets.items()},
+            **{
+                key: compilation(dict(each.defines) | config.defines, each.include_paths)
+                for key, each in plan.compilations.items()
+            },
+        }
+        """For each key that `of` gives."""
 
     def of(self, file: SourceFile) -> list[str | None]:
-        """The targets to read it for: `[None]` if it is in none, `[]` if only in others than the chosen."""
+        """A key for each time to read it: `[None]` if it is in no target, `[]` if in none of the chosen."""
+        if file.path in self._plan.variants:
+            return [each.compilation for each in self._plan.variants[file.path]]
         names = self._selecting(file)
-        return [name for name in names if self._chosen in (None, name)] if names else [None]
+        return [name for name in names if not self._chosen or name in self._chosen] if names else [None]
 
     def is_read_for_all(self, file: SourceFile) -> bool:
         """Whether it is read for every target that can have it. A file in none may go with any."""
-        return self._chosen is None or self._selecting(file) == [self._chosen]
+        if not self._chosen:
+            return True
+        if file.path in self._plan.variants:
+            return file.path not in self._plan.in_other_targets
+        names = self._selecting(file)
+        return bool(names) and set(names) <= set(self._chosen)
 
     def _selecting(self, file: SourceFile) -> list[str]:
         return [name for name, patterns in self._patterns.items() if patterns.select(file.absolute)]
 
     def wanted(self, file: SourceFile) -> bool:
-        return file.input is not None and (self._chosen is None or bool(self.of(file)))
+        return file.input is not None and (not self._chosen or bool(self.of(file)))
 
 
-def _choices(name: str, config: Config) -> str:
-    if not config.targets:
+def _choices(name: str, known: Collection[str]) -> str:
+    if not known:
         return f"describe it in pyproject.toml, under [tool.opreg.targets.{name}]."
-    return did_you_mean(name, config.targets) or f"choose {listed(config.targets, 'or')}."
+    others = f"choose {listed(known, 'or')}." if len(known) <= _MOST_LISTED else "`opreg targets` lists them."
+    return did_you_mean(name, known) or others

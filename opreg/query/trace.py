@@ -41,6 +41,8 @@ class TraceStep(Struct, frozen=True):
     """None where the call fails."""
     skipped: tuple[Skipped, ...] = ()
     """The keys that were passed over on the way here."""
+    targets: tuple[str, ...] = ()
+    """Those that have the kernel, if the inputs have several."""
 
 
 class Trace(Struct, frozen=True):
@@ -245,5 +247,14 @@ def _step(
         return TraceStep(key, None, None, skipped=skipped)
     registered = slot.registered
     return TraceStep(
-        key, slot.label, slot.debug, assumed, mode, registered.kernel.name, registered.key, then, skipped
+        key,
+        slot.label,
+        slot.debug,
+        assumed,
+        mode,
+        registered.kernel.name,
+        registered.key,
+        then,
+        skipped,
+        registered.origin.targets,
     )

@@ -6,7 +6,8 @@ from typing import Literal
 Language = Literal["c++", "python"]
 Kind = Literal["c++", "python", "yaml"]
 
-_CPP_SUFFIXES = "cpp cc cxx c++ cppm ccm cxxm c++m ixx cu hip mm sycl h hh hpp hxx h++ cuh inc inl ipp tpp"
+_COMPILED_SUFFIXES = "cpp cc cxx c++ cppm ccm cxxm c++m ixx cu hip mm sycl"
+_CPP_SUFFIXES = f"{_COMPILED_SUFFIXES} h hh hpp hxx h++ cuh inc inl ipp tpp"
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(_CPP_SUFFIXES.split(), "c++"),
     "py": "python",
@@ -26,6 +27,11 @@ _BUILD_FOLDER = re.compile(r"_?build|dist|(cmake-build|bazel)-.*|.*\.egg-info")
 def kind_of(name: str) -> Kind | None:
     _, dot, suffix = name.rpartition(".")
     return _KINDS.get(suffix.lower()) if dot else None
+
+
+def is_compiled(name: str) -> bool:
+    """Whether it is a C++ source file, and not a header."""
+    return name.rpartition(".")[2].lower() in _COMPILED_SUFFIXES.split()
 
 
 def is_test_folder(name: str) -> bool:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from opreg.diagnostics import InputError
 from opreg.source.files import write_atomically
 from opreg.source.kinds import Kind, kind_of
-from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, UnreadableFileError, decoded, is_utf16
+from opreg.source.text import MAX_SOURCE_BYTES, UnreadableFileError, decoded, is_utf16, too_large
 
 # File systems round time stamps, the coarsest to 2 s: until then, a second edit can keep the same stamp.
 _STAMP_RESOLUTION_NS = 2_000_000_000
@@ -170,11 +170,11 @@ class FileStore:
         """A whole source file, decoded as its kind is; else UnreadableFileError."""
         return decoded(self.read_source(path), kind_of(path))
 
-    def read_source(self, path: str) -> bytes:
+    def read_source(self, path: str, limit: int = MAX_SOURCE_BYTES) -> bytes:
         """A whole source file; else UnreadableFileError."""
-        content = self.read_start(path, MAX_SOURCE_BYTES + 1)
-        if len(content) > MAX_SOURCE_BYTES:
-            raise UnreadableFileError(TOO_LARGE)
+        content = self.read_start(path, limit + 1)
+        if len(content) > limit:
+            raise UnreadableFileError(too_large(limit))
         if is_utf16(content):
             raise UnreadableFileError("the file is UTF-16; save it as UTF-8")
         return content

@@ -10,7 +10,13 @@ from opreg.diagnostics import OpregError
 from opreg.source.kinds import Kind
 
 MAX_SOURCE_BYTES = 16 * 2**20
-TOO_LARGE = f"the file is over the limit of {MAX_SOURCE_BYTES >> 20} MiB"
+
+
+def too_large(limit: int) -> str:
+    return f"the file is over the limit of {limit >> 20} MiB"
+
+
+TOO_LARGE = too_large(MAX_SOURCE_BYTES)
 
 
 class UnreadableFileError(OpregError):

@@ -21,6 +21,7 @@ QUESTIONS = {
     "dispatch": ["n::f"],
     "ops": [],
     "keys": [],
+    "targets": ["project"],
     "coverage": [],
     "diff": ["2.16", "project"],
     "why": ["error.txt"],

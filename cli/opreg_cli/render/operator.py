@@ -75,6 +75,7 @@ def operator_json(operator: Operator) -> dict[str, Any]:
                 "name": each.kernel.name,
                 "signature": each.kernel.signature,
                 "fake": each.kernel.fake,
+                "targets": each.origin.targets,
             }
             for each in operator.kernels()
         ],
@@ -103,9 +104,11 @@ def _facts(operator: Operator) -> dict[str, Span | None]:
 def _kernel_row(operator: Operator, registered: Registered) -> list[Span]:
     kernel, place = registered.kernel, short_place(registered.origin, registered.builtin)
     convention = f"{kernel.convention} fake" if kernel.fake else kernel.convention
-    if registered is operator.active_kernel(registered.key):
+    if registered is (active := operator.active_kernel(registered.key)):
         return [(registered.key, "key"), convention, kernel.name or "", (place, "dim")]
-    return [(text, "dim") for text in (registered.key, f"shadowed, {convention}", kernel.name or "", place)]
+    ours, theirs = registered.origin.targets, active.origin.targets if active else ()
+    state = "other target" if ours and theirs and set(ours).isdisjoint(theirs) else "shadowed"
+    return [(text, "dim") for text in (registered.key, f"{state}, {convention}", kernel.name or "", place)]
 
 
 def _likeness(row: ExplainedSlot) -> object:

@@ -13,7 +13,11 @@ def short_place(origin: Origin, builtin: bool) -> str:
     if builtin:
         name = origin.place.rpartition("/")[2]
         return name if len(name) <= _LONGEST_NAME else f"{name[:16]}...{name[19 - _LONGEST_NAME :]}"
-    place = origin.place
+    label = f" ({'target' if len(origin.targets) == 1 else 'targets'} {', '.join(origin.targets)})"
+    return _shortened(origin.place) + (label if origin.targets else "")
+
+
+def _shortened(place: str) -> str:
     if len(place) <= _LONGEST or "/" not in place:
         return place
     return re.sub(r"^[^/]*/", ".../", place[-max(_LONGEST - 3, len(place) - place.rindex("/")) :])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from opreg import cache
+from opreg.analysis.builds import Builds
 from opreg.analysis.sources.code import CodeFiles
 from opreg.analysis.sources.results import NOTHING, Encoded, Progress, decoded, encoded, not_read
 from opreg.analysis.sources.yaml_files import read_yaml_files
@@ -28,18 +29,25 @@ class _Found(NamedTuple):
 class Readings:
     """Those of some files. Decoding takes time, so a warm answer asks only for the fingerprint."""
 
-    def __init__(self, found: list[_Found]) -> None:
+    def __init__(self, found: list[_Found], builds: Builds | None = None) -> None:
+        self._builds = builds
         self._found = sorted((each for each in found if each.reading != NOTHING), key=lambda each: each[:2])
-        self.fingerprint = cache.digest(msgspec.msgpack.encode(self._found))
+        self.fingerprint = cache.digest(msgspec.msgpack.encode((self._found, builds and builds.fingerprint)))
         """Changes exactly when `files` does."""
 
     @cached_property
     def files(self) -> list[InputFile]:
         """The readings that hold anything, by input and path."""
-        return [
+        from opreg.project.extensions import with_own_placeholders
+        from opreg.project.linking import linked
+
+        files = [
             InputFile(path=path, reading=decoded(reading), input=index, kind="source", target=target)
             for index, path, target, reading in self._found
         ]
+        if self._builds and self._builds.plan.variants:
+            files = linked(files, self._builds.plan, self._builds.readings)
+        return with_own_placeholders(files)
 
 
 class SourceSet:
@@ -50,20 +58,22 @@ class SourceSet:
         store: FileStore,
         inputs: Sequence[str],
         config: Config,
-        target: str | None,
+        chosen: Sequence[str],
         progress: Progress | None = None,
     ) -> None:
         """Reads files and folders."""
-        targets = Targets(store, config, target)
         files, unlisted = find_files(store, inputs, config)
-        key = (store.key, [store.absolute(path) for path in inputs], target)
+        key = (store.key, [store.absolute(path) for path in inputs], tuple(chosen))
+        self.builds = Builds(store, key, inputs, () if config.targets else files, chosen)
+        targets = Targets(store, config, chosen, self.builds.plan)
         wanted = {file.path: file for file in files if file.input is not None and targets.wanted(file)}
         self._inputs = {path: file.input or 0 for path, file in wanted.items()}
         self.paths_read_in_full = {path for path, file in wanted.items() if targets.is_read_for_all(file)}
         code = {path: targets.of(file) for path, file in wanted.items() if file.kind != "yaml"}
-        self._code = CodeFiles(store, key, inputs, files, code, config, progress)
+        self.targets_by_file = code
+        self.code = CodeFiles(store, key, inputs, files, code, targets.compilations, config, progress)
 
-        readings = self._code.read(("c++", "python"))
+        readings = self.code.read(("c++", "python"))
         self.registries: list[tuple[int, str]] = []
         """The input and path of each file that is left to the registry reader."""
         self.file_count = len(code)
@@ -79,12 +89,12 @@ class SourceSet:
         self.registries.sort()
         found = [_Found(self._inputs[each[0]], *each) for each in readings]
         found += (_Found(index, path, None, encoded(not_read(path, why))) for path, index, why in unlisted)
-        self.registrations = Readings(found)
+        self.registrations = Readings(found, self.builds)
 
     @cached_property
     def uses(self) -> Readings:
         """The operators that the Python files name. Only lint pays for these."""
-        readings = {path: reading for path, _, reading in self._code.read(("uses",))}
+        readings = {path: reading for path, _, reading in self.code.read(("uses",))}
         return Readings(
             [_Found(self._inputs[path], path, None, reading) for path, reading in readings.items()]
         )
@@ -92,4 +102,4 @@ class SourceSet:
     @cached_property
     def loads_binary(self) -> Location | None:
         """The first place where the Python files load compiled code."""
-        return self._code.first_load_of_a_binary()
+        return self.code.first_load_of_a_binary()

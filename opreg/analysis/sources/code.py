@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -12,12 +12,16 @@ from msgspec import Struct
 from opreg import cache
 from opreg.analysis.sources.results import FileReading, Progress
 from opreg.diagnostics import Location
+from opreg.model.builds import Compilation
 from opreg.project.config import Config
+from opreg.source.kinds import Language
 from opreg.source.store import FileStore, SourceFile
 
 if TYPE_CHECKING:
     from opreg.analysis.sources.jobs import Task
     from opreg.index.files import FileIndex
+
+T = TypeVar("T")
 
 
 class _Stored(Struct):
@@ -35,6 +39,7 @@ class CodeFiles:
         inputs: Sequence[str],
         files: Sequence[SourceFile],
         targets: Mapping[str, Sequence[str | None]],
+        compilations: Mapping[str | None, Compilation],
         config: Config,
         progress: Progress | None,
     ) -> None:
@@ -42,7 +47,8 @@ class CodeFiles:
         self._store, self._key, self._inputs = store, key, inputs
         self._files = [file for file in files if file.kind != "yaml"]
         self._targets, self._config, self._progress = targets, config, progress
-        settings = config.defines, config.targets, config.wrappers
+        self._compilations = compilations
+        settings = list(compilations.items()), config.wrappers
         is_settled = all(file.stamp for file in self._files)
         self._state = (
             cache.digest(msgspec.msgpack.encode((self._files, targets, settings))) if is_settled else None
@@ -59,11 +65,8 @@ class CodeFiles:
         from opreg.analysis.sources.jobs import Settings
         from opreg.analysis.sources.rounds import Rounds
 
-        config = self._config
-        defines = {None: config.defines} | {
-            name: config.defines | each.defines for name, each in config.targets.items()
-        }
-        rounds = Rounds(self._index, Settings(defines, config.wrappers), self._targets, key, self._progress)
+        settings = Settings(self._compilations, self._config.wrappers)
+        rounds = Rounds(self._index, settings, self._targets, key, self._progress)
         readings = rounds.read(tasks)
         self._index.save()
         if self._state:
@@ -79,8 +82,14 @@ class CodeFiles:
             )
             return (first_load_of_a_binary(paths, self._index),)
 
-        key = ("binary", self._key, self._state)
-        return (cache.kept(key, tuple[Location | None], find) if self._state else find())[0]
+        return self.kept("binary", tuple[Location | None], find)[0]
+
+    def containing(self, word: str, language: Language) -> list[str]:
+        return self._index.containing(word, language)
+
+    def kept(self, key: object, shape: type[T], compute: Callable[[], T]) -> T:
+        """`compute()`, unless it is known since the last edit of any file."""
+        return cache.kept((key, self._key, self._state), shape, compute) if self._state else compute()
 
     def _digests(self, paths: Mapping[str, str]) -> dict[str, str]:
         return {path: cache.digest_of_source(self._store, path) for path in paths}

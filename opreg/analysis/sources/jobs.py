@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from opreg.analysis.sources.results import Encoded, attempt, encoded
 from opreg.index.dependencies import Code, Dependency, Global
 from opreg.index.provider import Exports, Provider
+from opreg.model.builds import Compilation
 from opreg.model.exports import Export, ReadFile, Reference
 from opreg.project.wrappers import Wrapper
 from opreg.readers import cpp, python
@@ -23,12 +24,13 @@ class Job(NamedTuple):
     target: str | None = None
     offers: tuple[Export, ...] = ()
     """What other modules export, and this file may import."""
+    compilation: Compilation = Compilation()
 
 
 class Settings(Struct, frozen=True):
     """All of the configuration that a reader sees."""
 
-    defines: Mapping[str | None, Mapping[str, str | None]]
+    compilations: Mapping[str | None, Compilation]
     """For each target, and under None for the files that are in none."""
     wrappers: Mapping[str, Wrapper]
 
@@ -57,7 +59,7 @@ def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Ou
 def _read(job: Job, settings: Settings, provider: Provider) -> ReadFile:
     match job.task:
         case "c++":
-            return cpp.read(job.path, provider, settings.defines[job.target])
+            return cpp.read(job.path, provider, dict(job.compilation.defines), job.compilation.include_paths)
         case "python":
             return python.read(job.path, provider, settings.wrappers, job.offers)
     return python.read_uses(job.path, provider, job.offers)

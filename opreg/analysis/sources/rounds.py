@@ -13,6 +13,7 @@ from opreg.analysis.sources.results import FileReading, Progress, merged
 from opreg.analysis.sources.workers import Workers
 from opreg.index.dependencies import Code, Search, Text
 from opreg.index.files import FileIndex
+from opreg.model.builds import Compilation
 from opreg.model.exports import Export, Reference
 from opreg.readers import cpp
 from opreg.readers.python.api_names import API_WORDS, CALLER_WORDS, USE_WORDS, TriggerWords
@@ -33,7 +34,7 @@ class Rounds:
         self._settings = settings
         self._targets = targets
         self._progress = progress or (lambda done, total: None)
-        self._earlier = EarlierOutcomes((key, ascii(settings)), files)
+        self._earlier = EarlierOutcomes((key, ascii(settings.wrappers)), files)
         self._exports: dict[Task, dict[str, dict[str, str]]] = defaultdict(dict)
         self._offers: dict[tuple[Task, str], set[Export]] = {}
         """The files that have been chosen, with what each may import."""
@@ -128,7 +129,8 @@ class Rounds:
         for (task, path), offers in self._offers.items():
             # Only C++ reads differently from one target to another.
             for target in self._targets.get(path, [None]) if task == "c++" else [None]:
-                yield Job(task, path, target, tuple(sorted(offers)))
+                compilation = self._settings.compilations[target] if task == "c++" else Compilation()
+                yield Job(task, path, target, tuple(sorted(offers)), compilation)
 
     def _is_due(self, job: Job) -> bool:
         latest = self._latest.get(job[:3])

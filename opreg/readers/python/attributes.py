@@ -20,6 +20,7 @@ from opreg.readers.python.core.values import (
     Instance,
     LibraryObject,
     Native,
+    PathText,
     Property,
     Super,
     Unknown,
@@ -47,6 +48,8 @@ def _attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
             return Deferred(
                 lambda: attribute(interpreter, interpreter.force(value), name), value.from_parameter
             )
+        case PathText():
+            return value.member(name)
         case str() | list() | tuple() | dict():
             return Native(partial(standard_library.call_method, interpreter, value, name))
         case Closure() if name in ("__name__", "__qualname__"):

@@ -71,6 +71,8 @@ def call(interpreter: Interpreter, function: Value, arguments: Arguments) -> Val
 
 def may_register(interpreter: Interpreter, value: Value) -> bool:
     """Whether calling a value may register."""
+    if interpreter.is_eager:
+        return True
     match value:
         case Native(registers=registers):
             return registers
@@ -148,7 +150,7 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
             return call_unknown(interpreter, name, arguments)
         return call(interpreter, resolved, arguments)
 
-    if _wants_registration(interpreter, arguments) or interpreter.registering.through(name):
+    if _wants_registration(interpreter, arguments) or may_register(interpreter, name):
         return resolve_and_call()
     return Deferred(resolve_and_call, from_parameter(arguments.values, depth=3))
 

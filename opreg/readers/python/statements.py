@@ -84,6 +84,11 @@ class _Body:
                     bind_target(interpreter, target, value, scope)
             case ast.AnnAssign(target=target, value=ast.expr() as expression):
                 bind_target(interpreter, target, evaluate(interpreter, expression, scope), scope)
+            case ast.AugAssign(target=target, op=ast.Add(), value=expression) if (
+                interpreter.is_eager and isinstance(items := evaluate(interpreter, target, scope), list)
+            ):
+                more = operations.items(interpreter, evaluate(interpreter, expression, scope))
+                items += map(interpreter.only_here, more)
             case ast.AugAssign(target=target, op=op, value=expression):
                 bind_target(
                     interpreter,

@@ -27,7 +27,13 @@ class Project:
 
     def gather(self, *inputs, target=None, progress=None):
         self.read.clear()
-        return SourceSet(store.FileStore(), inputs or ["."], find_config(store.FileStore()), target, progress)
+        return SourceSet(
+            store.FileStore(),
+            inputs or ["."],
+            find_config(store.FileStore()),
+            [target] if target else [],
+            progress,
+        )
 
     def paths(self, *inputs, **options):
         return [unit.path for unit in self.gather(*inputs, **options).registrations.files]

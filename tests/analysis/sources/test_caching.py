@@ -17,7 +17,7 @@ from opreg.analysis.sources import SourceSet
 store._STAMP_RESOLUTION_NS = 0
 opened = []
 sys.addaudithook(lambda event, args: event == "open" and opened.append(str(args[0])))
-gathered = SourceSet(store.FileStore(), ["."], find_config(store.FileStore()), None)
+gathered = SourceSet(store.FileStore(), ["."], find_config(store.FileStore()), ())
 gathered.uses
 heavy = {"yaml", "opreg.readers.cpp.reader", "opreg.readers.python.reader"} & sys.modules.keys()
 print(gathered.registrations.fingerprint, len(heavy), sum(name.startswith("ops.") for name in opened))

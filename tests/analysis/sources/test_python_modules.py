@@ -32,7 +32,7 @@ def read_paths(monkeypatch):
 
 def readings():
     return {
-        unit.path: unit.reading for unit in SourceSet(FileStore(), ["."], Config(), None).registrations.files
+        unit.path: unit.reading for unit in SourceSet(FileStore(), ["."], Config(), ()).registrations.files
     }
 
 

@@ -20,7 +20,7 @@ workers._BYTES_FOR_A_WORKER = 1
 done_here, do = [], workers.do
 workers.do = lambda job, *rest: done_here.append(job) or do(job, *rest)
 def read():
-    files = SourceSet(FileStore(), ["."], find_config(FileStore()), None).registrations.files
+    files = SourceSet(FileStore(), ["."], find_config(FileStore()), ()).registrations.files
     print(bool(done_here), [file.reading.declarations[1].schema for file in files])
 {change}
 """

@@ -11,7 +11,9 @@ from tests.lint.rules.page import PAGE, page
 
 RULES = all_rules()
 WITH_EXAMPLES = [
-    name for name, rule in RULES.items() if rule.group != "housekeeping" and name != "over-limit"
+    name
+    for name, rule in RULES.items()
+    if rule.group != "housekeeping" and name not in ("over-limit", "unbuilt-source")
 ]
 ONLY_WARNS_IN_SOURCES = {"undefined-class"}
 

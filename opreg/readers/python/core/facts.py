@@ -23,7 +23,9 @@ _VERSION_HELPER = re.compile(r"torch\w*(version|newer|older|at_least|greater|les
 
 def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
     kind: FactKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
-    return Fact(kind, _resolved(interpreter, node, scope))
+    fact = Fact(kind, _resolved(interpreter, node, scope))
+    interpreter.tests.setdefault(fact, node)
+    return fact
 
 
 def digest_of(formula: Formula) -> str:

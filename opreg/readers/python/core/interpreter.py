@@ -13,7 +13,7 @@ from opreg.diagnostics import Location
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode
-from opreg.model.conditions import Condition
+from opreg.model.conditions import Condition, Fact
 from opreg.model.declarations import ALL_SUPPLIES, Effect, NotRead, Supply
 from opreg.model.exports import Reference
 from opreg.readers.python.api_names import API
@@ -82,6 +82,10 @@ class Interpreter(Branches):
         """The module's functions whose registrations depend on their arguments. None takes all for such."""
         self.natives: dict[str, Native] = {}
         """Models of further functions by their dotted names, as a reader of build scripts needs."""
+        self.tests: dict[Fact, ast.expr] = {}
+        """How each fact was first written."""
+        self.is_eager = False
+        """It runs all code as it comes, since in a build script any call may change a list of files."""
         self.at_import = True
         self.handler: Location | None = None
         """The innermost handler that would catch a refusal, and go on."""

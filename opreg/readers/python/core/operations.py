@@ -13,6 +13,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import (
     CONSTANTS,
+    Arguments,
     Class,
     Closure,
     Deferred,
@@ -20,6 +21,8 @@ from opreg.readers.python.core.values import (
     Generic,
     Instance,
     LiteralText,
+    Native,
+    PathText,
     Rest,
     SignatureOf,
     Unknown,
@@ -51,6 +54,8 @@ _TYPE_MODULES = ("typing.", "typing_extensions.", "collections.abc.", "builtins.
 
 def lazily(interpreter: Interpreter, values: Sequence[Value], action: Callable[..., Value]) -> Value:
     """`action` on the values, put off if they would have to be worked out first."""
+    if interpreter.is_eager:
+        return interpreter.each_forced(values, action)
     if any(isinstance(value, ImportedName | Deferred | Either) for value in values):
         return Deferred(lambda: interpreter.each_forced(values, action), any(map(from_parameter, values)))
     return action(*values)
@@ -125,6 +130,8 @@ def binary(interpreter: Interpreter, op: ast.operator, a: Value, b: Value) -> Va
         ):
             interpreter.step(len(unit) * count)
             return unit * count
+        case ast.Div(), PathText() as path, _ if isinstance(join := path.member("joinpath"), Native):
+            return join.run(Arguments([b]))
         case ast.Mod(), str(template), _:
             values = tuple(map(interpreter.force, b)) if isinstance(b, tuple) else (b,)
             return interpolated(interpreter, template, values, lambda text: text % values)

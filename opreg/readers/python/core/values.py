@@ -47,6 +47,12 @@ def spelled_as(text: str, spellings: Iterable[Spelling]) -> LiteralText:
     return result
 
 
+class PathText(str):
+    """A `pathlib.Path`, which the reader of build scripts makes."""
+
+    member: "Callable[[str], Value]"
+
+
 class Unknown(Object):
     from_parameter: bool = False
     """It depends on an argument of a function that is being read without a caller."""

@@ -1,0 +1,1 @@
+"""Reads build files, and never runs them."""

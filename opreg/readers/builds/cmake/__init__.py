@@ -1,0 +1,36 @@
+"""Evaluates a CMake project for all values of its options at once."""
+
+import posixpath
+import re
+from contextlib import suppress
+
+from opreg.diagnostics import Location
+from opreg.model.builds import BuildReading, Gap
+from opreg.readers.builds.cmake.interpreter import Interpreter
+from opreg.readers.builds.cmake.syntax import parse, starts_a_project
+from opreg.readers.builds.files import BuildFiles
+from opreg.source.text import UnreadableFileError
+
+
+def read(files: BuildFiles, path: str) -> BuildReading:
+    """The project whose top-level CMakeLists.txt this is."""
+    interpreter = Interpreter(files, posixpath.dirname(path))
+    interpreter.run_project()
+    return BuildReading(
+        path=files.store.shown(path),
+        system="cmake",
+        targets=interpreter.targets.finished(),
+        gaps=tuple(interpreter.state.gaps.values()),
+        files=tuple(map(files.store.shown, interpreter.parsed)),
+    )
+
+
+def read_if_a_project(files: BuildFiles, path: str) -> BuildReading:
+    """For a CMakeLists.txt that the one above was not seen to add, and that may need its variables."""
+    shown = files.store.shown(path)
+    with suppress(UnreadableFileError):
+        text = files.text(path)
+        if re.search(r"(?i)project\s*\(", text) and starts_a_project(parse(shown, text)[0]):
+            return read(files, path)
+    gap = Gap(Location(shown), "no CMakeLists.txt is seen to add this folder")
+    return BuildReading(path=shown, system="cmake", gaps=(gap,), files=(shown,))

@@ -1,0 +1,91 @@
+"""A compilation database: the commands of one configured build."""
+
+import json
+import posixpath
+import re
+import shlex
+
+import msgspec
+from msgspec import Struct
+
+from opreg.diagnostics import Location
+from opreg.model.builds import EXTENSION_NAME, BuildReading, BuildTarget, Define, Gap
+from opreg.model.conditions import Formula
+from opreg.readers.builds.files import MAX_DATABASE_BYTES, BuildFiles, joined
+from opreg.readers.builds.flags import flags_in, macro_of
+from opreg.source.text import UnreadableFileError
+
+_CMAKE_OBJECT = re.compile(r"CMakeFiles[/\\]([^/\\\s]+)\.dir[/\\]")
+
+_Settings = tuple[str | None, tuple[Define, ...], tuple[str, ...]]
+
+
+class _Command(Struct):
+    directory: str
+    file: str
+    command: str = ""
+    arguments: list[str] = []
+    output: str = ""
+
+
+def read(files: BuildFiles, path: str) -> BuildReading:
+    shown = files.store.shown(path)
+    try:
+        commands = msgspec.convert(json.loads(files.text(path, MAX_DATABASE_BYTES)), list[_Command])
+    except json.JSONDecodeError as error:
+        return _unread(Location(shown, error.lineno), f"not valid JSON: {error.msg}")
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        return _unread(Location(shown), f"not a compilation database: {error}")
+    except UnreadableFileError as error:
+        return _unread(Location(shown), error.message)
+    groups: dict[_Settings, dict[str, Formula]] = {}
+    for command in commands:
+        folder = joined(posixpath.dirname(path), command.directory)
+        source = joined(folder, command.file)
+        if files.is_inside(source) and files.is_file(source):
+            groups.setdefault(_settings(files, folder, command), {})[files.store.shown(source)] = True
+    targets = tuple(
+        BuildTarget(
+            name=name or shown,
+            system="compile-commands",
+            origin=Location(shown),
+            sources=sources,
+            defines=defines,
+            include_paths=include_paths,
+            is_linked=name is not None,
+        )
+        for (name, defines, include_paths), sources in groups.items()
+    )
+    return BuildReading(path=shown, system="compile-commands", targets=targets, files=(shown,))
+
+
+def _unread(location: Location, reason: str) -> BuildReading:
+    return BuildReading(path=location.path, system="compile-commands", gaps=(Gap(location, reason),))
+
+
+def _settings(files: BuildFiles, folder: str, command: _Command) -> _Settings:
+    words = command.arguments or _words(command.command)
+    macros: dict[str, str | None] = {}
+    include_paths = []
+    for kind, value in flags_in(words):
+        if kind == "include":
+            include_paths.append(joined(folder, value))
+        elif macro := macro_of(value):
+            macros[macro[0]] = macro[1] if kind == "define" else None
+    # CMake keeps each target's objects in a folder of its name.
+    target = _CMAKE_OBJECT.search(" ".join([command.output, *words]))
+    return (
+        target[1] if target else macros.get(EXTENSION_NAME),
+        tuple(Define(name, value) for name, value in macros.items()),
+        tuple(files.store.shown(path) for path in dict.fromkeys(include_paths) if files.is_inside(path)),
+    )
+
+
+def _words(command: str) -> list[str]:
+    # shlex is slow, and most commands have nothing to unquote.
+    if not re.search(r"""["']|\\ """, command):
+        return command.split()
+    try:
+        return shlex.split(command)
+    except ValueError:
+        return command.split()

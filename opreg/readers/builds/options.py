@@ -1,0 +1,28 @@
+"""Formulas over what a build file leaves to whoever builds."""
+
+import zlib
+
+from opreg.model.conditions import AllOf, Comparison, Fact, Formula, all_of, any_of
+
+
+class Options:
+    """Makes the facts of one build. Those of another folder are other facts, whatever their names."""
+
+    def __init__(self, folder: str) -> None:
+        self._suffix = "" if folder == "." else f" in {folder}"
+
+    def fact(self, name: str) -> Fact:
+        return Fact("option", name + self._suffix)
+
+    def equals(self, subject: str, text: str) -> Fact:
+        """It excludes the same with any other text."""
+        comparison = Comparison(subject + self._suffix, "==", zlib.crc32(text.encode(errors="replace")))
+        return Fact("option", f'{subject} == "{text}"{self._suffix}', comparison=comparison)
+
+
+def either(first: Formula, second: Formula) -> Formula:
+    """Their disjunction, with what both ask for stated once. So the arms of an `if` add up to nothing."""
+    ours, theirs = (each.operands if isinstance(each, AllOf) else (each,) for each in (first, second))
+    common = [each for each in ours if each in theirs]
+    rests = (all_of(each for each in side if each not in common) for side in (ours, theirs))
+    return all_of([*common, any_of(rests)])
