@@ -1,7 +1,7 @@
 """The two sides of a diff, each a version or a path, and the base of each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -56,14 +56,14 @@ def side_of(analysis: Analysis) -> Side:
     )
 
 
-def focus_on(analysis: Analysis) -> Focus:
+def focus_on(analysis: Analysis, also: Iterable[str] = ()) -> Focus:
     """What the inputs define or implement in any build, even where this base would refuse it."""
     plan, base = analysis.loaded.plan, analysis.base
     keys = set(filter(None, map(planning.key_of, plan)))
     backends = filter(base.keys.is_backend, keys)
     wrappers = {key_of(base, key) for key in backends for key_of in (autograd_key_of, autocast_key_of)}
     operators = frozenset(str(name) for name in map(planning.name_of, plan) if name)
-    return Focus(operators, frozenset(filter(None, keys | wrappers)))
+    return Focus(operators.union(also), frozenset(filter(None, keys | wrappers)))
 
 
 def _version(store: FileStore, side: str) -> BaseChoice | None:
@@ -71,7 +71,11 @@ def _version(store: FileStore, side: str) -> BaseChoice | None:
     if store.exists(side):
         return None
     if re.match(r"v?\d+\.\d", side) and not side.endswith((".yaml", ".yml")):
-        return choose_base(side, store.folder)
+        if (choice := choose_base(side, store.folder)).older:
+            raise InputError(
+                f"a side is one version, and {side} is several", help="`opreg lint` takes a range"
+            )
+        return choice
     help = f"a side is a snapshot, a registry, a source tree, or a version: {bundled_range()}"
     raise InputError(f"{side!r} is neither an existing path nor a PyTorch version", help=help)
 

@@ -11,7 +11,14 @@ from msgspec import Struct
 
 from opreg import cache
 from opreg.analysis.base_choice import base_of_inputs, configured_base, pinned_base, requested_base
-from opreg.analysis.bases import BaseChoice, base_identity, bundled_versions, choose_base, open_base
+from opreg.analysis.bases import (
+    BaseChoice,
+    base_identity,
+    bundled_versions,
+    choose_base,
+    open_base,
+    spelled_releases,
+)
 from opreg.analysis.enclosing import Consulted, EnclosingReader
 from opreg.analysis.inputs import Inputs, InternalError, Progress
 from opreg.analysis.memo import Memo
@@ -84,6 +91,12 @@ class Analysis:
         other.edits = tuple(edits)
         return other
 
+    def on(self, choice: BaseChoice) -> Analysis:
+        """The same files, read once, on another base."""
+        other = copy.copy(self)
+        other.base_choice, other._base_identity = choice, (base_identity(choice), self.builtins)
+        return other
+
     def _look_at_files(self, progress: Progress | None) -> None:
         request, store = self.request, self.store
         config = find_config(store, request.config)
@@ -115,11 +128,7 @@ class Analysis:
 
     @property
     def base(self) -> Base:
-        def opened() -> Base:
-            base = open_base(self.base_choice)
-            return base if self.builtins else base.emptied()
-
-        return self._memo.get("base", self._base_identity, opened)
+        return self._memo.get("base", self._base_identity, lambda: self._opened(self.base_choice))
 
     @property
     def version(self) -> str:
@@ -129,12 +138,23 @@ class Analysis:
     @property
     def title(self) -> str:
         """The base and the inputs, in one line."""
+        origin = self.base_choice.origin
+        return self._title(self.version, f"newest {origin}" if self.base_choice.older else origin)
+
+    @property
+    def title_of_all_releases(self) -> str:
+        """The same for `lint`, which checks each release that was named."""
+        choice = self.base_choice
+        versions = [each.path for each in (*choice.older, choice)]
+        return self._title(spelled_releases(versions) if choice.older else self.version, choice.origin)
+
+    def _title(self, version: str, origin: str) -> str:
         choice = self.base_choice
         notes = [] if choice.is_bundled or choice.layers == "first" else [self.store.shown(choice.path)]
-        notes += [choice.origin] if choice.origin else []
+        notes += [origin] if origin else []
         notes += [] if self.builtins else ["no built-ins"]
         notes += (f"target {name}" for name in self.request.targets)
-        base = f"PyTorch {self.version}" + (f" ({', '.join(notes)})" if notes else "")
+        base = f"PyTorch {version}" + (f" ({', '.join(notes)})" if notes else "")
         edits = [counted(len(self.edits), "edit")] if self.edits else []
         return " + ".join([base, *self.inputs.paths, *edits])
 
@@ -190,7 +210,7 @@ class Analysis:
         return LintInputs(
             self.loaded,
             lambda: self.inputs.uses,
-            reload_on_other_versions=self._on_other_releases,
+            other_bases=self._other_bases,
             outside=self.enclosing_project,
         )
 
@@ -242,10 +262,9 @@ class Analysis:
 
         return load_diagnostics(self.lint_inputs()) if self.loaded.findings else []
 
-    def _on_other_releases(self) -> Iterator[Build]:
-        from opreg.loader import load
+    def _other_bases(self) -> Iterator[Base]:
+        others = (each for each in map(choose_base, bundled_versions()) if each.path != self.base_choice.path)
+        return map(self._opened, others)
 
-        for choice in map(choose_base, bundled_versions()):
-            if choice.path != self.base_choice.path:
-                base = open_base(choice) if self.builtins else open_base(choice).emptied()
-                yield load(base, self.loaded.files, self.config.external_namespaces, exact_base=False)
+    def _opened(self, choice: BaseChoice) -> Base:
+        return open_base(choice) if self.builtins else open_base(choice).emptied()

@@ -66,7 +66,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     wants_unbuilt = "unbuilt-source" in settings.checked
     unbuilt = unbuilt_sources(analysis.store, inputs.sources) if inputs.sources and wants_unbuilt else []
     check = partial(_check, analysis, settings, older, unbuilt)
-    checked = analysis.cached("lint", _Checked, check, uses, choices, unbuilt)
+    checked = analysis.cached("lint", _Checked, check, uses, choices, unbuilt, analysis.base_choice.older)
     internal_errors = [
         *analysis.internal_errors,
         *inputs.internal_errors_of_uses,
@@ -104,22 +104,17 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
 def _check(
     analysis: Analysis, settings: LintSettings, older: OlderVersion | None, unbuilt: list[UnbuiltSource]
 ) -> _Checked:
-    from opreg.lint.anchors import anchored
-    from opreg.lint.engine import judge
+    from opreg.analysis.ranges import merged
 
-    build, previous = analysis.loaded, older.loaded() if older else None
-    inputs = replace(
-        analysis.lint_inputs(),
-        previous=previous,
-        required_backends=settings.required_backends,
-        unbuilt=unbuilt,
-    )
+    releases = [*map(analysis.on, analysis.base_choice.older), analysis]
+    findings = merged({each.version: _findings(each, settings, older, unbuilt) for each in releases})
+    build = analysis.loaded
     names = {*build.inventory.defs, *build.inventory.impls}
     hiding: dict[str, list[NotRead]] = {}
     for each in build.inventory.unread.places:
         hiding.setdefault(each.location.path, []).append(each)
     return _Checked(
-        findings=list(anchored(judge(inputs, settings.checked), build.plan)),
+        findings=findings,
         hiding=hiding,
         namespaces={name.namespace for name in names if name.namespace},
         comments={file.path: file.reading.comments for file in build.files},
@@ -127,6 +122,22 @@ def _check(
         files=len({file.path for file in build.files if file.reading.declarations}),
         operators=len(names),
     )
+
+
+def _findings(
+    analysis: Analysis, settings: LintSettings, older: OlderVersion | None, unbuilt: list[UnbuiltSource]
+) -> list[Suppressible]:
+    from opreg.lint.anchors import anchored
+    from opreg.lint.engine import judge
+
+    previous = older.loaded(analysis) if older else None
+    inputs = replace(
+        analysis.lint_inputs(),
+        previous=previous,
+        required_backends=settings.required_backends,
+        unbuilt=unbuilt,
+    )
+    return list(anchored(judge(inputs, settings.checked), analysis.loaded.plan))
 
 
 def _apply_comments(

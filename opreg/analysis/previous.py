@@ -28,8 +28,8 @@ class OlderVersion(ABC):
     def internal_errors(self) -> list[InternalError]:
         return list(self._inputs.internal_errors)
 
-    def loaded(self) -> Build:
-        analysis = self._analysis
+    def loaded(self, analysis: Analysis) -> Build:
+        """On the base of that analysis."""
         external, is_exact = analysis.config.external_namespaces, analysis.base_choice.is_exact
         return load(analysis.base, list(self._files()), external, exact_base=is_exact)
 

@@ -103,6 +103,25 @@ class Base(Struct, frozen=True, dict=True):
     def python(self) -> PythonFacts:
         return self.facts.group("python", PythonFacts)
 
+    def overloads(self, packet: str) -> list[str]:
+        """All that `torch.ops` can reach under a name: also TorchScript's, and those that an import adds."""
+        return self._packets.get(packet, [])
+
+    def schemas(self, name: str) -> tuple[str, ...]:
+        """Those that are known for one of `overloads`. TorchScript can have several under one name."""
+        if name in self.contents.operators:
+            definition = self.contents.operator(name).definition
+            return (definition.schema,) if definition else ()
+        imported = self.outside.on_import.get(name)
+        return (imported.schema,) if imported and imported.schema else self.outside.script.get(name, ())
+
+    @cached_property
+    def _packets(self) -> dict[str, list[str]]:
+        packets: dict[str, list[str]] = {}
+        for name in (*self.contents.operators, *self.outside.script, *self.outside.on_import):
+            packets.setdefault(name.partition(".")[0], []).append(name)
+        return packets
+
     @cached_property
     def keys(self) -> KeyModel:
         return KeyModel(self.key_data)

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, RuleName, in_order
+from opreg.dispatcher.base import spelled
 from opreg.lint.catalog import RULE_NAMES, spec_of
 from opreg.lint.certainty import diagnostic_for, severity_of
 from opreg.lint.context import LintContext
 from opreg.lint.inputs import LintInputs
 from opreg.lint.outside import Outside
-from opreg.loader import Build
+from opreg.loader import Build, reload
 from opreg.model.assumptions import Assumption
 from opreg.model.conditions import facts_of
 from opreg.model.findings import Finding
@@ -121,7 +122,8 @@ def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:
     """An error is certain only if every PyTorch that the user may have gives one."""
     suspects = {index for index, (rule, each) in enumerate(found) if _may_vary(rule, each, inputs.build)}
     found = list(found)
-    for other in inputs.reload_on_other_versions() if suspects else ():
+    for base in inputs.other_bases() if suspects else ():
+        other = reload(inputs.build, base, {found[index][1].operator for index in suspects})
         rules = {found[index][0] for index in suspects} | other.findings.keys()
         again = _findings(LintContext(LintInputs(other, inputs.uses)), rules)
         errors = {_statement(each) for rule, each in again if _is_error(rule, each)}
@@ -140,7 +142,7 @@ def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:
 
 
 def _release_of(build: Build) -> str:
-    return ".".join(build.dispatcher.base.torch.split(".")[:2])
+    return spelled(build.dispatcher.base.release)
 
 
 def _statement(finding: Finding) -> _Statement:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec import Struct
 
 from opreg.diagnostics import Location
+from opreg.dispatcher.base import Base
 from opreg.loader import Build
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import InputFile, OperatorUse
@@ -27,8 +28,8 @@ class LintInputs(Struct, frozen=True):
     """The older version of the inputs, for breaking changes."""
     required_backends: tuple[str, ...] = ()
     """The keys at which every operator must be able to run."""
-    reload_on_other_versions: Callable[[], Iterable[Build]] = tuple
-    """The same files on each other bundled PyTorch. Costly: called only if an error may depend on it."""
+    other_bases: Callable[[], Iterable[Base]] = tuple
+    """Each other bundled PyTorch. Called only if a finding may depend on the release."""
     outside: Callable[[], EnclosingProject] = EnclosingProject
     """Costly: called only if an operator seems to have no def, or no kernel."""
     unbuilt: Sequence[UnbuiltSource] = ()

@@ -2,7 +2,7 @@
 
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
-from opreg.loader.loading import load, other_builds
+from opreg.loader.loading import load, other_builds, reload
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl
 
 __all__ = [
@@ -14,4 +14,5 @@ __all__ = [
     "PlannedImpl",
     "load",
     "other_builds",
+    "reload",
 ]

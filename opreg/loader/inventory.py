@@ -1,5 +1,6 @@
 """What the inputs hold in all their builds, which decides whether "it is not there" is certain."""
 
+import copy
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -56,7 +57,8 @@ class Inventory:
         self.own_namespaces = {each.namespace for each in defining}
         self._imports = {file.path: file.reading.imports for file in files}
         imported = {package for packages in self._imports.values() for package in packages}
-        self.external = frozenset(external) | (imported - self.own_namespaces)
+        self.configured_external = frozenset(external)
+        self.external = self.configured_external | (imported - self.own_namespaces)
         """Namespaces that other packages add to: by the configuration, or as one of that name is imported."""
         self.has_cpp = any(library.dialect == "c++" for library, _ in libraries)
         self._claimed = {each.namespace for each in defining if each.kind == "DEF"}
@@ -67,6 +69,14 @@ class Inventory:
         self.unread = Unread(files, placeholders)
         self._misspellings: dict[str | None, Misspellings] = {}
         self._suggestions: dict[OperatorName, list[str]] = {}
+
+    def on(self, base: Base) -> "Inventory":
+        """The same inputs on another base."""
+        other = copy.copy(self)
+        for derived in ("base_namespaces", "_overloads_by_namespace"):
+            vars(other).pop(derived, None)
+        other.base, other._misspellings, other._suggestions = base, {}, {}
+        return other
 
     @property
     def not_read(self) -> list[NotRead]:

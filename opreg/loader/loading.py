@@ -8,7 +8,7 @@ from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
 from opreg.loader.order import settle_unknown_order
-from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan
+from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan, name_of
 from opreg.loader.registering import BuildLoader
 from opreg.loader.reporting import at, found_by_reader
 from opreg.model.assumptions import Assumption
@@ -24,11 +24,24 @@ def load(
 ) -> Build:
     """Registers each declaration whose condition can hold, and of exclusive alternatives the first."""
     plan = make_plan(files, base.keys)
-    build = Build(Dispatcher(base), Inventory(base, files, plan, external, exact_base), files, plan)
-    for diagnostic in (each for file in files for each in file.reading.diagnostics):
+    return _registered(
+        Build(Dispatcher(base), Inventory(base, files, plan, external, exact_base), files, plan)
+    )
+
+
+def reload(main: Build, base: Base, about: Collection[OperatorName | None]) -> Build:
+    """On another base, only what bears on these operators. None stands for libraries and fallbacks."""
+    inventory = main.inventory
+    names = {*about, *(alias for name in about if name for alias in inventory.aliases(name))}
+    plan = [each for each in main.plan if name_of(each) in names or isinstance(each.declaration, ClassDecl)]
+    return _registered(Build(Dispatcher(base), inventory.on(base), main.files, plan))
+
+
+def _registered(build: Build) -> Build:
+    for diagnostic in (each for file in build.files for each in file.reading.diagnostics):
         build.report(diagnostic.rule, found_by_reader(diagnostic))
     loader = BuildLoader(build)
-    for planned in plan:
+    for planned in build.plan:
         if planned.is_active:
             loader.register(planned)
         else:

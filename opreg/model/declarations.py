@@ -197,6 +197,8 @@ class OperatorUse(Record, frozen=True):
     overload: str | None = None
     guarded: bool = False
     """The code allows for its absence: this is a `hasattr`, or stands under one or in a `try`."""
+    follows_version_test: bool = False
+    """It is of one of PyTorch's operators, and whether it runs depends on a test of PyTorch's version."""
     through_variable: bool = False
     """It calls a variable that holds the operator. The look-up that can fail is another use."""
     arguments: CallArguments | None = None

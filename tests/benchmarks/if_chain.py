@@ -17,7 +17,7 @@ def measure(baseline_seconds):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "ops.cpp").write_text(source(test, name), encoding="utf-8")
             for command in ("load", "lint"):
-                cost = cold([OPREG, command, "."], folder, runs=1, prepare=[OPREG, "keys"])
+                cost = cold([OPREG, command, "."], folder, runs=1)
                 what = f"{command} {ARMS} arms `{test.format(arm='n')}` of {DEFS} defs, {kind} in each"
                 rows += [(what, cost.seconds / baseline_seconds, 3), ("the same, MiB", cost.mib, 1024)]
     return rows

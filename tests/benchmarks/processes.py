@@ -52,13 +52,11 @@ def warm_in_turns(commands, runs=15):
     return [median(costs) for costs in zip(*rounds[1:], strict=True)]
 
 
-def cold(command, cwd=None, runs=3, prepare=None):
-    """Each run starts with an empty cache, or with what `prepare` puts there."""
+def cold(command, cwd=None, runs=3):
+    """Each run starts with an empty cache."""
     costs = []
     for _ in range(runs):
         with empty_home():
-            if prepare:
-                cost(prepare, cwd)
             costs.append(cost(command, cwd))
     return median(costs)
 

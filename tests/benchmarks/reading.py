@@ -8,8 +8,7 @@ from pathlib import Path
 from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, cost, median, warm
 
 LOAD, LINT = [OPREG, "load", "."], [OPREG, "lint", "."]
-# The base is indexed first: that happens once for each installation, and has its own row.
-INDEX_THE_BASE = [OPREG, "keys"]
+LINT_EVERY_RELEASE = [*LINT, "--torch", "2.4.."]
 EDITS = {
     "appending to a model": ("vllm/model_executor/models/llama.py", "{text}\nedited_{run} = 1\n"),
     "a line atop the C++ bindings": ("csrc/torch_bindings.cpp", "int edited_{run};\n{text}"),
@@ -25,13 +24,16 @@ def measure(baseline_seconds, corpus):
     with tempfile.TemporaryDirectory() as folder:
         project = shutil.copytree(Path(corpus, "vllm"), Path(folder, "vllm"))
         time.sleep(SETTLING_SECONDS)
-        loading, linting = (cold(command, project, prepare=INDEX_THE_BASE) for command in (LOAD, LINT))
+        loading, linting, ranged = (cold(command, project) for command in (LOAD, LINT, LINT_EVERY_RELEASE))
+        warm_lint, warm_range = (warm(command, project, 5).seconds for command in (LINT, LINT_EVERY_RELEASE))
         rows = [
             ("load vLLM, cold", loading.seconds / baseline_seconds, 3),
             ("the same, MiB", loading.mib, 500),
             ("load vLLM, warm", warm(LOAD, project, 5).seconds / baseline_seconds, 0.5),
             ("lint vLLM, cold, over load", linting.seconds / loading.seconds, 1.25),
-            ("lint vLLM, warm", warm(LINT, project, 5).seconds / baseline_seconds, 0.5),
+            ("lint vLLM, warm", warm_lint / baseline_seconds, 0.5),
+            ("lint vLLM on every release, cold, over one", ranged.seconds / linting.seconds, 2),
+            ("lint vLLM on every release, warm, over one", warm_range / warm_lint, 2),
         ]
         for name, (path, edit) in EDITS.items():
             seconds = median([_after_edit(project, path, edit, run) for run in range(3)]).seconds

@@ -35,7 +35,7 @@ def measure_vllm(corpus):
             for copy in range(times):
                 _copy_renamed(Path(corpus, "vllm"), Path(folder, f"copy{copy}"), f"_{copy}".encode())
             time.sleep(SETTLING_SECONDS)
-            costs.append((cold(command, folder, runs=1, prepare=[OPREG, "keys"]), warm(command, folder, 3)))
+            costs.append((cold(command, folder, runs=1), warm(command, folder, 3)))
     first, again = zip(*costs, strict=True)
     return [*_growth("vLLM, cold lint", *first), *_growth("vLLM, warm lint", *again)]
 

@@ -21,11 +21,11 @@ def on_no_chosen_version(folder, files):
     loaded = project_of(folder / "project", files).loaded
     reloads = []
 
-    def reload():
-        reloads.append(load(open_base(choose_base("2.4")), loaded.files))
+    def others():
+        reloads.append(open_base(choose_base("2.4")))
         return reloads
 
-    return check(LintInputs(loaded, reload_on_other_versions=reload)), len(reloads)
+    return check(LintInputs(loaded, other_bases=others)), len(reloads)
 
 
 def test_pytorchs_own_registrations_give_no_finding():

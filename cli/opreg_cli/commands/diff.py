@@ -4,7 +4,7 @@ from opreg.analysis.comparison import focus_on, open_pair, side_of
 from opreg.analysis.request import Request
 from opreg.query.diff.compare import compare
 from opreg_cli import completion, options, output
-from opreg_cli.render.diff import render_diff
+from opreg_cli.render.diff import render_breaks, render_diff
 from opreg_cli.session import Session
 
 
@@ -27,10 +27,17 @@ def command(
     """Compare two versions or inputs.
 
     A and B are each a bundled version, a snapshot, a registry or a source tree. Only an explicit -r counts
-    here: it narrows the answer to the operators that those inputs define or implement.
+    here: it narrows the answer to the operators that those inputs define or implement, and between two
+    versions or snapshots it lists the lines that the upgrade breaks.
     """
     first, second = open_pair(session.store, old, new, request, session.open)
-    only = focus_on(session.open(request, use_configured_sources=False)) if request.inputs else None
+    only, breaks = None, None
+    if request.inputs:
+        from opreg.analysis.upgrade import upgrade_breaks
+
+        project = session.open(request, use_configured_sources=False)
+        breaks = upgrade_breaks(project, first, second)
+        only = focus_on(project, (each.operator for each in breaks or () if each.operator))
     sides = side_of(first), side_of(second)
     diff = compare(*sides, only)
     output.notices(
@@ -43,9 +50,11 @@ def command(
             old={"torch": first.version, "inputs": first.inputs.paths},
             new={"torch": second.version, "inputs": second.inputs.paths},
             narrowed_to=None if only is None else sorted(only.operators),
+            breaks=breaks,
             **output.fields_of(diff),
         )
     else:
         with output.page(f"{first.title} -> {second.title}") as page:
+            render_breaks(page, breaks)
             render_diff(page, diff, sides, None if only is None else len(only.operators), everything)
-    return int(exit_code and diff.differs)
+    return int(exit_code and (diff.differs or bool(breaks)))

@@ -7,7 +7,7 @@ from opreg_cli.render.lint import render_verdict
 
 
 def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
-    with output.page(analysis.title) as page:
+    with output.page(analysis.title_of_all_releases) as page:
         for each in report.diagnostics:
             label = f"{each.severity}[{each.rule}]: "
             page.line(f"{each.location}:{each.location.column}: ", (label, each.severity), each.message)

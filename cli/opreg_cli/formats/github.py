@@ -13,7 +13,7 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
     # GitHub shows only the first ten annotations of each level; the log has them all.
     output.write("".join(map(_annotation, report.diagnostics)))
-    with output.page(analysis.title) as page:
+    with output.page(analysis.title_of_all_releases) as page:
         render_verdict(page, report, list_not_read)
 
 

@@ -8,6 +8,6 @@ from opreg_cli.render.lint import render_verdict
 
 
 def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
-    with output.page(analysis.title) as page:
+    with output.page(analysis.title_of_all_releases) as page:
         render_diagnostics(page, analysis.store, report.diagnostics)
         render_verdict(page, report, list_not_read)

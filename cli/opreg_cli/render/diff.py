@@ -10,6 +10,7 @@ from opreg.diagnostics import counted, listed
 from opreg.keys import KeyModel
 from opreg.query.diff.records import Diff, KernelChange, OperatorChange, Winner, WinnerChange
 from opreg.query.diff.side import Side
+from opreg.query.diff.upgrade import Break
 from opreg.query.reasons import folded_keys
 from opreg_cli.page import Page, Span, Style
 
@@ -47,6 +48,19 @@ def render_diff(
     page.paragraph((_summary(diff), "title"))
     for remark in _remarks(sides, narrowed, sections.has_hidden):
         page.paragraph((remark, "dim"))
+
+
+def render_breaks(page: Page, breaks: Sequence[Break] | None) -> None:
+    if breaks is None:
+        return
+    page.gap()
+    if not breaks:
+        page.paragraph(("Nothing was found to break in the inputs.", "good"))
+        return
+    page.line(("What breaks in the inputs", "title"), (f" ({len(breaks):,})", "dim"))
+    for each in breaks:
+        label = f"{each.severity}[{each.rule}]: " if each.rule else f"{each.severity}: "
+        page.line(f"  {each.path}:{each.line}:{each.column}: ", (label, each.severity), each.message)
 
 
 class _Sections:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,10 +14,13 @@ from opreg.index.python.nodes import FunctionNode, Positioned, catches, suppress
 from opreg.model.declarations import CallArguments, OperatorUse, Reading
 from opreg.model.exports import Export, ReadFile
 from opreg.readers.python.aliases import OPS, Aliases, Names, Path
+from opreg.readers.python.core.facts import reads_version
+from opreg.readers.snapshot import bundle
 
 _NOT_NAMESPACES = {"load_library", "import_module", "loaded_libraries", "higher_order"}
 _NOT_OVERLOADS = {"overloads", "op", "redispatch", "name"}
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_MAX_CONDITIONS = 64
 _MAX_HOPS = 3
 """Through how many flags and helper functions a test is followed."""
 
@@ -31,6 +35,15 @@ class _Context(Struct, frozen=True):
     is_caught: bool = False
     """A handler takes the AttributeError."""
     function: FunctionNode | None = None
+    conditions: tuple[ast.expr, ...] = ()
+    """The tests that decide whether the code runs."""
+
+    def under(self, *conditions: ast.expr) -> "_Context":
+        return (
+            replace(self, conditions=(*self.conditions, *conditions)[-_MAX_CONDITIONS:])
+            if conditions
+            else self
+        )
 
     def knowing(self, tested: _Tested) -> "_Context":
         return replace(self, tested=self.tested | tested) if tested else self
@@ -38,23 +51,25 @@ class _Context(Struct, frozen=True):
 
 def uses_in(module: PythonModule, provider: Provider, offers: Sequence[Export]) -> ReadFile:
     aliases = Aliases(module, provider, offers)
-    finder = _Finder(module, aliases)
+    finder = _Finder(module, aliases, provider)
     finder.block(module.statements, _Context(aliases.of_module))
     return ReadFile(Reading(uses=tuple(finder.uses)), aliases.exports())
 
 
 class _Finder:
-    def __init__(self, module: PythonModule, aliases: Aliases) -> None:
+    def __init__(self, module: PythonModule, aliases: Aliases, provider: Provider) -> None:
         self.uses: list[OperatorUse] = []
         self._module = module
         self._aliases = aliases
         self._lines = aliases.lines
+        self._tests_version = cache(lambda test: reads_version([test], module, provider))
 
     def block(self, statements: Sequence[ast.stmt], context: _Context) -> None:
         checks: list[ast.If | ast.Assert] = []
         for statement in statements:
             if spans_any(statement, self._lines):
                 context = context.knowing(_NONE.union(*(self._after(each, context) for each in checks)))
+                context = context.under(*(each.test for each in checks if _may_leave(each)))
                 checks.clear()
                 # Only that statement is lost, as when it is too deep to parse.
                 with suppress(RecursionError):
@@ -75,16 +90,25 @@ class _Finder:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.Lambda():
                 self._each([node.args, *getattr(node, "decorator_list", ())], context)
-                inner = _Context(self._aliases.of_function(node, context.names), context.tested, False, node)
+                inner = _Context(
+                    self._aliases.of_function(node, context.names),
+                    context.tested,
+                    False,
+                    node,
+                    context.conditions,
+                )
                 self._body(node.body, inner)
             case ast.If() | ast.IfExp() | ast.While():
                 self._visit(node.test, context)
                 for body, outcome in ((node.body, True), (node.orelse, False)):
-                    self._body(body, context.knowing(self._tested(node.test, outcome, context.names)))
+                    known = context.knowing(self._tested(node.test, outcome, context.names))
+                    self._body(body, known.under(node.test))
             case ast.BoolOp(op=op, values=values):
                 for value in values:
                     self._visit(value, context)
-                    context = context.knowing(self._tested(value, isinstance(op, ast.And), context.names))
+                    context = context.knowing(
+                        self._tested(value, isinstance(op, ast.And), context.names)
+                    ).under(value)
             case ast.Try() | ast.TryStar():
                 is_caught = any(
                     catches([each.type] if each.type else None, "AttributeError") for each in node.handlers
@@ -167,6 +191,8 @@ class _Finder:
                 overload=next(iter(overload), None),
                 location=location(node),
                 guarded=context.is_caught or path in context.tested or path[:4] in context.tested,
+                follows_version_test=namespace in bundle.namespaces()
+                and any(map(self._tests_version, context.conditions)),
                 through_variable=through_variable,
                 arguments=arguments,
                 function=location(context.function) if context.function else None,
@@ -211,6 +237,12 @@ class _Finder:
                 parts = [self._tested(value, outcome, scope, hops - 1) for value, scope in assigned]
                 return parts[0].intersection(*parts) if parts else _NONE
         return _NONE
+
+
+def _may_leave(check: ast.If | ast.Assert) -> bool:
+    return isinstance(check, ast.Assert) or any(
+        isinstance(each, _EXITS) for each in (*check.body[-1:], *check.orelse[-1:])
+    )
 
 
 def _values_of(name: str, names: Names, *, is_called: bool) -> Iterator[tuple[ast.expr, Names]]:

@@ -128,6 +128,12 @@ def releases() -> list[Release]:
     return [release_of(version) for version in _index().releases]
 
 
+@cache
+def namespaces() -> set[str]:
+    """Those of PyTorch's own operators, in any release."""
+    return {name.partition("::")[0] for name in _names()} | open_release(releases()[-1]).outside.namespaces
+
+
 def identity() -> str:
     return _index().digest
 

@@ -95,10 +95,13 @@ def _tests_version(interpreter: Interpreter, node: ast.expr, scope: Scope) -> bo
                 seen.add(first)
                 body = owner.function.node.body
                 code += (s for name, s in bindings(body if isinstance(body, list) else []) if name == first)
-    return _reads_version(code, scope.module, interpreter.provider, _MAX_HOPS)
+    return reads_version(code, scope.module, interpreter.provider)
 
 
-def _reads_version(code: Iterable[ast.AST], module: PythonModule, provider: Provider, hops: int) -> bool:
+def reads_version(
+    code: Iterable[ast.AST], module: PythonModule, provider: Provider, hops: int = _MAX_HOPS
+) -> bool:
+    """Whether the code depends on PyTorch's version, also through variables and helpers."""
     for root in code:
         if any(_asks_for_version(node) for node in ast.walk(root)):
             return True
@@ -139,7 +142,7 @@ def _global_reads_version(path: str, name: str, provider: Provider, hops: int) -
         statements = (module.statements[index] for index in symbol.statements)
         code = [each for each in statements if not isinstance(each, ast.ClassDef)]
         is_imported = any(_is_version(each, provider, hops) for each in symbol.imports)
-        return is_imported or _reads_version(code, module, provider, hops)
+        return is_imported or reads_version(code, module, provider, hops)
 
     return provider.memo(("reads version", path, name, hops), follow)
 
