@@ -33,7 +33,7 @@ def unbuilt_sources(store: FileStore, sources: SourceSet) -> list[UnbuiltSource]
     if not loose:
         return []
     key = ("unbuilt", sources.registrations.fingerprint, loose)
-    found = sources.code.kept(key, list[UnbuiltSource], lambda: list(_among(store, sources, loose)))
+    found = sources.code.kept(key, list[UnbuiltSource], lambda _: list(_among(store, sources, loose)))
     return [each for each in found if not _may_be_built_otherwise(store, each.location.path, roots)]
 
 

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from opreg import cache
+from opreg.index.class_attributes import class_attribute
 from opreg.index.dependencies import Code, Dependency, Ending, Exported, Global, Import, Search, Text
 from opreg.index.files import FileIndex
-from opreg.index.python.class_attributes import class_attribute
 from opreg.index.python.imports import ImportedName, Located, locate
 from opreg.index.python.module import PythonModule, Symbol
 from opreg.source.kinds import Language

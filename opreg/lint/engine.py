@@ -12,8 +12,7 @@ from opreg.lint.context import LintContext
 from opreg.lint.inputs import LintInputs
 from opreg.lint.outside import Outside
 from opreg.loader import Build, reload
-from opreg.model.assumptions import Assumption
-from opreg.model.conditions import facts_of
+from opreg.model.assumptions import Assumption, doubt_about_release, doubt_about_running
 from opreg.model.findings import Finding
 from opreg.schema import OperatorName
 
@@ -88,7 +87,12 @@ def _judged(found: _Found, inputs: LintInputs) -> list[Judged]:
     outside, build = Outside(inputs), inputs.build
     found = [(rule, outside.allowed_for(each, spec_of(rule).misses)) for rule, each in found]
     found = [
-        (r, each.assuming(_version_test(each)) if _may_vary(r, each, build) else each) for r, each in found
+        (r, each.assuming(doubt_about_release(each.condition)) if _may_vary(r, each, build) else each)
+        for r, each in found
+    ]
+    found = [
+        (r, each.assuming(doubt_about_running(each.condition)) if _is_error(r, each) else each)
+        for r, each in found
     ]
     if not build.inventory.exact_base:
         found = _allowing_for_other_releases(found, inputs)
@@ -109,13 +113,6 @@ def _may_vary(rule: RuleName, finding: Finding, build: Build) -> bool:
     spec, name = spec_of(rule), finding.operator
     is_pytorchs = name and name.namespace in build.inventory.base_namespaces and spec.group != "breaking"
     return _is_error(rule, finding) and bool(spec.varies_by_release or is_pytorchs)
-
-
-def _version_test(finding: Finding) -> Assumption | None:
-    for guard in finding.condition:
-        if any(f.kind == "torch-version" for f in facts_of(guard.formula)):
-            return Assumption("release", f"`{guard.text}` does not keep it to another PyTorch release.")
-    return None
 
 
 def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:

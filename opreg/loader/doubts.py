@@ -1,13 +1,13 @@
 """What a refusal assumes about the way in which the inputs are built, linked and imported."""
 
-from opreg.diagnostics import Related, near_names
+from opreg.diagnostics import near_names
 from opreg.dispatcher import errors
 from opreg.keys import KeyModel
 from opreg.keys.renaming import as_renamed
 from opreg.loader.inventory import Inventory
 from opreg.loader.meeting import files_meet
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl, key_of
-from opreg.model.assumptions import Assumption
+from opreg.model.assumptions import Assumption, doubt_from_handler
 from opreg.model.conditions import facts_in, implies
 from opreg.model.declarations import ClassDecl
 
@@ -87,19 +87,15 @@ def _is_in_a_branch(planned: Planned) -> bool:
     return any(fact.kind == "flow" for fact in facts_in(planned.declaration.condition))
 
 
-def doubt_from_handler(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
-    """A refusal that the code catches stops nothing. Trying what may be there already is an idiom."""
+def doubt_if_caught(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
+    """Trying what may be there already is an idiom."""
     handler = planned.declaration.caught_at
     if handler is None:
         return None
     is_idiom = error.earlier and not isinstance(
         error, errors.SchemaMismatchError | errors.SignatureMismatchError
     )
-    return Assumption(
-        "unintended" if is_idiom else "uncaught",
-        "The handler that catches this refusal is meant for another failure.",
-        evidence=Related(handler, "this catches it"),
-    )
+    return doubt_from_handler(handler, is_idiom=bool(is_idiom))
 
 
 def _doubt_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:

@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import Literal
 
 from opreg.model.builds import Membership
-from opreg.model.conditions import Condition, as_condition, can_hold, implies
+from opreg.model.conditions import Condition, as_condition, can_hold, implies, is_satisfiable
 from opreg.model.declarations import InputFile
+from opreg.model.imports import ImportedBy
 
 Meeting = Literal["certainly", "never", "unknown"]
 
@@ -22,7 +23,10 @@ def files_meet(one: InputFile, other: InputFile, ours: Condition = (), theirs: C
         meeting = _in_their_builds(one.memberships, other.memberships, ours, theirs)
         if meeting is not None:
             return meeting
-    return "certainly" if one.input != other.input or "source" not in (one.kind, other.kind) else "unknown"
+    if one.input != other.input or "source" not in (one.kind, other.kind):
+        return "certainly"
+    is_imported = one.imported_by and other.imported_by
+    return _by_imports(one.imported_by, other.imported_by) if is_imported else "unknown"
 
 
 @lru_cache(maxsize=4096)
@@ -42,3 +46,21 @@ def _in_one_build(one: Membership, other: Membership, ours: Condition, theirs: C
         return "never"
     is_one_binary = one.target == other.target and one.is_linked
     return "certainly" if is_one_binary and (implies(first, second) or implies(second, first)) else "unknown"
+
+
+@lru_cache(4096)
+def _by_imports(one: ImportedBy, other: ImportedBy) -> Meeting:
+    if _brings_in(one, other) or _brings_in(other, one):
+        return "certainly"
+    are_separate_programs = one.programs and other.programs and set(one.programs).isdisjoint(other.programs)
+    return (
+        "never" if are_separate_programs or not is_satisfiable(one.condition, other.condition) else "unknown"
+    )
+
+
+def _brings_in(one: ImportedBy, other: ImportedBy) -> bool:
+    """Whether some file certainly imports both. Importing a module first imports the packages around it."""
+    packages = tuple(
+        path.removesuffix("__init__.py") for path in other.always_with if path.endswith("/__init__.py")
+    )
+    return any(path in other.always_with or path.startswith(packages) for path in one.always_with)

@@ -15,10 +15,10 @@ from opreg.dispatcher.signatures import check_against_def
 from opreg.keys import names
 from opreg.loader.build import Build
 from opreg.loader.classes import check_class
-from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE, doubt_about, doubt_from_handler
+from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE, doubt_about, doubt_if_caught
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
 from opreg.loader.reporting import at, refusal
-from opreg.model.conditions import Fact, can_hold_given
+from opreg.model.conditions import Fact, can_hold_given, facts_of
 from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
 from opreg.schema import OperatorName
 
@@ -41,6 +41,7 @@ class BuildLoader:
         self._defs: dict[OperatorName, tuple[PlannedDef, Registration]] = {}
         self._kernels: dict[OperatorName, dict[PlannedImpl, None]] = {}
         self._classes: dict[str, Origin] = {}
+        self._answers: dict[object, bool | None] = {}
         self._refused: set[Planned] = set()
         self._dropped_defs: dict[OperatorName, list[PlannedDef]] = {}
 
@@ -232,15 +233,30 @@ class BuildLoader:
         self._attempt(planned, lambda: registrar.fallback(declaration.kernel, key, planned.origin))
 
     def _guard_passes(self, planned: Planned) -> bool:
-        """False if it stands under a test for an operator, and that test is known to fail."""
-        known = {}
-        for name in planned.tested_operators:
-            overloads = self.inventory.overloads.get(name, ())
-            if any(self.dispatcher.has(str(each)) for each in (name, *overloads)):
-                known[Fact("operator", str(name))] = True
-            elif not overloads and self.inventory.is_certainly_undefined(name):
-                known[Fact("operator", str(name))] = False
+        """False if it stands under a question to the dispatcher, and the answer is known to rule it out.
+
+        A question is asked once for all that it guards, since what it guards can change the answer.
+        """
+        known, origin = {}, planned.declaration.origin
+        for guard in planned.declaration.condition:
+            for fact in (each for each in facts_of(guard.formula) if each.kind in ("operator", "kernel")):
+                asked = planned.file.path, origin.source and origin.location, guard.location, fact
+                if asked not in self._answers:
+                    self._answers[asked] = self._answer(fact)
+                if (answer := self._answers[asked]) is not None:
+                    known[fact] = answer
         return not known or can_hold_given(known, planned.declaration.condition)
+
+    def _answer(self, fact: Fact) -> bool | None:
+        text, _, key = fact.name.partition(" ")
+        name = OperatorName.split(text)
+        if fact.kind == "kernel":
+            operator = self._operator(name)
+            return True if operator and key in operator.state.kernels else None
+        overloads = self.inventory.overloads.get(name, ())
+        if any(self.dispatcher.has(str(each)) for each in (name, *overloads)):
+            return True
+        return False if not overloads and self.inventory.is_certainly_undefined(name) else None
 
     def _attempt(self, planned: Planned, register: Callable[[], object]) -> errors.RegistrationError | None:
         try:
@@ -265,7 +281,7 @@ class BuildLoader:
                 error.help = self.inventory.suggestion_for(planned.name) or error.help
         doubt = doubt_about(error, planned, earlier, self.inventory)
         finding = refusal(error, planned, operator.schema if operator else None)
-        self.build.report(error.rule, finding.assuming(doubt, doubt_from_handler(error, planned)))
+        self.build.report(error.rule, finding.assuming(doubt, doubt_if_caught(error, planned)))
         self._leave_out(planned, is_refused=not doubt)
 
     def _fits_a_rival_def(self, error: errors.RegistrationError, planned: Planned, earlier: Planned) -> bool:

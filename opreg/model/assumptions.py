@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opreg.diagnostics import Related
+from opreg.diagnostics import Location, Related
+from opreg.model.conditions import Condition, can_hold_given, facts_in, facts_of
 
 AssumptionKind = Literal[
     "together",
@@ -41,3 +42,30 @@ class Assumption(Struct, frozen=True):
     """Advice for the case that it is false, such as the setting that says so."""
     evidence: Related | None = None
     """The code that puts it in doubt."""
+
+
+def doubt_about_running(condition: Condition) -> Assumption | None:
+    """Code under most guards runs for someone. What only follows a failure may never, nor what asks first."""
+    facts = list(facts_in(condition))
+    nothing_raises = dict.fromkeys((fact for fact in facts if fact.kind == "raises"), False)
+    if nothing_raises and not can_hold_given(nothing_raises, condition):
+        return Assumption("runs", "The `except` arm that leads here runs.")
+    if any(fact.kind == "dispatcher" for fact in facts):
+        return Assumption("runs", "The dispatcher's answer to the question before it lets this run.")
+    return None
+
+
+def doubt_about_release(condition: Condition) -> Assumption | None:
+    for guard in condition:
+        if any(fact.kind == "torch-version" for fact in facts_of(guard.formula)):
+            return Assumption("release", f"`{guard.text}` does not keep it to another PyTorch release.")
+    return None
+
+
+def doubt_from_handler(handler: Location, *, is_idiom: bool = False) -> Assumption:
+    """A refusal that the code catches stops nothing."""
+    return Assumption(
+        "unintended" if is_idiom else "uncaught",
+        "The handler that catches this refusal is meant for another failure.",
+        evidence=Related(handler, "this catches it"),
+    )

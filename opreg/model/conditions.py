@@ -13,13 +13,18 @@ from opreg.diagnostics import Location
 MAX_SPLITS = 2000
 
 
-FactKind = Literal["macro", "option", "python", "operator", "torch-version", "flow"]
+FactKind = Literal[
+    "macro", "option", "python", "operator", "kernel", "dispatcher", "torch-version", "raises", "flow"
+]
 """What a fact is about:
 
 - `macro`: a test of the preprocessor;
 - `option`: a choice that a build file leaves to whoever builds;
 - `python`: a test in Python, named by what its names resolve to;
 - `operator`: that the operator of this name exists, as `hasattr` asks;
+- `kernel`: that an operator has a kernel at a key, named by both with a blank between;
+- `dispatcher`: the answer to any other question to the dispatcher;
+- `raises`: that the body of a `try` raises;
 - `torch-version`: a test of PyTorch's version;
 - `flow`: that some code runs, such as a function that nothing is seen to call.
 """
@@ -158,6 +163,10 @@ def facts_in(condition: Condition) -> Iterator[Fact]:
 def can_hold(*conditions: Condition) -> bool:
     """Whether some build, configured or not, makes all of these true."""
     return _satisfiable(*map(_formulas, conditions))
+
+
+def is_satisfiable(*formulas: Formula) -> bool:
+    return _satisfiable(formulas)
 
 
 def can_hold_as_configured(*conditions: Condition) -> bool:

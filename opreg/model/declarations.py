@@ -9,6 +9,7 @@ from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.builds import Membership
 from opreg.model.conditions import Condition
+from opreg.model.imports import ImportedBy, ImportEdge
 from opreg.source.literals import Pieces
 
 Dialect = Literal["registry", "c++", "python"]
@@ -227,6 +228,9 @@ class Reading(Record, frozen=True):
     comments: tuple[Comment, ...] = ()
     is_for_edge_runtime: bool = False
     """It lists kernels for ExecuTorch, which runs apart from PyTorch, with no autograd and no tracing."""
+    imported: tuple[ImportEdge, ...] = ()
+    has_main: bool = False
+    """It tests whether it runs as a script. This and `imported` are read only for the import graph."""
     imports: tuple[str, ...] = ()
     """The top-level packages outside the project and the standard library that a Python file imports."""
 
@@ -242,6 +246,8 @@ class InputFile(Record, frozen=True):
     """Only a registry has a known order among other files; a snapshot has none within itself either."""
     target: str | None = None
     """The configured build target that it was read for. A file in two targets gives two of these."""
+    imported_by: ImportedBy | None = None
+    """Known only for a Python file that registers the same as another."""
     memberships: tuple[Membership, ...] = ()
     """Without configured targets, those that the project's build files compile it for."""
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from opreg.analysis.sources.jobs import Settings
 from opreg.analysis.sources.results import decoded
 from opreg.analysis.sources.rounds import Rounds
+from opreg.analysis.sources.runner import Runner
 from opreg.index.files import FileIndex
 from opreg.model.builds import Compilation
 from opreg.source.kinds import kind_of
@@ -27,13 +28,8 @@ def readings_of(files, task, defines=None, wrappers=None, named=()):
     """By path, for the files that the task chooses and those that are `named`."""
     index = index_of(files, named)
     targets = {path: [None] for path in index.files}
-    rounds = Rounds(
-        index,
-        Settings({None: Compilation(tuple((defines or {}).items()))}, wrappers or {}),
-        targets,
-        FOLDER,
-        None,
-    )
+    settings = Settings({None: Compilation(tuple((defines or {}).items()))}, wrappers or {})
+    rounds = Rounds(Runner(index, settings, FOLDER, None), targets)
     readings = {path: decoded(reading) for path, _, reading in rounds.read([task])}
     faults = [
         each.reason for reading in readings.values() for each in reading.not_read if each.is_internal_error

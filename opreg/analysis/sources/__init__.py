@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.builds import Builds
@@ -13,6 +14,7 @@ from opreg.analysis.sources.results import NOTHING, Encoded, Progress, decoded, 
 from opreg.analysis.sources.yaml_files import read_yaml_files
 from opreg.diagnostics import Location
 from opreg.model.declarations import InputFile
+from opreg.model.imports import ImportedBy
 from opreg.project.config import Config
 from opreg.project.targets import Targets
 from opreg.project.walk import find_files
@@ -34,10 +36,31 @@ class Readings:
         self._found = sorted((each for each in found if each.reading != NOTHING), key=lambda each: each[:2])
         self.fingerprint = cache.digest(msgspec.msgpack.encode((self._found, builds and builds.fingerprint)))
         """Changes exactly when `files` does."""
+        self._imported_by: dict[str, ImportedBy] = {}
 
-    @cached_property
+    @property
     def files(self) -> list[InputFile]:
         """The readings that hold anything, by input and path."""
+        imported_by = self._imported_by
+        return [
+            replace(f, imported_by=imported_by[f.path]) if f.path in imported_by else f for f in self._files
+        ]
+
+    def add_imports(self, code: CodeFiles) -> None:
+        """Finds out how those files are imported for which it matters."""
+
+        def rivals() -> list[str]:
+            from opreg.analysis.sources.import_graph import rivals_among
+
+            return rivals_among(self._files)
+
+        has_several = sum(each.path.endswith(".py") for each in self._found) > 1
+        paths = cache.kept(("rivals", self.fingerprint), list[str], rivals) if has_several else []
+        self._imported_by = code.imported_by(paths)
+        self.fingerprint = cache.digest(msgspec.msgpack.encode((self.fingerprint, self._imported_by)))
+
+    @cached_property
+    def _files(self) -> list[InputFile]:
         from opreg.project.extensions import with_own_placeholders
         from opreg.project.linking import linked
 
@@ -90,6 +113,7 @@ class SourceSet:
         found = [_Found(self._inputs[each[0]], *each) for each in readings]
         found += (_Found(index, path, None, encoded(not_read(path, why))) for path, index, why in unlisted)
         self.registrations = Readings(found, self.builds)
+        self.registrations.add_imports(self.code)
 
     @cached_property
     def uses(self) -> Readings:

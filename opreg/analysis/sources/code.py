@@ -13,12 +13,14 @@ from opreg import cache
 from opreg.analysis.sources.results import FileReading, Progress
 from opreg.diagnostics import Location
 from opreg.model.builds import Compilation
+from opreg.model.imports import ImportedBy
 from opreg.project.config import Config
 from opreg.source.kinds import Language
 from opreg.source.store import FileStore, SourceFile
 
 if TYPE_CHECKING:
     from opreg.analysis.sources.jobs import Task
+    from opreg.analysis.sources.runner import Runner
     from opreg.index.files import FileIndex
 
 T = TypeVar("T")
@@ -28,7 +30,7 @@ class _Stored(Struct):
     state: str
     others: dict[str, str]
     """The digests of the files that were consulted and that the walk leaves out, such as vendored headers."""
-    readings: list[FileReading]
+    result: bytes
 
 
 class CodeFiles:
@@ -56,40 +58,53 @@ class CodeFiles:
         """Changes with any edit. None while a file is too new for its stamp to promise that."""
 
     def read(self, tasks: tuple[Task, ...]) -> list[FileReading]:
-        if not self._targets:
-            return []
-        key = ("readings", self._key, tasks)
-        stored = cache.fetch(key, _Stored) if self._state else None
-        if stored and stored.state == self._state and self._digests(stored.others) == stored.others:
-            return list(stored.readings)
-        from opreg.analysis.sources.jobs import Settings
-        from opreg.analysis.sources.rounds import Rounds
+        def by_rounds(runner: Runner) -> list[FileReading]:
+            from opreg.analysis.sources.rounds import Rounds
 
-        settings = Settings(self._compilations, self._config.wrappers)
-        rounds = Rounds(self._index, settings, self._targets, key, self._progress)
-        readings = rounds.read(tasks)
-        self._index.save()
-        if self._state:
-            cache.store(key, _Stored(self._state, rounds.others_consulted(), readings))
-        return list(readings)
+            return Rounds(runner, self._targets).read(tasks)
+
+        return self.kept(tasks, list[FileReading], by_rounds) if self._targets else []
+
+    def imported_by(self, paths: Sequence[str]) -> dict[str, ImportedBy]:
+        def by_graph(runner: Runner) -> dict[str, ImportedBy]:
+            from opreg.analysis.sources.import_graph import ImportGraph
+
+            graph = ImportGraph(runner, paths)
+            return {path: graph.imported_by(path) for path in paths}
+
+        return self.kept("imports", dict[str, ImportedBy], by_graph, paths) if paths else {}
 
     def first_load_of_a_binary(self) -> Location | None:
-        def find() -> tuple[Location | None]:
+        def find(runner: Runner) -> tuple[Location | None]:
             from opreg.index.python.binaries import first_load_of_a_binary
 
             paths = (
                 file.path for file in self._files if file.kind == "python" and file.path in self._targets
             )
-            return (first_load_of_a_binary(paths, self._index),)
+            return (first_load_of_a_binary(paths, runner.files),)
 
         return self.kept("binary", tuple[Location | None], find)[0]
 
     def containing(self, word: str, language: Language) -> list[str]:
         return self._index.containing(word, language)
 
-    def kept(self, key: object, shape: type[T], compute: Callable[[], T]) -> T:
-        """`compute()`, unless it is known since the last edit of any file."""
-        return cache.kept((key, self._key, self._state), shape, compute) if self._state else compute()
+    def kept(self, name: object, shape: type[T], work: Callable[[Runner], T], *given: object) -> T:
+        """What `work` gives: at once from the cache, while neither a file nor what it is `given` changes."""
+        key = (name, self._key)
+        state = self._state and cache.digest(ascii((self._state, given)).encode())
+        stored = cache.fetch(key, _Stored) if state else None
+        if stored and stored.state == state and self._digests(stored.others) == stored.others:
+            return msgspec.msgpack.decode(stored.result, type=shape)
+        from opreg.analysis.sources.jobs import Settings
+        from opreg.analysis.sources.runner import Runner
+
+        settings = Settings(self._compilations, self._config.wrappers)
+        with Runner(self._index, settings, key, self._progress) as runner:
+            result = work(runner)
+        self._index.save()
+        if state:
+            cache.store(key, _Stored(state, runner.others_consulted(), msgspec.msgpack.encode(result)))
+        return result
 
     def _digests(self, paths: Mapping[str, str]) -> dict[str, str]:
         return {path: cache.digest_of_source(self._store, path) for path in paths}

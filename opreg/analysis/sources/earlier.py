@@ -13,9 +13,9 @@ from opreg.analysis.sources.jobs import Job, Outcome
 from opreg.analysis.sources.results import Encoded, decoded, encoded
 from opreg.diagnostics import Location
 from opreg.index import dependencies as on
+from opreg.index.class_attributes import class_attribute, files_assigning
 from opreg.index.files import FileIndex
 from opreg.index.provider import Exports
-from opreg.index.python.class_attributes import class_attribute, files_assigning
 from opreg.index.python.edits import PythonEdit
 from opreg.index.python.imports import locate
 from opreg.index.python.module import PythonModule

@@ -14,8 +14,8 @@ from opreg.model.exports import Export, ReadFile, Reference
 from opreg.project.wrappers import Wrapper
 from opreg.readers import cpp, python
 
-Task = Literal["c++", "python", "uses"]
-"""The registrations of a file in that language, or the uses of operators in a Python file."""
+Task = Literal["c++", "python", "uses", "imports"]
+"""The registrations of a file in that language, or a Python file's uses of operators, or its imports."""
 
 
 class Job(NamedTuple):
@@ -62,4 +62,6 @@ def _read(job: Job, settings: Settings, provider: Provider) -> ReadFile:
             return cpp.read(job.path, provider, dict(job.compilation.defines), job.compilation.include_paths)
         case "python":
             return python.read(job.path, provider, settings.wrappers, job.offers)
+        case "imports":
+            return python.read_imports(job.path, provider, [each.name for each in job.offers])
     return python.read_uses(job.path, provider, job.offers)

@@ -7,11 +7,10 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from opreg.analysis.sources.earlier import EarlierOutcomes, agrees_with
+from opreg.analysis.sources.earlier import agrees_with
 from opreg.analysis.sources.jobs import Job, Outcome, Settings, Task
-from opreg.analysis.sources.results import FileReading, Progress, merged
-from opreg.analysis.sources.workers import Workers
-from opreg.index.dependencies import Code, Search, Text
+from opreg.analysis.sources.results import FileReading, merged
+from opreg.analysis.sources.runner import Runner
 from opreg.index.files import FileIndex
 from opreg.model.builds import Compilation
 from opreg.model.exports import Export, Reference
@@ -21,53 +20,26 @@ from opreg.source.kinds import Language
 
 
 class Rounds:
-    def __init__(
-        self,
-        files: FileIndex,
-        settings: Settings,
-        targets: Mapping[str, Sequence[str | None]],
-        key: object,
-        progress: Progress | None,
-    ) -> None:
+    def __init__(self, runner: Runner, targets: Mapping[str, Sequence[str | None]]) -> None:
         """`targets` has the inputs' files, each with the targets to read it for."""
-        self._files = files
-        self._settings = settings
+        self._runner = runner
+        self._files = runner.files
         self._targets = targets
-        self._progress = progress or (lambda done, total: None)
-        self._earlier = EarlierOutcomes((key, ascii(settings.wrappers)), files)
         self._exports: dict[Task, dict[str, dict[str, str]]] = defaultdict(dict)
         self._offers: dict[tuple[Task, str], set[Export]] = {}
         """The files that have been chosen, with what each may import."""
         self._latest: dict[tuple[Task, str, str | None], tuple[Job, Outcome]] = {}
-        self._all: list[tuple[Job, Outcome]] = []
-        self._read_count = 0
 
     def read(self, tasks: Collection[Task]) -> list[FileReading]:
         """The inputs' readings. The files around them are read for their exports and calls."""
-        workers = Workers(self._files, self._settings)
-        try:
-            # Wrappers are found first, so that most of their callers are read only once.
-            for is_first in (True, False):
-                for task in tasks:
-                    self._choose(task, self._triggered(task, is_first))
-                self._round(workers)
-            while self._round(workers):
-                pass
-        finally:
-            workers.close()
-        if self._read_count:
-            self._progress(self._read_count, self._read_count)
-        self._earlier.save(sorted(self._all, key=lambda each: (each[0].path, each[0].target or "")))
+        # Wrappers are found first, so that most of their callers are read only once.
+        for is_first in (True, False):
+            for task in tasks:
+                self._choose(task, self._triggered(task, is_first))
+            self._round()
+        while self._round():
+            pass
         return list(self._readings())
-
-    def others_consulted(self) -> dict[str, str]:
-        """The digests of the files that readings depend on, and that are not in the index."""
-        asked = (each for _, outcome in self._all for each in outcome.dependencies)
-        return {
-            each.path: each.digest
-            for each in asked
-            if isinstance(each, Text | Code) and each.path not in self._files
-        }
 
     def _readings(self) -> Iterator[FileReading]:
         called = {each for _, outcome in self._latest.values() for each in outcome.calls}
@@ -86,7 +58,7 @@ class Rounds:
         inputs = {path for path in self._targets if files.files[path].kind == language}
         if not inputs:
             return []
-        first, later = _trigger_words(task, self._settings)
+        first, later = _trigger_words(task, self._runner.settings)
         words = first if is_first else later
         found = [path for word, forms in words.items() for path in files.containing(word, language, forms)]
         if task == "uses":
@@ -105,31 +77,19 @@ class Rounds:
         for path in paths:
             self._offers.setdefault((task, path), set())
 
-    def _round(self, workers: Workers) -> bool:
+    def _round(self) -> bool:
         """Whether there was anything to do."""
-        jobs = [job for job in self._jobs() if self._is_due(job)]
-        done = {job: outcome for job in jobs if (outcome := self._earlier.find(job, self._exports[job.task]))}
-        stale = [(job, self._exports[job.task]) for job in jobs if job not in done]
-        total = self._read_count + len(stale)
-        if stale:
-            self._progress(self._read_count, total)
-        for job, done[job] in workers.run(stale):
-            self._read_count += 1
-            self._progress(self._read_count, total)
-            for each in done[job].dependencies:
-                if isinstance(each, Search):
-                    self._files.remember(each.word, each.language, each.paths)
-        for job in jobs:
-            self._latest[job[:3]] = job, done[job]
-            self._all.append((job, done[job]))
-            self._announce(job, done[job].exports)
+        jobs = {job: self._exports[job.task] for job in self._jobs() if self._is_due(job)}
+        for job, outcome in self._runner.run(jobs):
+            self._latest[job[:3]] = job, outcome
+            self._announce(job, outcome.exports)
         return bool(jobs)
 
     def _jobs(self) -> Iterator[Job]:
         for (task, path), offers in self._offers.items():
             # Only C++ reads differently from one target to another.
             for target in self._targets.get(path, [None]) if task == "c++" else [None]:
-                compilation = self._settings.compilations[target] if task == "c++" else Compilation()
+                compilation = self._runner.settings.compilations[target] if task == "c++" else Compilation()
                 yield Job(task, path, target, tuple(sorted(offers)), compilation)
 
     def _is_due(self, job: Job) -> bool:

@@ -22,3 +22,10 @@ def read_uses(path: str, provider: Provider, offers: Sequence[Export]) -> ReadFi
     from opreg.readers.python.uses import uses_in
 
     return uses_in(provider.module(path), provider, offers)
+
+
+def read_imports(path: str, provider: Provider, wanted: Sequence[str]) -> ReadFile:
+    """When one file imports the modules whose names end in these."""
+    from opreg.readers.python.importing import imports_in
+
+    return ReadFile(imports_in(provider.module(path), provider, wanted))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from opreg.index.python.imports import ImportedName
 from opreg.model.declarations import COMMENT_MARK
 
 _FUNCTIONS = (
@@ -20,6 +21,7 @@ _FUNCTIONS = (
 API = {f"torch.library.{name}": name for name in _FUNCTIONS} | {
     "torch.library.impl_abstract": "register_fake",
     "torch.library._impl": "impl",
+    "torch.library._scoped_library": "_scoped_library",
     "torch._library.custom_op": "custom_op",
     "torch._library.custom_ops.custom_op": "custom_op",
     "torch._library.triton_op": "triton_op",
@@ -33,7 +35,6 @@ UNMODELLED = {
     "torch._C._dispatch_library",
     "torch._custom_op.impl.custom_op",
     "torch._library.custom_ops.CustomOpDef",
-    "torch.library._scoped_library",
     *(f"torch._custom_ops.{name}" for name in ("custom_op", "impl", "impl_abstract", "impl_backward")),
 }
 """Private ways to register, which are reported as not read."""
@@ -47,6 +48,14 @@ OPERATOR_METHODS = (
     "register_vmap",
 )
 METHODS = frozenset(LIBRARY_METHODS + OPERATOR_METHODS)
+
+WRAPPER_ENDINGS = ("custom_op", "triton_op", "register_fake")
+
+
+def is_named_as_a_wrapper(name: ImportedName) -> bool:
+    """Another package's function of such a name is listed as not read, whatever it is given."""
+    return not name.dotted.startswith("torch.") and name.last.endswith(WRAPPER_ENDINGS)
+
 
 TriggerWords = Mapping[str, tuple[str, ...]]
 """Text to search all files for. If it has longer forms, a file must hold one of those too."""

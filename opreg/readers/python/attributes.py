@@ -22,6 +22,8 @@ from opreg.readers.python.core.values import (
     Native,
     PathText,
     Property,
+    Record,
+    SignatureOf,
     Super,
     Unknown,
     Value,
@@ -30,6 +32,7 @@ from opreg.readers.python.core.values import (
 )
 from opreg.readers.python.pytorch import custom_ops, libraries
 from opreg.readers.python.pytorch.unresolved import call_unknown_method
+from opreg.readers.python.reflection import signature_attribute
 
 
 def attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
@@ -70,6 +73,10 @@ def _attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
             )
         case LibraryObject():
             return libraries.attribute(interpreter, value, name)
+        case SignatureOf():
+            return signature_attribute(interpreter, value, name)
+        case Record() if name in value.attributes:
+            return value.attributes[name]
         case CustomOp():
             return custom_ops.attribute(value, name)
     return Unknown(from_parameter(value), attribute=name)

@@ -29,7 +29,7 @@ from opreg.readers.python.core.values import (
     leave_open,
     unknown,
 )
-from opreg.readers.python.pytorch import configured, functional
+from opreg.readers.python.pytorch import configured, functional, questions
 from opreg.readers.python.pytorch.unresolved import call_private, call_unknown
 from opreg.readers.python.standard_library import NOT_MODELLED
 
@@ -134,6 +134,8 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
         return functional.call(interpreter, API[name.dotted], arguments)
     if name.dotted in UNMODELLED:
         return call_private(interpreter, name, arguments)
+    if questions.is_question(name):
+        return questions.answer(interpreter, name, arguments)
     for qualified, wrapper in interpreter.registering.configured.items():
         if name.is_called(qualified):
             return configured.call(interpreter, wrapper, arguments)
@@ -218,11 +220,11 @@ def enter(interpreter: Interpreter, function: Closure, arguments: Arguments, *, 
     while outer.of_class and outer.parent:
         outer = outer.parent
     scope = Scope(module, outer, interpreter.guards, function=function, in_wrapper=as_wrapper)
-    scope.decides = (
-        is_nested(function)
-        or may_register(interpreter, function)
-        or _wants_registration(interpreter, arguments)
-    )
+    # Only what can matter is worked out: the rest of a project has far more tests than names.
+    is_given_code = any(isinstance(value, Closure) for value in arguments.values)
+    is_for_registering = may_register(interpreter, function) or _wants_registration(interpreter, arguments)
+    is_helper = bool(arguments.scope and arguments.scope.decides and arguments.scope.module is module)
+    scope.decides = is_nested(function) or is_given_code or is_for_registering or is_helper
     scope.variables = _bind(interpreter, function, arguments)
     statement, current_call = interpreter.user_statement, interpreter.current_call
     interpreter.stack.append(function)
@@ -251,6 +253,8 @@ def _bind(interpreter: Interpreter, function: Closure, arguments: Arguments) -> 
     for name in names:
         if name in given:
             variables[name] = given[name]
+        elif defaults.get(name) in function.defaults and not rest:
+            variables[name] = function.defaults[defaults[name]]
         elif name in defaults and not rest:
             variables[name] = interpreter.evaluate_elsewhere(defaults[name], function.scope)
         else:

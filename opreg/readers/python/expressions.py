@@ -122,6 +122,11 @@ def define_function(
     interpreter: Interpreter, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda, scope: Scope
 ) -> Closure:
     function = Closure(node, scope, function_name(node))
+    if scope.module is interpreter.module:
+        # Other defaults are evaluated when a call needs them.
+        for default in (*node.args.defaults, *node.args.kw_defaults):
+            if isinstance(default, ast.Call) and interpreter.registering.covers(default):
+                function.defaults[default] = evaluate(interpreter, default, scope)
     if scope.module is interpreter.module or scope.in_wrapper:
         interpreter.uncalled.append(
             Uncalled(function, interpreter.guards, interpreter.user_statement if scope.in_wrapper else None)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
 from opreg.index.python.comments import comments_of
+from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule, spans_any
 from opreg.index.python.nodes import FunctionNode, function_name
 from opreg.model.conditions import Fact, Guard
@@ -200,6 +201,8 @@ class _FileReader:
         """None if it registers nothing for its caller. For a class or an object, its methods that do."""
         interpreter = self._interpreter
         match value:
+            case ImportedName() if inherited := interpreter.registering.export_behind(value):
+                return set(inherited.split())
             case Class() | Instance():
                 classes = ancestors(interpreter, value.of if isinstance(value, Instance) else value)
                 members = (

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from opreg.index.python.imports import ImportedName
 from opreg.model.conditions import Fact
+from opreg.readers.python import reflection
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core import operations
 from opreg.readers.python.core.interpreter import Interpreter
@@ -298,5 +299,9 @@ _PURE: dict[str, Callable[..., Value]] = {
     "str": lambda interpreter, value, *_: operations.formatted(interpreter, value, "", ""),
     "textwrap.dedent": _dedent,
     "tuple": lambda interpreter, iterable, *_: tuple(items(interpreter, iterable)),
+    "type": reflection.type_of,
+    "typing.get_args": reflection.arguments_of,
+    "typing.get_origin": reflection.origin_of,
+    "typing.get_type_hints": lambda interpreter, function, *_: reflection.type_hints(interpreter, function),
     "zip": _aligned(lambda _, *lists: list(zip(*lists, strict=False))),
 }

@@ -7,15 +7,16 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from opreg.index.python.nodes import catches, suppressed_by
-from opreg.model.conditions import Condition, Fact, Guard, any_of, else_of, is_larger, negation
+from opreg.model.conditions import Condition, Fact, FactKind, Guard, any_of, else_of, is_larger, negation
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core import operations, truth
 from opreg.readers.python.core.branches import either
 from opreg.readers.python.core.facts import defined_at, digest_of
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.values import Class, Rest, Scope, Unknown, Value, unknown
+from opreg.readers.python.core.values import Class, LibraryObject, Rest, Scope, Unknown, Value, unknown
 from opreg.readers.python.decorators import decorate
 from opreg.readers.python.expressions import bind_target, define_function, evaluate, test
+from opreg.readers.python.pytorch.lifetime import destroy, is_only_reference
 
 _LARGEST_EXIT = 32
 
@@ -128,7 +129,12 @@ class _Body:
                 scope.module is interpreter.module and interpreter.registering.covers(node)
             ):
                 evaluate(interpreter, expression, scope)
+            case ast.Delete(targets=targets):
+                for target in targets:
+                    self._delete(target)
             case ast.Raise():
+                if node.exc and scope.module is interpreter.module and interpreter.registering.covers(node):
+                    evaluate(interpreter, node.exc, scope)
                 # The code after a check that raises needs no guard: without it, nothing is registered at all.
                 return False
             case ast.Global(names=names) if scope.parent:
@@ -137,7 +143,15 @@ class _Body:
                 scope.outer_names.update({name: _enclosing(name, scope) for name in names})
         return True
 
+    def _delete(self, target: ast.expr) -> None:
+        if isinstance(target, ast.Name):
+            value = self._interpreter.lookup(target.id, self._scope)
+            if isinstance(value, LibraryObject) and is_only_reference(target.id, self._scope):
+                destroy(self._interpreter, value)
+            self._interpreter.assign(target.id, Unknown(), self._scope)
+
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        self._interpreter.collected.imports.setdefault(node, []).append(self._interpreter.guards)
         for alias, name in self._scope.module.bound_by(node):
             self._interpreter.assign(alias, name, self._scope)
 
@@ -181,20 +195,21 @@ class _Body:
                 self._block(node.orelse)
         self._exits[first:] = [taken for taken in self._exits[first:] if taken.kind is not ast.Break]
 
-    def _own_guard(self, kind: str, node: ast.stmt | ast.excepthandler) -> Guard:
-        """That this very statement runs, or runs to its end. In a wrapper it is another for each caller."""
+    def _own_guard(self, what: str, node: ast.stmt | ast.excepthandler, kind: FactKind = "flow") -> Guard:
+        """That this very statement runs, or raises. In a wrapper it is another for each caller."""
         module, (calling_module, caller) = self._scope.module, self._interpreter.user_statement
         name = module.identity(node) + (
             f" for {calling_module.identity(caller)}" if self._scope.in_wrapper else ""
         )
-        return Guard(f"in a {kind}", Fact("flow", name), module.location(node))
+        return Guard(f"in a {what}", Fact(kind, name), module.location(node))
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
         handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
         catching = next((h for h in node.handlers if _catches_refusals([h.type] if h.type else None)), None)
         if not handlers or all(map(_imports_pytorch_api, node.body)):
             return self._block(node.body + node.orelse) & self._block(node.finalbody)
-        succeeds = self._own_guard("`try`", node)
+        own = self._own_guard("`try`", node, "raises")
+        succeeds = Guard(own.text, negation(own.formula), own.location)
         if all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body) or catching is None:
             succeeds = self._import_guard(node.body[0]) or succeeds
         ends, earlier = [], [succeeds.formula]
@@ -223,7 +238,7 @@ class _Body:
             if isinstance(node, ast.Import)
             else next(module.bound_by(node))[1]
         )
-        fact = Fact("python", f"import {defined_at(name, self._interpreter.provider)}")
+        fact = negation(Fact("raises", f"import {defined_at(name, self._interpreter.provider)}"))
         return Guard(f"try: {ast.unparse(node)}", fact, module.location(node))
 
     @contextmanager
@@ -236,16 +251,23 @@ class _Body:
             self._interpreter.handler = before
 
     def _with(self, node: ast.With | ast.AsyncWith) -> bool:
-        suppressing = None
+        suppressing, scoped = None, []
         for item in node.items:
             value = evaluate(self._interpreter, item.context_expr, self._scope)
+            scoped += [value] if isinstance(value, LibraryObject) and value.is_scoped else []
             if item.optional_vars:
-                entered = value if isinstance(value, Unknown) and value.reported else unknown(value)
+                is_itself = isinstance(value, LibraryObject) or (
+                    isinstance(value, Unknown) and value.reported
+                )
+                entered = value if is_itself else unknown(value)
                 bind_target(self._interpreter, item.optional_vars, entered, self._scope)
             if suppressed_by(item.context_expr) is not None:
                 suppressing = item.context_expr
         if suppressing is None:
-            return self._block(node.body)
+            goes_on = self._block(node.body)
+            for library in scoped:
+                destroy(self._interpreter, library)
+            return goes_on
         with self._catching(suppressing if _catches_refusals(suppressed_by(suppressing)) else None):
             self._block(node.body, self._own_guard("`with suppress`", node))
         return True
@@ -260,6 +282,7 @@ class _Body:
             elif isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern:
                 matches = ast.Constant(True)
             if case.guard:
+                ast.copy_location(matches, case.pattern)
                 matches = ast.BoolOp(ast.And(), [matches, case.guard])
             for captured in ast.walk(case.pattern):
                 if name := getattr(captured, "name", None):

@@ -54,6 +54,8 @@ def test_an_orphan_in_aten_is_an_error_only_on_a_chosen_version(found):
 
 def test_unread_code_makes_notes_of_what_it_could_supply(found):
     source = f'{LIB}lib.define("{F}")\nlib.impl("g", abs, "CPU")\n{UNREAD}'
+    assert found(py=source) == ["warning missing-kernel a.py:2", "note undefined-operator a.py:3"]
+    source += '\nlib.impl(input(), abs, "CPU")'
     assert found(py=source) == ["note missing-kernel a.py:2", "note undefined-operator a.py:3"]
 
 

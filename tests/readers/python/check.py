@@ -23,7 +23,7 @@ def check(source, expected, others=None, wrappers=None):
     lines = [line for declaration in result.declarations if (line := _line(declaration))]
     lines += [f"{d.location.line} {d.rule}" for d in result.diagnostics]
     lines += [f"{n.location.line} not read in {n.operator or n.namespace}" for n in result.not_read]
-    assert lines == dedent(expected).strip().splitlines()
+    assert lines == dedent(expected).strip().splitlines(), lines
 
 
 def _line(d):

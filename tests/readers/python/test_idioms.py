@@ -1,4 +1,7 @@
+import pytest
+
 from opreg.project.wrappers import Wrapper
+from opreg.source.literals import span_of
 from tests.readers.python.check import check, entries, reading
 
 WRAPPER = """
@@ -235,9 +238,8 @@ def test_rarer_spellings():
         """,
         """
         3 acme CPU acme::f abs
+        5 acme def g() -> ()
         10 acme def h() -> ()
-        4 not read in acme
-        5 not read in acme
         """,
         {
             "reexports.py": "\nfrom typing import *\nfrom shim import *",
@@ -310,3 +312,78 @@ def test_a_decorator_that_copies_the_signature():
         """,
         "7 a def f(Tensor x) -> ()\n7 a CompositeExplicitAutograd f f",
     )
+
+
+def test_a_wrapper_that_builds_the_schema_by_reflection():
+    source = """
+        import inspect, typing
+        def spell(kind):
+            if kind is Tensor: return "Tensor"
+            if typing.get_origin(kind) is list: return spell(typing.get_args(kind)[0]) + "[]"
+            if kind == (Tensor | None): return "Tensor?"
+            return kind.__name__
+        def add(fn):
+            signature, parts = inspect.signature(fn), []
+            for name, parameter in signature.parameters.items():
+                default = "" if parameter.default is inspect.Parameter.empty else f"={parameter.default}"
+                parts.append(f"{spell(parameter.annotation)} {name}{default}")
+            result = spell(signature.return_annotation)
+            torch.library.define(f"a::{fn.__name__}", f"({', '.join(parts)}) -> {result}")
+        @add
+        def f(x: list[Tensor], y: typing.Optional[Tensor], n: int = 2) -> Tensor: ...
+        """
+    check(source, "14 a def f(Tensor[] x, Tensor? y, int n=2) -> Tensor")
+
+
+def test_a_name_that_torchgen_takes_from_the_schema():
+    source = """
+        from torchgen.model import FunctionSchema
+        L = Library("a", "IMPL")
+        L.impl(str(FunctionSchema.parse("f.out(Tensor x) -> ()").name), abs, "CPU")
+        """
+    check(source, "4 a CPU f.out abs")
+
+
+def test_a_namespace_from_a_module_that_the_build_writes():
+    source = "\nfrom ._made import qualified\ntorch.library.define(qualified('f'), '() -> ()')"
+    [entry] = entries(source)
+    assert (entry.schema, entry.library.placeholder) == ("f() -> ()", entry.library.namespace)
+    assert not entries(source, {"_made.py": "\ndef qualified(name): return compute(name)"})
+
+
+@pytest.mark.parametrize(
+    ("header", "path"),
+    [
+        ("from installed_as.tools.adding import add_op", "tools/adding.py"),
+        ("from pkg.adding import add_op", "src/pkg/adding.py"),
+        ("import sys\nsys.path.append(HERE + '/tools')\nfrom adding import add_op", "tools/adding.py"),
+    ],
+)
+def test_a_wrapper_is_found_as_python_would_import_it(header, path):
+    others = {path: WRAPPER, "tools/__init__.py": "", "other/adding.py": "", "other/__init__.py": ""}
+    source = f"\n{header}\ndef f(x: Tensor) -> None: ...\nadd_op('f', f)"
+    assert entries(source, others)[0].schema == "f(Tensor x) -> ()"
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["assert {}", "raise Failure({})", "while {}: pass", "def g(made={}): ...", "g = lambda made={}: made"],
+)
+def test_a_registration_in_an_odd_place(statement):
+    check("\n" + statement.format('torch.library.define("a::f", "() -> ()")'), "2 a def f() -> ()")
+
+
+def test_another_packages_wrapper_is_listed_by_its_name_alone():
+    check(
+        "\nfrom far.away import register_custom_op\n@register_custom_op\ndef f(x): ...", "3 not read in None"
+    )
+
+
+def test_the_pieces_of_a_schema_stand_where_they_are_spelled():
+    source = '\nL = Library("a", "DEF")\nL.define("f(\\tint n,"\n  r" int m" + ") -> ()")'
+    [entry] = entries(source)
+    found = [
+        span_of(entry.pieces, entry.schema.index(text), entry.schema.index(text) + 5)
+        for text in ("int n", "int m")
+    ]
+    assert [(each.line, each.column, each.end_column) for each in found] == [(3, 15, 20), (4, 6, 11)]

@@ -1,7 +1,12 @@
 """What a reading has found so far."""
 
+import ast
+
+from msgspec.structs import replace
+
 from opreg.diagnostics import Diagnostic, Location
-from opreg.model.declarations import Declaration, NotRead
+from opreg.model.conditions import Condition
+from opreg.model.declarations import ALL_SUPPLIES, Declaration, NotRead
 
 
 class Collected:
@@ -10,11 +15,19 @@ class Collected:
         self.diagnostics: list[Diagnostic] = []
         self.not_read: dict[tuple[Location, str | None, str | None], NotRead] = {}
         """By location, namespace and operator."""
+        self.destroyed: Condition = ()
+        """That the libraries which have been destroyed are gone. It holds for all that registers later."""
+        self.imports: dict[ast.Import | ast.ImportFrom, list[Condition]] = {}
+        """The guards under which each import statement ran."""
         self.needs_arguments = False
         """A registration depended on an argument that no caller gave."""
 
     def add_not_read(self, entry: NotRead) -> None:
-        """Drops an entry that an earlier one for its statement covers, as it usually follows from that."""
+        """One that an earlier entry for its statement covers usually follows from it, and only widens it."""
         at, namespace = entry.location, entry.namespace
-        if (at, None, None) not in self.not_read and (at, namespace, None) not in self.not_read:
-            self.not_read.setdefault((at, namespace, entry.operator), entry)
+        own = at, namespace, entry.operator
+        key = next((key for key in ((at, None, None), (at, namespace, None)) if key in self.not_read), own)
+        first = self.not_read.get(key, entry)
+        supplies = tuple(each for each in ALL_SUPPLIES if each in (*first.supplies, *entry.supplies))
+        pattern = first.pattern if first.pattern == entry.pattern or entry.operator else None
+        self.not_read[key] = replace(first, supplies=supplies, pattern=pattern)

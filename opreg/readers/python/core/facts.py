@@ -2,13 +2,15 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from opreg import cache
 from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
-from opreg.index.python.nodes import bindings, dotted_name, dotted_names_in
+from opreg.index.python.nodes import FunctionNode, bindings, dotted_name, dotted_names_in
 from opreg.model.conditions import Fact, FactKind, Formula
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import CONSTANTS, Scope
@@ -87,15 +89,28 @@ def defined_at(name: ImportedName, provider: Provider) -> str:
 
 
 def _tests_version(interpreter: Interpreter, node: ast.expr, scope: Scope) -> bool:
-    code: list[ast.AST] = [node]
-    seen = set[str]()
-    for each in code:
-        for first, *_ in dotted_names_in(each):
-            if first not in seen and (owner := owner_of(first, scope)) and owner.function:
-                seen.add(first)
-                body = owner.function.node.body
-                code += (s for name, s in bindings(body if isinstance(body, list) else []) if name == first)
-    return reads_version(code, scope.module, interpreter.provider)
+    """Whether the test, or what its variables are assigned, leads to PyTorch's version."""
+
+    def follow() -> bool:
+        code: list[ast.AST] = [node]
+        seen = set[str]()
+        for each in code:
+            for first, *_ in dotted_names_in(each):
+                if first not in seen and (owner := owner_of(first, scope)) and owner.function:
+                    seen.add(first)
+                    code += _assigned_in(owner.function.node).get(first, ())
+        return reads_version(code, scope.module, interpreter.provider)
+
+    return interpreter.provider.memo(("tests version", scope.module.location(node)), follow)
+
+
+@lru_cache(64)
+def _assigned_in(function: FunctionNode) -> dict[str, list[ast.expr]]:
+    assigned = defaultdict(list)
+    for name, statement in bindings(function.body if isinstance(function.body, list) else []):
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            assigned[name].append(statement.value)
+    return assigned
 
 
 def reads_version(

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from opreg.diagnostics import Location
+from opreg.diagnostics import Diagnostic, Location, Related, RuleName
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode
+from opreg.model.assumptions import doubt_about_release, doubt_about_running, doubt_from_handler
 from opreg.model.conditions import Condition, Fact
 from opreg.model.declarations import ALL_SUPPLIES, Effect, NotRead, Supply
 from opreg.model.exports import Reference
@@ -94,6 +95,8 @@ class Interpreter(Branches):
         self.called_wrappers: set[Reference] = set()
         """Those of other modules."""
         self.uncalled: list[Uncalled] = []
+        self.placeholders: set[str] = set()
+        """The namespaces that stand in for one which only the build knows."""
         self.custom_ops: dict[str, CustomOp] = {}
         self.effects: dict[tuple[FunctionNode, int], tuple[Effect, ...]] = {}
         self._execute = execute
@@ -128,6 +131,28 @@ class Interpreter(Branches):
         )
         prefix = f"{namespace}::" if namespace else ""
         return Unknown(from_parameter(causes, 3), prefix=prefix, reported=True, is_operator=bool(operator))
+
+    def refuse(
+        self,
+        rule: RuleName,
+        message: str,
+        help: str,
+        operator: str | None = None,
+        related: tuple[Related, ...] = (),
+    ) -> None:
+        """Reports that PyTorch would raise at the current statement."""
+        guards, handler = self.guards, self.handler
+        doubts = (
+            doubt_about_running(guards),
+            doubt_about_release(guards),
+            doubt_from_handler(handler) if handler else None,
+        )
+        assumptions = tuple(each.text for each in doubts if each)
+        self.collected.diagnostics.append(
+            Diagnostic(
+                rule, "error", message, self.location, operator, related, help, assumptions=assumptions
+            )
+        )
 
     def depends_on(self, *values: Value) -> None:
         self.collected.needs_arguments |= any(map(from_parameter, values))

@@ -23,6 +23,7 @@ from opreg.readers.python.core.values import (
     LiteralText,
     Native,
     PathText,
+    Record,
     Rest,
     SignatureOf,
     Unknown,
@@ -67,7 +68,14 @@ def joined(interpreter: Interpreter, parts: Sequence[Value]) -> Value:
         if not isinstance(part, str):
             cause = part if isinstance(part, Unknown) else Unknown()
             prefix = ("".join(text[:_LONGEST_PREFIX] for text in known) + cause.prefix)[:_LONGEST_PREFIX]
-            return replace(cause, from_parameter=any(map(from_parameter, parts)), formula=None, prefix=prefix)
+            return replace(
+                cause,
+                from_parameter=any(map(from_parameter, parts)),
+                formula=None,
+                prefix=prefix,
+                attribute="",
+                stand_in="",
+            )
         known.append(part)
     length = sum(map(len, known))
     interpreter.step(length // 64)
@@ -89,6 +97,8 @@ def formatted(interpreter: Interpreter, value: Value, conversion: str, spec: Val
         and value.dotted.count(".") > 2
     ):
         value = value.dotted.removeprefix("torch.ops.")
+    if isinstance(value, Record) and value.text is not None:
+        value = value.text
     if isinstance(value, Unknown | str) and not conversion and not spec:
         return value
     if not isinstance(spec, str):

@@ -19,7 +19,7 @@ from opreg.index.python.nodes import (
 )
 from opreg.model.exports import Export
 from opreg.project.wrappers import Wrapper
-from opreg.readers.python.api_names import API, METHODS, UNMODELLED
+from opreg.readers.python.api_names import API, METHODS, UNMODELLED, WRAPPER_ENDINGS, is_named_as_a_wrapper
 
 _MUTATES = "mutates_args"
 _OWN_OBJECT = ("self", "cls")
@@ -73,6 +73,8 @@ class RegisteringCode:
         """Whether calling an imported name may register."""
         if name.dotted in API or name.dotted in UNMODELLED or name.dotted == "torch.library":
             return True
+        if is_named_as_a_wrapper(name) and not self.provider.locate(name):
+            return True
         return any(map(name.is_called, self.configured)) or self.export_behind(name) is not None
 
     def export_behind(self, name: ImportedName) -> str | None:
@@ -120,7 +122,14 @@ class RegisteringCode:
         """
         module, lines = self.module, set[int]()
         names = _Names(methods={method for offer in self._offers for method in offer.value.split()})
-        words = {"library", "torch._custom_op", _MUTATES, *self.imported, *_last_parts(self.configured)}
+        words = {
+            *WRAPPER_ENDINGS,
+            "library",
+            "torch._custom_op",
+            _MUTATES,
+            *self.imported,
+            *_last_parts(self.configured),
+        }
         words |= {*(offer.name for offer in self._offers), *(f".{name}" for name in METHODS)}
         while words:
             nodes = _outermost(module.nodes_with(words))
@@ -171,7 +180,7 @@ class RegisteringCode:
                 return True
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr=name):
                 return name in names.methods and self._is_in_marked_class(module, node, names)
-            case ast.Name(ctx=ast.Load()) | ast.Attribute() if parts := dotted_name(node):
+            case ast.Name(ctx=ast.Load() | ast.Del()) | ast.Attribute() if parts := dotted_name(node):
                 if parts[0] in _OWN_OBJECT:
                     return not names.methods.isdisjoint(parts[1:]) and self._is_in_marked_class(
                         module, node, names

@@ -6,13 +6,16 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from opreg.index.python.imports import ImportedName
+from opreg.index.python.nodes import dotted_name
 from opreg.model.conditions import Formula, Guard, all_of, any_of, formula_of, is_larger, negation
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core.facts import fact_for, owner_of
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.values import CONSTANTS, Deferred, Either, Rest, Scope, Unknown, Value
+from opreg.readers.python.core.types import are_same_type, canonical_type, is_known_type
+from opreg.readers.python.core.values import CONSTANTS, Deferred, Either, Generic, Rest, Scope, Unknown, Value
 
 _LARGEST_FORMULA = 24
+_PURE_QUESTIONS = ("callable", "get_args", "get_origin", "isinstance", "len", "type")
 _OPPOSITES: dict[type, type] = {ast.IsNot: ast.Is, ast.NotEq: ast.Eq, ast.NotIn: ast.In}
 _ORDERS: dict[type, Callable[[float, float], bool]] = {
     ast.Lt: operator.lt,
@@ -47,8 +50,8 @@ def as_value(formula: Formula) -> Value:
 def operand(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope) -> Value:
     """A wrapper's own variables are worked out. Calls and imported flags are left as facts of the build."""
     root = node
-    while isinstance(root, ast.Attribute | ast.Subscript):
-        root = root.value
+    while isinstance(root, ast.Attribute | ast.Subscript) or (isinstance(root, ast.Call) and _is_pure(root)):
+        root = root.args[0] if isinstance(root, ast.Call) else root.value
     if (
         scope.in_wrapper
         and scope.decides
@@ -68,6 +71,11 @@ def operand(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope
     return value
 
 
+def _is_pure(call: ast.Call) -> bool:
+    """It only says something of its first argument."""
+    return bool(call.args) and (dotted_name(call.func) or [""])[-1] in _PURE_QUESTIONS
+
+
 def comparison(
     interpreter: Interpreter, node: ast.Compare, first: Value, second: Value, scope: Scope
 ) -> Formula:
@@ -75,7 +83,7 @@ def comparison(
     kind = _OPPOSITES.get(type(op), type(op))
 
     def fact() -> Formula:
-        return fact_for(interpreter, ast.Compare(left, [kind()], [right]), scope)
+        return fact_for(interpreter, ast.copy_location(ast.Compare(left, [kind()], [right]), node), scope)
 
     def with_first(a: Value) -> Formula:
         return _decided(interpreter, second, lambda b: _compare(interpreter, kind, a, b), fact)
@@ -113,25 +121,35 @@ def _is_true(value: Value) -> Formula | None:
 
 def _is_vague(value: Value) -> bool:
     if isinstance(value, ImportedName):
-        return value.dotted not in API and not value.dotted.startswith((*_CERTAIN_NAMES, "builtins."))
+        return (
+            value.dotted not in API
+            and not value.dotted.startswith(_CERTAIN_NAMES)
+            and not is_known_type(value)
+        )
     return isinstance(value, Unknown | Deferred | Either)
 
 
 def _compare(interpreter: Interpreter, kind: type, a: Value, b: Value) -> bool | None:
     if isinstance(a, _Given) and b is None:
         return False
-    if _is_vague(a) or _is_vague(b):
-        return None
     if kind is ast.In:
-        return _contains(interpreter, b, a)
+        return None if _is_vague(a) or _is_vague(b) else _contains(interpreter, b, a)
     if kind in _ORDERS:
         return (
             bool(_ORDERS[kind](a, b)) if isinstance(a, int | float) and isinstance(b, int | float) else None
         )
-    return _equal(a, b)
+    return _equal(interpreter, a, b)
 
 
-def _equal(a: Value, b: Value) -> bool | None:
+def _equal(interpreter: Interpreter, a: Value, b: Value) -> bool | None:
+    if _is_type(a) or _is_type(b):
+        a, b = interpreter.force(a), interpreter.force(b)
+        types = canonical_type(interpreter, a), canonical_type(interpreter, b)
+        if a is not None and b is not None and None not in types:
+            return are_same_type(*types)
+        # A subscripted type is never a plain one, whatever it holds.
+        if isinstance(a, Generic) != isinstance(b, Generic) and _is_type(a) and _is_type(b):
+            return False
     if _is_vague(a) or _is_vague(b):
         return None
     if isinstance(a, ImportedName) and isinstance(b, ImportedName):
@@ -141,13 +159,17 @@ def _equal(a: Value, b: Value) -> bool | None:
     return True if a is b else None
 
 
+def _is_type(value: Value) -> bool:
+    return isinstance(value, Generic) or (isinstance(value, ImportedName) and is_known_type(value))
+
+
 def _contains(interpreter: Interpreter, container: Value, item: Value) -> bool | None:
     if isinstance(container, str):
         return item in container if isinstance(item, str) else None
     if not isinstance(container, tuple | list | dict):
         return None
     interpreter.step(len(container) // 16)
-    answers = {_equal(item, member) for member in container}
+    answers = {_equal(interpreter, item, member) for member in container}
     if (
         isinstance(container, dict)
         and isinstance(item, CONSTANTS)

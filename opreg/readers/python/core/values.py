@@ -68,6 +68,8 @@ class Unknown(Object):
     """Why it is unknown, if more can be said than that it is computed."""
     attribute: str = ""
     """Its name, if it is an attribute of an unknown object."""
+    stand_in: str = ""
+    """What it is if it is an operator's name: a module that the build generates gives it its namespace."""
 
 
 class Rest(Unknown):
@@ -122,6 +124,8 @@ class Closure(Object):
     """Its signature was certainly replaced."""
     results: dict[tuple[Value, ...], Value] | None = None
     """Those of its calls so far, if it is cached."""
+    defaults: dict[ast.expr, Value] = field(default_factory=dict)
+    """Those that may register, and so were evaluated where it was defined."""
 
 
 class Partial(Object):
@@ -191,6 +195,14 @@ class Generic(Object):
     args: tuple[Value, ...]
 
 
+class Record(Object):
+    """An object of a library, as far as its attributes are known."""
+
+    attributes: dict[str, Value]
+    text: str | None = None
+    """What `str` makes of it."""
+
+
 class SignatureOf(Object):
     """What `inspect.signature` returns."""
 
@@ -199,6 +211,8 @@ class SignatureOf(Object):
 
 class LibraryObject(Object):
     declaration: LibraryDecl
+    is_scoped: bool = False
+    """It is destroyed at the end of its `with`."""
 
 
 class CustomOp(Object):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-from opreg.diagnostics import Diagnostic
 from opreg.index.python.imports import ImportedName
 from opreg.model.conditions import implies
 from opreg.readers.python.core.interpreter import Interpreter
@@ -33,7 +32,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
     )
 
     def make(name: Value, schema: Value, tags: Value, function: Value) -> Value:
-        if not isinstance(name, str):
+        if not isinstance(name := libraries.operator_name(name), str):
             return libraries.unreadable(interpreter, "operator's name", name)
         if name.count("::") != 1:
             return refuse_unqualified(interpreter, name)
@@ -60,9 +59,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
 def refuse_unqualified(interpreter: Interpreter, name: str) -> Unknown:
     message = f'"{name}" must be written as NAMESPACE::NAME here'
     help = "put your project's namespace in front, as in `acme::scale`"
-    interpreter.collected.diagnostics.append(
-        Diagnostic("invalid-operator-name", "error", message, interpreter.location, help=help)
-    )
+    interpreter.refuse("invalid-operator-name", message, help)
     return Unknown(reported=True)
 
 

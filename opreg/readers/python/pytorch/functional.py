@@ -14,8 +14,8 @@ from opreg.readers.python.pytorch.schema_inference import infer_schema
 
 def call(interpreter: Interpreter, name: str, arguments: Arguments) -> Value:
     match name:
-        case "Library":
-            return libraries.create(interpreter, arguments)
+        case "Library" | "_scoped_library":
+            return libraries.create(interpreter, arguments, is_scoped=name != "Library")
         case "custom_op" | "triton_op":
             return custom_ops.create(interpreter, arguments, triton=name == "triton_op")
         case "infer_schema":

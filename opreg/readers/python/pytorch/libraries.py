@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any, Literal
 
-from opreg.diagnostics import Diagnostic, Location
+from opreg.diagnostics import Location
 from opreg.dispatcher.kernels import Kernel
 from opreg.index.python.imports import ImportedName
-from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
+from opreg.model.declarations import ALL_SUPPLIES, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Supply
 from opreg.readers.python.api_names import LIBRARY_METHODS
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items
@@ -21,12 +21,12 @@ from opreg.readers.python.core.values import (
 )
 from opreg.readers.python.pytorch import kernels
 from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
-from opreg.readers.python.pytorch.lifetime import is_collected
+from opreg.readers.python.pytorch.lifetime import destroy, is_collected
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
 
 
-def create(interpreter: Interpreter, arguments: Arguments) -> Value:
-    kept_alive = not is_collected(interpreter, arguments.scope)
+def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = False) -> Value:
+    kept_alive = is_scoped or not is_collected(interpreter, arguments.scope)
 
     def make(namespace: Value, kind: Value, key: Value) -> Value:
         if not (isinstance(namespace, str) and isinstance(kind, str) and isinstance(key, str)):
@@ -37,9 +37,7 @@ def create(interpreter: Interpreter, arguments: Arguments) -> Value:
         if kind not in ("DEF", "FRAGMENT", "IMPL"):
             message = f'"{kind}" is no kind of library'
             help = 'use "DEF", "FRAGMENT" or "IMPL"'
-            interpreter.collected.diagnostics.append(
-                Diagnostic("invalid-library", "error", message, interpreter.location, help=help)
-            )
+            interpreter.refuse("invalid-library", message, help)
             return Unknown(prefix=f"{namespace}::", reported=True)
         library = implied(
             interpreter,
@@ -50,6 +48,7 @@ def create(interpreter: Interpreter, arguments: Arguments) -> Value:
             kept_alive=kept_alive,
         )
         interpreter.collected.declarations.append(library.declaration)
+        library.is_scoped = is_scoped
         return library
 
     namespace, kind, key = arguments.bind("ns kind dispatch_key", dispatch_key="")
@@ -61,15 +60,20 @@ def implied(interpreter: Interpreter, namespace: str, kind: str = "FRAGMENT", **
     fields |= {
         "kind": str(kind),
         "origin": interpreter.origin,
-        "condition": interpreter.guards,
+        "condition": interpreter.guards + interpreter.collected.destroyed,
         "caught_at": interpreter.handler,
     }
-    return LibraryObject(LibraryDecl(namespace=str(namespace), dialect="python", **fields))
+    placeholder = str(namespace) if namespace in interpreter.placeholders else None
+    return LibraryObject(
+        LibraryDecl(namespace=str(namespace), dialect="python", placeholder=placeholder, **fields)
+    )
 
 
 def attribute(interpreter: Interpreter, library: LibraryObject, name: str) -> Value:
     if name in LIBRARY_METHODS:
         return Native(partial(call_method, interpreter, library, name), registers=True)
+    if name == "_destroy":
+        return Native(lambda _: destroy(interpreter, library))
     declaration = library.declaration
     fields = {"ns": declaration.namespace, "kind": declaration.kind, "dispatch_key": declaration.key or ""}
     return fields.get(name, Unknown())
@@ -118,11 +122,13 @@ def define(
 ) -> Value:
     if not isinstance(schema, str):
         name, opened, _ = (schema.prefix if isinstance(schema, Unknown) else "").partition("(")
-        result = unreadable(interpreter, "schema", schema, library, name if opened else None)
+        result = unreadable(
+            interpreter, "schema", schema, library, name if opened else None, ("defs", "tags")
+        )
         return _local_name(name) if opened else result
     names = tag_names(interpreter, tags)
     if None in names:
-        unreadable(interpreter, "list of tags", tags, library, schema)
+        unreadable(interpreter, "list of tags", tags, library, schema, ("tags",))
     interpreter.collected.declarations.append(
         DefDecl(
             schema=str(schema),
@@ -164,9 +170,9 @@ def impl(
     def add(operator: Value, key: Value, function: Value) -> None:
         name = operator_name(operator)
         if not isinstance(name, str):
-            unreadable(interpreter, "operator's name", name, library)
+            unreadable(interpreter, "operator's name", name, library, supplies=("kernels",))
         elif not isinstance(key, str):
-            unreadable(interpreter, "dispatch key", key, library, name)
+            unreadable(interpreter, "dispatch key", key, library, name, ("kernels",))
         else:
             kernel, seen = kernels.describe(interpreter, function, calling, fake=fake)
             declaration = ImplDecl(
@@ -195,7 +201,7 @@ def implicit_impl(interpreter: Interpreter, library: LibraryObject, operator: st
 
 def _fallback(interpreter: Interpreter, library: LibraryObject, function: Value, key: Value) -> None:
     if not isinstance(key, str):
-        unreadable(interpreter, "dispatch key", key, library)
+        unreadable(interpreter, "dispatch key", key, library, supplies=("kernels",))
         return
     interpreter.depends_on(function)
     kernel, seen = kernels.describe(interpreter, kernels.resolved_function(interpreter, function), "indirect")
@@ -209,6 +215,8 @@ def operator_name(operator: Value) -> Value:
     """The name in a string, an operator from `torch.ops` or a `custom_op`; else the value itself."""
     if isinstance(operator, CustomOp):
         return operator.name
+    if isinstance(operator, Unknown) and operator.stand_in:
+        return operator.stand_in
     if isinstance(operator, ImportedName):
         match operator.dotted.split("."):
             case ["torch", "ops", namespace, name] | ["torch", "ops", namespace, name, "default"]:
@@ -228,6 +236,7 @@ def unreadable(
     value: Value,
     library: LibraryObject | None = None,
     operator: str | None = None,
+    supplies: tuple[Supply, ...] = ALL_SUPPLIES,
 ) -> Unknown:
     """Reports a value that is not known. `operator` is the name or schema of the only one that it affects."""
     namespace = library.declaration.namespace if library else None
@@ -235,7 +244,13 @@ def unreadable(
         namespace = value.prefix.partition("::")[0]
     reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
     full_name = f"{namespace}::{_local_name(operator)}" if namespace and operator else None
-    return interpreter.not_read(reason, value, namespace=namespace, operator=full_name)
+    start = (
+        value.prefix.rpartition("::")[2] if isinstance(value, Unknown) and library and not operator else ""
+    )
+    pattern = f"{start}*" if start.isidentifier() else None
+    return interpreter.not_read(
+        reason, value, namespace=namespace, operator=full_name, supplies=supplies, pattern=pattern
+    )
 
 
 def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dict[str, Any]:
@@ -244,6 +259,7 @@ def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dic
     condition = (
         inherited if interpreter.possible(inherited, interpreter.guards) else ()
     ) + interpreter.guards
+    condition += tuple(guard for guard in interpreter.collected.destroyed if guard not in condition)
     return {
         "library": library.declaration,
         "origin": interpreter.origin,

@@ -1,12 +1,16 @@
-"""Whether a `Library` is certainly collected, which takes its registrations with it."""
+"""The end of a `Library`, which takes its registrations with it: it is destroyed, or collected."""
 
 import ast
 
+from msgspec.structs import replace
+
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import nodes_on
+from opreg.model.conditions import Fact, Guard, else_of
+from opreg.model.declarations import Entry
 from opreg.readers.python.api_names import API, LIBRARY_METHODS
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.values import Scope
+from opreg.readers.python.core.values import LibraryObject, Scope
 
 
 def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
@@ -42,6 +46,38 @@ def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
     uses = (n for n in nodes if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load))
     yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
     return not yields and all(id(use) in harmless for use in uses)
+
+
+def destroy(interpreter: Interpreter, library: LibraryObject) -> None:
+    """What it registered is still checked, as an alternative to all that the file registers afterwards."""
+    declarations, ended = interpreter.collected.declarations, library.declaration
+    if ended not in declarations or interpreter.guards != ended.condition:
+        return
+    module, statement = interpreter.user_statement
+    # Its setting keeps it out of the build that queries see.
+    lasts = Fact("flow", f"the library lasts beyond {module.identity(statement)} {len(declarations)}", False)
+    guard = Guard("until the library is destroyed", lasts, interpreter.location)
+    temporary = replace(ended, condition=(*ended.condition, guard), kept_alive=True)
+    interpreter.step(len(declarations) // 8)
+    for index, each in enumerate(declarations):
+        if each is ended:
+            declarations[index] = temporary
+        elif isinstance(each, Entry) and each.library is ended:
+            declarations[index] = replace(each, library=temporary, condition=(*each.condition, guard))
+    interpreter.collected.destroyed += (else_of((guard,)),)
+
+
+def is_only_reference(name: str, scope: Scope) -> bool:
+    """Whether a variable is used only for its library's methods, so that deleting it ends the library."""
+    module = scope.module
+    if not scope.function and module.symbol(name).is_rebound:
+        return False
+    nodes = list(ast.walk(scope.function.node) if scope.function else module.nodes_with([name]))
+    harmless = {
+        node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in LIBRARY_METHODS
+    }
+    uses = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+    return all(use in harmless for use in uses if use.id == name)
 
 
 def _assigned_name(node: ast.AST, creation: ast.Call) -> str | None:

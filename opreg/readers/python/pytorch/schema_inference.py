@@ -3,7 +3,7 @@
 import ast
 import re
 
-from opreg.diagnostics import Diagnostic, OpregError, Related, listed
+from opreg.diagnostics import OpregError, Related, listed
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import function_name
 from opreg.readers.python.core.interpreter import Interpreter
@@ -66,16 +66,9 @@ def infer_schema(
             ):
                 related = Related(original.scope.module.location(original.node), "the function")
                 message = f"PyTorch cannot infer a schema for {function_name(original.node)}: {error.message}"
-                interpreter.collected.diagnostics.append(
-                    Diagnostic(
-                        "uninferable-schema",
-                        "error",
-                        message,
-                        interpreter.location,
-                        operator and str(operator),
-                        (related,),
-                        error.help or "change the function, or write the schema out",
-                    )
+                help = error.help or "change the function, or write the schema out"
+                interpreter.refuse(
+                    "uninferable-schema", message, help, operator and str(operator), (related,)
                 )
             return Unknown(prefix="(", reason=f"the schema cannot be inferred: {error.message}")
         except _UnresolvedError as error:

@@ -1,8 +1,10 @@
 """Calls to things that could not be resolved. Those that look like registrations are reported as not read."""
 
 import ast
+import re
 
 from opreg.index.python.imports import ImportedName
+from opreg.readers.python.api_names import is_named_as_a_wrapper
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Arguments, LibraryObject, Unknown, Value, unknown
 
@@ -19,7 +21,9 @@ _HARMLESS_MODULES = ("builtins.", "logging.", "atexit.", "weakref.", "torch.libr
 def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments) -> Value:
     libraries = [value for value in arguments.values if isinstance(value, LibraryObject)]
     if isinstance(function, ImportedName) and not function.dotted.startswith(_HARMLESS_MODULES):
-        if libraries or "mutates_args" in arguments.kwargs:
+        if name := _generated_name(interpreter, function, arguments):
+            return Unknown(stand_in=name)
+        if libraries or "mutates_args" in arguments.kwargs or is_named_as_a_wrapper(function):
             interpreter.not_read(
                 f"{function.dotted} may register, and its source is not among the inputs",
                 *arguments.values,
@@ -35,10 +39,30 @@ def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments
     return unknown(function, *arguments.values)
 
 
+def _generated_name(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> str | None:
+    """A function of a module that its package lacks is taken to put a namespace before the name that it gets.
+
+    The result counts only where PyTorch needs just that. The namespace is named after the module.
+    """
+    located = interpreter.provider.locate(function)
+    is_absent = function.relative and "." in function.dotted and (not located or len(located.attributes) > 1)
+    name = (
+        interpreter.force(arguments.args[0])
+        if is_absent and len(arguments.values) == len(arguments.args) == 1
+        else None
+    )
+    if not (isinstance(name, str) and re.fullmatch(r"[\w.]+", name)):
+        return None
+    module = f"{function.folder}/{function.dotted.rpartition('.')[0]}"
+    namespace = re.sub(r"\W+", "_", module, flags=re.ASCII).strip("_").upper()
+    interpreter.placeholders.add(namespace := namespace if namespace.isidentifier() else f"_{namespace}")
+    return f"{namespace}::{name}"
+
+
 def call_private(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> Value:
     first = interpreter.force(arguments.args[0]) if arguments.args else None
     namespace = None
-    if isinstance(first, str) and ("::" in first or function.last == "_scoped_library"):
+    if isinstance(first, str) and "::" in first:
         namespace = first.partition("::")[0]
     reason = f"opreg does not read {function.dotted}, which is private"
     return interpreter.not_read(reason, *arguments.values, namespace=namespace)

@@ -1,4 +1,4 @@
-"""The real Python reader on projects of several modules."""
+"""The real readers on projects of several files."""
 
 import os
 
@@ -7,7 +7,7 @@ import pytest
 from opreg.analysis.sources import SourceSet
 from opreg.model.declarations import DefDecl
 from opreg.project.config import Config
-from opreg.readers import python
+from opreg.readers import cpp, python
 from opreg.source.store import FileStore
 
 HELPERS = """import torch
@@ -92,3 +92,24 @@ def test_a_long_chain_of_wrappers(write):
         write(f"m{i}.py", f"from m{i - 1} import add_op{i - 1}\ndef add_op{i}(n):\n    add_op{i - 1}(n)")
     write("user.py", "from m7 import add_op7\nadd_op7('f')")
     assert schemas("user.py") == ["op_f() -> ()"]
+
+
+def test_a_comment_in_a_header_spares_the_files_that_include_it(write, monkeypatch):
+    paths, read = [], cpp.read
+    monkeypatch.setattr(cpp, "read", lambda path, *rest: paths.append(path) or read(path, *rest))
+    header = '#define NAME \\\n  "f"\nvoid kernel(at::Tensor x,\n  int64_t n);\n'
+    write("ops.h", header)
+    write("ops.cpp", '#include "ops.h"\nTORCH_LIBRARY(a, m) { m.def(NAME, &kernel); }')
+    readings()
+    for edited, read_again in [
+        ("// more\n\n" + header.replace("x,", "/* input */ x,  // why"), []),
+        (header.replace('"f"', '"f "'), ["ops.cpp"]),
+        (header.replace("\\\n", "\\\n\n"), ["ops.cpp"]),
+    ]:
+        write("ops.h", edited)
+        paths.clear()
+        warm = readings()
+        assert paths == read_again
+        with monkeypatch.context() as patch:
+            patch.setenv("XDG_CACHE_HOME", os.path.abspath(f".cold{len(edited)}"))
+            assert warm == readings()

@@ -1,0 +1,56 @@
+"""Does jobs: from the cache where an earlier outcome still holds, else on the workers."""
+
+from collections.abc import Iterator, Mapping
+from types import TracebackType
+
+from opreg.analysis.sources.earlier import EarlierOutcomes
+from opreg.analysis.sources.jobs import Job, Outcome, Settings
+from opreg.analysis.sources.results import Progress
+from opreg.analysis.sources.workers import Workers
+from opreg.index.dependencies import Code, Search, Text
+from opreg.index.files import FileIndex
+from opreg.index.provider import Exports
+
+
+class Runner:
+    """A context manager. At its end the cache holds the outcomes of this run under `key`, and no others."""
+
+    def __init__(self, files: FileIndex, settings: Settings, key: object, progress: Progress | None) -> None:
+        self.files = files
+        self.settings = settings
+        self._progress = progress or (lambda done, total: None)
+        self._earlier = EarlierOutcomes((key, ascii(settings.wrappers)), files)
+        self._workers = Workers(files, settings)
+        self._outcomes: list[tuple[Job, Outcome]] = []
+        self._read_count = 0
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._workers.close()
+        if error is None:
+            self._earlier.save(sorted(self._outcomes, key=lambda each: (each[0].path, each[0].target or "")))
+
+    def run(self, jobs: Mapping[Job, Exports]) -> Iterator[tuple[Job, Outcome]]:
+        """Each job comes with what it is told of other files' exports. The outcomes keep the order."""
+        done = {job: found for job, exports in jobs.items() if (found := self._earlier.find(job, exports))}
+        stale = [each for each in jobs.items() if each[0] not in done]
+        total = self._read_count + len(stale)
+        if stale:
+            self._progress(self._read_count, total)
+        for job, outcome in self._workers.run(stale):
+            done[job] = outcome
+            self._read_count += 1
+            self._progress(self._read_count, total)
+            for each in outcome.dependencies:
+                if isinstance(each, Search):
+                    self.files.remember(each.word, each.language, each.paths)
+        self._outcomes += ((job, done[job]) for job in jobs)
+        return ((job, done[job]) for job in jobs)
+
+    def others_consulted(self) -> dict[str, str]:
+        """The digests of the files that outcomes depend on, and that are not in the index."""
+        asked = (each for _, outcome in self._outcomes for each in outcome.dependencies)
+        contents = (each for each in asked if isinstance(each, Text | Code))
+        return {each.path: each.digest for each in contents if each.path not in self.files}

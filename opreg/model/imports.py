@@ -1,0 +1,25 @@
+"""How Python files import each other."""
+
+from msgspec import Struct
+
+from opreg.model.conditions import Condition, Formula
+
+
+class ImportEdge(Struct, frozen=True):
+    """An import of one of the project's modules."""
+
+    path: str
+    condition: Condition
+    is_exact: bool
+    """No other file has the module's name."""
+
+
+class ImportedBy(Struct, frozen=True):
+    """When a file is imported, as far as the project's own files say."""
+
+    always_with: tuple[str, ...]
+    """The files whose import certainly imports it, itself included."""
+    condition: Formula
+    """What holds whenever the project imports it."""
+    programs: tuple[str, ...] | None
+    """If only stand-alone scripts can import it, or it is one: those scripts."""

@@ -1,0 +1,165 @@
+"""Which Python statements meet, and which refusals are certain, by imports and control flow."""
+
+import pytest
+
+HEAD = "import torch\nfrom torch.library import Library, define, register_fake\n"
+DEFINE = HEAD + "define('acme::f', '(int n) -> int')\n"
+LIBRARY = HEAD + "lib = Library('acme', 'DEF')\nlib.define('f(Tensor x) -> Tensor')\n"
+
+
+@pytest.fixture
+def severities(write, opreg_cli):
+    """Of one rule. `load` must find the same errors."""
+
+    def lint(rule, files):
+        for name, content in files.items():
+            write(name, content)
+        linted, loaded = (
+            [
+                each["severity"]
+                for each in opreg_cli(command, ".", "--format", "json").json["diagnostics"]
+                if each["rule"] == rule
+            ]
+            for command in ("lint", "load")
+        )
+        assert linted.count("error") >= loaded.count("error")
+        return linted
+
+    return lint
+
+
+@pytest.mark.parametrize(
+    ("importer", "expected"),
+    [
+        ("", ["warning"]),
+        ("from . import one, two", ["error"]),
+        ("import pkg.one\nfrom pkg.two import *", ["error"]),
+        # Whoever imports `two` imports the package first.
+        ("from . import one\nif fast():\n    from . import two", ["error"]),
+        ("if a():\n    from . import one\nif b():\n    from . import two", ["warning"]),
+        ("if fast():\n    from . import one\nelse:\n    from . import two", []),
+        (
+            "try:\n    import fast\nexcept ImportError:\n  from . import one\nelse:\n  from . import two",
+            [],
+        ),
+        (
+            "def load(fast):\n    if fast:\n        from . import one\n        return\n    from . import two",
+            [],
+        ),
+        ("if fast():\n    from . import one\nelse:\n    from . import between", []),
+        ("# from . import one, two", ["warning"]),
+    ],
+)
+def test_imports_say_whether_two_modules_meet(severities, importer, expected):
+    files = {"pkg/__init__.py": importer, "pkg/one.py": DEFINE, "pkg/two.py": DEFINE}
+    between = {"pkg/between.py": "from . import two"} if "between" in importer else {}
+    assert severities("duplicate-def", files | between) == expected
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"examples/a.py": DEFINE, "docs/2.1/a.py": DEFINE}, []),
+        (dict.fromkeys(["a.py", "b.py"], DEFINE + "if __name__ == '__main__':\n    run()"), []),
+        ({"demos/a/ops.py": DEFINE, "demos/a/run.py": "import ops", "demos/b.py": DEFINE}, []),
+        ({"examples/a.py": DEFINE, "examples/b.py": f"import a\n{DEFINE}"}, ["error"]),
+        ({"examples/a.py": DEFINE, "pkg/__init__.py": DEFINE}, ["warning"]),
+    ],
+)
+def test_stand_alone_scripts_do_not_meet(severities, files, expected):
+    assert severities("duplicate-def", files) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("from one import ON", "from two import ON", ["warning"]),
+        ("from flags import ON", "from flags import ON", []),
+        ("from flags import ON", "from flags.values import ON", []),
+        ("from flags import ON", "import flags.values as v\nON = v.ON", ["warning"]),
+    ],
+)
+def test_a_flag_is_what_it_resolves_to(severities, first, second, expected):
+    files = {
+        "flags/__init__.py": "from .values import ON",
+        "flags/values.py": "ON = detect()",
+        "a.py": f"{HEAD}{first}\nif ON:\n    define('acme::f', '() -> ()')",
+        "b.py": f"{HEAD}{second}\nif not ON:\n    define('acme::f', '() -> ()')",
+    }
+    assert severities("duplicate-def", files) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "severity"),
+    [
+        ("NEW", "warning"),
+        ("at_least('9.9')", "warning"),
+        ("hasattr(torch.DispatchKey, 'Future')", "warning"),
+        ("torch_version_is_logged", "error"),
+    ],
+)
+def test_a_test_of_the_version_is_known_by_what_it_reads(severities, test, severity):
+    files = {
+        "compat.py": "import torch as t\ndef at_least(v): return t.__version__ >= v\nNEW = at_least('9.9')",
+        "a.py": f"{LIBRARY}from compat import *\nif {test}:\n    lib.impl('f', abs, 'Future')",
+    }
+    assert severities("invalid-key", files) == [severity]
+
+
+@pytest.mark.parametrize(
+    ("handler", "expected"),
+    [
+        ("except RuntimeError:\n    pass", ["warning"]),
+        ("except:\n    log()", ["warning"]),
+        ("except ImportError:\n    pass", ["error"]),
+        ("except Exception:\n    log()\n    raise", ["error"]),
+    ],
+)
+def test_a_refusal_that_is_caught_is_no_error(severities, handler, expected):
+    code = f"{LIBRARY}def add(schema): lib.define(schema)\ntry:\n    import other\n    add('g(')\n{handler}"
+    assert severities("invalid-schema", {"a.py": code}) == expected
+
+
+def test_a_value_from_an_except_arm_is_not_certain(severities):
+    code = "try:\n    key = look_up() and 'CPU'\nexcept KeyError:\n    key = 'cpu'\nlib.impl('f', abs, key)"
+    assert severities("invalid-key", {"a.py": LIBRARY + code}) == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("lib._destroy()", []), ("del lib", []), ("kept = lib\ndel lib", ["error"]), ("", ["error"])],
+)
+def test_a_library_that_has_ended_collides_with_nothing(severities, ending, expected):
+    assert severities("duplicate-def", {"a.py": f"{LIBRARY}{ending}\n{DEFINE}"}) == expected
+
+
+def test_a_scoped_library_is_checked_and_then_gone(severities, opreg_cli):
+    scoped = "with torch.library._scoped_library('acme', 'DEF') as lib:\n    lib.define('{}')\n"
+    code = HEAD + scoped.format("f() -> ()") + scoped.format("f(") + "define('acme::g', '() -> ()')"
+    assert severities("invalid-schema", {"a.py": code}) == ["error"]
+    assert severities("duplicate-library", {}) == []
+    assert [each["name"] for each in opreg_cli("ops", "-r", ".", "--format", "json").json["operators"]] == [
+        "acme::g"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("torch._C._dispatch_has_kernel_for_dispatch_key('acme::f', 'CompositeImplicitAutograd')", []),
+        (
+            "torch.ops.acme.f.default.has_kernel_for_dispatch_key(torch.DispatchKey.CompositeImplicitAutograd)",
+            [],
+        ),
+        ("torch._C._dispatch_has_kernel('acme::f')", ["warning"]),
+    ],
+)
+def test_a_question_to_the_dispatcher_guards(severities, question, expected):
+    code = f"{LIBRARY}lib.impl('f', abs)\nif not {question}:\n    register_fake('acme::f', abs)"
+    assert severities("fake-on-composite", {"a.py": code}) == expected
+
+
+def test_a_test_for_an_operator_is_answered_once_for_all_that_it_guards(severities):
+    code = "if not hasattr(torch.ops.acme, 'g'):\n  lib.define('g() -> ()')\n  lib.impl('g', abs, 'Cpu')\n"
+    assert severities("invalid-key", {"a.py": LIBRARY + code + code}) == ["error"]
+    assert severities("duplicate-def", {}) == []
