@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -34,18 +35,31 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        try:
+        with _unread_help_ignored(ctx):
             return super().parse_args(ctx, args)
-        except BrokenPipeError:
-            # click prints the help and the version itself, and would exit with 1.
-            output.discard(sys.stdout)
-            ctx.exit()
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # A broken pipe in a command's own work must not pass for success.
+        if set(ctx.args).isdisjoint(ctx.help_option_names):
+            return super().invoke(ctx)
+        with _unread_help_ignored(ctx):
+            return super().invoke(ctx)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if not ctx.resilient_parsing and args[0] not in self.list_commands(ctx):
             suggestion = did_you_mean(args[0], self.list_commands(ctx))
             ctx.fail(f"there is no command {args[0]!r}" + (f"; {suggestion}" if suggestion else "."))
         return super().resolve_command(ctx, args)
+
+
+@contextmanager
+def _unread_help_ignored(context: click.Context) -> Iterator[None]:
+    """click prints the help and the version itself, and would exit with 1 if nobody listens."""
+    try:
+        yield
+    except BrokenPipeError:
+        output.discard(sys.stdout)
+        context.exit()
 
 
 def run(arguments: Sequence[str], session: Session, group: click.Group) -> int:

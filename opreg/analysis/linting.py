@@ -11,7 +11,7 @@ from opreg.analysis.inputs import InternalError
 from opreg.analysis.lint_settings import LintFlags, LintSettings
 from opreg.analysis.previous import OlderVersion, older_version
 from opreg.analysis.unbuilt import unbuilt_sources
-from opreg.diagnostics import Diagnostic, InputError, listed
+from opreg.diagnostics import Diagnostic, InputError, Location, listed
 from opreg.lint.baseline import Baseline, WasChecked
 from opreg.lint.suppressible import Suppressible
 from opreg.lint.suppressions import suppress
@@ -36,6 +36,8 @@ class Report(Struct, frozen=True):
     fails: bool
     notices: list[str]
     internal_errors: list[InternalError]
+    stand_ins: dict[Location, Location]
+    """For each place in a Git revision, one in today's files: CI services show no others."""
 
 
 class _Checked(Struct, frozen=True):
@@ -77,7 +79,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     was_checked = partial(_was_checked, analysis, settings, checked, is_whole=not internal_errors)
     unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, was_checked)
     findings = list(filter(settings.wants, unsuppressed))
-    notices = analysis.notices
+    notices = analysis.notices + (older.notices if older else [])
     if write_baseline:
         notices.append(_write_baseline(analysis, settings, findings, was_checked, internal_errors))
     new, stale = findings, list[Diagnostic]()
@@ -98,7 +100,14 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
         fails=any(each.severity in failing for each in diagnostics),
         notices=notices,
         internal_errors=internal_errors,
+        stand_ins=_stand_ins(older, diagnostics) if older else {},
     )
+
+
+def _stand_ins(older: OlderVersion, diagnostics: list[Diagnostic]) -> dict[Location, Location]:
+    places = {part.location for each in diagnostics for part in each.related}
+    places |= {each.location for each in diagnostics}
+    return {place: today for place in places if (today := older.stand_in(place))}
 
 
 def _check(
@@ -118,7 +127,7 @@ def _check(
         hiding=hiding,
         namespaces={name.namespace for name in names if name.namespace},
         comments={file.path: file.reading.comments for file in build.files},
-        not_read=tuple(dict.fromkeys(build.inventory.not_read)),
+        not_read=tuple(dict.fromkeys([*build.inventory.not_read, *(older.not_read() if older else ())])),
         files=len({file.path for file in build.files if file.reading.declarations}),
         operators=len(names),
     )

@@ -78,7 +78,8 @@ def find_config(store: FileStore, explicit: str | None = None) -> Config:
         raise InputError(f"{store.shown(explicit)} has no [tool.opreg] table")
     for folder in store.upwards("."):
         path = store.absolute(f"{folder.rstrip('/')}/pyproject.toml")
-        if store.is_file(path) and (config := _read(store, path)):
+        is_broken_link = not store.exists(path) and os.path.islink(path)
+        if (store.is_file(path) or is_broken_link) and (config := _read(store, path)):
             return config
     return Config(root=Path(store.folder))
 

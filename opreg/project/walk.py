@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import InputError
 from opreg.project.config import Config
-from opreg.project.patterns import Patterns, parse_patterns, parse_setting
+from opreg.project.ignores import IgnoreFinder, Ignores
+from opreg.project.patterns import Patterns, parse_setting
 from opreg.source import kinds
 from opreg.source.store import EntryType, FileStore, SourceFile
-from opreg.source.text import UnreadableFileError
 
 _PROJECT_MARKS = (".git", "pyproject.toml", "setup.py")
 _GENERATED_FOLDER_MARKS = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt")
@@ -30,8 +30,7 @@ class _Folder(NamedTuple):
     path: str
     """Absolute, and ends in `/`, as `real` does."""
     real: str
-    ignores: tuple[Patterns, ...]
-    """The .gitignore files above it, innermost first."""
+    ignores: Ignores
     among_tests: bool
     """The user asked for these tests."""
     asked_for: bool
@@ -79,6 +78,7 @@ class _Walk:
         self._exclude = exclude
         self._here = store.as_folder(".")
         self._visited: set[str] = set()
+        self._finder = IgnoreFinder(store)
 
     def add_input(self, path: str, index: int) -> None:
         store = self._store
@@ -106,8 +106,9 @@ class _Walk:
         if real in self._visited:
             return
         exclude = self._exclude.sparing(path)
-        ignores = tuple(patterns.sparing(path) for patterns in _ignores_above(store, start))
-        within = start.removeprefix(project_around(store, start) or os.path.dirname(start)).split("/")
+        project = project_around(store, start)
+        ignores = self._finder.at_start(path, project or start)
+        within = start.removeprefix(project or os.path.dirname(start)).split("/")
         pending = deque([_Folder(path, real, ignores, any(map(kinds.is_test_folder, within)), True)])
         links: list[tuple[_Folder, str]] = []
         while pending or links:
@@ -136,9 +137,8 @@ class _Walk:
         if not folder.asked_for and self._holds_foreign_files(folder.path, entries):
             return folder, []
         self._visited.add(folder.real)
-        inherited = () if ".git" in entries else folder.ignores
-        own = (_read_gitignore(self._store, folder.path),) if ".gitignore" in entries else ()
-        return folder._replace(ignores=own + inherited), sorted(entries.items())
+        ignores = self._finder.inside(folder.ignores, folder.path, entries, folder.asked_for)
+        return folder._replace(ignores=ignores), sorted(entries.items())
 
     def _enter(
         self, folder: _Folder, name: str, type: EntryType, exclude: Patterns, index: int | None
@@ -180,10 +180,7 @@ class _Walk:
             or (kinds.is_build_folder(name) and not self._store.exists(f"{folder.path}{name}/__init__.py"))
         ):
             return True
-        for patterns in folder.ignores:
-            if (verdict := patterns.verdict(folder.path, name + "/" * is_folder)) is not None:
-                return verdict
-        return False
+        return folder.ignores.cover(folder.path, folder.real, name + "/" * is_folder)
 
     def _holds_foreign_files(self, folder: str, names: Container[str]) -> bool:
         """Whether a folder with these entries is an environment, a build tree or a Git submodule."""
@@ -204,18 +201,3 @@ class _Walk:
 
 def _printable(path: str) -> str:
     return path.encode(errors="replace").decode()
-
-
-def _ignores_above(store: FileStore, folder: str) -> list[Patterns]:
-    """The .gitignore files from the folder's parent up to its repository's root, if it is in one."""
-    chain = store.upwards(folder)
-    top = next((depth for depth, each in enumerate(chain) if store.exists(f"{each}/.git")), 0)
-    return [_read_gitignore(store, store.as_folder(each)) for each in chain[1 : top + 1]]
-
-
-def _read_gitignore(store: FileStore, folder: str) -> Patterns:
-    try:
-        text = store.text(folder + ".gitignore")
-    except UnreadableFileError:
-        text = ""
-    return parse_patterns(folder, text.splitlines())

@@ -120,3 +120,27 @@ def test_toml_is_not_parsed_unless_it_mentions_opreg():
     script = "import sys, opreg.project.config as c; c.find_config(c.FileStore())"
     script += "; sys.exit('tomllib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_configuration_that_cannot_be_read_is_status_2(write, opreg_cli, monkeypatch):
+    write("a.py", "")
+    write("pyproject.toml", "[tool.opreg]")
+
+    # File modes do not stop root.
+    def refusing(path, *arguments, real=open, **options):
+        if str(path).endswith("pyproject.toml"):
+            raise PermissionError(13, "Permission denied")
+        return real(path, *arguments, **options)
+
+    monkeypatch.setattr("builtins.open", refusing)
+    result = opreg_cli("lint")
+    assert (result.status, result.out) == (2, "")
+    assert "cannot read pyproject.toml" in result.err
+
+
+@pytest.mark.parametrize("target", ["moved.toml", "pyproject.toml"])
+def test_a_configuration_behind_a_broken_link_is_status_2(write, opreg_cli, target):
+    write("a.py", "")
+    Path("pyproject.toml").symlink_to(target)
+    result = opreg_cli("lint")
+    assert result.status == 2 and "cannot read pyproject.toml" in result.err

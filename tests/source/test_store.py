@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from opreg.diagnostics import InputError
 from opreg.project.config import find_config
 from opreg.project.walk import find_files
 from opreg.source import git
 from opreg.source.excerpts import SourceLines
+from opreg.source.revision import Revision
 from opreg.source.store import FileStore
 from opreg.source.text import UnreadableFileError
 
@@ -35,7 +35,7 @@ def committed():
 
 
 def at_head():
-    return FileStore(tree=git.Revision(os.getcwd(), git.tree_of(os.getcwd(), "HEAD")))
+    return FileStore(tree=Revision(os.getcwd(), git.tree_of(os.getcwd(), "HEAD")))
 
 
 def test_paths_are_seen_from_the_stores_folder(write, tmp_path):
@@ -107,10 +107,12 @@ def test_a_part_of_an_old_file_leaves_the_next_whole(write):
 
 
 @needs_git
-def test_a_revision_that_lacks_a_source_is_refused(write):
+def test_a_revision_knows_which_files_it_lacks(write, tmp_path):
     write("a.py", "a")
     committed()
     blob = run_git("rev-parse", "HEAD:a.py").strip()
     os.remove(f".git/objects/{blob[:2]}/{blob[2:]}")
-    with pytest.raises(InputError, match=r"lacks the old a\.py"):
-        at_head()
+    store = at_head()
+    assert store.tree.missing == {str(tmp_path / "a.py")}
+    with pytest.raises(UnreadableFileError, match="lacks its content"):
+        store.text("a.py")

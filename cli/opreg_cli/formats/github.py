@@ -5,14 +5,14 @@ from opreg.analysis.linting import Report
 from opreg.diagnostics import Diagnostic
 from opreg_cli import output
 from opreg_cli.page import harmless, without_workflow_commands
-from opreg_cli.render.lint import full_message, render_verdict, repository_path
+from opreg_cli.render.lint import full_message, in_todays_files, render_verdict, repository_path
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
 def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
     # GitHub shows only the first ten annotations of each level; the log has them all.
-    output.write("".join(map(_annotation, report.diagnostics)))
+    output.write("".join(map(_annotation, in_todays_files(report))))
     with output.page(analysis.title_of_all_releases) as page:
         render_verdict(page, report, list_not_read)
 

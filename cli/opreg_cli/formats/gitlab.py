@@ -3,7 +3,7 @@
 from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
 from opreg_cli import output
-from opreg_cli.render.lint import fingerprints, full_message, repository_path
+from opreg_cli.render.lint import fingerprints, full_message, in_todays_files, repository_path
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
 
@@ -17,6 +17,6 @@ def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
             "severity": _SEVERITIES[each.severity],
             "location": {"path": repository_path(each.location.path), "lines": {"begin": each.location.line}},
         }
-        for each, fingerprint in zip(report.diagnostics, fingerprints(report.diagnostics), strict=True)
+        for each, fingerprint in zip(in_todays_files(report), fingerprints(report.diagnostics), strict=True)
     ]
     output.write_json(issues)

@@ -13,7 +13,7 @@ from opreg.diagnostics import Diagnostic, Location
 from opreg.lint.catalog import all_rules
 from opreg.lint.rule import Rule
 from opreg_cli import output
-from opreg_cli.render.lint import fingerprints, repository_path
+from opreg_cli.render.lint import fingerprints, in_todays_files, repository_path
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024
@@ -29,7 +29,7 @@ def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:
         "columnKind": "unicodeCodePoints",
         "results": [
             _result(each, indices[each.rule], fingerprint)
-            for each, fingerprint in zip(diagnostics, fingerprints(diagnostics), strict=True)
+            for each, fingerprint in zip(in_todays_files(report), fingerprints(diagnostics), strict=True)
         ],
     }
     output.write_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})

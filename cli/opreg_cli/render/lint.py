@@ -3,14 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from opreg.analysis.linting import Report
 from opreg.cache import digest
-from opreg.diagnostics import Diagnostic, counted
+from opreg.diagnostics import Diagnostic, Related, counted
 from opreg.source.git import repository_around
 from opreg.source.store import FileStore
 from opreg_cli.page import Page
 from opreg_cli.render.diagnostics import render_not_read, tally
+
+_Placed = TypeVar("_Placed", Diagnostic, Related)
 
 
 def render_verdict(page: Page, report: Report, list_not_read: bool) -> None:
@@ -33,6 +38,19 @@ def full_message(diagnostic: Diagnostic) -> str:
     assumptions = [f"assumes: {each}" for each in diagnostic.assumptions]
     help = [f"help: {diagnostic.help}"] if diagnostic.help else []
     return "\n".join([diagnostic.message, *related, *assumptions, *help])
+
+
+def in_todays_files(report: Report) -> list[Diagnostic]:
+    """The findings for a CI service. The text keeps each place that had to give way to a stand-in."""
+
+    def moved(each: _Placed) -> _Placed:
+        if each.location not in report.stand_ins:
+            return each
+        return replace(
+            each, location=report.stand_ins[each.location], message=f"{each.message} ({each.location})"
+        )
+
+    return [replace(moved(each), related=tuple(map(moved, each.related))) for each in report.diagnostics]
 
 
 def repository_path(path: str) -> str:

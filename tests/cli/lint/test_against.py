@@ -104,3 +104,102 @@ def test_an_unknown_revision(repository, opreg_cli, revision):
 def test_an_empty_older_copy_is_no_success(repository, opreg_cli):
     Path("empty").mkdir()
     assert opreg_cli("lint", "--against", "empty").status == 2
+
+
+REMOVED = "error removed-operator HEAD:my src/ops.cpp:4"
+
+
+def commit_all(folder="."):
+    git("-C", folder, "add", ".")
+    git("-C", folder, "commit", "-m", "More")
+
+
+def test_a_tracked_file_in_an_ignored_folder_has_an_older_version(repository, write, found):
+    write("my src/ops.cpp", OLD)
+    write(".gitignore", "my src/")
+    commit_all()
+    write("my src/ops.cpp", NEW)
+    assert found(*ONLY, "--against", "HEAD") == [REMOVED, CHANGED]
+
+
+@pytest.fixture
+def with_submodule(write, monkeypatch):
+    """The submodule names the operator, and has one of its own that is not the project's."""
+    write("upstream/name.h", '#define SCHEMA "first(Tensor x) -> Tensor"\n')
+    write("upstream/own.cpp", 'TORCH_LIBRARY(theirs, m) { m.def("h() -> ()"); }')
+    write("main/ops.cpp", '#include "ext/name.h"\nTORCH_LIBRARY(acme, m) { m.def(SCHEMA); }\n')
+    git("init", "upstream")
+    commit_all("upstream")
+    monkeypatch.chdir("main")
+    git("init")
+    git("-c", "protocol.file.allow=always", "submodule", "add", "../upstream", "ext")
+    commit_all()
+
+
+def test_a_submodule_is_read_at_its_recorded_commit(with_submodule, found):
+    assert found(*ONLY, "--against", "HEAD") == []
+    Path("ext/name.h").write_text('#define SCHEMA "second(Tensor x) -> Tensor"\n')
+    commit_all("ext")
+    assert found(*ONLY, "--against", "HEAD") == ["error removed-operator HEAD:ops.cpp:2"]
+
+
+def test_a_submodule_that_is_gone_is_still_read(with_submodule, found):
+    git("rm", "ext")
+    Path("ops.cpp").write_text('TORCH_LIBRARY(acme, m) { m.def("second() -> ()"); }')
+    assert found(*ONLY, "--against", "HEAD") == ["error removed-operator HEAD:ops.cpp:2"]
+
+
+def test_a_submodule_that_cannot_be_read_is_named(with_submodule, opreg_cli):
+    git("update-index", "--cacheinfo", f"160000,{'1' * 40},ext")
+    git("commit", "-m", "A commit that was never fetched")
+    result = opreg_cli("lint", *ONLY, "--against", "HEAD")
+    assert result.status == 0 and "lacks the recorded commit, so read at its HEAD: ext" in result.err
+    git("submodule", "deinit", "--force", "ext")
+    result = opreg_cli("lint", *ONLY, "--against", "HEAD")
+    assert result.status == 0 and "not checked out, so not read: ext" in result.err
+
+
+@pytest.mark.parametrize("choice", [("--cone", "my src", "include"), ("--no-cone", "/*", "!/far/")])
+def test_what_a_sparse_checkout_leaves_out_is_not_removed(repository, write, found, opreg_cli, choice):
+    write("my src/ops.cpp", OLD)
+    write("far/away/ops.cpp", OLD.replace("NAMESPACE", "far"))
+    commit_all()
+    git("sparse-checkout", "set", *choice)
+    write("my src/new.cpp", NEW)
+    Path("my src/ops.cpp").unlink()
+    assert found(*ONLY, "--against", "HEAD") == [REMOVED, CHANGED.replace("ops.cpp", "new.cpp")]
+    assert "not compared: far/away/ops.cpp" in opreg_cli("lint", "--against", "HEAD").err
+
+
+def test_a_partial_clone_names_what_it_lacks_and_fetches_nothing(repository, found, opreg_cli, monkeypatch):
+    monkeypatch.delenv("GIT_NO_LAZY_FETCH", raising=False)
+    commit_all()
+    git("config", "uploadpack.allowFilter", "true")
+    git("clone", "--filter=blob:none", Path.cwd().as_uri(), "clone")
+    monkeypatch.chdir("clone")
+    before = everything()
+    result = opreg_cli("lint", "--against", "v1")
+    assert result.status == 2 and "lacks the old my src/ops.cpp" in result.err
+    result = opreg_cli("lint", "include", "--against", "v1")
+    assert result.status == 0 and "not fetched, so not read: my src/ops.cpp" in result.err
+    assert everything() == before
+    git("diff", "--stat", "v1")
+    assert CHANGED in found(*ONLY, "--against", "v1")
+
+
+def test_what_was_not_read_in_the_older_version_is_listed(repository, write, opreg_cli):
+    write("my src/ops.cpp", OLD.replace('"g(Tensor x) -> Tensor"', "schema_from_elsewhere()"))
+    commit_all()
+    write("my src/ops.cpp", OLD)
+    assert "HEAD:my src/ops.cpp:4" in opreg_cli("lint", "--against", "HEAD", "--not-read").out
+
+
+@pytest.mark.parametrize("name", ["ops.cpp", "renamed.cpp"])
+def test_ci_formats_name_files_that_exist(repository, opreg_cli, name):
+    Path("my src/ops.cpp").rename(f"my src/{name}")
+    command = ("lint", "--select", "removed-operator", "--against", "v1", "--format")
+    assert f"::error file=my src/{name}," in opreg_cli(*command, "github").out
+    (issue,) = opreg_cli(*command, "gitlab").json
+    assert issue["location"]["path"] == f"my src/{name}" and "v1:my src/ops.cpp:4" in issue["description"]
+    (result,) = opreg_cli(*command, "sarif").json["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == f"my%20src/{name}"
