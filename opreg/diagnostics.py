@@ -20,6 +20,7 @@ RuleName = Literal[
     "fake-without-def",
     "incompatible-schema",
     "int-size",
+    "invalid-api-call",
     "invalid-include",
     "invalid-key",
     "invalid-library",

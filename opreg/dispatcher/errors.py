@@ -157,6 +157,18 @@ class FakeOnCompositeError(RegistrationError):
     rule = "fake-on-composite"
 
 
+class KernelBeforeDefError(RegistrationError):
+    """Python registers a backward, or its like, before the operator's def."""
+
+    rule = "undefined-operator"
+
+
+class InvalidCallError(RegistrationError):
+    """A function of `torch.library` does not take this operator."""
+
+    rule = "invalid-api-call"
+
+
 class NotRegisteredError(RegistrationError):
     """Verify mode found no such registration."""
 

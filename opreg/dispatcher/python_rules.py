@@ -2,12 +2,14 @@
 
 from opreg.dispatcher import errors
 from opreg.dispatcher.base import Rules
+from opreg.dispatcher.facts import PythonFacts
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.keys import names
 from opreg.schema import Argument, Schema
 
 _RESERVED_NAMESPACE = "prim"
+_TENSOR_TYPES = ("Tensor", "Tensor?", "Tensor[]", "Tensor?[]", "Tensor[]?", "Tensor?[]?")
 
 
 def check_library(kind: str, namespace: str) -> None:
@@ -68,12 +70,57 @@ def _returns_all(schema: Schema, written: list[Argument]) -> bool:
 def check_override(operator: Operator | None, new: Registered) -> None:
     """With `allow_override=False`, a fake may hide no Meta kernel, and others no Python kernel."""
     for other in operator.state.kernels.get(new.key, ()) if operator else ():
-        if operator and (new.kernel.fake or other.python_key == new.python_key):
+        if (
+            operator
+            and (new.kernel.fake or other.python_key == new.python_key)
+            and not _is_cpp(other, operator)
+        ):
             raise errors.DuplicateKernelError(
                 f"{operator.name} already has a {new.key} kernel, and `allow_override` is off",
                 help="remove one of them, or pass `allow_override=True` if this PyTorch has it",
                 earlier=other.origin,
             )
+
+
+def _is_cpp(registered: Registered, operator: Operator) -> bool:
+    """`custom_op` registers this kernel of a view through C++, so Python does not know of it."""
+    is_view = operator.schema and not operator.schema.is_mutable
+    return bool(is_view and registered.kernel.implicit and registered.key == names.INPLACE_OR_VIEW)
+
+
+def takes_tensors(argument: Argument) -> bool:
+    return str(argument.type) in _TENSOR_TYPES
+
+
+def keyword_only_tensor(schema: Schema) -> str | None:
+    return next((each.name for each in schema.arguments if each.keyword_only and takes_tensors(each)), None)
+
+
+def check_operator(function: str, operator: Operator, facts: PythonFacts, *, is_custom_op: bool) -> None:
+    """What `register_autograd` and `register_vmap` want of an operator's schema."""
+    schema, definition, fault = operator.schema, operator.definition, None
+    if not (schema and definition and function in ("register_autograd", "register_vmap")):
+        return
+    if function == "register_autograd":
+        views = is_custom_op and not facts.refused.get("custom-op-autograd-for-view")
+        fault = _why_not_functional(schema, takes_views=views)
+    if not fault and not is_custom_op and (name := keyword_only_tensor(schema)):
+        fault = f"takes the tensor {name} by keyword only", "move it in front of the `*`"
+    if fault:
+        message = f"`{function}` refuses {operator.name}, which {fault[0]}"
+        raise errors.InvalidCallError(message, help=fault[1], earlier=definition.origin)
+
+
+def _why_not_functional(schema: Schema, *, takes_views: bool) -> tuple[str, str] | None:
+    help = "register the backward for an operator that returns new tensors"
+    if schema.is_mutable:
+        return "mutates an argument", help
+    if any(each.alias and not each.alias.is_write for each in schema.returns):
+        counts = (
+            sum(str(each.type) == "Tensor" for each in side) for side in (schema.arguments, schema.returns)
+        )
+        return None if takes_views and set(counts) == {1} else ("returns a view", help)
+    return None if schema.returns else ("returns nothing", help)
 
 
 def check_meta_kernel(name: str, operator: Operator | None, new: Registered) -> None:

@@ -1,11 +1,15 @@
 """A backend can rename PrivateUse1. Its keys then go by that name too: `npu`, `Sparsenpu`, `AutogradNPU`."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from opreg.diagnostics import near_names
 from opreg.keys import names
 from opreg.keys.model import KeyModel
 
 _RENAMEABLE_BACKEND = "PrivateUse1"
+_MISNOMERS = ("GPU", "ROCM", "DEFAULT")
+"""What people write for CUDA, or for all devices. No backend has these names."""
 
 
 class RenamedKey(NamedTuple):
@@ -21,3 +25,8 @@ def as_renamed(spelling: str, keys: KeyModel) -> RenamedKey | None:
     key = prefix + _RENAMEABLE_BACKEND
     is_possible = spelling not in keys.enum_order and key in keys.enum_order
     return RenamedKey(spelling.removeprefix(prefix), key) if is_possible else None
+
+
+def may_name_a_backend(name: str, backends: Iterable[str]) -> bool:
+    """Whether a name in capitals may be a backend's own, rather than a slip for one of PyTorch's."""
+    return name.isalpha() and name.isupper() and name not in _MISNOMERS and not near_names(name, backends)

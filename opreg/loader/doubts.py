@@ -1,9 +1,8 @@
 """What a refusal assumes about the way in which the inputs are built, linked and imported."""
 
-from opreg.diagnostics import near_names
 from opreg.dispatcher import errors
 from opreg.keys import KeyModel
-from opreg.keys.renaming import as_renamed
+from opreg.keys.renaming import as_renamed, may_name_a_backend
 from opreg.loader.inventory import Inventory
 from opreg.loader.meeting import files_meet
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl, key_of
@@ -33,8 +32,6 @@ CLASS_IS_NOT_ELSEWHERE = Assumption(
     "No code outside the inputs registers the class.",
     "if another file registers it, add that file to the inputs",
 )
-_MISNOMERS = ("GPU", "ROCM")
-"""What people write for CUDA. No backend has these names."""
 
 
 def doubt_about(
@@ -53,7 +50,7 @@ def doubt_about(
             planned
         ):
             return _BRANCHES_MEET
-        case errors.SchemaMismatchError() if isinstance(earlier, PlannedDef):
+        case errors.SchemaMismatchError() | errors.InvalidCallError() if isinstance(earlier, PlannedDef):
             return _doubt_about_def(planned, earlier, defs)
         case errors.FakeOnCompositeError() if earlier:
             return _doubt_about_composite(planned, earlier, defs)
@@ -93,7 +90,7 @@ def doubt_if_caught(error: errors.RegistrationError, planned: Planned) -> Assump
     if handler is None:
         return None
     is_idiom = error.earlier and not isinstance(
-        error, errors.SchemaMismatchError | errors.SignatureMismatchError
+        error, errors.SchemaMismatchError | errors.SignatureMismatchError | errors.InvalidCallError
     )
     return doubt_from_handler(handler, is_idiom=bool(is_idiom))
 
@@ -103,7 +100,7 @@ def _doubt_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:
     key = key_of(planned) or (planned.library and planned.library.key)
     renamed = as_renamed(key, keys) if key and planned.dialect == "python" else None
     name = renamed.backend if renamed else ""
-    if not (name.isalpha() and name.isupper()) or name in _MISNOMERS or near_names(name, keys.data.backends):
+    if not may_name_a_backend(name, keys.data.backends):
         return None
     return Assumption("self-contained", f"No backend has renamed PrivateUse1 to {name}.")
 

@@ -7,12 +7,15 @@ from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
+from opreg.loader.needs import finding_for, unmet
 from opreg.loader.order import settle_unknown_order
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan, name_of
 from opreg.loader.registering import BuildLoader
 from opreg.loader.reporting import at, found_by_reader
 from opreg.model.assumptions import Assumption
+from opreg.model.conditions import can_hold
 from opreg.model.declarations import ClassDecl, InputFile
+from opreg.model.findings import Finding
 from opreg.schema import OperatorName
 
 MAX_BUILDS = 32
@@ -40,6 +43,7 @@ def reload(main: Build, base: Base, about: Collection[OperatorName | None]) -> B
 def _registered(build: Build) -> Build:
     for diagnostic in (each for file in build.files for each in file.reading.diagnostics):
         build.report(diagnostic.rule, found_by_reader(diagnostic))
+    _check_bare_calls(build, build.dispatcher.base)
     loader = BuildLoader(build)
     for planned in build.plan:
         if planned.is_active:
@@ -48,6 +52,17 @@ def _registered(build: Build) -> Build:
             build.set_aside.append(planned)
     settle_unknown_order(build)
     return build
+
+
+def _check_bare_calls(build: Build, base: Base) -> None:
+    for call in (each for file in build.files for each in file.reading.calls):
+        for need in unmet(call.needs, base.python):
+            if can_hold(call.condition):
+                name = OperatorName.split(call.operator) if call.operator else None
+                about = Finding(
+                    call.location, name, "", None, statement=call.location, condition=call.condition
+                )
+                build.report(need.rule, finding_for(need, about))
 
 
 def other_builds(main: Build) -> Iterator[Build]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location, Origin
 from opreg.keys import KeyModel, UnknownKeyError, names
 from opreg.loader.meeting import files_meet
-from opreg.model.conditions import can_hold, can_hold_as_configured, facts_in
+from opreg.model.conditions import Condition, can_hold, can_hold_as_configured, facts_in, implies
 from opreg.model.declarations import (
     ClassDecl,
     Declaration,
@@ -27,6 +27,7 @@ from opreg.schema import OperatorName
 LEADING_NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
 """Also of a schema that does not parse, so that its kernels are not taken for orphans."""
 
+_MAX_SWAPS = 32
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
 
 
@@ -128,7 +129,7 @@ def make_plan(files: Sequence[InputFile], keys: KeyModel) -> list[Planned]:
             plan += _planned_in(file, keys, ids)
         elif file is sources[0]:
             plan += _in_likely_order([each for source in sources for each in _planned_in(source, keys, ids)])
-    return plan
+    return list(_with_swaps(plan))
 
 
 def _planned_in(file: InputFile, keys: KeyModel, ids: Iterator[int]) -> Iterator[Planned]:
@@ -173,6 +174,28 @@ def _in_likely_order(plan: list[Planned]) -> list[Planned]:
         return phase, place not in defining, planned.dialect == "python", place not in composite
 
     return sorted(plan, key=rank)
+
+
+def _with_swaps(plan: list[Planned]) -> Iterator[Planned]:
+    """A `custom_op` keeps one kernel for each key. Registering another, from any file, swaps its function."""
+    custom_ops = {e.name: e for e in reversed(plan) if isinstance(e, PlannedDef) and e.declaration.custom_op}
+    given: dict[tuple[PlannedDef, str, bool], list[Condition]] = {}
+    for each in plan:
+        if isinstance(each, PlannedImpl) and each.name in custom_ops:
+            declaration = each.declaration
+            # A kernel for the meta device is stacked on the fake.
+            earlier = given.setdefault(
+                (each.owner or custom_ops[each.name], each.key, declaration.kernel.fake), []
+            )
+            if declaration.implicit:
+                earlier.append(())
+            elif declaration.made_by not in (None, "py_impl"):
+                if any(not other or implies(declaration.condition, other) for other in earlier[:_MAX_SWAPS]):
+                    each = replace(each, declaration=replace(declaration, replaces=True))
+                elif earlier:
+                    each = replace(each, declaration=replace(declaration, allow_override=True))
+                earlier.append(declaration.condition)
+        yield each
 
 
 def _full_name(library: LibraryDecl, text: str) -> OperatorName:

@@ -6,19 +6,22 @@ from itertools import count, islice
 from msgspec.structs import replace
 
 from opreg.diagnostics import Origin, Related
-from opreg.dispatcher import errors, statements
+from opreg.dispatcher import errors, python_rules, statements
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered
 from opreg.dispatcher.registrar import Registrar, Registration
 from opreg.dispatcher.signatures import check_against_def
 from opreg.keys import names
+from opreg.loader import release
 from opreg.loader.build import Build
 from opreg.loader.classes import check_class
 from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE, doubt_about, doubt_if_caught
+from opreg.loader.needs import finding_for, unmet
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
+from opreg.loader.positions import key_at
 from opreg.loader.reporting import at, refusal
-from opreg.model.conditions import Fact, can_hold_given, facts_of
+from opreg.model.conditions import Fact, can_hold_given, facts_of, implies
 from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
 from opreg.schema import OperatorName
 
@@ -53,7 +56,7 @@ class BuildLoader:
         elif isinstance(declaration, LibraryDecl):
             self._open_once(declaration, planned)
         elif self._guard_passes(planned):
-            library = declaration.library
+            library = release.library_of(declaration, self.dispatcher.base)
             if library not in self._registrars:
                 # It stands in a file that is no input, or in another build's part of the plan.
                 self.register(Planned(next(self._spare_ids), library, planned.file))
@@ -109,20 +112,21 @@ class BuildLoader:
             # Its schema is not parsed again in each build that has no room for it.
             self.build.set_aside.append(planned)
             self._dropped_defs.setdefault(planned.name, []).append(planned)
-        elif not self._repeats_harmlessly(planned) and self._attempt(planned, define):
+        elif self._lacks_something(planned) or (
+            not self._repeats_harmlessly(planned) and self._attempt(planned, define)
+        ):
             self._dropped_defs.setdefault(planned.name, []).append(planned)
 
     def _define_assuming_classes(self, registrar: Registrar, planned: PlannedDef) -> Registration:
         """Sources may use a class that another package, or an opaque Python type, provides."""
         declaration = planned.declaration
-        implied = tuple(tag for tag in declaration.implied_tags if tag in self.dispatcher.base.rules.tags)
         while True:
             try:
                 return registrar.define(
-                    declaration.schema,
+                    release.schema_of(declaration, self.dispatcher.base),
                     planned.origin,
                     kernel=declaration.impl.kernel if declaration.impl else None,
-                    tags=declaration.tags + implied,
+                    tags=release.tags_of(declaration, self.dispatcher.base),
                     alias_analysis=declaration.alias_analysis,
                     python_module=declaration.python_module,
                     structured_delegate=declaration.structured_delegate,
@@ -177,14 +181,18 @@ class BuildLoader:
         if planned.owner and planned.owner is not self._defs.get(planned.name, (None,))[0]:
             self._leave_out(planned, is_refused=planned.owner in self._refused)
             return
+        if not release.is_registered(planned, self.dispatcher.base) or self._lacks_something(planned):
+            return
         if self._is_for_another_build(planned):
             self.build.set_aside.append(planned)
             return
         operator = self._operator(planned.name)
-        hidden = operator.active_kernel(planned.key) if operator and declaration.replaces else None
+        hidden = _replaced_by(planned, operator) if operator and declaration.replaces else None
 
         def implement() -> None:
             kernel = _as_pytorch_sees_it(declaration)
+            if planned.dialect == "python":
+                self._check_against_def(planned, operator)
             if operator and planned.file.kind == "source":
                 # PyTorch compares C++ types first, which would blame a sibling for a misfit with the schema.
                 check_against_def(operator, Registered(planned.key, kernel, planned.origin))
@@ -203,6 +211,39 @@ class BuildLoader:
             if isinstance(replaced := self._by_id.get(hidden.origin.id), PlannedImpl):
                 self.build.registered.remove(replaced)
                 del self._kernels[planned.name][replaced]
+
+    def _lacks_something(self, planned: PlannedDef | PlannedImpl | PlannedFallback) -> bool:
+        """Refuses a Python call that needs what this release does not have."""
+        needs = planned.declaration.needs
+        failed = unmet(needs, self.dispatcher.base.python) if needs else []
+        for need in failed:
+            is_about_key = need.table in ("device_keys", "autocast_keys")
+            about = at(planned, "", None, location=(is_about_key and key_at(planned)) or planned.location)
+            self.build.report(need.rule, finding_for(need, about))
+        if failed:
+            self._leave_out(planned, is_refused=True)
+        return bool(failed)
+
+    def _check_against_def(self, planned: PlannedImpl, operator: Operator | None) -> None:
+        """Defs are loaded first, but in one Python file their order among the kernels is known."""
+        made_by, defs = planned.declaration.made_by, self.inventory.defs.get(planned.name, [])[:MAX_RIVALS]
+        is_meta = planned.key == names.META
+        if (
+            (is_meta or made_by not in (None, "register_kernel"))
+            and defs
+            and all(_follows(d, planned) for d in defs)
+        ):
+            error = errors.FakeWithoutDefError if is_meta else errors.KernelBeforeDefError
+            message = (
+                f"{planned.title} needs the operator's def, which comes only later, at {defs[0].location}"
+            )
+            raise error(message, help="move it after the def", part="text")
+        if made_by and operator:
+            definition = self._defs.get(planned.name)
+            is_custom_op = bool(definition and definition[0].declaration.custom_op)
+            python_rules.check_operator(
+                made_by, operator, self.dispatcher.base.python, is_custom_op=is_custom_op
+            )
 
     def _is_for_another_build(self, planned: PlannedImpl) -> bool:
         siblings = islice(self._kernels.get(planned.name, ()), MAX_RIVALS)
@@ -230,7 +271,8 @@ class BuildLoader:
     def _add_fallback(self, registrar: Registrar, planned: PlannedFallback) -> None:
         declaration = planned.declaration
         key = spelled_key(declaration.key, declaration.library, self.dispatcher.keys)
-        self._attempt(planned, lambda: registrar.fallback(declaration.kernel, key, planned.origin))
+        if not self._lacks_something(planned):
+            self._attempt(planned, lambda: registrar.fallback(declaration.kernel, key, planned.origin))
 
     def _guard_passes(self, planned: Planned) -> bool:
         """False if it stands under a question to the dispatcher, and the answer is known to rule it out.
@@ -300,6 +342,21 @@ class BuildLoader:
 
     def _operator(self, name: OperatorName) -> Operator | None:
         return self.dispatcher.find(str(name))
+
+
+def _follows(definition: PlannedDef, kernel: PlannedImpl) -> bool:
+    """Whether a def certainly runs, and later. One under a test of its own may only be a stand-in."""
+    is_later = definition.file is kernel.file and definition.id > kernel.id
+    return is_later and implies(kernel.declaration.condition, definition.declaration.condition)
+
+
+def _replaced_by(planned: PlannedImpl, operator: Operator) -> Registered | None:
+    """At Meta, a `custom_op` has a fake and may have a kernel. Each replaces its like."""
+    stack, declaration = operator.state.kernels.get(planned.key, ()), planned.declaration
+    alike = (
+        e for e in reversed(stack) if not declaration.made_by or e.kernel.fake == declaration.kernel.fake
+    )
+    return next(alike, None)
 
 
 def _as_pytorch_sees_it(declaration: ImplDecl) -> Kernel:

@@ -100,6 +100,8 @@ def _earlier_role(error: errors.RegistrationError, planned: Planned) -> str:
     match error:
         case errors.SchemaMismatchError():
             return "the kernel" if isinstance(planned, PlannedDef) else "the schema"
+        case errors.InvalidCallError():
+            return "the def"
         case errors.SignatureMismatchError():
             return "the other kernel"
         case errors.FakeOnCompositeError():

@@ -10,10 +10,15 @@ from opreg.dispatcher.records import LibraryKind
 from opreg.model.builds import Membership
 from opreg.model.conditions import Condition
 from opreg.model.imports import ImportedBy, ImportEdge
+from opreg.model.needs import BareCall, Need
+from opreg.model.needs import CallArguments as CallArguments
 from opreg.source.literals import Pieces
 
 Dialect = Literal["registry", "c++", "python"]
 Supply = Literal["defs", "kernels", "tags"]
+Registering = Literal[
+    "register_fake", "register_kernel", "register_autograd", "register_autocast", "register_vmap", "py_impl"
+]
 ALL_SUPPLIES: tuple[Supply, ...] = ("defs", "kernels", "tags")
 COMMENT_MARK = "opreg:"
 
@@ -98,6 +103,8 @@ class Entry(Record, frozen=True, kw_only=True):
     """The handler that catches PyTorch's refusal of the statement, and goes on."""
     pieces: Pieces = ()
     """Where the parts of the schema or name are written. For an inferred schema, its parameters' names."""
+    needs: tuple[Need, ...] = ()
+    """What the Python call behind it needs of the release."""
 
 
 class KernelEntry(Entry, frozen=True, kw_only=True):
@@ -115,6 +122,8 @@ class ImplDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
     """Python's argument of that name; None leaves it to the PyTorch version."""
     replaces: bool = False
     """It takes the place of the kernel at its key, so that nothing is overridden."""
+    made_by: Registering | None = None
+    """The function or method of `torch.library` that registers it, unless that is an `impl`."""
     kernel_guards: int = 0
     """How many of its last guards stand around the kernel's declaration, and not around the statement."""
 
@@ -135,6 +144,10 @@ class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     """The kernel of a def with a kernel. Its `operator` is empty."""
     on_repeat: Literal["refuse", "replace", "compare"] = "refuse"
     """What a second def does: `custom_op` replaces its like, codegen YAML is compared with the base."""
+    custom_op: Literal["functional", "mutating", "view"] | None = None
+    """Its kind, if `custom_op` defines it. A release's tags and kernels for it follow from that."""
+    is_inferred: bool = False
+    """`infer_schema` wrote it. A tuple of one result stands as `((Tensor))`, though not in every release."""
     printed: bool = False
     """PyTorch printed this schema, so it stands as it is, even where PyTorch could not parse it."""
     structured_delegate: str | None = None
@@ -182,13 +195,6 @@ class NotRead(Record, frozen=True):
     """opreg itself failed on this file."""
 
 
-class CallArguments(Record, frozen=True):
-    positional: int
-    keywords: tuple[str, ...] = ()
-    unpacks: bool = False
-    """A `*` or `**` may pass more."""
-
-
 class OperatorUse(Record, frozen=True):
     """A `torch.ops.NAMESPACE.NAME[.OVERLOAD]` in Python code."""
 
@@ -224,6 +230,7 @@ class Reading(Record, frozen=True):
     """In the order of execution. A library stands in the file that creates it, before its entries."""
     diagnostics: tuple[Diagnostic, ...] = ()
     not_read: tuple[NotRead, ...] = ()
+    calls: tuple[BareCall, ...] = ()
     uses: tuple[OperatorUse, ...] = ()
     comments: tuple[Comment, ...] = ()
     is_for_edge_runtime: bool = False

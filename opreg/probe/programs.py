@@ -20,8 +20,8 @@ OUT = "(Tensor x, *, Tensor(a!) out) -> Tensor(a!)"
 
 def k(*args): pass
 
-def new(kind="FRAGMENT", namespace=NS):
-    kept.append(library.Library(namespace, kind))
+def new(kind="FRAGMENT", namespace=NS, key=""):
+    kept.append(library.Library(namespace, kind, key))
     return kept[-1]
 
 def defined(schema="(Tensor x) -> Tensor", **options):
@@ -53,6 +53,7 @@ PROGRAMS = {
     "fake-after-meta": "defined().impl(NAME, k, 'Meta'); library.register_fake(OP, k)",
     "meta-after-fake": "lib = defined(); library.register_fake(OP, k); lib.impl(NAME, k, 'Meta')",
     "fake-after-composite": "defined().impl(NAME, k); library.register_fake(OP, k)",
+    "fake-in-library-for-cpu": "defined(); library.register_fake(OP, k, lib=new('IMPL', key='CPU'))",
     "fake-before-def": "library.register_fake(OP, k)",
     "second-custom-op": "custom(); custom()",
     "custom-op-for-meta": "custom(device_types='meta')",

@@ -2,6 +2,7 @@
 
 import pytest
 
+from opreg.loader.needs import unmet
 from opreg.model.declarations import DefDecl
 from tests.readers.memory_project import readings_of
 
@@ -44,23 +45,22 @@ def pytorchs(source):
     return namespace["schema"]
 
 
-def ours(source):
+def ours(source, base):
     text = f"{source}\nL = torch.library.Library('a', 'DEF')\nL.define(schema)"
     reading = readings_of({"m.py": text}, "python")["m.py"]
     found = [d.schema for d in reading.declarations if isinstance(d, DefDecl)]
-    return next(iter(found + [d.rule for d in reading.diagnostics]), "not read")
+    refusals = [need.rule for call in reading.calls for need in unmet(call.needs, base.python)]
+    return next(iter(refusals + found), "not read")
 
 
 @pytest.mark.parametrize("kind", CASES)
-def test_inference(kind):
+def test_inference(kind, live_base):
     differences = []
     for signature, mutated in CASES[kind]:
         source = (
             f"{HEAD}def f{signature}: ...\nschema = torch.library.infer_schema(f, mutates_args={mutated})"
         )
-        got, expected = ours(source), pytorchs(source)
-        # Only newer versions take an optional list of tensors, so opreg cannot call it an error.
-        depends_on_version = expected == "uninferable-schema" and got.startswith("(Tensor[]? ")
-        if got != expected and not depends_on_version:
+        got, expected = ours(source, live_base), pytorchs(source)
+        if got != expected:
             differences.append((signature, got, expected))
     assert not differences

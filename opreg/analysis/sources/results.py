@@ -38,6 +38,7 @@ def merged(readings: Sequence[Encoded]) -> Encoded:
             first,
             declarations=(*first.declarations, *added),
             diagnostics=tuple(dict.fromkeys(each for part in parts for each in part.diagnostics)),
+            calls=tuple(dict.fromkeys(each for part in parts for each in part.calls)),
             not_read=tuple(dict.fromkeys(each for part in parts for each in part.not_read)),
         )
     )

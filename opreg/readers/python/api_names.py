@@ -15,6 +15,7 @@ _FUNCTIONS = (
     "register_autograd",
     "register_fake",
     "register_kernel",
+    "register_torch_dispatch",
     "register_vmap",
     "triton_op",
 )
@@ -45,6 +46,7 @@ OPERATOR_METHODS = (
     "register_kernel",
     "register_autograd",
     "register_autocast",
+    "register_torch_dispatch",
     "register_vmap",
 )
 METHODS = frozenset(LIBRARY_METHODS + OPERATOR_METHODS)
@@ -71,6 +73,7 @@ CALLER_WORDS: TriggerWords = {
     ".define(": (),
     ".impl(": (),
     ".fallback(": (),
+    "DispatchKey.Meta": (),
     COMMENT_MARK: (),
 }
 """These find the users of other files' libraries and operators, and of other packages' wrappers."""

@@ -30,7 +30,7 @@ from opreg.readers.python.core.values import (
     from_parameter,
     unknown,
 )
-from opreg.readers.python.pytorch import custom_ops, libraries
+from opreg.readers.python.pytorch import custom_ops, functional, libraries
 from opreg.readers.python.pytorch.unresolved import call_unknown_method
 from opreg.readers.python.reflection import signature_attribute
 
@@ -98,6 +98,8 @@ def _of_name(interpreter: Interpreter, value: ImportedName, name: str) -> Value:
     if parts[:2] == ["torch", "ops"] and len(parts) > 3:
         if name == "name" and len(parts) == 5:
             return Native(lambda _: libraries.operator_name(value))
+        if name == "py_impl" and len(parts) == 5:
+            return Native(partial(functional.py_impl, interpreter, value), registers=True)
         if name == "__name__":
             return ".".join(parts[3:])
     elif name == "__name__":
@@ -116,7 +118,7 @@ def _registration_method(interpreter: Interpreter, receiver: Value, name: str) -
         chosen = [(when, attribute(interpreter, option, name)) for when, option in real or options]
         return either(chosen[::-1])
     if isinstance(receiver, CustomOp) and name in OPERATOR_METHODS:
-        return Native(partial(custom_ops.call_method, interpreter, receiver, name), registers=True)
+        return Native(partial(custom_ops.call_checked, interpreter, receiver, name), registers=True)
     if isinstance(receiver, ImportedName):
         child = receiver.child(name)
         if (

@@ -131,7 +131,7 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
     if name.dotted in interpreter.natives:
         return interpreter.natives[name.dotted].run(arguments)
     if name.dotted in API:
-        return functional.call(interpreter, API[name.dotted], arguments)
+        return functional.call(interpreter, name.dotted, arguments)
     if name.dotted in UNMODELLED:
         return call_private(interpreter, name, arguments)
     if questions.is_question(name):

@@ -240,7 +240,7 @@ class _FileReader:
 def _reading_of(collected: Collected) -> Reading:
     return Reading(
         declarations=tuple(collected.declarations),
-        diagnostics=tuple(dict.fromkeys(collected.diagnostics)),
+        calls=tuple(collected.calls),
         not_read=tuple(collected.not_read.values()),
     )
 

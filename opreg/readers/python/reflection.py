@@ -48,7 +48,7 @@ def type_hints(interpreter: Interpreter, function: Value) -> Value:
 def origin_of(interpreter: Interpreter, annotation: Value, *_: Value) -> Value:
     match canonical_type(interpreter, annotation):
         case Generic(origin=origin):
-            return ImportedName(_ORIGINS.get(origin, f"builtins.{origin}"))
+            return ImportedName(_ORIGINS.get(origin.removeprefix("abc."), f"builtins.{origin}"))
         case ImportedName():
             return None
     return None if isinstance(annotation, str) else unknown(annotation)

@@ -176,6 +176,7 @@ def _hasattr(interpreter: Interpreter, owner: Value, name: Value) -> Value:
     if isinstance(owner, ImportedName) and isinstance(name := interpreter.force(name), str):
         parts = owner.child(name).dotted.split(".")
         if ".".join(parts) in API or parts == ["torch", "library"]:
+            interpreter.tested_api.add(name)
             return True
         if parts[:2] == ["torch", "ops"] and len(parts) > 3:
             return Unknown(

@@ -1,7 +1,7 @@
 """Runs statements. Both arms of an undecided branch are run, each under its guard."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from msgspec import Struct
@@ -205,18 +205,27 @@ class _Body:
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
         handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
-        catching = next((h for h in node.handlers if _catches_refusals([h.type] if h.type else None)), None)
-        if not handlers or all(map(_imports_pytorch_api, node.body)):
+        catching = {
+            name: handler
+            for handler in reversed(node.handlers)
+            for name in _refusals_caught_by([handler.type] if handler.type else None)
+        }
+        shimmed = [_pytorch_api_in(each) for each in node.body] if handlers else []
+        if None not in shimmed:
+            self._interpreter.tested_api.update(name for names in shimmed for name in names or ())
             return self._block(node.body + node.orelse) & self._block(node.finalbody)
         own = self._own_guard("`try`", node, "raises")
         succeeds = Guard(own.text, negation(own.formula), own.location)
-        if all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body) or catching is None:
+        if (
+            all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
+            or "RuntimeError" not in catching
+        ):
             succeeds = self._import_guard(node.body[0]) or succeeds
         ends, earlier = [], [succeeds.formula]
         if self._interpreter.possible(self._interpreter.guards, (succeeds,)):
             with self._interpreter.under(succeeds):
                 count = len(self._exits)
-                with self._catching(catching if catching in handlers else None):
+                with self._catching({name: each for name, each in catching.items() if each in handlers}):
                     reaches_end = self._block(node.body)
                 ends.append(reaches_end and self._goes_on(count) and self._block(node.orelse))
         arms = []
@@ -242,13 +251,13 @@ class _Body:
         return Guard(f"try: {ast.unparse(node)}", fact, module.location(node))
 
     @contextmanager
-    def _catching(self, handler: ast.excepthandler | ast.expr | None) -> Iterator[None]:
-        before = self._interpreter.handler
-        self._interpreter.handler = self._scope.module.location(handler) if handler else before
+    def _catching(self, handlers: Mapping[str, ast.excepthandler | ast.expr]) -> Iterator[None]:
+        before, module = self._interpreter.handlers, self._scope.module
+        self._interpreter.handlers = before | {name: module.location(each) for name, each in handlers.items()}
         try:
             yield
         finally:
-            self._interpreter.handler = before
+            self._interpreter.handlers = before
 
     def _with(self, node: ast.With | ast.AsyncWith) -> bool:
         suppressing, scoped = None, []
@@ -268,7 +277,7 @@ class _Body:
             for library in scoped:
                 destroy(self._interpreter, library)
             return goes_on
-        with self._catching(suppressing if _catches_refusals(suppressed_by(suppressing)) else None):
+        with self._catching(dict.fromkeys(_refusals_caught_by(suppressed_by(suppressing)), suppressing)):
             self._block(node.body, self._own_guard("`with suppress`", node))
         return True
 
@@ -307,17 +316,19 @@ def _enclosing(name: str, scope: Scope) -> Scope:
     return outer or scope
 
 
-def _imports_pytorch_api(node: ast.stmt) -> bool:
-    """A version shim's first choice, which the bundled PyTorch versions have."""
+def _pytorch_api_in(node: ast.stmt) -> list[str] | None:
+    """The functions of `torch.library` that a version shim asks for first. None for another statement."""
     match node:
-        case ast.ImportFrom(module=module, names=names):
-            return all(f"{module}.{alias.name}" in API for alias in names)
-        case ast.Import(names=names):
-            return all(alias.name in ("torch", "torch.library") for alias in names)
-        case ast.Assign(value=ast.Attribute() as value):
-            return ast.unparse(value) in API
-    return False
+        case ast.ImportFrom(module=module, names=names) if all(f"{module}.{n.name}" in API for n in names):
+            return [alias.name for alias in names]
+        case ast.Import(names=names) if all(alias.name in ("torch", "torch.library") for alias in names):
+            return []
+        case ast.Assign(value=ast.Attribute() as value) if ast.unparse(value) in API:
+            return [value.attr]
+    return None
 
 
-def _catches_refusals(types: Sequence[ast.expr] | None) -> bool:
-    return catches(types, "RuntimeError")
+def _refusals_caught_by(types: Sequence[ast.expr] | None) -> list[str]:
+    return [
+        name for name in ("RuntimeError", "ValueError", "TypeError", "AttributeError") if catches(types, name)
+    ]

@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl
+from opreg.model.needs import FactNeed
 from tests.readers.memory_project import readings_of
 
 HEAD = "import torch; from torch import Tensor; from torch.library import Library, custom_op, impl"
@@ -21,7 +22,8 @@ def entries(source, others=None, wrappers=None):
 def check(source, expected, others=None, wrappers=None):
     result = reading(source, others, wrappers)
     lines = [line for declaration in result.declarations if (line := _line(declaration))]
-    lines += [f"{d.location.line} {d.rule}" for d in result.diagnostics]
+    needs = [(call, need) for call in result.calls for need in call.needs if isinstance(need, FactNeed)]
+    lines += [f"{call.location.line} {need.rule}" for call, need in needs if need.table == "nothing"]
     lines += [f"{n.location.line} not read in {n.operator or n.namespace}" for n in result.not_read]
     assert lines == dedent(expected).strip().splitlines(), lines
 

@@ -4,15 +4,16 @@ import ast
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import Diagnostic, Location
+from opreg.diagnostics import Location
 from opreg.model.conditions import Condition
 from opreg.model.declarations import ALL_SUPPLIES, Declaration, NotRead
+from opreg.model.needs import BareCall
 
 
 class Collected:
     def __init__(self) -> None:
         self.declarations: list[Declaration] = []
-        self.diagnostics: list[Diagnostic] = []
+        self.calls: dict[BareCall, None] = {}
         self.not_read: dict[tuple[Location, str | None, str | None], NotRead] = {}
         """By location, namespace and operator."""
         self.destroyed: Condition = ()

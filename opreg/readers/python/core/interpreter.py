@@ -9,11 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from opreg.diagnostics import Diagnostic, Location, Related, RuleName
+from opreg.diagnostics import Location
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode
-from opreg.model.assumptions import doubt_about_release, doubt_about_running, doubt_from_handler
 from opreg.model.conditions import Condition, Fact
 from opreg.model.declarations import ALL_SUPPLIES, Effect, NotRead, Supply
 from opreg.model.exports import Reference
@@ -88,8 +87,10 @@ class Interpreter(Branches):
         self.is_eager = False
         """It runs all code as it comes, since in a build script any call may change a list of files."""
         self.at_import = True
-        self.handler: Location | None = None
-        """The innermost handler that would catch a refusal, and go on."""
+        self.handlers: dict[str, Location] = {}
+        """By the exception that a refusal raises, the innermost handler that would catch it and go on."""
+        self.tested_api: set[str] = set()
+        """The functions of `torch.library` whose existence the code has asked for."""
         self.stack: list[Closure] = []
         self.entered: set[FunctionNode] = set()
         self.called_wrappers: set[Reference] = set()
@@ -132,42 +133,20 @@ class Interpreter(Branches):
         prefix = f"{namespace}::" if namespace else ""
         return Unknown(from_parameter(causes, 3), prefix=prefix, reported=True, is_operator=bool(operator))
 
-    def refuse(
-        self,
-        rule: RuleName,
-        message: str,
-        help: str,
-        operator: str | None = None,
-        related: tuple[Related, ...] = (),
-    ) -> None:
-        """Reports that PyTorch would raise at the current statement."""
-        guards, handler = self.guards, self.handler
-        doubts = (
-            doubt_about_running(guards),
-            doubt_about_release(guards),
-            doubt_from_handler(handler) if handler else None,
-        )
-        assumptions = tuple(each.text for each in doubts if each)
-        self.collected.diagnostics.append(
-            Diagnostic(
-                rule, "error", message, self.location, operator, related, help, assumptions=assumptions
-            )
-        )
-
     def depends_on(self, *values: Value) -> None:
         self.collected.needs_arguments |= any(map(from_parameter, values))
 
     @contextmanager
     def discarding_findings(self, *, keep_guards: bool = False) -> Iterator[None]:
         """For code that is run only for its value: another reading reports what it registers."""
-        before = self.collected, self.guards, self.uncalled, self.entered, self.handler
-        self.collected, self.uncalled, self.entered, self.handler = Collected(), [], set(), None
+        before = self.collected, self.guards, self.uncalled, self.entered, self.handlers
+        self.collected, self.uncalled, self.entered, self.handlers = Collected(), [], set(), {}
         self.guards = self.guards if keep_guards else ()
         statement, call = self.user_statement, self.current_call
         try:
             yield
         finally:
-            self.collected, self.guards, self.uncalled, self.entered, self.handler = before
+            self.collected, self.guards, self.uncalled, self.entered, self.handlers = before
             self.user_statement, self.current_call = statement, call
 
     def force(self, value: Value) -> Value:

@@ -165,7 +165,9 @@ def _arithmetic(op: ast.operator, a: float, b: float) -> Value:
 
 def subscript(interpreter: Interpreter, container: Value, index: Value) -> Value:
     if isinstance(container, ImportedName) and container.dotted.startswith(_TYPE_MODULES):
-        return Generic(container.last, index if isinstance(index, tuple) else (index,))
+        # Some releases take `typing.Sequence`, and not this one.
+        origin = "abc.Sequence" if container.dotted == "collections.abc.Sequence" else container.last
+        return Generic(origin, index if isinstance(index, tuple) else (index,))
     return lazily(interpreter, [container, index], lambda c, i: _item(interpreter, c, i))
 
 

@@ -126,6 +126,7 @@ class RegisteringCode:
             *WRAPPER_ENDINGS,
             "library",
             "torch._custom_op",
+            ".py_impl",
             _MUTATES,
             *self.imported,
             *_last_parts(self.configured),
@@ -176,6 +177,8 @@ class RegisteringCode:
                 return name == _MUTATES
             case ast.Call(func=ast.Attribute(value=owner, attr="define" | "impl" | "fallback")):
                 return dotted_name(owner) != ["self"]
+            case ast.Call(func=ast.Attribute(attr="py_impl"), args=[ast.Attribute(attr="Meta")]):
+                return True
             case ast.Attribute(attr=name) if "register_" in name and name in METHODS:
                 return True
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr=name):

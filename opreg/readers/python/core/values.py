@@ -222,8 +222,6 @@ class CustomOp(Object):
     schema: str
     library: LibraryObject
     function: Value
-    keys: dict[str, list[Condition]] = field(default_factory=dict)
-    """Under which conditions each key has been given a kernel."""
 
 
 def from_parameter(value: Value, depth: int = 2) -> bool:

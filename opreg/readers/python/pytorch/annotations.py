@@ -1,113 +1,171 @@
-"""Type annotations as the schema types that `torch.library.infer_schema` gives them."""
+"""Type annotations, spelled as the probe's tables spell them, and as the schema types that they give."""
 
 import ast
+from typing import NamedTuple
 
 from opreg.index.python.imports import ImportedName
+from opreg.index.python.nodes import dotted_names_in
+from opreg.model.needs import FactTable
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.values import Either, Generic, Scope, Unknown, Value
+from opreg.readers.python.core.values import Class, Either, Generic, Scope, Unknown, Value
 
-_SIMPLE = {
-    "torch.Tensor": "Tensor",
-    "torch._tensor.Tensor": "Tensor",
-    "builtins.int": "SymInt",
-    "builtins.float": "float",
-    "builtins.bool": "bool",
-    "builtins.str": "str",
-    "torch.types.Number": "Scalar",
-    "torch.dtype": "ScalarType",
-    "torch.types._dtype": "ScalarType",
-    "torch.device": "Device",
-    "torch.distributed.distributed_c10d.GroupName": "str",
+
+class Type(NamedTuple):
+    row: str
+    """Such as `Optional[List[int]]`."""
+    text: str
+    """What it is in a schema, in the releases that take it."""
+
+
+UNSUPPORTED = Type("", "")
+"""A type that no release takes. None stands for one that is not understood."""
+
+_NONE, _NUMBER, _ENUM = Type("None", "()"), Type("Number", "Scalar"), Type("Enum", "enum.Enum")
+_NUMBERS = {Type("int", "SymInt"), Type("float", "float"), Type("bool", "bool")}
+_C10D = "torch.distributed.distributed_c10d"
+_PLAIN = {
+    **{f"builtins.{each.row}": each for each in (*_NUMBERS, Type("str", "str"))},
+    **dict.fromkeys(("torch.Tensor", "torch._tensor.Tensor"), Type("Tensor", "Tensor")),
+    **dict.fromkeys(("torch.dtype", "torch.types._dtype"), Type("dtype", "ScalarType")),
+    **dict.fromkeys(("torch.Generator", "torch._C.Generator"), Type("Generator", "torch._C.Generator")),
+    **dict.fromkeys(
+        ("torch.distributed.ProcessGroup", f"{_C10D}.ProcessGroup"),
+        Type("ProcessGroup", f"{_C10D}.ProcessGroup"),
+    ),
+    "torch.types.Number": _NUMBER,
+    "torch.device": Type("device", "Device"),
+    f"{_C10D}.GroupName": Type("GroupName", "str"),
 }
-_NUMBER = {"SymInt", "float", "bool"}
-_PARAMETERS = {
-    *(base + suffix for base in ("Tensor", *_NUMBER) for suffix in ("", "?", "[]", "[]?")),
-    *(base + suffix for base in ("str", "Scalar", "ScalarType", "Device") for suffix in ("", "?")),
-    *("Tensor?[]", "Tensor?[]?", "Scalar[]"),
-}
-_RETURNS = {"Tensor", "Tensor[]", "Scalar", *_NUMBER}
 _STANDARD = ("builtins.", "typing.", "collections.")
-_NEVER_TYPES = {"torch.Size", "torch.layout", "torch.memory_format", "torch.Generator", "torch.SymInt"}
+_NEVER_TYPES = {"torch.Size", "torch.layout", "torch.memory_format", "torch.SymInt", "torch.SymFloat"}
+_LISTS = ("List", "list", "Sequence", "abc.Sequence")
+_TUPLES = ("Tuple", "tuple")
+_NEVER_GENERICS = (*_TUPLES, "dict", "Dict", "set", "Set", "Callable", "Literal", "Iterable")
+_KEEP_STRINGS = ("list", "abc.Sequence", "tuple")
+"""The other generics wrap a string argument in a `ForwardRef`, which PyTorch never resolves."""
 _MAX_NESTING = 8
 
-UNSUPPORTED = "unsupported"
-"""Stands for, or in, a type that PyTorch certainly refuses. None stands for one that is not understood."""
 
+class Annotation:
+    """One annotation of a function that is defined in `scope`."""
 
-class Annotations:
-    def __init__(self, interpreter: Interpreter, scope: Scope) -> None:
+    def __init__(self, interpreter: Interpreter, node: ast.expr, scope: Scope) -> None:
         self._interpreter = interpreter
+        self._node = node
         self._scope = scope
+        self._is_string = False
+        self.rows: list[tuple[FactTable, str]] = []
+        """What a release must have to take the type."""
+        self.string_rows: list[tuple[FactTable, str]] = []
+        """What it must have to resolve the strings that the type is written with."""
 
-    def parameter(self, node: ast.expr) -> str | None:
-        text = self._type(self._interpreter.evaluate_elsewhere(node, self._scope), 0)
-        text = text and text.replace("Sequence", "")
-        return text if text is None or text in _PARAMETERS else UNSUPPORTED
+    def as_parameter(self) -> Type | None:
+        return self._needed("parameters", self._type(self._value("string-annotation")))
 
-    def returns(self, node: ast.expr) -> str | None:
-        value = self._resolved(self._interpreter.evaluate_elsewhere(node, self._scope))
-        if value is None:
-            return "()"
-        if not (isinstance(value, Generic) and value.origin in ("tuple", "Tuple")):
-            text = self._type(value, 0)
-            return text if text is None or text in _RETURNS else UNSUPPORTED
-        types = [self._type(argument, 1) for argument in value.args]
+    def as_result(self) -> Type | None:
+        value = self._value("string-return")
+        if not (isinstance(value, Generic) and value.origin in _TUPLES):
+            return self._needed("returns", self._type(value))
+        types = [self._needed("returns", self._type(each, (value.origin,))) for each in value.args]
         if None in types:
             return None
-        if not _RETURNS.issuperset(types):
+        if UNSUPPORTED in types or _NONE in types:
             return UNSUPPORTED
-        text = ", ".join(map(str, types))
-        return f"(({text}))" if len(types) == 1 else f"({text})"
+        text = ", ".join(each.text for each in types if each)
+        return Type("tuple", f"(({text}))" if len(types) == 1 else f"({text})")
 
-    def _resolved(self, value: Value) -> Value:
-        if isinstance(value := self._interpreter.force(value), str):
-            try:
-                value = self._interpreter.evaluate_elsewhere(
-                    ast.parse(value.strip(), mode="eval").body, self._scope
-                )
-            except (SyntaxError, ValueError, MemoryError):
-                return Unknown()
-        return self._interpreter.force(value)
+    def _needed(self, table: FactTable, found: Type | None) -> Type | None:
+        if found is _NONE and table == "parameters":
+            return UNSUPPORTED
+        if found and found.row and found is not _NONE:
+            self.rows.append((table, found.row))
+        return found
 
-    def _type(self, value: Value, depth: int) -> str | None:
+    def _value(self, program: str) -> Value:
+        """`from __future__ import annotations` makes a string of each annotation."""
+        imported = self._scope.module.imports.get("annotations", ())
+        self._is_string = any(each.dotted == "__future__.annotations" for each in imported)
+        value = self._evaluated(self._node)
+        if self._is_string:
+            self._note_names(self._node)
+        elif isinstance(value, str):
+            self._is_string, value = True, self._parsed(value)
+        if self._is_string:
+            self.string_rows.insert(0, ("programs", program))
+        return value
+
+    def _evaluated(self, node: ast.expr) -> Value:
+        return self._interpreter.force(self._interpreter.evaluate_elsewhere(node, self._scope))
+
+    def _parsed(self, text: str) -> Value:
+        try:
+            node = ast.parse(text.strip(), mode="eval").body
+        except (SyntaxError, ValueError, MemoryError):
+            return Unknown()
+        self._note_names(node)
+        return self._evaluated(node)
+
+    def _note_names(self, node: ast.expr) -> None:
+        for first, *_ in dotted_names_in(node):
+            value = self._interpreter.lookup(first, self._scope)
+            if not (isinstance(value, ImportedName) and value.dotted == f"builtins.{first}"):
+                self.string_rows.append(("string_names", first))
+
+    def _type(self, value: Value, around: tuple[str, ...] = ()) -> Type | None:
+        """`around` holds the generics that it stands in, the innermost last."""
         self._interpreter.step()
-        match self._resolved(value) if depth < _MAX_NESTING else Unknown():
+        match self._interpreter.force(value) if len(around) < _MAX_NESTING else Unknown():
             case None:
-                return "None"
-            case ImportedName(dotted=dotted) if dotted in _SIMPLE:
-                return _SIMPLE[dotted]
+                return _NONE
+            case str(text):
+                if self._is_string or "Union" in around or around[-1] not in _KEEP_STRINGS:
+                    return UNSUPPORTED
+                self.string_rows.append(("programs", "string-inside-list"))
+                return self._type(self._parsed(text), (*around, "str"))
+            case ImportedName(dotted=dotted) if dotted in _PLAIN:
+                return _PLAIN[dotted]
             case ImportedName(dotted=dotted):
                 return UNSUPPORTED if dotted.startswith(_STANDARD) or dotted in _NEVER_TYPES else None
+            case Class(bases=[ImportedName(dotted="enum.Enum")]):
+                return _ENUM
             case Either() as options:
-                # An alias that depends on the PyTorch version: the first choice that is a plain type.
-                types = (
-                    self._type(option, depth + 1) for _, option in self._interpreter.alternatives(options)
-                )
-                return next((text for text in types if text and UNSUPPORTED not in text), None)
+                return self._alias(options, around)
             case Generic(origin="Optional", args=[inner]):
-                return self._union([inner, None], depth)
+                return self._union([inner, None], around)
             case Generic(origin="Union", args=members):
-                return self._union(list(members), depth)
-            case Generic(origin="list" | "List" | "Sequence" as origin, args=[inner]):
-                text = self._type(inner, depth + 1)
-                return text and f"{text}{'Sequence' * (origin == 'Sequence')}[]"
-            case Generic(origin="tuple" | "Tuple" | "dict" | "Dict" | "set" | "Set" | "Callable" | "Literal"):
+                return self._union(list(members), around)
+            case Generic(origin=origin, args=[inner]) if origin in _LISTS:
+                item = self._type(inner, (*around, origin))
+                if item in (_NONE, UNSUPPORTED):
+                    return UNSUPPORTED
+                return item and Type(f"{origin}[{item.row}]", f"{item.text}[]")
+            case Generic(origin=origin) if origin in _NEVER_GENERICS:
                 return UNSUPPORTED
             case value if value is Ellipsis:
                 return UNSUPPORTED
         return None
 
-    def _union(self, members: list[Value], depth: int) -> str | None:
-        types: set[str] = set()
+    def _alias(self, options: Either, around: tuple[str, ...]) -> Type | None:
+        """One that depends on the PyTorch version is taken to fit it, and spelled as all releases take it."""
+        types = (self._type(each, (*around, "alias")) for _, each in self._interpreter.alternatives(options))
+        found = next((each for each in types if each and each.row), None)
+        return found and found._replace(row=found.row.replace("list[", "List[").replace("abc.", ""))
+
+    def _union(self, members: list[Value], around: tuple[str, ...]) -> Type | None:
+        types: set[Type] = set()
         while members:
             self._interpreter.step()
-            if isinstance(member := self._resolved(members.pop()), Generic) and member.origin == "Union":
-                members += member.args
-            elif (text := self._type(member, depth + 1)) is None:
+            member = self._interpreter.force(members.pop())
+            if isinstance(member, Generic) and member.origin in ("Union", "Optional"):
+                members += [*member.args, *[None] * (member.origin == "Optional")]
+            elif (found := self._type(member, (*around, "Union"))) is None:
                 return None
             else:
-                types |= {text.removesuffix("?"), "None"} if text.endswith("?") else {text}
-        optional, types = "None" in types, types - {"None"}
-        if "Scalar" in types or types >= _NUMBER:
-            types = types - _NUMBER | {"Scalar"}
-        return types.pop() + "?" * optional if len(types) == 1 else UNSUPPORTED
+                types.add(found)
+        is_optional, types = _NONE in types, types - {_NONE}
+        if _NUMBER in types or types >= _NUMBERS:
+            types = types - _NUMBERS | {_NUMBER}
+        if len(types) != 1 or UNSUPPORTED in types:
+            return UNSUPPORTED
+        (only,) = types
+        return Type(f"Optional[{only.row}]", f"{only.text}?") if is_optional else only

@@ -72,7 +72,7 @@ def _register(
     if fake is not None and isinstance(op := interpreter.custom_ops.get(qualified), CustomOp):
         custom_ops.call_method(interpreter, op, "register_fake", Arguments([fake]))
     elif fake is not None:
-        libraries.impl(interpreter, library, name, fake, "Meta", fake=True)
+        custom_ops.register(interpreter, library, name, fake, "Meta", "register_fake")
     return result
 
 

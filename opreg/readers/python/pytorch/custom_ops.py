@@ -1,20 +1,28 @@
-"""`custom_op` and `triton_op`, with the kernels that PyTorch registers for them unasked."""
+"""`custom_op` and `triton_op`, and the methods of what they return."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import Literal
 
+from opreg.diagnostics import listed
+from opreg.dispatcher import python_rules
 from opreg.index.python.imports import ImportedName
-from opreg.model.conditions import implies
+from opreg.model.declarations import Registering
+from opreg.model.needs import Need
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
-from opreg.readers.python.core.values import Arguments, CustomOp, Native, Unknown, Value
-from opreg.readers.python.pytorch import kernels, libraries
-from opreg.readers.python.pytorch.dispatch_keys import device_key
+from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Unknown, Value
+from opreg.readers.python.pytorch import kernels, libraries, needs
+from opreg.readers.python.pytorch.dispatch_keys import device_key, device_needs
 from opreg.readers.python.pytorch.schema_inference import infer_schema
+from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
 
-_TENSOR = re.compile(r"[(,]\s*Tensor\b")
-_DEVICE = re.compile(r"[(,]\s*Device\s+device\b")
-_VIEW = re.compile(r"Tensor\(\w+(?: -> \*)?\)")
+_IMPLICIT_KEYS = {
+    "functional": ("Meta", "Autograd"),
+    "view": ("Meta", "Autograd", "ADInplaceOrView"),
+    "mutating": ("Meta", "Autograd", "ADInplaceOrView", "ADInplaceOrView"),
+}
+"""Where some release registers a kernel unasked. The loader keeps those that the base's release does."""
 
 
 def now_or_decorator(function: Value, register: Callable[[Value], Value]) -> Value:
@@ -30,23 +38,34 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
     name, function, mutated, devices, schema, tags = arguments.bind(
         "name fn mutates_args device_types schema tags", fn=None, device_types=None, schema=None, tags=None
     )
+    if triton:
+        # It takes a `schema`, and never looks at it.
+        schema = None
 
     def make(name: Value, schema: Value, tags: Value, function: Value) -> Value:
         if not isinstance(name := libraries.operator_name(name), str):
             return libraries.unreadable(interpreter, "operator's name", name)
         if name.count("::") != 1:
             return refuse_unqualified(interpreter, name)
+        tag_names = libraries.tag_names(interpreter, tags)
+
+        def register(text: Value) -> Value:
+            op = _define(interpreter, name, text, tags, function, is_inferred=schema is None)
+            if isinstance(op, CustomOp):
+                _register_kernel(interpreter, op, devices, function)
+                if triton:
+                    _set(interpreter, op, "Meta", function, "register_fake")
+            return op
+
+        def checked(text: Value) -> Value:
+            # `triton_op` hands the schema that it infers to `custom_op`, as if it were written.
+            declared = interpreter.force(mutated) if triton or schema is not None else Unknown()
+            wanted = list(_needs(interpreter, text, declared, tags, tag_names))
+            return needs.needing(interpreter, wanted, lambda: register(text))
+
         if schema is None:
-            inferred = infer_schema(
-                interpreter, function, mutated, libraries.tag_names(interpreter, tags), name
-            )
-            return interpreter.each_forced([inferred], lambda text: make(name, text, tags, function))
-        op = _define(interpreter, name, schema, tags, function)
-        if isinstance(op, CustomOp):
-            _register_kernel(interpreter, op, devices, function)
-            if triton:
-                _set(interpreter, op, "Meta", function, fake=True)
-        return op
+            return infer_schema(interpreter, function, mutated, tag_names, name, checked)
+        return checked(schema)
 
     def decorator(call: Arguments) -> Value:
         return interpreter.each_forced(
@@ -59,30 +78,65 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
 def refuse_unqualified(interpreter: Interpreter, name: str) -> Unknown:
     message = f'"{name}" must be written as NAMESPACE::NAME here'
     help = "put your project's namespace in front, as in `acme::scale`"
-    interpreter.refuse("invalid-operator-name", message, help)
-    return Unknown(reported=True)
+    return needs.refuse(interpreter, "invalid-operator-name", message, help)
 
 
-def _define(interpreter: Interpreter, name: str, schema: Value, tags: Value, function: Value) -> Value:
+@lru_cache(maxsize=16)
+def _parsed(nameless: str) -> Schema | None:
+    """As any release may read it. The loader reports one that does not parse."""
+    try:
+        return parse_schema(f"f{nameless}", grammar=frozenset(GRAMMAR_PROBES))
+    except SchemaError:
+        return None
+
+
+def _needs(
+    interpreter: Interpreter, text: Value, mutated: Value, tags: Value, tag_names: list[str | None]
+) -> Iterator[Need]:
+    need = partial(needs.fact, interpreter, "programs")
+    if isinstance(tags, ImportedName) and None not in tag_names:
+        message, help = "this PyTorch wants a sequence of tags here", "put the tag in a tuple"
+        yield need("custom-op-with-one-tag", "invalid-tag", message, help, raises="TypeError")
+    if not (schema := _parsed(str(text)) if isinstance(text, str) else None):
+        return
+    if (keyword := python_rules.keyword_only_tensor(schema)) and None not in tag_names:
+        row = "custom-op-out" if "out" in tag_names else "custom-op-keyword-tensor"
+        message = f"a `custom_op` cannot take the tensor {keyword} by keyword only"
+        yield need(row, "invalid-schema", message, "move it in front of the `*`")
+    given = list(mutated) if isinstance(mutated, str) else items(interpreter, mutated)
+    declared = {name if isinstance(name, str) else None for name in map(interpreter.force, given)}
+    written = {each.name for each in schema.arguments if each.alias and each.alias.is_write}
+    if None not in declared and declared != written:
+        message = (
+            f"mutates_args differs from the schema, which mutates {listed(sorted(written) or ['nothing'])}"
+        )
+        help = "name in mutates_args just the arguments that have a `!` in the schema"
+        yield need("schema-against-mutates-args", "invalid-schema", message, help, raises="ValueError")
+
+
+def _define(
+    interpreter: Interpreter, name: str, schema: Value, tags: Value, function: Value, *, is_inferred: bool
+) -> Value:
     namespace, _, short_name = name.partition("::")
     library = libraries.implied(interpreter, namespace)
     if not isinstance(schema, str):
         return libraries.unreadable(interpreter, "schema", schema, library, short_name)
-    names = dict.fromkeys(["pt2_compliant_tag", *libraries.tag_names(interpreter, tags)])
     interpreter.depends_on(tags)
-    all_tags: list[Value] = [ImportedName(f"torch.Tag.{tag}") if tag else Unknown() for tag in names]
+    text, kind = joined(interpreter, [short_name, schema]), _kind_of(_parsed(str(schema)))
     libraries.define(
-        interpreter, library, joined(interpreter, [short_name, schema]), all_tags, on_repeat="replace"
+        interpreter, library, text, () if tags is None else tags, custom_op=kind, is_inferred=is_inferred
     )
+    keys = _IMPLICIT_KEYS[kind]
+    for index, key in enumerate(keys):
+        libraries.implicit_impl(interpreter, library, short_name, key, is_second=key in keys[:index])
     op = interpreter.custom_ops[name] = CustomOp(str(name), str(schema), library, function)
-    parameters = schema.rpartition("->")[0]
-    mutates = "!" in parameters
-    # An operator that mutates gets PyTorch's general kernel, and over it one that bumps version counters.
-    in_place_kernels = 2 if mutates else 1 if _VIEW.search(parameters) else 0
-    for key in ("Meta", "Autograd", *["ADInplaceOrView"] * in_place_kernels):
-        libraries.implicit_impl(interpreter, library, short_name, key)
-        op.keys[key] = [()]
     return op
+
+
+def _kind_of(schema: Schema | None) -> Literal["functional", "mutating", "view"]:
+    if schema and schema.is_mutable:
+        return "mutating"
+    return "view" if schema and any(each.is_aliased for each in schema.arguments) else "functional"
 
 
 def attribute(op: CustomOp, name: str) -> Value:
@@ -99,57 +153,99 @@ def attribute(op: CustomOp, name: str) -> Value:
     return attributes.get(name, Unknown())
 
 
+def call_checked(interpreter: Interpreter, op: CustomOp, name: str, arguments: Arguments) -> Value:
+    wanted = needs.signature(interpreter, f"CustomOpDef.{name}", arguments)
+    if name == "register_fake" and not arguments.values:
+        return needs.needing(interpreter, wanted, Unknown)
+    return needs.needing(interpreter, wanted, lambda: call_method(interpreter, op, name, arguments))
+
+
 def call_method(interpreter: Interpreter, op: CustomOp, name: str, arguments: Arguments) -> Value:
     match name:
         case "register_fake":
-            return now_or_decorator(
-                arguments.bind("fn", fn=None)[0], lambda f: _set(interpreter, op, "Meta", f, fake=True)
-            )
+            function = arguments.bind("fn", fn=None)[0]
+            return now_or_decorator(function, lambda f: _set(interpreter, op, "Meta", f, "register_fake"))
         case "register_kernel":
             devices, function = arguments.bind("device_types fn", fn=None)
             return now_or_decorator(function, lambda f: _register_kernel(interpreter, op, devices, f))
         case "register_autograd":
-            return _set(interpreter, op, "Autograd", arguments.bind("backward")[0], calling="indirect")
+            return _set(interpreter, op, "Autograd", arguments.bind("backward")[0], "register_autograd")
         case "register_vmap":
             function = arguments.bind("func", func=None)[0]
             return now_or_decorator(
-                function, lambda f: _set(interpreter, op, "FuncTorchBatched", f, calling="indirect")
+                function, lambda f: _set(interpreter, op, "FuncTorchBatched", f, "register_vmap")
             )
+        case "register_torch_dispatch":
+            return now_or_decorator(arguments.bind("torch_dispatch_class fn", fn=None)[1], lambda f: None)
     device = arguments.bind("device_type")[0]
-    return interpreter.each_forced(
-        [device], lambda d: _set(interpreter, op, joined(interpreter, ["Autocast", device_key(d)]), None)
+    return for_autocast(
+        interpreter, device, lambda key: _set(interpreter, op, key, None, "register_autocast")
     )
 
 
+def for_autocast(interpreter: Interpreter, device: Value, register: Callable[[Value], Value]) -> Value:
+    """`register` gets the key."""
+
+    def run(one: Value) -> Value:
+        key = joined(interpreter, ["Autocast", device_key(one)])
+        return needs.needing(
+            interpreter, device_needs(interpreter, one, for_autocast=True), lambda: register(key)
+        )
+
+    return interpreter.each_forced([device], run)
+
+
 def _register_kernel(interpreter: Interpreter, op: CustomOp, devices: Value, function: Value) -> None:
-    def register(devices: Value) -> None:
-        parameters = op.schema.rpartition("->")[0]
-        if devices is not None and not _TENSOR.search(parameters) and _DEVICE.search(parameters):
-            libraries.implicit_impl(interpreter, op.library, op.name.partition("::")[2], "BackendSelect")
+    def for_device(device: Value) -> Value:
+        add = partial(_set, interpreter, op, device_key(device), function, "register_kernel")
+        return needs.needing(interpreter, device_needs(interpreter, device), add)
+
+    def for_each(devices: Value) -> None:
         for device in [devices] if isinstance(devices, str | None) else items(interpreter, devices):
-            interpreter.each_forced([device], lambda one: _set(interpreter, op, device_key(one), function))
+            interpreter.each_forced([device], for_device)
+
+    def register(devices: Value) -> None:
+        schema, wanted = _parsed(op.schema), list[Need]()
+        is_known = isinstance(devices, str | tuple | list)
+        if is_known and schema and not any(map(python_rules.takes_tensors, schema.arguments)):
+            if any(each.name == "device" and str(each.type) == "Device" for each in schema.arguments):
+                libraries.implicit_impl(interpreter, op.library, op.name.partition("::")[2], "BackendSelect")
+            else:
+                message = f"{op.name} takes no tensor, so a kernel for a device needs a parameter `device`"
+                help = "add `device: torch.device`, or leave the device types out"
+                row = "factory-for-cpu-without-device"
+                wanted += [
+                    needs.fact(
+                        interpreter, "programs", row, "invalid-schema", message, help, raises="ValueError"
+                    )
+                ]
+        needs.needing(interpreter, wanted, lambda: for_each(devices))
 
     interpreter.each_forced([devices], register)
 
 
-def _set(
+def _set(interpreter: Interpreter, op: CustomOp, key: Value, function: Value, made_by: Registering) -> Value:
+    return register(interpreter, op.library, op.name.partition("::")[2], function, key, made_by)
+
+
+def register(
     interpreter: Interpreter,
-    op: CustomOp,
-    key: Value,
+    library: LibraryObject,
+    operator: Value,
     function: Value,
-    *,
-    fake: bool = False,
-    calling: kernels.Calling = "plain",
+    key: Value,
+    made_by: Registering | None,
+    allow_override: Value = None,
 ) -> Value:
-    """The operator keeps one kernel for each key, and a second registration only swaps its function."""
-    # A kernel for the meta device is the exception: it is stacked on the fake.
-    slot = "meta device" if key == "Meta" and not fake else key if isinstance(key, str) else ""
-    earlier = op.keys.setdefault(slot, [])
-    interpreter.step(len(earlier))
-    replaces = any(not condition or implies(interpreter.guards, condition) for condition in earlier)
-    if not replaces:
-        earlier.append(interpreter.guards)
-    name = op.name.partition("::")[2]
+    """A kernel, as one of the `register_` functions or methods makes it."""
     return libraries.impl(
-        interpreter, op.library, name, function, key, fake=fake, calling=calling, replaces=replaces
+        interpreter,
+        library,
+        operator,
+        function,
+        key,
+        calling="indirect" if made_by in ("register_autograd", "register_vmap") else "plain",
+        fake=made_by in ("register_fake", "py_impl"),
+        allow_override=allow_override,
+        made_by=made_by,
     )

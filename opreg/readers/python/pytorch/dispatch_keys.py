@@ -2,11 +2,15 @@
 
 import re
 
+from opreg.diagnostics import did_you_mean
 from opreg.index.python.imports import ImportedName
+from opreg.keys.renaming import may_name_a_backend
 from opreg.model.conditions import Fact, Guard, else_of
+from opreg.model.needs import Need
 from opreg.readers.python.core.branches import either
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Either, Unknown, Value, from_parameter
+from opreg.readers.python.pytorch import needs
 
 _DEVICES = (
     "CPU",
@@ -42,14 +46,43 @@ def device_key(device: Value) -> Value:
         return "CompositeExplicitAutograd"
     if not isinstance(device, str):
         return device
-    return _DEVICE_KEYS.get(device) or Unknown(reason=f'"{device}" is not one of PyTorch\'s own device types')
+    if _may_be_private(device):
+        return Unknown(reason=f'"{device}" is not one of PyTorch\'s own device types')
+    return _DEVICE_KEYS.get(device, device)
+
+
+def device_needs(interpreter: Interpreter, device: Value, *, for_autocast: bool = False) -> list[Need]:
+    if not isinstance(device, str) or _may_be_private(device):
+        return []
+    row = _PRIVATE_DEVICES[0] if device in _PRIVATE_DEVICES else device
+    if for_autocast:
+        message, help = (
+            f'this PyTorch has no autocast for "{device}"',
+            'every release has it for "cpu" and "cuda"',
+        )
+        return [
+            needs.fact(interpreter, "autocast_keys", row, "invalid-key", message, help, raises="ValueError")
+        ]
+    help = (
+        device not in _DEVICE_KEYS and did_you_mean(device, _DEVICE_KEYS)
+    ) or 'use one such as "cpu" or "cuda"'
+    return [needs.fact(interpreter, "device_keys", row, "invalid-key", f'"{device}" is no device type', help)]
+
+
+def _may_be_private(device: str) -> bool:
+    return device not in _DEVICE_KEYS and device.islower() and may_name_a_backend(device.upper(), _DEVICES)
+
+
+def is_device(text: Value) -> bool:
+    """For one of the `types` of `torch.library.impl`, which also takes keys and "default"."""
+    return isinstance(text, str) and text.islower() and text != "default"
 
 
 def key_or_device_key(text: Value) -> Value:
     """What `torch.library.impl` makes of one of its `types`."""
     if text == "default":
         return device_key(None)
-    return device_key(text) if isinstance(text, str) and text.islower() else text
+    return device_key(text) if is_device(text) else text
 
 
 def key_options(interpreter: Interpreter, key: Value) -> Value:

@@ -1,37 +1,69 @@
 """The functions of `torch.library`."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
+from opreg.index.python.imports import ImportedName
+from opreg.model.declarations import Registering
+from opreg.model.needs import Need
+from opreg.readers.python.api_names import API
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
-from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Value
-from opreg.readers.python.pytorch import custom_ops, libraries
-from opreg.readers.python.pytorch.dispatch_keys import device_key, key_or_device_key
-from opreg.readers.python.pytorch.kernels import Calling
+from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Unknown, Value
+from opreg.readers.python.pytorch import custom_ops, libraries, needs
+from opreg.readers.python.pytorch.dispatch_keys import device_needs, is_device, key_or_device_key
 from opreg.readers.python.pytorch.schema_inference import infer_schema
 
+_NAMELESS = re.compile(r"\(.*\) -> .*")
 
-def call(interpreter: Interpreter, name: str, arguments: Arguments) -> Value:
-    match name:
-        case "Library" | "_scoped_library":
-            return libraries.create(interpreter, arguments, is_scoped=name != "Library")
-        case "custom_op" | "triton_op":
-            return custom_ops.create(interpreter, arguments, triton=name == "triton_op")
-        case "infer_schema":
-            function, mutated, prefix, tags = arguments.bind(
-                "fn mutates_args op_name tags", op_name=None, tags=()
-            )
-            schema = infer_schema(interpreter, function, mutated, libraries.tag_names(interpreter, tags))
-            return interpreter.each_forced([prefix, schema], lambda p, s: joined(interpreter, [p or "", s]))
-    (first,) = arguments.bind("op" if "op" in arguments.kwargs else "qualname")
-    return interpreter.each_forced([first], lambda target: _on_target(interpreter, name, target, arguments))
+
+def call(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
+    """`dotted` is one of `API`."""
+    name, public = API[dotted], dotted.removeprefix("torch.library.")
+    is_private = public == dotted or public.startswith("_")
+    wanted = [] if is_private else needs.signature(interpreter, public, arguments)
+    if name in ("Library", "_scoped_library", "custom_op", "triton_op", "infer_schema"):
+        return needs.needing(interpreter, wanted, lambda: _without_target(interpreter, name, arguments))
+
+    def on_target(target: Value) -> Value:
+        target = libraries.as_library(target)
+        if isinstance(target, LibraryObject) and name in ("impl", "define"):
+            return _library_decorator(interpreter, name, target, arguments)
+        # An unknown first argument may be a library, which gives `impl` and `define` other signatures.
+        is_open = name in ("impl", "define") and not isinstance(target, str)
+        checks = [*([] if is_open else wanted), *libraries.overload_needs(interpreter, target)]
+        return needs.needing(interpreter, checks, lambda: _on_target(interpreter, name, target, arguments))
+
+    return interpreter.each_forced(
+        arguments.bind("op" if "op" in arguments.kwargs else "qualname"), on_target
+    )
+
+
+def py_impl(interpreter: Interpreter, overload: ImportedName, arguments: Arguments) -> Value:
+    """At Meta it gives a fake. What it puts at other keys serves only PyTorch's own tracing."""
+    key = interpreter.force(arguments.bind("k")[0])
+    if not (isinstance(key, ImportedName) and key.dotted.endswith(".DispatchKey.Meta")):
+        return Unknown()
+    library = libraries.implied(interpreter, overload.dotted.split(".")[2], "IMPL")
+    return custom_ops.now_or_decorator(
+        None, lambda f: custom_ops.register(interpreter, library, overload, f, "Meta", "py_impl")
+    )
+
+
+def _without_target(interpreter: Interpreter, name: str, arguments: Arguments) -> Value:
+    if name in ("Library", "_scoped_library"):
+        return libraries.create(interpreter, arguments, is_scoped=name != "Library")
+    if name != "infer_schema":
+        return custom_ops.create(interpreter, arguments, triton=name == "triton_op")
+    function, mutated, prefix, tags = arguments.bind("fn mutates_args op_name tags", op_name=None, tags=())
+    schema = infer_schema(interpreter, function, mutated, libraries.tag_names(interpreter, tags))
+    return interpreter.each_forced([prefix, schema], lambda p, s: joined(interpreter, [p or "", s]))
 
 
 def _on_target(interpreter: Interpreter, name: str, target: Value, arguments: Arguments) -> Value:
-    target = libraries.as_library(target)
-    if isinstance(target, LibraryObject) and name in ("impl", "define"):
-        return _library_decorator(interpreter, name, target, arguments)
+    if name == "register_torch_dispatch":
+        return custom_ops.now_or_decorator(arguments.bind("op cls func", func=None)[2], lambda f: None)
     operator = libraries.operator_name(target)
     if name.startswith("register_") and isinstance(operator, str):
         op = target if isinstance(target, CustomOp) else interpreter.custom_ops.get(operator)
@@ -56,29 +88,36 @@ def _register(
                 operator,
                 library if isinstance(library, LibraryObject) else None,
             )
-        elif "::" not in operator:
+        elif operator.count("::") != 1:
             custom_ops.refuse_unqualified(interpreter, operator)
         elif library is None:
             action(libraries.implied(interpreter, operator.partition("::")[0]), operator)
         elif isinstance(library, LibraryObject):
-            action(library, operator)
+            # Only a kernel is held to its own namespace. All else goes to the library's.
+            is_foreign = not operator.startswith(f"{library.declaration.namespace}::")
+            drops = is_foreign and name not in ("impl", "register_kernel", "define")
+            action(library, operator.partition("::")[2] if drops else operator)
         else:
             reason, namespace = "the library is only known at run time", operator.partition("::")[0]
             interpreter.not_read(reason, library, namespace=namespace, operator=str(operator))
 
-    def impl(
-        function: Value,
-        key: Value,
-        calling: Calling = "plain",
-        fake: bool = False,
-        allow_override: Value = None,
-    ) -> None:
-        add = partial(libraries.impl, calling=calling, fake=fake, allow_override=allow_override)
-        with_library(lambda library, name: add(interpreter, library, name, function, key))
+    def add(function: Value, key: Value, made_by: Registering | None, allow_override: Value = None) -> None:
+        with_library(
+            lambda lib, op: custom_ops.register(interpreter, lib, op, function, key, made_by, allow_override)
+        )
 
-    def for_types(types: Value, function: Value) -> None:
-        for one in [types or "default"] if isinstance(types, str | None) else items(interpreter, types):
-            interpreter.each_forced([one], lambda text: impl(function, key_or_device_key(text)))
+    def for_type(function: Value, text: Value) -> Value:
+        run = partial(add, function, key_or_device_key(text), None if name == "impl" else "register_kernel")
+        return needs.needing(interpreter, device_needs(interpreter, text) if is_device(text) else [], run)
+
+    def for_types(function: Value, types: Value) -> None:
+        listed = [types or "default"] if isinstance(types, str | None) else items(interpreter, types)
+        by_key = {
+            key if isinstance(key := key_or_device_key(one), str) else index: one
+            for index, one in enumerate(listed)
+        }
+        for one in by_key.values():
+            interpreter.each_forced([one], partial(for_type, function))
 
     match name:
         case "define":
@@ -86,36 +125,53 @@ def _register(
             return interpreter.each_forced(
                 [schema], lambda s: with_library(lambda lib, name: _define(interpreter, lib, name, s, tags))
             )
-        case "impl" | "register_kernel":
-            _, types, function = arguments.bind(
-                f"op {'types' if name == 'impl' else 'device_types'} func", func=None
+        case "impl":
+            _, types, function = arguments.bind("op types func", func=None)
+            # Unlike the other decorators, this one does not give the function back.
+            now = Native(
+                lambda call: interpreter.each_forced([types], partial(for_types, call.bind("func")[0])),
+                registers=True,
             )
+            return now if function is None else now.run(Arguments([function]))
+        case "register_kernel":
+            _, types, function = arguments.bind("op device_types func", func=None)
             return custom_ops.now_or_decorator(
-                function, lambda f: interpreter.each_forced([types], lambda t: for_types(t, f))
+                function, lambda f: interpreter.each_forced([types], partial(for_types, f))
             )
         case "register_fake":
             _, function, override = arguments.bind("op func allow_override", func=None, allow_override=None)
-            return custom_ops.now_or_decorator(
-                function, lambda f: impl(f, "Meta", fake=True, allow_override=override)
-            )
+            return custom_ops.now_or_decorator(function, lambda f: add(f, "Meta", "register_fake", override))
         case "register_vmap":
             _, function = arguments.bind("op func", func=None)
             return custom_ops.now_or_decorator(
-                function, lambda f: impl(f, "FuncTorchBatched", calling="indirect")
+                function, lambda f: add(f, "FuncTorchBatched", "register_vmap")
             )
         case "register_autograd":
-            impl(arguments.bind("op backward")[1], "Autograd", calling="indirect")
+            add(arguments.bind("op backward")[1], "Autograd", "register_autograd")
             return None
     device = arguments.bind("op device_type")[1]
-    return interpreter.each_forced(
-        [device], lambda d: impl(None, joined(interpreter, ["Autocast", device_key(d)]))
-    )
+    return custom_ops.for_autocast(interpreter, device, lambda key: add(None, key, "register_autocast"))
 
 
 def _define(
     interpreter: Interpreter, library: LibraryObject, operator: str, schema: Value, tags: Value
-) -> None:
-    libraries.define(interpreter, library, joined(interpreter, [operator.partition("::")[2], schema]), tags)
+) -> Value:
+    wanted: list[Need] = []
+    if isinstance(schema, str) and not _NAMELESS.fullmatch(schema):
+        if "\n" in schema:
+            fault = "define-on-two-lines", "on one line", "join the lines"
+        elif schema.startswith("("):
+            fault = "define-without-spaces", "with one space on each side of the `->`", "write `) -> `"
+        else:
+            fault = "define-with-name-in-schema", "without a name", "start it at the `(`"
+        row, how, help = fault
+        message = f"`torch.library.define` wants the schema {how}"
+        wanted += [
+            needs.fact(interpreter, "programs", row, "invalid-schema", message, help, raises="ValueError")
+        ]
+        schema = schema[max(schema.find("("), 0) :]
+    text = joined(interpreter, [operator.partition("::")[2], schema])
+    return needs.needing(interpreter, wanted, lambda: libraries.define(interpreter, library, text, tags))
 
 
 def _library_decorator(

@@ -1,12 +1,22 @@
 """PyTorch's `Library`: the one place where values become declarations."""
 
+import ast
 from functools import partial
 from typing import Any, Literal
 
 from opreg.diagnostics import Location
 from opreg.dispatcher.kernels import Kernel
 from opreg.index.python.imports import ImportedName
-from opreg.model.declarations import ALL_SUPPLIES, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, Supply
+from opreg.model.declarations import (
+    ALL_SUPPLIES,
+    DefDecl,
+    FallbackDecl,
+    ImplDecl,
+    LibraryDecl,
+    Registering,
+    Supply,
+)
+from opreg.model.needs import Need
 from opreg.readers.python.api_names import LIBRARY_METHODS
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items
@@ -15,11 +25,12 @@ from opreg.readers.python.core.values import (
     CustomOp,
     Instance,
     LibraryObject,
+    LiteralText,
     Native,
     Unknown,
     Value,
 )
-from opreg.readers.python.pytorch import kernels
+from opreg.readers.python.pytorch import kernels, needs
 from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
 from opreg.readers.python.pytorch.lifetime import destroy, is_collected
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
@@ -35,10 +46,8 @@ def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = 
                 "the library's arguments are not constant", namespace, kind, key, namespace=known
             )
         if kind not in ("DEF", "FRAGMENT", "IMPL"):
-            message = f'"{kind}" is no kind of library'
-            help = 'use "DEF", "FRAGMENT" or "IMPL"'
-            interpreter.refuse("invalid-library", message, help)
-            return Unknown(prefix=f"{namespace}::", reported=True)
+            message, help = f'"{kind}" is no kind of library', 'use "DEF", "FRAGMENT" or "IMPL"'
+            return needs.refuse(interpreter, "invalid-library", message, help, f"{namespace}::")
         library = implied(
             interpreter,
             namespace,
@@ -61,7 +70,7 @@ def implied(interpreter: Interpreter, namespace: str, kind: str = "FRAGMENT", **
         "kind": str(kind),
         "origin": interpreter.origin,
         "condition": interpreter.guards + interpreter.collected.destroyed,
-        "caught_at": interpreter.handler,
+        "caught_at": interpreter.handlers.get("RuntimeError"),
     }
     placeholder = str(namespace) if namespace in interpreter.placeholders else None
     return LibraryObject(
@@ -71,12 +80,17 @@ def implied(interpreter: Interpreter, namespace: str, kind: str = "FRAGMENT", **
 
 def attribute(interpreter: Interpreter, library: LibraryObject, name: str) -> Value:
     if name in LIBRARY_METHODS:
-        return Native(partial(call_method, interpreter, library, name), registers=True)
+        return Native(partial(_call_checked, interpreter, library, name), registers=True)
     if name == "_destroy":
         return Native(lambda _: destroy(interpreter, library))
     declaration = library.declaration
     fields = {"ns": declaration.namespace, "kind": declaration.kind, "dispatch_key": declaration.key or ""}
     return fields.get(name, Unknown())
+
+
+def _call_checked(interpreter: Interpreter, library: LibraryObject, name: str, arguments: Arguments) -> Value:
+    wanted = needs.signature(interpreter, f"Library.{name}", arguments)
+    return needs.needing(interpreter, wanted, lambda: call_method(interpreter, library, name, arguments))
 
 
 def call_method(interpreter: Interpreter, library: LibraryObject, name: str, arguments: Arguments) -> Value:
@@ -118,15 +132,18 @@ def define(
     tags: Value = (),
     alias_analysis: Value = "",
     *,
-    on_repeat: Literal["refuse", "replace"] = "refuse",
+    custom_op: Literal["functional", "mutating", "view"] | None = None,
+    is_inferred: bool = False,
 ) -> Value:
+    """Gives what `Library.define` does: the operator's name, without its overload."""
     if not isinstance(schema, str):
         name, opened, _ = (schema.prefix if isinstance(schema, Unknown) else "").partition("(")
         result = unreadable(
             interpreter, "schema", schema, library, name if opened else None, ("defs", "tags")
         )
-        return _local_name(name) if opened else result
+        return _local_name(name).partition(".")[0] if opened else result
     names = tag_names(interpreter, tags)
+    spellings = schema.spellings if isinstance(schema, LiteralText) else ()
     if None in names:
         unreadable(interpreter, "list of tags", tags, library, schema, ("tags",))
     interpreter.collected.declarations.append(
@@ -136,11 +153,21 @@ def define(
             alias_analysis=str(alias_analysis)
             if isinstance(alias_analysis, str) and alias_analysis
             else None,
-            on_repeat=on_repeat,
+            on_repeat="replace" if custom_op else "refuse",
+            custom_op=custom_op,
+            is_inferred=is_inferred or any(isinstance(each.node, ast.arg) for each in spellings),
+            needs=() if tags is not None or interpreter.guards else (_tags_none(interpreter),),
             **_entry(interpreter, library, schema),
         )
     )
-    return _local_name(schema)
+    return _local_name(schema).partition(".")[0]
+
+
+def _tags_none(interpreter: Interpreter) -> Need:
+    message, help = "`tags` cannot be None here", "leave it out, or pass `()`"
+    return needs.fact(
+        interpreter, "programs", "define-with-tags-none", "invalid-tag", message, help, raises="TypeError"
+    )
 
 
 def _local_name(schema: str) -> str:
@@ -165,7 +192,7 @@ def impl(
     calling: kernels.Calling = "plain",
     fake: bool = False,
     allow_override: Value = None,
-    replaces: bool = False,
+    made_by: Registering | None = None,
 ) -> Value:
     def add(operator: Value, key: Value, function: Value) -> None:
         name = operator_name(operator)
@@ -182,21 +209,52 @@ def impl(
                 key=spelled(key),
                 key_at=_at(interpreter, key),
                 allow_override=allow_override if isinstance(allow_override, bool) else None,
-                replaces=replaces,
+                made_by=made_by,
+                needs=(
+                    *overload_needs(interpreter, operator),
+                    *(() if made_by else _kernel_needs(interpreter, function, given_key)),
+                ),
                 **_entry(interpreter, library, name),
             )
             interpreter.collected.declarations.append(declaration)
 
     interpreter.depends_on(function)
+    given_key = interpreter.force(key)
     return interpreter.each_forced(
         [operator, key_options(interpreter, key), kernels.resolved_function(interpreter, function)], add
     )
 
 
-def implicit_impl(interpreter: Interpreter, library: LibraryObject, operator: str, key: str) -> None:
+def overload_needs(interpreter: Interpreter, operator: Value) -> list[Need]:
+    if not (isinstance(operator, ImportedName) and operator.dotted.startswith("torch.ops.")):
+        return []
+    if operator.dotted.count(".") != 3:
+        return []
+    message = f"`{operator.dotted}` stands for all the operator's overloads, and one is needed here"
+    help = f"name it, as in `{operator.dotted}.default`"
+    return [needs.fact(interpreter, "programs", "impl-of-packet", "invalid-api-call", message, help)]
+
+
+def _kernel_needs(interpreter: Interpreter, function: Value, key: Value) -> list[Need]:
+    need = partial(needs.fact, interpreter, "programs", raises="TypeError")
+    if function is None:
+        message = "the kernel is None"
+        help = "pass a function; `@torch.library.impl` gives None back, so it cannot be stacked"
+        return [need("kernel-not-callable", "invalid-api-call", message, help)]
+    if isinstance(key, ImportedName) and key.dotted.split(".")[-2:-1] == ["DispatchKey"]:
+        message, help = "the dispatch key must be a string", f'write "{key.last}"'
+        return [need("library-impl-with-key-object", "invalid-api-call", message, help)]
+    return []
+
+
+def implicit_impl(
+    interpreter: Interpreter, library: LibraryObject, operator: str, key: str, *, is_second: bool = False
+) -> None:
     kernel = Kernel(convention="boxed", fake=key == "Meta", implicit=True)
     entry = _entry(interpreter, library, None)
-    interpreter.collected.declarations.append(ImplDecl(operator=operator, kernel=kernel, key=key, **entry))
+    interpreter.collected.declarations.append(
+        ImplDecl(operator=operator, kernel=kernel, key=key, allow_override=is_second or None, **entry)
+    )
 
 
 def _fallback(interpreter: Interpreter, library: LibraryObject, function: Value, key: Value) -> None:
@@ -264,7 +322,7 @@ def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dic
         "library": library.declaration,
         "origin": interpreter.origin,
         "condition": condition,
-        "caught_at": interpreter.handler,
+        "caught_at": interpreter.handlers.get("RuntimeError"),
         "pieces": pieces_of(text, interpreter.module),
     }
 

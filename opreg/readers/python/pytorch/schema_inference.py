@@ -2,10 +2,15 @@
 
 import ast
 import re
+from collections.abc import Callable
+from typing import NoReturn
 
-from opreg.diagnostics import OpregError, Related, listed
+from msgspec.structs import replace
+
+from opreg.diagnostics import OpregError, listed
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import function_name
+from opreg.model.needs import FactNeed, FactTable
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import (
@@ -18,8 +23,8 @@ from opreg.readers.python.core.values import (
     from_parameter,
     spelled_as,
 )
-from opreg.readers.python.pytorch import kernels
-from opreg.readers.python.pytorch.annotations import UNSUPPORTED, Annotations
+from opreg.readers.python.pytorch import kernels, needs
+from opreg.readers.python.pytorch.annotations import UNSUPPORTED, Annotation
 
 _DTYPE = re.compile(r"torch\.(bool|(?:b?float|u?int|complex|qu?int|bits)\d\w*)")
 _DTYPE_ALIASES = {
@@ -37,10 +42,14 @@ _TYPES_HELP = (
     "it takes Tensor, int, float, bool, str, Number, dtype and device, Optional of these, and some lists; "
     "for anything else, write the schema out"
 )
+_OLDER_SPELLING = (
+    "older releases take only `List` and `Sequence` from `typing`; and not every list has a schema type"
+)
+_STRING_HELP = "annotate it without quotes, and without `from __future__ import annotations`"
 
 
 class _RefusedError(OpregError):
-    """PyTorch would raise."""
+    """Every release would raise."""
 
 
 class _UnresolvedError(OpregError):
@@ -53,35 +62,42 @@ def infer_schema(
     mutated: Value,
     tags: list[str | None],
     operator: str | None = None,
+    then: Callable[[Value], Value] | None = None,
 ) -> Value:
-    """The schema without a name. What PyTorch would refuse is reported, and the result is then unknown."""
+    """The schema without a name, or what `then` registers with it. It is unknown if no release gives one."""
 
     def infer(function: Value, mutated: Value) -> Value:
         original = kernels.unwrapped(interpreter, function)
+        wanted: dict[tuple[str, str], FactNeed] = {}
         try:
-            return _Inference(interpreter, original, mutated, tags).schema()
-        except _RefusedError as error:
-            if isinstance(original, Closure) and not any(
-                isinstance(each, Closure) and each.signature_unknown for each in (function, original)
-            ):
-                related = Related(original.scope.module.location(original.node), "the function")
-                message = f"PyTorch cannot infer a schema for {function_name(original.node)}: {error.message}"
-                help = error.help or "change the function, or write the schema out"
-                interpreter.refuse(
-                    "uninferable-schema", message, help, operator and str(operator), (related,)
-                )
-            return Unknown(prefix="(", reason=f"the schema cannot be inferred: {error.message}")
-        except _UnresolvedError as error:
+            schema = _Inference(interpreter, original, mutated, tags, wanted).schema()
+        except (_RefusedError, _UnresolvedError) as error:
             needs_caller = from_parameter(original) or from_parameter(mutated)
-            return Unknown(needs_caller, prefix="(", reason=f"the schema cannot be inferred: {error.message}")
+            schema = Unknown(
+                needs_caller and isinstance(error, _UnresolvedError),
+                prefix="(",
+                reason=f"the schema cannot be inferred: {error.message}",
+            )
+        if any(isinstance(each, Closure) and each.signature_unknown for each in (function, original)):
+            wanted.clear()
+        if then and isinstance(schema, str):
+            return needs.needing(interpreter, list(wanted.values()), lambda: then(schema))
+        needs.record(interpreter, list(wanted.values()), operator)
+        return then(schema) if then else schema
 
     return interpreter.each_forced([kernels.resolved_function(interpreter, function), mutated], infer)
 
 
 class _Inference:
     def __init__(
-        self, interpreter: Interpreter, function: Value, mutated: Value, tags: list[str | None]
+        self,
+        interpreter: Interpreter,
+        function: Value,
+        mutated: Value,
+        tags: list[str | None],
+        wanted: dict[tuple[str, str], FactNeed],
     ) -> None:
+        """`wanted` gets what the release must have, by table and row."""
         self._skipped = 0
         if isinstance(function, Partial) and len(function.args) == 1 and not function.kwargs:
             function, self._skipped = interpreter.force(function.function), 1
@@ -90,28 +106,75 @@ class _Inference:
         self._interpreter = interpreter
         self._function = function
         self._tags = tags
+        self._wanted = wanted
         # String annotations are evaluated late, in the module as it is then.
-        self._annotations = Annotations(interpreter, Scope(function.scope.module, function.scope))
+        self._scope = Scope(function.scope.module, function.scope)
         self._all_mutated = mutated == "unknown"
-        if isinstance(mutated, str) and not self._all_mutated:
-            raise _RefusedError("mutates_args is a string", help=f'write mutates_args=("{mutated}",)')
-        names = [] if self._all_mutated else [interpreter.force(name) for name in items(interpreter, mutated)]
-        self._mutated = [name for name in names if isinstance(name, str)]
-        if len(self._mutated) < len(names):
-            raise _UnresolvedError("mutates_args is only known at run time")
+        self._mutated = self._mutated_names(mutated)
         self._written: list[str] = []
+
+    def _mutated_names(self, mutated: Value) -> list[str]:
+        if mutated is None:
+            self._refuse("mutates_args is None", "write mutates_args=()")
+        if self._all_mutated:
+            self._need("programs", "mutates-unknown", 'mutates_args is "unknown"', "name the parameters")
+            return []
+        if isinstance(mutated, str):
+            # A release that takes a string takes each of its letters for a name.
+            fault = "mutates_args is a string", f'write mutates_args=("{mutated}",)'
+            if len(mutated) > 1:
+                self._refuse(*fault)
+            self._need("programs", "mutates-string", *fault)
+            return list(mutated)
+        names = [self._interpreter.force(name) for name in items(self._interpreter, mutated)]
+        if not all(isinstance(name, str) for name in names):
+            raise _UnresolvedError("mutates_args is only known at run time")
+        return list(map(str, names))
+
+    def _need(
+        self,
+        table: FactTable,
+        row: str,
+        fault: str,
+        help: str,
+        node: ast.expr | ast.arg | None = None,
+        argument: str | None = None,
+    ) -> None:
+        if (table, row) in self._wanted:
+            return
+        function, module = self._function.node, self._function.scope.module
+        message = f"PyTorch cannot infer a schema for {function_name(function)}: {fault}"
+        need = needs.fact(
+            self._interpreter, table, row, "uninferable-schema", message, help, raises="ValueError"
+        )
+        location = (
+            module.location(node) if node and module is self._interpreter.user_statement.module else None
+        )
+        self._wanted[table, row] = replace(
+            need, location=location, argument=argument, function=module.location(function)
+        )
+
+    def _refuse(
+        self,
+        fault: str,
+        help: str = "change the function, or write the schema out",
+        node: ast.expr | ast.arg | None = None,
+        argument: str | None = None,
+    ) -> NoReturn:
+        self._need("nothing", "", fault, help, node, argument)
+        raise _RefusedError(fault)
 
     def schema(self) -> Value:
         signature = self._function.node.args
         if signature.posonlyargs[self._skipped :] or signature.vararg or signature.kwarg:
-            raise _RefusedError("it has positional-only parameters, *args or **kwargs")
+            self._refuse("it has positional-only parameters, *args or **kwargs")
         positional = signature.posonlyargs + signature.args
         defaults = [None] * (len(positional) - len(signature.defaults)) + signature.defaults
         pairs = list(zip(positional + signature.kwonlyargs, defaults + signature.kw_defaults, strict=True))
         pairs = pairs[self._skipped :]
         parameters = [self._parameter(index, *pair) for index, pair in enumerate(pairs)]
         if missing := sorted(set(self._mutated) - {parameter.arg for parameter, _ in pairs}):
-            raise _RefusedError(f"mutates_args names {listed(missing)}, which it has no parameter for")
+            self._refuse(f"mutates_args names {listed(missing)}, which it has no parameter for")
         if signature.kwonlyargs:
             parameters.insert(len(pairs) - len(signature.kwonlyargs), "*")
         separated = [part for parameter in parameters for part in (", ", parameter)][1:]
@@ -120,54 +183,86 @@ class _Inference:
     def _parameter(self, index: int, parameter: ast.arg, default: ast.expr | None) -> str:
         name = parameter.arg
         if parameter.annotation is None:
-            raise _RefusedError(f"parameter {name} has no annotation")
-        text = self._checked(
-            self._annotations.parameter(parameter.annotation), parameter.annotation, f"parameter {name}"
-        )
+            self._refuse(f"parameter {name} has no annotation", "annotate it", parameter, name)
+        text = self._type(parameter.annotation, name)
         is_tensor = text.startswith("Tensor")
         if name in self._mutated and not is_tensor:
-            raise _RefusedError(f"mutates_args names {name}, which is no tensor")
+            self._refuse(f"mutates_args names {name}, which is no tensor", node=parameter, argument=name)
         if name in self._mutated or (self._all_mutated and is_tensor):
             self._written.append(f"Tensor(a{index}!)")
             text = self._written[-1] + text.removeprefix("Tensor")
         written = f"{text} {name}" if default is None else f"{text} {name}={self._default(name, default)}"
         return spelled_as(written, [Spelling(len(text) + 1, self._function.scope.module, parameter)])
 
-    def _checked(self, text: str | None, annotation: ast.expr, what: str) -> str:
-        if text is None:
-            raise _UnresolvedError(f"the annotation `{ast.unparse(annotation)}` of {what} is not understood")
-        if text == UNSUPPORTED:
-            raise _RefusedError(
-                f"it does not take the type `{ast.unparse(annotation)}` for {what}", help=_TYPES_HELP
+    def _type(self, node: ast.expr, name: str | None) -> str:
+        """Of the parameter with this name, or of the result."""
+        annotation = Annotation(self._interpreter, node, self._scope)
+        found = annotation.as_parameter() if name else annotation.as_result()
+        what = f"parameter {name}" if name else "the result"
+        if found is None:
+            raise _UnresolvedError(f"the annotation `{ast.unparse(node)}` of {what} is not understood")
+        if found == UNSUPPORTED or any(row not in self._wanted for row in annotation.rows):
+            fault = f"it does not take the type `{ast.unparse(node)}` for {what}"
+            if found == UNSUPPORTED:
+                self._refuse(fault, _TYPES_HELP, node, name)
+            for table, row in annotation.rows:
+                help = _OLDER_SPELLING if "list[" in row or "abc." in row else _TYPES_HELP
+                self._need(table, row, fault, help, node, name)
+        for table, row in annotation.string_rows:
+            self._need(
+                table,
+                row,
+                f"it cannot resolve the annotation of {what}, which is a string",
+                _STRING_HELP,
+                node,
+                name,
             )
-        return text
+        return found.text
 
     def _default(self, name: str, node: ast.expr) -> str:
+        kind, text = self._printed_default(name, node)
+        if kind:
+            fault = f"it does not take a {kind} as the default of {name}"
+            self._need("defaults", kind, fault, "make the default None, or write the schema out", node, name)
+        return text
+
+    def _printed_default(self, name: str, node: ast.expr) -> tuple[str | None, str]:
+        """With its kind, unless every release takes that."""
         interpreter, scope = self._interpreter, self._function.scope
         match node:
             case ast.Call(func=function, args=[ast.Constant(value=str(device))], keywords=[]):
                 if getattr(interpreter.evaluate_elsewhere(function, scope), "dotted", None) == "torch.device":
-                    return f'"{device}"'
+                    return "device", f'"{device}"'
         match value := interpreter.force(interpreter.evaluate_elsewhere(node, scope)):
             case None | int() | float():
-                return str(value)
+                return None, str(value)
             case str():
-                return f'"{value}"'
+                return "str", f'"{value}"'
             case ImportedName(dotted=dotted) as value if dotted in _DTYPE_ALIASES or _DTYPE.fullmatch(dotted):
-                return _DTYPE_ALIASES.get(dotted, value.last)
+                return "dtype", _DTYPE_ALIASES.get(dotted, value.last)
             case tuple() | list() | dict() | bytes():
-                raise _RefusedError(
-                    f"the default of {name} is not None, a number, a string, a dtype or a device"
-                )
+                fault = f"the default of {name} is not None, a number, a string, a dtype or a device"
+                self._refuse(fault, node=node, argument=name)
         raise _UnresolvedError(f"the default of {name} is only known at run time")
 
     def _returns(self) -> str:
         annotation = getattr(self._function.node, "returns", None)
         if annotation is None:
-            raise _RefusedError(
-                "it has no return annotation", help="annotate it, with `-> None` if it returns nothing"
+            self._refuse("it has no return annotation", "annotate it, with `-> None` if it returns nothing")
+        text = self._type(annotation, None)
+        tag = next((each for each in ("inplace", "out") if each in self._tags), None)
+        if not (tag and self._written):
+            return text
+        if tag == "inplace" and self._all_mutated:
+            self._refuse(
+                'with the tag `inplace`, mutates_args cannot be "unknown"', "name the first parameter"
             )
-        text = self._checked(self._annotations.returns(annotation), annotation, "the result")
-        if self._written and ("inplace" in self._tags or "out" in self._tags):
-            return self._written[0] if len(self._written) == 1 else f"({', '.join(self._written)})"
-        return text
+        if text != _tuple_of(["Tensor"] * len(self._written)):
+            self._refuse(
+                f"with the tag `{tag}`, it must return a Tensor for each that it mutates", node=annotation
+            )
+        return _tuple_of(self._written)
+
+
+def _tuple_of(types: list[str]) -> str:
+    return types[0] if len(types) == 1 else f"({', '.join(types)})"
