@@ -25,6 +25,7 @@ from opreg.readers.cpp.tokens import (
     text_at,
 )
 from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
+from opreg.schema.cpp_types import CppType
 
 MAX_NAMESAKES = 500
 """A name with more declarations than this is not looked up."""
@@ -107,6 +108,7 @@ class SymbolTable:
 
     def __init__(self, unit: TranslationUnit) -> None:
         self.unit = unit
+        self.alias_types: dict[tuple[Declared, LookupContext], CppType | None] = {}
         self._declared: dict[str, list[Declared]] = {}
 
     def find(self, name: QualifiedName, use: Token, context: LookupContext) -> list[Declared]:

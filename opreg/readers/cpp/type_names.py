@@ -141,5 +141,15 @@ def _meaning(declared: Declared, name: QualifiedName, context: LookupContext, de
     if context.symbols.may_be_inherited(declared, name, context):
         return None
     there = context.of(declared)
-    tokens = there.expanded(aliased(declared))
-    return read_type(tokens, there, dict.fromkeys(declared.item.generic), depth + 1) if tokens else None
+    known, key = context.symbols.alias_types, (declared, there)
+    if key not in known:
+        # An alias that leads back to itself is unknown. Many headers may repeat it, so each is read once.
+        known[key] = None
+        try:
+            tokens = there.expanded(aliased(declared))
+            generic = dict.fromkeys(declared.item.generic)
+            meaning = read_type(tokens, there, generic, depth + 1) if tokens else None
+        finally:
+            del known[key]
+        known[key] = meaning
+    return known[key]

@@ -57,6 +57,11 @@ def test_doubt_gives_no_signature(code):
     assert not (found.function and found.function.refused_types)
 
 
+def test_aliases_that_many_headers_repeat_stay_within_the_step_limit():
+    levels = "".join(f"using T{n + 1} = T{n};\n" * 12 for n in range(6))
+    assert str(impl(f"using T0 = Tensor;\n{levels}T6 f(T6);").kernel.signature) == UNARY
+
+
 @pytest.mark.parametrize(
     "code",
     [
