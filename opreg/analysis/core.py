@@ -8,6 +8,7 @@ from types import GenericAlias
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.base_choice import base_of_inputs, configured_base, pinned_base, requested_base
@@ -31,8 +32,11 @@ from opreg.project.config import find_config
 from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
+    from opreg.analysis.bodies import BodyReader
+    from opreg.lint.bodies import OperatorBodies
     from opreg.lint.inputs import EnclosingProject, LintInputs
     from opreg.loader import Build
+    from opreg.schema import OperatorName
     from opreg.whatif import Edit
 
 T = TypeVar("T")
@@ -212,7 +216,26 @@ class Analysis:
             lambda: self.inputs.uses,
             other_bases=self._other_bases,
             outside=self.enclosing_project,
+            bodies=self.body_reader.read,
         )
+
+    @property
+    def body_reader(self) -> BodyReader:
+        from opreg.analysis.base_schemas import BaseSchemas
+        from opreg.analysis.bodies import BodyReader
+
+        choice = replace(self.base_choice, origin="", notice=None, older=(), is_exact=True)
+        return BodyReader(self.inputs, BaseSchemas(choice, base_identity(choice)))
+
+    def operator_bodies(self, name: OperatorName) -> OperatorBodies:
+        """Where an operator's kernels are defined, and what they do to each argument.
+
+        It reads only those kernels, and the kernels of the operators that they call.
+        """
+        from opreg.lint.bodies import KernelBodies
+        from opreg.lint.context import LintContext
+
+        return KernelBodies(LintContext(self.lint_inputs())).of_operator(name)
 
     def enclosing_project(self) -> EnclosingProject:
         """Costly. Whatever `cached` is computing then depends on it too."""

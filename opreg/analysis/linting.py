@@ -5,6 +5,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opreg.analysis.bodies import NO_BODIES, Bodies
 from opreg.analysis.comments import CodeLines, comments_in
 from opreg.analysis.core import Analysis
 from opreg.analysis.inputs import InternalError
@@ -13,9 +14,11 @@ from opreg.analysis.previous import OlderVersion, older_version
 from opreg.analysis.unbuilt import unbuilt_sources
 from opreg.diagnostics import Diagnostic, InputError, Location, listed
 from opreg.lint.baseline import Baseline, WasChecked
+from opreg.lint.catalog import RULE_NAMES, spec_of
 from opreg.lint.suppressible import Suppressible
 from opreg.lint.suppressions import suppress
 from opreg.loader.unread import reaches
+from opreg.model.bodies import KernelFunction
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import Comment, NotRead
 from opreg.schema import OperatorName
@@ -67,11 +70,16 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     choices = sorted(settings.checked), settings.required_backends, older and older.identity
     wants_unbuilt = "unbuilt-source" in settings.checked
     unbuilt = unbuilt_sources(analysis.store, inputs.sources) if inputs.sources and wants_unbuilt else []
-    check = partial(_check, analysis, settings, older, unbuilt)
-    checked = analysis.cached("lint", _Checked, check, uses, choices, unbuilt, analysis.base_choice.older)
+    wants_bodies = any(spec_of(rule).reads_bodies for rule in RULE_NAMES if rule in settings.checked)
+    bodies = all_bodies(analysis) if wants_bodies else NO_BODIES
+    check = partial(_check, analysis, settings, older, unbuilt, bodies)
+    checked = analysis.cached(
+        "lint", _Checked, check, uses, choices, unbuilt, analysis.base_choice.older, bodies.fingerprint
+    )
     internal_errors = [
         *analysis.internal_errors,
         *inputs.internal_errors_of_uses,
+        *bodies.internal_errors,
         *(older.internal_errors if older else ()),
     ]
 
@@ -79,7 +87,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     was_checked = partial(_was_checked, analysis, settings, checked, is_whole=not internal_errors)
     unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, was_checked)
     findings = list(filter(settings.wants, unsuppressed))
-    notices = analysis.notices + (older.notices if older else [])
+    notices = [*analysis.notices, *bodies.notices] + (older.notices if older else [])
     if write_baseline:
         notices.append(_write_baseline(analysis, settings, findings, was_checked, internal_errors))
     new, stale = findings, list[Diagnostic]()
@@ -110,13 +118,30 @@ def _stand_ins(older: OlderVersion, diagnostics: list[Diagnostic]) -> dict[Locat
     return {place: today for place in places if (today := older.stand_in(place))}
 
 
+def all_bodies(analysis: Analysis) -> Bodies:
+    """Those of all the inputs' kernels. A warm run gets them without loading the inputs."""
+
+    def kernels() -> list[KernelFunction]:
+        from opreg.lint.bodies import kernel_functions
+        from opreg.lint.context import LintContext
+
+        return kernel_functions(LintContext(analysis.lint_inputs()))
+
+    wanted = partial(analysis.cached, "kernels", list[KernelFunction], kernels)
+    return analysis.body_reader.read_all(wanted, analysis.identity)
+
+
 def _check(
-    analysis: Analysis, settings: LintSettings, older: OlderVersion | None, unbuilt: list[UnbuiltSource]
+    analysis: Analysis,
+    settings: LintSettings,
+    older: OlderVersion | None,
+    unbuilt: list[UnbuiltSource],
+    bodies: Bodies,
 ) -> _Checked:
     from opreg.analysis.ranges import merged
 
     releases = [*map(analysis.on, analysis.base_choice.older), analysis]
-    findings = merged({each.version: _findings(each, settings, older, unbuilt) for each in releases})
+    findings = merged({each.version: _findings(each, settings, older, unbuilt, bodies) for each in releases})
     build = analysis.loaded
     names = {*build.inventory.defs, *build.inventory.impls}
     hiding: dict[str, list[NotRead]] = {}
@@ -134,7 +159,11 @@ def _check(
 
 
 def _findings(
-    analysis: Analysis, settings: LintSettings, older: OlderVersion | None, unbuilt: list[UnbuiltSource]
+    analysis: Analysis,
+    settings: LintSettings,
+    older: OlderVersion | None,
+    unbuilt: list[UnbuiltSource],
+    bodies: Bodies,
 ) -> list[Suppressible]:
     from opreg.lint.anchors import anchored
     from opreg.lint.engine import judge
@@ -145,6 +174,7 @@ def _findings(
         previous=previous,
         required_backends=settings.required_backends,
         unbuilt=unbuilt,
+        bodies=bodies.of,
     )
     return list(anchored(judge(inputs, settings.checked), analysis.loaded.plan))
 

@@ -11,6 +11,7 @@ _AT_MOST: dict[AssumptionKind, Severity] = {
     "together": "warning",
     "order": "warning",
     "runs": "warning",
+    "flow": "warning",
     "release": "warning",
     "self-contained": "warning",
     "compiled-code": "warning",

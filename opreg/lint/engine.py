@@ -122,7 +122,7 @@ def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:
     for base in inputs.other_bases() if suspects else ():
         other = reload(inputs.build, base, {found[index][1].operator for index in suspects})
         rules = {found[index][0] for index in suspects} | other.findings.keys()
-        again = _findings(LintContext(LintInputs(other, inputs.uses)), rules)
+        again = _findings(LintContext(LintInputs(other, inputs.uses, bodies=inputs.bodies)), rules)
         errors = {_statement(each) for rule, each in again if _is_error(rule, each)}
         release = _release_of(other)
         doubt = Assumption(

@@ -1,17 +1,30 @@
 """The kinds of finding that several rules make."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from opreg.diagnostics import Related
+from msgspec.structs import replace
+
+from opreg.diagnostics import Location, Related, RuleName
+from opreg.lint.bodies import links_of
 from opreg.lint.context import CandidateSchema, Def, LintContext
 from opreg.loader.doubts import MEETS_THIS_DEF
 from opreg.loader.planning import PlannedForOperator, PlannedImpl
-from opreg.loader.positions import argument_at
+from opreg.loader.positions import argument_at, parameter_at
 from opreg.loader.reporting import at
 from opreg.model.assumptions import Assumption
+from opreg.model.bodies import Chain
 from opreg.model.findings import Finding
 
-__all__ = ["REPLACES_BY_MISTAKE", "against_schemas", "at", "at_argument", "lacking", "sides"]
+__all__ = [
+    "REPLACES_BY_MISTAKE",
+    "about_argument",
+    "against_schemas",
+    "at",
+    "at_argument",
+    "lacking",
+    "one_for_each_argument",
+    "sides",
+]
 
 REPLACES_BY_MISTAKE = Assumption("unintended", "Replacing it only under a condition is a mistake.")
 
@@ -21,6 +34,42 @@ def at_argument(definition: Def, index: int, message: str, help: str) -> Finding
     return at(
         definition.planned, message, help, location=argument_at(definition.planned, index), argument=name
     )
+
+
+def about_argument(
+    impl: PlannedImpl,
+    candidate: CandidateSchema,
+    index: int,
+    chain: Chain,
+    message: str,
+    help: str,
+    replaces: Iterable[tuple[RuleName, Location]],
+) -> Finding:
+    """What a kernel does to an argument. It stands in the schema, unless that is PyTorch's."""
+    name = candidate.schema.arguments[index].name
+    if candidate.planned:
+        where = argument_at(candidate.planned, index)
+        finding = at(candidate.planned, message, help, location=where, argument=name)
+    else:
+        finding = at(impl, message, help, location=parameter_at(impl, index), argument=name)
+    return replace(
+        finding,
+        related=chain.steps,
+        assumptions=tuple(links_of(chain)),
+        condition=(*finding.condition, *impl.declaration.condition),
+        subject=None,
+        replaces=tuple(replaces),
+    )
+
+
+def one_for_each_argument(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The surest of each argument's, which is accepted wherever one of them is."""
+    groups: dict[object, list[Finding]] = {}
+    for each in findings:
+        groups.setdefault((each.statement, each.operator, each.argument), []).append(each)
+    for group in groups.values():
+        replaces = tuple(dict.fromkeys(place for each in group for place in each.replaces))
+        yield replace(min(group, key=lambda each: len(each.assumptions)), replaces=replaces)
 
 
 def lacking(context: LintContext, planned: PlannedForOperator, message: str, help: str) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from opreg.diagnostics import Location
 from opreg.dispatcher.base import Base
 from opreg.loader import Build
+from opreg.model.bodies import Body, KernelFunction
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import InputFile, OperatorUse
 
@@ -18,6 +19,10 @@ class EnclosingProject(Struct, frozen=True):
     """The rest of the project that the inputs are part of."""
     loads_binary: Location | None = None
     """Where the inputs load compiled code."""
+
+
+def _unread(kernels: Sequence[KernelFunction]) -> Sequence[Body]:
+    return [Body()] * len(kernels)
 
 
 class LintInputs(Struct, frozen=True):
@@ -33,3 +38,5 @@ class LintInputs(Struct, frozen=True):
     outside: Callable[[], EnclosingProject] = EnclosingProject
     """Costly: called only if an operator seems to have no def, or no kernel."""
     unbuilt: Sequence[UnbuiltSource] = ()
+    bodies: Callable[[Sequence[KernelFunction]], Sequence[Body]] = _unread
+    """Gives one for each kernel."""

@@ -6,13 +6,9 @@ that equals its default, and so too the positional ones at the end.
 
 from collections.abc import Collection, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from opreg.diagnostics import counted, listed
-from opreg.lint.context import LintContext
-from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
-from opreg.model.declarations import Effect, Parameter
+from opreg.model.declarations import Parameter
 from opreg.schema import Argument, Schema
 
 
@@ -63,24 +59,6 @@ def binding_failure(
     unfilled = [*positional[len(passed) :], *(each for each in parameters if each.kind == "keyword-only")]
     missing = [p.name for p in unfilled if p.default is None and not (p.name in keywords and p.name in free)]
     return f"it needs {listed(missing)}, which the call does not pass" if missing else None
-
-
-def tensor_effects(
-    context: LintContext, impl: PlannedImpl, schema: Schema
-) -> Iterator[tuple[Effect, Argument]]:
-    """What a kernel that tracing cannot see into does with the schema's tensors."""
-    function = impl.declaration.function
-    if is_traced(context, impl.key) or not (function and function.effects):
-        return
-    if function.parameters is None:
-        arguments = {each.name: each for each in schema.arguments}
-    else:
-        arguments = {parameter.name: argument for argument, parameter in paired(schema, function.parameters)}
-    for effect in function.effects:
-        if (argument := arguments.get(effect.parameter)) and argument.type.mentions_tensor:
-            # Assigning to an item of a list changes no tensor.
-            is_doubtful = effect.action == "mutates" and argument.type.without_optional.is_list
-            yield replace(effect, certain=False) if is_doubtful else effect, argument
 
 
 def _free_names(parameters: Sequence[Parameter], passed: int) -> dict[str, Parameter]:

@@ -35,6 +35,7 @@ class RuleSpec(Struct, frozen=True):
     """Its errors can depend on the PyTorch release, even where none of PyTorch's operators is involved."""
     misses: Supply | None = None
     """What it says that an operator has none of. Code around the inputs may hold that."""
+    reads_bodies: bool = False
 
 
 class Rule(Struct, frozen=True):

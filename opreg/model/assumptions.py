@@ -11,6 +11,7 @@ AssumptionKind = Literal[
     "together",
     "order",
     "runs",
+    "flow",
     "release",
     "self-contained",
     "compiled-code",
@@ -23,6 +24,7 @@ AssumptionKind = Literal[
 - `together`: two registrations are in one process: their files are linked, and their conditions both hold;
 - `order`: they register in the order in which opreg took them;
 - `runs`: some code runs, or some call is made, of which that is not known;
+- `flow`: an argument gets from one step of a chain to the next;
 - `release`: the project runs on the PyTorch release that it was checked on;
 - `self-contained`: no other package supplies what the inputs lack, and nothing suggests that one does;
 - `compiled-code`: the compiled code that the inputs load does not supply it;

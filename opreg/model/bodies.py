@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from opreg.diagnostics import Location, Related
+from opreg.model.declarations import PythonCall
 from opreg.schema import Schema
 
 Verdict = Literal["written", "read", "escapes", "unknown"]
@@ -26,10 +27,7 @@ class KernelFunction(_Record, frozen=True):
     name: str | None = None
     registered_in: str = ""
     """The file of the C++ registration, whose includes and macros apply."""
-    parameters: tuple[str, ...] | None = None
-    """The Python parameters that are left for the schema's arguments, spelled as in a `def`."""
-    is_wrapped: bool = False
-    """A Python decorator stands before it, and may pass it something else."""
+    call: PythonCall | None = None
 
 
 class Chain(_Record, frozen=True):
@@ -38,6 +36,8 @@ class Chain(_Record, frozen=True):
     steps: tuple[Related, ...]
     assumptions: tuple[str, ...] = ()
     """A sentence for each link that is not certain. A branch that some call can take is certain."""
+    is_plain: bool = False
+    """It stays in a Python kernel's own body, and each name on the way stands for the argument alone."""
 
 
 class Handover(_Record, frozen=True):
@@ -76,6 +76,9 @@ class Return(_Record, frozen=True):
     form: Literal["none", "tensor", "tuple", "list", "unknown"]
     length: int | None = None
     """Of a tuple or a list, if it is known."""
+    trailing_nones: int = 0
+    is_certain: bool = True
+    """It is a `return` statement, and the operator's caller decides whether it runs."""
 
 
 class Body(_Record, frozen=True):
@@ -88,6 +91,7 @@ class Body(_Record, frozen=True):
     """Empty in C++, whose types are compared instead."""
     exceeded: str | None = None
     """The budget that ended the reading, such as "200,000 steps". What is not written is then unknown."""
+    reaches_triton: bool = False
 
     def effect_on(self, index: int) -> ArgumentEffect:
         return next((e for e in self.arguments if e.index == index), ArgumentEffect(index, "unknown"))

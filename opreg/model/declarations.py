@@ -37,14 +37,15 @@ class Parameter(Record, frozen=True):
     """Its default is None, and the function's body asks whether it is."""
 
 
-class Effect(Record, frozen=True):
-    """Something that a function's body visibly does with one of its parameters."""
+class PythonCall(Record, frozen=True):
+    """How a Python function receives a schema's arguments."""
 
-    action: Literal["mutates", "returns", "returns-view"]
-    parameter: str
-    location: Location
-    certain: bool
-    """Every call that reaches the statement does it to the caller's tensor."""
+    positional: tuple[str, ...]
+    """The parameters that are left for them, in order."""
+    constants: tuple[tuple[str, bool | int | str | None], ...] = ()
+    """The variables that the registration fixes: by a `partial`, or in the functions around it."""
+    is_wrapped: bool = False
+    """A decorator stands before it, and may pass it something else."""
 
 
 class RefusedType(Record, frozen=True):
@@ -63,7 +64,10 @@ class Function(Record, frozen=True):
     location: Location
     parameters: tuple[Parameter, ...] | None = None
     """What the dispatcher can pass to a Python function; None where that is not known for sure."""
-    effects: tuple[Effect, ...] = ()
+    call: PythonCall | None = None
+    """None in C++, and for a Python function that is passed something else than the schema's arguments."""
+    is_backward: bool = False
+    """It is given to `register_autograd`."""
     parameters_at: tuple[Location, ...] = ()
     """Where a C++ function's parameters are declared, in the order of the schema's arguments."""
     refused_types: tuple[RefusedType, ...] = ()
@@ -150,6 +154,8 @@ class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     """`infer_schema` wrote it. A tuple of one result stands as `((Tensor))`, though not in every release."""
     printed: bool = False
     """PyTorch printed this schema, so it stands as it is, even where PyTorch could not parse it."""
+    marks_all: bool = False
+    """Its schema was inferred with `mutates_args="unknown"`."""
     structured_delegate: str | None = None
     """The operator whose kernels serve this one, such as `aten::add.out`."""
 

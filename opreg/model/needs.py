@@ -18,6 +18,8 @@ class CallArguments(Struct, frozen=True, omit_defaults=True):
     keywords: tuple[str, ...] = ()
     unpacks: bool = False
     """A `*` or `**` may pass more."""
+    is_expected_to_fail: bool = False
+    """A handler takes its error, or a test such as `pytest.raises` asks for one."""
 
 
 class CallNeed(Struct, frozen=True, omit_defaults=True, tag=True):

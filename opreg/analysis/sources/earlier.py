@@ -96,6 +96,7 @@ class EarlierOutcomes:
             return encoded(relocated(decoded(reading), move)) if edits else reading
 
         if_uncalled = tuple((name, moved(reading)) for name, reading in outcome.if_uncalled)
+        outcome = replace(outcome, body=relocated(outcome.body, move)) if edits else outcome
         return replace(
             outcome, reading=moved(outcome.reading), if_uncalled=if_uncalled, dependencies=tuple(dependencies)
         )

@@ -6,16 +6,19 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opreg.analysis.base_schemas import BaseSchemas
 from opreg.analysis.sources.results import Encoded, attempt, encoded
 from opreg.index.dependencies import Code, Dependency, Global
 from opreg.index.provider import Exports, Provider
+from opreg.model.bodies import Body, KernelFunction
 from opreg.model.builds import Compilation
+from opreg.model.declarations import Reading
 from opreg.model.exports import Export, ReadFile, Reference
 from opreg.project.wrappers import Wrapper
 from opreg.readers import cpp, python
 
-Task = Literal["c++", "python", "uses", "imports"]
-"""The registrations of a file in that language, or a Python file's uses of operators, or its imports."""
+Task = Literal["c++", "python", "uses", "imports", "body"]
+"""A file's registrations in that language, a Python file's uses of operators or its imports, or a body."""
 
 
 class Job(NamedTuple):
@@ -25,6 +28,8 @@ class Job(NamedTuple):
     offers: tuple[Export, ...] = ()
     """What other modules export, and this file may import."""
     compilation: Compilation = Compilation()
+    kernel: KernelFunction | None = None
+    operators: BaseSchemas | None = None
 
 
 class Settings(Struct, frozen=True):
@@ -41,10 +46,13 @@ class Outcome(Struct, frozen=True, array_like=True, gc=False):
     exports: tuple[Export, ...] = ()
     calls: tuple[Reference, ...] = ()
     if_uncalled: tuple[tuple[str, Encoded], ...] = ()
+    body: Body | None = None
 
 
 def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Outcome:
     def read() -> Outcome:
+        if job.kernel and job.operators:
+            return Outcome(encoded(Reading()), (), body=_body(job.kernel, provider, job.operators))
         file = _read(job, settings, provider)
         if_uncalled = tuple((name, encoded(reading)) for name, reading in file.if_uncalled)
         return Outcome(encoded(file.reading), (), file.exports, file.calls, if_uncalled)
@@ -54,6 +62,12 @@ def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Ou
     # The file itself counts letter for letter, which covers its parts.
     dependencies = (each for each in asked if not (isinstance(each, Code | Global) and each.path == job.path))
     return replace(outcome, dependencies=tuple(dependencies))
+
+
+def _body(kernel: KernelFunction, provider: Provider, operators: BaseSchemas) -> Body:
+    if kernel.registered_in:
+        return cpp.read_body(kernel, provider, operators)
+    return python.read_body(kernel, provider, operators)
 
 
 def _read(job: Job, settings: Settings, provider: Provider) -> ReadFile:

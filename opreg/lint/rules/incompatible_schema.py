@@ -1,7 +1,8 @@
 """A schema has changed so that calls written for the older one break.
 
 The judgement is that of PyTorch's `is_backward_compatible_with`: a new argument needs a default and must
-follow the old ones, and names, defaults and alias marks must stay. This rule runs with `--against`.
+follow the old ones, and names, defaults and alias marks must stay. This rule runs with `--against`, and
+lists the calls in the inputs that break.
 
 Before:
 
@@ -37,6 +38,7 @@ torch.ops.acme.scale(torch.ones(2))
 from collections.abc import Iterator
 
 from opreg.diagnostics import Related
+from opreg.lint.calls import broken_callers
 from opreg.lint.context import LintContext
 from opreg.lint.findings import at
 from opreg.lint.rule import RuleSpec
@@ -58,6 +60,7 @@ def check(context: LintContext) -> Iterator[Finding]:
                 f"the schema of {new.name} breaks existing calls: {changes[0]}",
                 "add arguments at the end and with defaults, or make the new form an overload",
                 Related(olds[0].planned.location, f"the older version had {olds[0].schema}"),
+                *broken_callers(context, olds[0].schema, new.name),
             )
 
 

@@ -1,6 +1,6 @@
 """An operator that the older version defined is gone.
 
-Code and saved programs that call it fail. This rule runs with `--against`.
+Code and saved programs that call it fail. This rule runs with `--against`, and lists the calls that are left.
 
 Before:
 
@@ -33,6 +33,7 @@ torch.ops.acme.scale
 
 from collections.abc import Iterator
 
+from opreg.lint.calls import broken_callers
 from opreg.lint.context import LintContext
 from opreg.lint.findings import at
 from opreg.lint.rule import RuleSpec
@@ -44,7 +45,8 @@ def check(context: LintContext) -> Iterator[Finding]:
     for old in {each.name: each for each in olds}.values():
         if not context.inventory.is_defined(old.name):
             help = "keep the old def, with a kernel that calls its successor"
-            finding = at(old.planned, f"{old.name}, which the older version defined here, was removed", help)
+            message = f"{old.name}, which the older version defined here, was removed"
+            finding = at(old.planned, message, help, *broken_callers(context, old.schema, old.name))
             yield finding.assuming(context.inventory.unread.doubt(old.name, "defs"))
 
 

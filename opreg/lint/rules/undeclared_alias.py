@@ -1,7 +1,8 @@
-"""A Python kernel returns an argument, or a view of one, and the schema promises a new tensor.
+"""A kernel or fake returns an argument, or a view of one, and the schema promises a new tensor.
 
 `custom_op` raises when that happens. Other operators work in eager mode, but compiled code then shares or
-reuses memory that it takes to be separate, and the result is silently wrong.
+reuses memory that it takes to be separate, and the result is silently wrong. One branch is enough, and a
+`!` on the argument does not excuse it.
 
 Bad:
 
@@ -29,33 +30,48 @@ torch.library.opcheck(flat, [torch.ones(2, 2)], test_utils="test_schema")
 from collections.abc import Iterator
 from functools import partial
 
-from opreg.diagnostics import Related
+from opreg.keys import names
+from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import against_schemas, at
-from opreg.lint.parameters import tensor_effects
+from opreg.lint.findings import about_argument, against_schemas, one_for_each_argument
 from opreg.lint.rule import RuleSpec
+from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
 from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for impl in context.impls:
-        if impl.declaration.function and impl.declaration.function.effects:
-            yield from against_schemas(context, impl, partial(_judge, context))
+    judge = partial(_judge, KernelBodies(context))
+    opaque = [impl for impl in context.impls if not is_traced(context, impl.key)]
+    kernels = [*opaque, *(impl for impl in context.impls if impl.key == names.META)]
+    findings = (
+        f for impl in kernels if impl.declaration.function for f in against_schemas(context, impl, judge)
+    )
+    return one_for_each_argument(findings)
 
 
-def _judge(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
-    returns = candidate.schema.returns
-    if any(each.is_aliased for each in returns) or not any(each.type.mentions_tensor for each in returns):
-        return
-    for effect, argument in tensor_effects(context, impl, candidate.schema):
-        if effect.action != "mutates" and effect.certain:
-            what = argument.name if effect.action == "returns" else f"a view of {argument.name}"
-            message = f"{impl.title} returns {what}, and the schema promises a new tensor"
+def _judge(bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
+    schema = candidate.schema
+    for returned in bodies.body(impl, candidate).returned if schema.returns else ():
+        result = schema.returns[min(returned.result, len(schema.returns) - 1)]
+        if result.is_aliased or not result.type.mentions_tensor:
+            continue
+        argument = schema.arguments[returned.index]
+        what = f"a view of {argument.name}" if returned.is_view else argument.name
+        message = f"{impl.title} returns {what}, and the schema promises a new tensor"
+        if impl.key == names.META:
+            help = "return a new tensor, as `torch.empty_like` makes one"
+        else:
             help = "return a clone, or return nothing if the argument is mutated"
-            yield at(
-                impl, message, help, Related(effect.location, "it is returned here"), argument=argument.name
-            )
+        yield about_argument(
+            impl,
+            candidate,
+            returned.index,
+            returned.chain,
+            message,
+            help,
+            [("undeclared-alias", impl.location)],
+        )
 
 
-RULE = RuleSpec("suspect", "warning", check)
+RULE = RuleSpec("suspect", "warning", check, reads_bodies=True)

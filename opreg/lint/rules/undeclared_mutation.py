@@ -1,7 +1,8 @@
-"""A Python kernel writes to an argument that the schema does not mark as mutated.
+"""A kernel writes to an argument that the schema does not mark as mutated.
 
 Eager mode works. `torch.compile` trusts the schema, so it drops or reorders the call, and the result is
-silently wrong.
+silently wrong. The argument is followed through C++, CUDA, Python and Triton, and the finding lists each step
+to the store. It is a warning if a step is assumed, such as that `contiguous()` makes no copy.
 
 Bad:
 
@@ -33,36 +34,53 @@ assert x.tolist() == [2, 2]
 from collections.abc import Iterator
 from functools import partial
 
-from opreg.diagnostics import Related
+from opreg.diagnostics import Location, RuleName
+from opreg.keys import names
+from opreg.lint.bodies import KernelBodies, tensors_of
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import against_schemas, at
-from opreg.lint.parameters import tensor_effects
+from opreg.lint.findings import about_argument, against_schemas, one_for_each_argument
+from opreg.lint.mutation_signs import how_to_mark, suspected_arguments
 from opreg.lint.rule import RuleSpec
+from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
+from opreg.model.bodies import Chain
 from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for impl in context.impls:
-        if impl.declaration.function and impl.declaration.function.effects:
-            yield from against_schemas(context, impl, partial(_judge, context))
+    judge = partial(_judge, context, KernelBodies(context))
+    kernels = (impl for impl in context.impls if impl.declaration.function and impl.key != names.META)
+    return one_for_each_argument(each for impl in kernels for each in against_schemas(context, impl, judge))
 
 
-def _judge(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
-    written = {
-        argument.name: effect.location
-        for effect, argument in tensor_effects(context, impl, candidate.schema)
-        if effect.action == "mutates" and effect.certain and not argument.is_written
-    }
-    for name, location in written.items():
-        yield at(
-            impl,
-            f"{impl.title} writes to {name}, and the schema does not say so",
-            f"add {name} to `mutates_args`, or write `Tensor(a!)` in the schema",
-            Related(location, f"{name} is written here"),
-            Related(candidate.location, "the schema"),
-            argument=name,
+def _judge(
+    context: LintContext, bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema
+) -> Iterator[Finding]:
+    for index, argument in tensors_of(candidate.schema):
+        effect = None if argument.is_written else bodies.effect(impl, candidate, index)
+        # Tracing sees what other operators do, but no store through a pointer.
+        if not (effect and effect.verdict == "written" and effect.chain):
+            continue
+        if is_traced(context, impl.key) and not effect.data_access:
+            continue
+        message = f"{impl.title} writes to {argument.name}, and the schema does not say so"
+        replaces = _replaced(context, impl, candidate, index, effect.chain)
+        yield about_argument(
+            impl, candidate, index, effect.chain, message, how_to_mark(candidate, index), replaces
         )
 
 
-RULE = RuleSpec("broken", "error", check)
+def _replaced(
+    context: LintContext, impl: PlannedImpl, candidate: CandidateSchema, index: int, chain: Chain
+) -> Iterator[tuple[RuleName, Location]]:
+    """Earlier versions saw only a Python kernel's own statements, and guessed the rest from the schema."""
+    yield "undeclared-mutation", impl.location
+    if chain.is_plain:
+        return
+    if impl.dialect == "python" and len(chain.steps) == 1:
+        yield "likely-mutation", impl.location
+    if candidate.planned and index in suspected_arguments(context, candidate.planned, candidate.schema):
+        yield "likely-mutation", candidate.planned.location
+
+
+RULE = RuleSpec("broken", "error", check, reads_bodies=True)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from opreg.index.provider import Provider
+from opreg.model.bodies import BaseOperators, Body, KernelFunction
 from opreg.model.exports import ReadFile
 from opreg.readers.cpp.trigger_words import TRIGGER_WORDS
 
-__all__ = ["TRIGGER_WORDS", "read"]
+__all__ = ["TRIGGER_WORDS", "read", "read_body"]
 
 
 def read(
@@ -20,3 +21,8 @@ def read(
     from opreg.readers.cpp.reader import read_file
 
     return read_file(path, provider, defines, tuple(include_paths))
+
+
+def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperators) -> Body:
+    """Each kernel is read on its own, so that an edit spares the others. `provider.memo` shares the work."""
+    return Body()

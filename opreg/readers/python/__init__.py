@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from opreg.index.provider import Provider
+from opreg.model.bodies import BaseOperators, Body, KernelFunction
 from opreg.model.exports import Export, ReadFile
 from opreg.project.wrappers import Wrapper
 
@@ -22,6 +23,12 @@ def read_uses(path: str, provider: Provider, offers: Sequence[Export]) -> ReadFi
     from opreg.readers.python.uses import uses_in
 
     return uses_in(provider.module(path), provider, offers)
+
+
+def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperators) -> Body:
+    from opreg.readers.python import bodies
+
+    return bodies.read_body(kernel, provider, operators)
 
 
 def read_imports(path: str, provider: Provider, wanted: Sequence[str]) -> ReadFile:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from opreg.index.provider import Provider
 from opreg.index.python.module import PythonModule, spans_any
-from opreg.index.python.nodes import FunctionNode, Positioned, catches, suppressed_by
+from opreg.index.python.nodes import FunctionNode, Positioned, catches, dotted_name, suppressed_by
 from opreg.model.declarations import CallArguments, OperatorUse, Reading
 from opreg.model.exports import Export, ReadFile
 from opreg.readers.python.aliases import OPS, Aliases, Names, Path
@@ -37,6 +37,8 @@ class _Context(Struct, frozen=True):
     function: FunctionNode | None = None
     conditions: tuple[ast.expr, ...] = ()
     """The tests that decide whether the code runs."""
+    expects_failure: bool = False
+    """A handler or a test takes the RuntimeError of a call that does not bind."""
 
     def under(self, *conditions: ast.expr) -> "_Context":
         return (
@@ -44,6 +46,9 @@ class _Context(Struct, frozen=True):
             if conditions
             else self
         )
+
+    def expecting_failure(self, is_expected: bool) -> "_Context":
+        return replace(self, expects_failure=True) if is_expected else self
 
     def knowing(self, tested: _Tested) -> "_Context":
         return replace(self, tested=self.tested | tested) if tested else self
@@ -96,6 +101,7 @@ class _Finder:
                     False,
                     node,
                     context.conditions,
+                    context.expects_failure,
                 )
                 self._body(node.body, inner)
             case ast.If() | ast.IfExp() | ast.While():
@@ -113,14 +119,18 @@ class _Finder:
                 is_caught = any(
                     catches([each.type] if each.type else None, "AttributeError") for each in node.handlers
                 )
-                self.block(node.body, replace(context, is_caught=context.is_caught or is_caught))
+                types = [[each.type] if each.type else None for each in node.handlers]
+                inner = context.expecting_failure(any(catches(each, "RuntimeError") for each in types))
+                self.block(node.body, replace(inner, is_caught=context.is_caught or is_caught))
                 for body in (*(each.body for each in node.handlers), node.orelse, node.finalbody):
                     self.block(body, context)
             case ast.With(items=items, body=body):
                 self._each(items, context)
-                types = [each for item in items for each in suppressed_by(item.context_expr) or ()]
+                taken = [each for item in items for each in suppressed_by(item.context_expr) or ()]
+                is_tested = any(_asks_for_error(item.context_expr) for item in items)
+                inner = context.expecting_failure(is_tested or catches(taken, "RuntimeError"))
                 self.block(
-                    body, replace(context, is_caught=context.is_caught or catches(types, "AttributeError"))
+                    body, replace(inner, is_caught=context.is_caught or catches(taken, "AttributeError"))
                 )
             case ast.For() | ast.AsyncFor():
                 self._visit(node.iter, context)
@@ -153,10 +163,15 @@ class _Finder:
         positional = [each for each in node.args if not isinstance(each, ast.Starred)]
         keywords = tuple(each.arg for each in node.keywords if each.arg)
         unpacks = len(positional) + len(keywords) < len(node.args) + len(node.keywords)
-        arguments = CallArguments(positional=len(positional), keywords=keywords, unpacks=unpacks)
+        arguments = CallArguments(
+            positional=len(positional),
+            keywords=keywords,
+            unpacks=unpacks,
+            is_expected_to_fail=context.expects_failure,
+        )
         if not self._use(node.func, context, arguments):
             self._visit(node.func, context)
-        self._each([*node.args, *node.keywords], context)
+        self._each([*node.args, *node.keywords], context.expecting_failure(_asks_for_error(node)))
 
     def _use(self, node: ast.expr, context: _Context, arguments: CallArguments | None = None) -> bool:
         path = self._aliases.path(node, context.names)
@@ -237,6 +252,12 @@ class _Finder:
                 parts = [self._tested(value, outcome, scope, hops - 1) for value, scope in assigned]
                 return parts[0].intersection(*parts) if parts else _NONE
         return _NONE
+
+
+def _asks_for_error(node: ast.expr) -> bool:
+    """As `pytest.raises` and the `assertRaises` methods do."""
+    name = dotted_name(node.func) if isinstance(node, ast.Call) else None
+    return bool(name and "raises" in name[-1].lower())
 
 
 def _may_leave(check: ast.If | ast.Assert) -> bool:

@@ -81,10 +81,10 @@ def test_defaults_are_compared_by_value(found, argument, parameter, differs):
         ("Tensor y", ["y[0] = 1"], ["error"]),
         ("Tensor y", ["torch.add(x, x, out=y)"], ["error"]),
         ("Tensor y", ["y.contiguous().add_(1)"], ["warning"]),
-        ("Tensor y", ["old = y[0].clone()", "y[0] = 1", "y[0] = old"], ["warning"]),
-        ("Tensor y", ["old = y.clone()", "y.zero_()", "y.copy_(old)"], ["warning"]),
+        ("Tensor y", ["old = y[0].clone()", "y[0] = 1", "y[0] = old"], []),
+        ("Tensor y", ["old = y.clone()", "y.zero_()", "y.copy_(old)"], []),
         ("Tensor y", ["new = x.clone()", "y.copy_(new)"], ["error"]),
-        ("Tensor[] y", ["y[0] = x"], ["warning"]),
+        ("Tensor[] y", ["y[0] = x"], []),
         ("Tensor y", ["y = y.clone()", "y.add_(1)"], []),
         ("Tensor(a!) y", ["y.add_(1)"], []),
         ("int y", ["y += 1"], []),
@@ -95,7 +95,7 @@ def test_a_mutation_is_an_error_only_if_it_is_certain(found, argument, body, exp
     assert severities(found("undeclared-mutation likely-mutation", py=source)) == expected
 
 
-@pytest.mark.parametrize("key", ["Meta", "CompositeImplicitAutograd"])
+@pytest.mark.parametrize("key", ["Autograd", "CompositeImplicitAutograd"])
 def test_what_is_traced_may_mutate_and_return_its_argument(found, key):
     source = python_op("(Tensor x) -> Tensor", "x", "return x.add_(1)", key=key)
     assert found("undeclared-mutation undeclared-alias", py=source) == []

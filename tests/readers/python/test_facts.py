@@ -56,24 +56,6 @@ def test_parameters(source, kernel, options, expected):
 
 
 @pytest.mark.parametrize(
-    ("body", "expected"),
-    [
-        ("x.add_(1)", [("mutates", True)]),
-        ("y = x.view(-1); y[0] = 1", [("mutates", True)]),
-        ("torch.add(a, b, out=x)", [("mutates", True)]),
-        ("x = x.contiguous(); x += 1", [("mutates", False)]),
-        ("if n: x = x.clone()\n  x.zero_()", [("mutates", False)]),
-        ("x = x.clone(); x.add_(1); n += 1; return x", []),
-        ("return x", [("returns", True)]),
-        ("return x[1:].t()", [("returns-view", True)]),
-    ],
-)
-def test_effects(body, expected):
-    effects = function_of(f"def f(x: Tensor, n: int):\n  {body}").effects
-    assert [(effect.action, effect.certain) for effect in effects] == expected
-
-
-@pytest.mark.parametrize(
     ("last", "alive"), [("pass", False), ("return lib", True), ("KEEP.append(lib)", True)]
 )
 def test_a_library_in_a_local_variable(last, alive):

@@ -14,7 +14,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode
 from opreg.model.conditions import Condition, Fact
-from opreg.model.declarations import ALL_SUPPLIES, Effect, NotRead, Supply
+from opreg.model.declarations import ALL_SUPPLIES, NotRead, Supply
 from opreg.model.exports import Reference
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core.branches import MAX_OPTIONS, Branches, Position
@@ -99,7 +99,6 @@ class Interpreter(Branches):
         self.placeholders: set[str] = set()
         """The namespaces that stand in for one which only the build knows."""
         self.custom_ops: dict[str, CustomOp] = {}
-        self.effects: dict[tuple[FunctionNode, int], tuple[Effect, ...]] = {}
         self._execute = execute
         self._globals: dict[PythonModule, Globals] = {}
         self._resolving: set[tuple[str, str]] = set()

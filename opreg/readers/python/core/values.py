@@ -33,6 +33,8 @@ class Spelling(Struct, frozen=True):
     module: PythonModule
     node: ast.Constant | ast.arg
     in_wrapper: bool = False
+    marks_all: bool = False
+    """It is a parameter in a schema that was inferred with `mutates_args="unknown"`."""
 
 
 class LiteralText(str):

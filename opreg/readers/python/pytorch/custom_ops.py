@@ -23,6 +23,7 @@ _IMPLICIT_KEYS = {
     "mutating": ("Meta", "Autograd", "ADInplaceOrView", "ADInplaceOrView"),
 }
 """Where some release registers a kernel unasked. The loader keeps those that the base's release does."""
+_CALLING: dict[str | None, kernels.Calling] = {"register_autograd": "backward", "register_vmap": "indirect"}
 
 
 def now_or_decorator(function: Value, register: Callable[[Value], Value]) -> Value:
@@ -244,7 +245,7 @@ def register(
         operator,
         function,
         key,
-        calling="indirect" if made_by in ("register_autograd", "register_vmap") else "plain",
+        calling=_CALLING.get(made_by, "plain"),
         fake=made_by in ("register_fake", "py_impl"),
         allow_override=allow_override,
         made_by=made_by,

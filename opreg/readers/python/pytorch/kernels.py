@@ -10,13 +10,12 @@ from opreg.dispatcher.kernels import FALLTHROUGH, Kernel
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import function_name
-from opreg.model.declarations import Function, Parameter
+from opreg.model.declarations import Function, Parameter, PythonCall
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Closure, Either, Partial, Value
-from opreg.readers.python.pytorch.effects import effects
 
-Calling = Literal["plain", "keyset", "indirect"]
-"""What a function is called with: the schema's arguments, the key set and then those, or something else."""
+Calling = Literal["plain", "keyset", "backward", "indirect"]
+"""What a function is called with: the schema's arguments, the key set first, gradients, or something else."""
 
 _MAX_WRAPPINGS = 16
 
@@ -52,10 +51,10 @@ def describe(
 ) -> tuple[Kernel, Function | None]:
     if isinstance(function, ImportedName) and function.dotted == "torch.library.fallthrough_kernel":
         return FALLTHROUGH, None
-    skipped, fixed = int(calling == "keyset"), set[str]()
+    skipped, fixed = int(calling == "keyset"), dict[str, Value]()
     while isinstance(function, Partial):
         skipped += len(function.args)
-        fixed.update(function.kwargs)
+        fixed = function.kwargs | fixed
         function = resolved_function(interpreter, function.function)
     original = unwrapped(interpreter, function)
     name = original.last if isinstance(original, ImportedName) else None
@@ -63,17 +62,34 @@ def describe(
         return Kernel(name=name, convention="boxed", fake=fake), None
     node, module = original.node, original.scope.module
     kernel = Kernel(name=function_name(node), convention="boxed", fake=fake)
-    if calling == "indirect":
-        return kernel, Function(location=module.location(node))
     certain = function is original and not original.signature_unknown
-    parameters = _parameters(node.args, skipped, fixed, module)
-    parameters = parameters and tuple(_noting_tests(each, node) for each in parameters)
-    if (node, skipped) not in interpreter.effects:
-        interpreter.effects[node, skipped] = effects(node, [p.name for p in parameters or ()], module)
-    seen = interpreter.effects[node, skipped]
-    if not certain:
-        parameters, seen = None, tuple(replace(effect, certain=False) for effect in seen)
-    return kernel, Function(location=module.location(node), parameters=parameters, effects=seen)
+    if calling in ("backward", "indirect"):
+        return kernel, Function(location=module.location(node), is_backward=certain and calling == "backward")
+    parameters = _parameters(node.args, skipped, set(fixed), module)
+    if parameters is None:
+        return kernel, Function(location=module.location(node))
+    call = PythonCall(
+        positional=tuple(each.name for each in parameters if each.kind.startswith("positional")),
+        constants=_constants(original, fixed),
+        is_wrapped=not certain,
+    )
+    parameters = tuple(_noting_tests(each, node) for each in parameters) if certain else None
+    return kernel, Function(location=module.location(node), parameters=parameters, call=call)
+
+
+def _constants(function: Closure, fixed: dict[str, Value]) -> tuple[tuple[str, bool | int | str | None], ...]:
+    """The flags among the keywords of a `partial`, and among the parameters of the function that made it."""
+    maker, values = function.scope.function, dict(fixed)
+    if maker:
+        free = {each.id for each in ast.walk(function.node) if isinstance(each, ast.Name)}
+        free -= {each.arg for each in ast.walk(function.node.args) if isinstance(each, ast.arg)}
+        given = (each.arg for each in ast.walk(maker.node.args) if isinstance(each, ast.arg))
+        values |= {name: function.scope.variables.get(name, ...) for name in given if name in free}
+    return tuple(
+        (name, str(value) if isinstance(value, str) else value)
+        for name, value in values.items()
+        if isinstance(value, str | None) or (isinstance(value, int) and abs(value) < 2**63)
+    )
 
 
 def _noting_tests(parameter: Parameter, function: ast.AST) -> Parameter:

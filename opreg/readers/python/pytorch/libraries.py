@@ -155,6 +155,7 @@ def define(
             else None,
             on_repeat="replace" if custom_op else "refuse",
             custom_op=custom_op,
+            marks_all=any(each.marks_all for each in spellings),
             is_inferred=is_inferred or any(isinstance(each.node, ast.arg) for each in spellings),
             needs=() if tags is not None or interpreter.guards else (_tags_none(interpreter),),
             **_entry(interpreter, library, schema),

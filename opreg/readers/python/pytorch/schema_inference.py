@@ -192,7 +192,8 @@ class _Inference:
             self._written.append(f"Tensor(a{index}!)")
             text = self._written[-1] + text.removeprefix("Tensor")
         written = f"{text} {name}" if default is None else f"{text} {name}={self._default(name, default)}"
-        return spelled_as(written, [Spelling(len(text) + 1, self._function.scope.module, parameter)])
+        module = self._function.scope.module
+        return spelled_as(written, [Spelling(len(text) + 1, module, parameter, marks_all=self._all_mutated)])
 
     def _type(self, node: ast.expr, name: str | None) -> str:
         """Of the parameter with this name, or of the result."""

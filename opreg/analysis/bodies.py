@@ -1,0 +1,89 @@
+"""Reads kernels' bodies on demand. Each is cached until something that it depends on changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, msgpack
+
+from opreg import cache
+from opreg.analysis.base_schemas import BaseSchemas
+from opreg.analysis.inputs import Inputs, InternalError
+from opreg.diagnostics import counted, listed
+from opreg.model.bodies import Body, KernelFunction
+
+if TYPE_CHECKING:
+    from opreg.analysis.sources.runner import Runner
+
+_MOST_NAMED = 3
+
+
+class Bodies(Struct, frozen=True, dict=True):
+    """Those of some kernels. Decoding takes time, so a warm answer asks only for the fingerprint."""
+
+    encoded: bytes = msgpack.encode([])
+    over_budget: tuple[str, ...] = ()
+    """The place of each body that was not read to its end, with the budget."""
+    internal_errors: tuple[InternalError, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return cache.digest(self.encoded)
+
+    @property
+    def notices(self) -> list[str]:
+        if not (count := len(self.over_budget)):
+            return []
+        places = [*self.over_budget[:_MOST_NAMED], *([f"{count - _MOST_NAMED} more"] * (count > _MOST_NAMED))]
+        return [f"{counted(count, 'kernel')} went over a budget, so a write may be missed: {listed(places)}"]
+
+    def of(self, kernels: Sequence[KernelFunction]) -> list[Body]:
+        return [self._by_kernel.get(each) or Body() for each in kernels]
+
+    @cached_property
+    def _by_kernel(self) -> dict[KernelFunction, Body]:
+        return dict(msgpack.decode(self.encoded, type=list[tuple[KernelFunction, Body]]))
+
+
+NO_BODIES = Bodies()
+
+
+class BodyReader:
+    def __init__(self, inputs: Inputs, operators: BaseSchemas) -> None:
+        self._sources = inputs.sources
+        self._operators = operators
+
+    def read(self, kernels: Sequence[KernelFunction]) -> list[Body]:
+        """A few, which are cached apart from all the others."""
+        name = "bodies", sorted({each.schema.partition("(")[0] for each in kernels})
+        return self._kept(name, lambda: kernels, kernels).of(kernels) if kernels else []
+
+    def read_all(self, kernels: Callable[[], Sequence[KernelFunction]], identity: str) -> Bodies:
+        """`kernels` is not called while the files and `identity` stay the same."""
+        return self._kept("bodies", kernels, identity)
+
+    def _kept(self, name: object, kernels: Callable[[], Sequence[KernelFunction]], given: object) -> Bodies:
+        if self._sources is None:
+            return NO_BODIES
+        key = name, self._operators.identity
+        return self._sources.code.kept(key, Bodies, lambda runner: self._read(runner, kernels()), given)
+
+    def _read(self, runner: Runner, kernels: Sequence[KernelFunction]) -> Bodies:
+        from opreg.analysis.sources.jobs import Job
+        from opreg.analysis.sources.results import decoded
+
+        paths = {each: each.registered_in or each.location.path for each in kernels}
+        jobs = [Job("body", path, kernel=each, operators=self._operators) for each, path in paths.items()]
+        pairs, failures = [], set()
+        for kernel, (_, outcome) in zip(paths, runner.run({job: {} for job in jobs}), strict=True):
+            body = outcome.body
+            for fault in () if body else decoded(outcome.reading).not_read:
+                if fault.is_internal_error:
+                    failures.add(InternalError(kernel.location.path, fault.reason))
+                else:
+                    body = Body(exceeded=fault.reason)
+            pairs.append((kernel, body or Body()))
+        places = (f"{b.definition or k.location} ({b.exceeded})" for k, b in pairs if b.exceeded)
+        return Bodies(msgpack.encode(pairs), tuple(sorted(set(places))), tuple(sorted(failures)))

@@ -1,0 +1,266 @@
+"""Follows an argument's memory into the functions that it is passed to."""
+
+import ast
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from opreg.diagnostics import Location, Related
+from opreg.index.provider import Provider
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.nodes import FunctionNode, function_name
+from opreg.model.bodies import BaseOperators
+from opreg.readers.python.bodies import triton
+from opreg.readers.python.bodies.effects import quoted
+from opreg.readers.python.bodies.expressions import BudgetError
+from opreg.readers.python.bodies.names import Names
+from opreg.readers.python.bodies.paths import computed_from, mapped, one_of, options_of
+from opreg.readers.python.bodies.values import (
+    Arguments,
+    Choice,
+    Class,
+    Constant,
+    Items,
+    Member,
+    Memory,
+    Partial,
+    Postponed,
+    Routine,
+    Scope,
+    Table,
+    Unknown,
+    Value,
+    holds_memory,
+    memories_in,
+)
+
+MOST_DEPTH = 32
+_CAPTURES = ("wrap_triton", "capture_triton")
+_KEEPING_BUILTINS = {"setattr", "getattr", "map", "filter", "next", "iter", "sorted", "vars", "set"}
+_READING_METHODS = {"get", "items", "keys", "values", "copy", "index", "count"}
+
+
+class Interpreter(Names):
+    def __init__(self, provider: Provider, operators: BaseOperators) -> None:
+        super().__init__(provider, operators)
+        self._active: list[FunctionNode] = []
+
+    def call(self, function: Value, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
+        """Code that is given no argument's memory cannot change it, so it is not even opened."""
+        is_known = isinstance(function, ImportedName) and function.is_never_in_project
+        if is_known or scope.is_triton or holds_memory(arguments.all) or holds_memory(function):
+            return self._call_now(function, arguments, node, scope)
+        return Postponed(function, arguments, node, scope)
+
+    def result_of(self, call: Postponed) -> Value:
+        path = self.effects.path
+        result = self._call_now(call.function, call.arguments, call.node, call.scope)
+        self.effects.path = path
+        return result
+
+    def call_method(
+        self, owner: Value, name: str, arguments: Arguments, node: ast.expr, scope: Scope
+    ) -> Value:
+        if isinstance(owner, ImportedName):
+            return self.call(owner.child(name), arguments, node, scope)
+        where = scope.module.location(node)
+
+        def on(each: Value) -> Value:
+            match each:
+                case Memory(kind="tensor"):
+                    return self.pytorch.method(each, name, arguments, where)
+                case Memory(kind="pointer"):
+                    return triton.builtin(name, arguments.after(each), where, self.effects)
+                case Memory():
+                    return self._unread(arguments.after(each), node, scope)
+                case Table(entries) if name == "get":
+                    key = arguments.get(0)
+                    if isinstance(key, Constant) and key.value in entries:
+                        return entries[key.value]
+                    return (
+                        Member(each, "__getitem__")
+                        if not holds_memory(each)
+                        else self._unread(Arguments((each,)), node, scope)
+                    )
+                case Items() | Table():
+                    if (
+                        name not in _READING_METHODS
+                        and isinstance(node, ast.Call)
+                        and isinstance(node.func, ast.Attribute)
+                    ):
+                        self.forget_contents(node.func.value, each, scope)
+                    return self._unread(arguments.after(each), node, scope)
+                case Unknown(origin="data"):
+                    return self.pytorch.method_of_other(name, arguments.after(each), where)
+                case Constant():
+                    return Unknown()
+            return self.call(Member(each, name), arguments, node, scope)
+
+        if isinstance(owner, Choice) and name.endswith("_") and holds_memory(owner):
+            # The choice among the arguments that an in-place method may change is judged as a whole.
+            return self.pytorch.method_of_other(name, arguments.after(owner), where)
+        return self._for_each(owner, on)
+
+    def bind(self, function: Routine, arguments: Arguments, passing: Callable[[str, Value], Value]) -> Scope:
+        signature = function.node.args
+        positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
+        names = [*positional, *(each.arg for each in signature.kwonlyargs)]
+        given = dict(zip(positional, arguments.positional, strict=False)) | arguments.keywords
+        variables = {name: passing(name, given[name]) for name in names if name in given}
+        defaults = dict(defaults_in(signature))
+        for name in names:
+            if name not in variables:
+                # A decorator of Triton's may supply a parameter that has a default.
+                is_open = arguments.unplaced or (
+                    function.is_triton and len(getattr(function.node, "decorator_list", ())) > 1
+                )
+                variables[name] = (
+                    Unknown()
+                    if is_open or name not in defaults
+                    else self.evaluate(defaults[name], function.scope)
+                )
+        if rest := signature.vararg:
+            values = tuple(passing(rest.arg, each) for each in arguments.positional[len(positional) :])
+            variables[rest.arg] = Items(
+                (*values, *(Unknown() for _ in arguments.unplaced)), "tuple", not arguments.unplaced
+            )
+        if rest := signature.kwarg:
+            others = ((name, value) for name, value in arguments.keywords.items() if name not in names)
+            variables[rest.arg] = Table(
+                {name: passing(name, value) for name, value in others}, not arguments.unplaced
+            )
+        return Scope(function.scope.module, variables, function.scope, function.is_triton)
+
+    def _for_each(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        if not isinstance(value, Choice):
+            return action(value)
+        path, results = self.effects.path, []
+        for answers, option in options_of(value, path):
+            self.effects.path = path | answers
+            results.append((answers, action(option)))
+        self.effects.path = path
+        return one_of(results)
+
+    def _call_now(self, function: Value, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
+        def call(callee: Value) -> Value:
+            self.count_step()
+            match callee:
+                case Routine() if callee.node not in self._active:
+                    if scope.is_triton and not holds_memory(arguments.all):
+                        return Unknown("data")
+                    return self._enter(callee, arguments, scope.module.location(node), scope)
+                case Partial(inner, fixed):
+                    keywords, unplaced = (
+                        fixed.keywords | arguments.keywords,
+                        fixed.unplaced + arguments.unplaced,
+                    )
+                    joined = Arguments(fixed.positional + arguments.positional, keywords, unplaced)
+                    return self._call_now(inner, joined, node, scope)
+                case Class(is_instance=True):
+                    return self._call_now(Member(callee, "__call__"), arguments, node, scope)
+                case Class():
+                    self._unread(arguments, node, scope)
+                    return replace(callee, is_instance=True)
+                case ImportedName():
+                    return self._library(callee.dotted, arguments, node, scope)
+            return self._unread(arguments, node, scope)
+
+        return self._for_each(self.resolved(function), call)
+
+    def _enter(self, function: Routine, arguments: Arguments, where: Location, caller: Scope) -> Value:
+        if len(self._active) >= MOST_DEPTH:
+            raise BudgetError(f"{MOST_DEPTH} nested calls")
+        name, is_launch = function_name(function.node), function.is_triton and not caller.is_triton
+        self.effects.reaches_triton |= is_launch
+        self.effects.escape(Items(arguments.unplaced), where, f"passed to `{name}` at an unknown position")
+        doubts = (
+            [f"`{function.decorator}` passes the arguments on to `{name}`."] if function.decorator else []
+        )
+
+        def passing(parameter: str, value: Value) -> Value:
+            def passed(each: Value) -> Value:
+                if isinstance(each, Items):
+                    return replace(each, values=tuple(mapped(item, passed) for item in each.values))
+                if not isinstance(each, Memory):
+                    return each
+                step = Related(where, f"passed to `{name}` as `{parameter}`")
+                return replace(each, steps=(*each.steps, step)).assuming(*doubts)
+
+            if not holds_memory(value):
+                return value
+            for each in memories_in(value) if is_launch and not function.is_captured else ():
+                self.effects.access_data(each, where)
+            return mapped(triton.as_pointer(value) if is_launch else value, passed)
+
+        path = self.effects.path
+        self._active.append(function.node)
+        exits = self.run(function.node, self.bind(function, arguments, passing))
+        self._active.pop()
+        self.effects.path = path
+        common = frozenset.intersection(*(each.path for each in exits)) if exits else path
+        result = one_of([(each.path - common, each.value) for each in exits])
+        # What a decorator returns is not known, so only the memory in it is followed.
+        return Unknown() if is_launch or (doubts and not holds_memory(result)) else result
+
+    def _library(self, dotted: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
+        where, first = scope.module.location(node), arguments.get(0)
+        package, name = dotted.partition(".")[0], dotted.rpartition(".")[2]
+        if first and dotted in ("torch.compile", "triton.language.constexpr"):
+            return first
+        if first and package == "torch" and name in _CAPTURES:
+            return mapped(
+                self.resolved(first), lambda f: replace(f, is_captured=True) if isinstance(f, Routine) else f
+            )
+        if first and dotted.endswith(triton.DESCRIPTORS):
+            return triton.as_pointer(first)
+        if dotted == "triton.jit" and first and isinstance(kernel := self.resolved(first), Routine):
+            return replace(kernel, is_triton=True)
+        if dotted == "functools.partial" and first:
+            return Partial(first, replace(arguments, positional=arguments.positional[1:]))
+        if dotted == "typing.cast":
+            return arguments.get(1) or Unknown()
+        if package == "builtins":
+            return self._builtin(name, arguments, node, scope)
+        if package == "triton" or scope.is_triton:
+            return triton.builtin(name, arguments, where, self.effects)
+        if package == "torch":
+            return self.pytorch.function(dotted, arguments, where)
+        return Unknown("data") if package == "math" else self._unread(arguments, node, scope)
+
+    def _builtin(self, name: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
+        first = arguments.get(0)
+        match name, first:
+            case "len", Items(values, "tuple", True):
+                return Constant(len(values))
+            case "len" | "int", _:
+                return Unknown("data", "int")
+            case "range", _:
+                return Items((Unknown("data", "int"),), "list", False)
+            case "bool", _ if first:
+                return first if not holds_memory(first) else Unknown("data")
+            case "dict", None:
+                return Table(dict[object, Value](arguments.keywords.items()), not arguments.unplaced)
+            case "tuple" | "list", Items():
+                return replace(first, form="tuple" if name == "tuple" else "list")
+            case "tuple" | "list" | "reversed", _ if first:
+                return Items((self.element_of(first),), "tuple" if name == "tuple" else "list", False)
+            case "zip" | "enumerate", _:
+                parts = [Unknown("data", "int")] if name == "enumerate" else []
+                iterables = arguments.positional[: 1 if parts else None]
+                return Items((Items((*parts, *map(self.element_of, iterables))),), "list", False)
+        if name in _KEEPING_BUILTINS or name == "dict":
+            return self._unread(arguments, node, scope)
+        return computed_from(*arguments.positional)
+
+    def _unread(self, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
+        if holds_memory(arguments.all):
+            callee = quoted(node.func if isinstance(node, ast.Call) else node)
+            self.effects.escape(arguments.all, scope.module.location(node), f"passed to {callee}")
+        return Unknown()
+
+
+def defaults_in(signature: ast.arguments) -> Iterator[tuple[str, ast.expr]]:
+    positional = [*signature.posonlyargs, *signature.args]
+    yield from zip((each.arg for each in reversed(positional)), reversed(signature.defaults), strict=False)
+    pairs = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
+    yield from ((each.arg, default) for each, default in pairs if default)

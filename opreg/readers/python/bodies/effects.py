@@ -1,0 +1,117 @@
+"""Collects what happens to each argument while a body is read."""
+
+import ast
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from opreg.diagnostics import Location, Related
+from opreg.model.bodies import ArgumentEffect, Chain, Handover, ReturnedArgument
+from opreg.readers.python.bodies.paths import ALWAYS, is_absent, options_of
+from opreg.readers.python.bodies.values import Answers, Items, Memory, Question, Value, memories_in
+
+_MOST_HANDOVERS = 16
+_LONGEST_QUOTE = 60
+
+
+def quoted(node: ast.AST) -> str:
+    text = " ".join(ast.unparse(node).split())
+    return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + '...'}`"
+
+
+class Effects:
+    def __init__(self) -> None:
+        self.path: Answers = ALWAYS
+        """What is known on the way to the code that is being read."""
+        self.tests: dict[Question, ast.AST] = {}
+        """The code that first asked each question, in order."""
+        self.restored: set[int] = set()
+        """The arguments into which a clone of their own is written, which may undo a write."""
+        self.returned: list[ReturnedArgument] = []
+        self.reaches_triton = False
+        self._writes: dict[int, Chain] = {}
+        self._escapes: dict[int, Chain] = {}
+        self._accesses: dict[int, Chain] = {}
+        self._handovers: dict[int, dict[tuple[str, int | str], Handover]] = {}
+
+    def write(self, target: Value | None, where: Location, how: str = "written here") -> None:
+        for memory in self._reached(target):
+            if memory.is_doubtful:
+                self.escape(memory, where, "may be written here")
+            else:
+                _keep_surest(self._writes, memory.index, self._chain(memory, where, how))
+
+    def escape(self, value: Value | None, where: Location, how: str) -> None:
+        for memory in memories_in(value):
+            self._escapes.setdefault(memory.index, Chain((*memory.steps, Related(where, how))))
+
+    def access_data(self, memory: Memory, where: Location) -> None:
+        _keep_surest(self._accesses, memory.index, self._chain(memory, where, "its data is taken here"))
+
+    def hand_over(self, value: Value, operator: str, parameter: int | str, where: Location) -> None:
+        for memory in self._reached(value):
+            known = self._handovers.setdefault(memory.index, {})
+            if memory.is_doubtful or len(known) >= _MOST_HANDOVERS:
+                self.escape(memory, where, f"may be passed to {operator}")
+                continue
+            chain = self._chain(memory, where, f"passed to {operator}")
+            earlier = known.get((operator, parameter))
+            if not earlier or len(chain.assumptions) < len(earlier.chain.assumptions):
+                known[operator, parameter] = Handover(operator, parameter, chain)
+
+    def give_back(self, value: Value, where: Location) -> None:
+        results = value.values if isinstance(value, Items) and value.form == "tuple" else (value,)
+        for result, memory in ((n, each) for n, part in enumerate(results) for each in self._reached(part)):
+            if memory.kind in ("tensor", "list") and not (memory.is_doubtful or memory.may_be_copy):
+                chain = self._chain(memory, where, "returned here")
+                self.returned.append(ReturnedArgument(memory.index, chain, memory.is_view, result))
+
+    def effect_on(self, index: int, *, is_complete: bool) -> ArgumentEffect:
+        write = self._writes.get(index)
+        effect = ArgumentEffect(
+            index,
+            "read" if is_complete else "unknown",
+            handovers=tuple(self._handovers.get(index, {}).values()),
+            data_access=self._accesses.get(index),
+        )
+        if write and index not in self.restored:
+            return replace(effect, verdict="written", chain=write)
+        chain = write or self._escapes.get(index)
+        return replace(effect, verdict="escapes", chain=chain) if chain and is_complete else effect
+
+    def _reached(self, value: Value | None) -> Iterator[Memory]:
+        """The arguments that a value can be here. The tests that choose among them may hang together."""
+        options = options_of(value, self.path) if value else ()
+        is_merged = len({option.index for _, option in options if isinstance(option, Memory)}) > 1
+        for answers, option in options:
+            is_callers_choice = all(question.origin == "argument" for question, _ in answers)
+            parts = option.values if isinstance(option, Items) else ()
+            held = [option] if isinstance(option, Memory) else [m for p in parts for m in self._reached(p)]
+            for memory in held:
+                if (is_absent(memory.index), True) in self.path | answers:
+                    continue
+                if len(options) > 1:
+                    memory = replace(memory, is_plain=False)
+                if is_callers_choice:
+                    yield memory
+                elif is_merged and any(question.origin == "other" for question, _ in answers):
+                    yield replace(memory, is_doubtful=True)
+                else:
+                    yield memory.assuming(
+                        "One call takes both the branch that picks the argument and this one."
+                    )
+
+    def _chain(self, memory: Memory, where: Location, how: str) -> Chain:
+        doubted = {question for question, _ in self.path if question.origin == "other"}
+        test = next((self.tests[each] for each in reversed(self.tests) if each in doubted), None)
+        assumptions = memory.assumptions
+        is_plain = memory.is_plain and not (memory.steps or memory.may_be_copy)
+        if doubted:
+            assumptions += (f"{quoted(test) if test else 'What was not read'} lets a call get there.",)
+        return Chain((*memory.steps, Related(where, how)), assumptions, is_plain)
+
+
+def _keep_surest(chains: dict[int, Chain], index: int, chain: Chain) -> None:
+    known = chains.get(index)
+    if not known or (len(chain.assumptions), len(chain.steps)) < (len(known.assumptions), len(known.steps)):
+        chains[index] = chain

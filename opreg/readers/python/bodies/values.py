@@ -1,0 +1,200 @@
+"""What an expression in a kernel's body can stand for."""
+
+import ast
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from opreg.diagnostics import Related
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.module import PythonModule
+from opreg.index.python.nodes import FunctionNode
+
+Origin = Literal["argument", "data", "other"]
+"""What decides a value: the operator's caller, the sizes and contents of tensors, or anything else."""
+
+
+class Unknown(Struct, frozen=True, eq=False):
+    """A value that holds no argument's memory. Two tests of the same one have the same answer."""
+
+    origin: Origin = "other"
+    kind: Literal["tensor", "int"] | None = None
+    copy_of: int | None = None
+    """The argument that it is a clone of."""
+
+
+class Constant(Struct, frozen=True):
+    value: object
+
+
+class Memory(Struct, frozen=True, eq=False):
+    """An argument, or something that shares its memory."""
+
+    index: int
+    kind: Literal["tensor", "list", "pointer", "array"] = "tensor"
+    is_optional: bool = False
+    is_view: bool = False
+    may_be_copy: bool = False
+    """It is a copy for some inputs, as the result of `contiguous()` is."""
+    is_doubtful: bool = False
+    """It is probably a copy, or may be another argument, so a write to it proves nothing."""
+    is_plain: bool = True
+    """See `Chain`."""
+    steps: tuple[Related, ...] = ()
+    assumptions: tuple[str, ...] = ()
+
+    def viewed(self) -> "Memory":
+        return replace(self, is_view=True, is_optional=False)
+
+    def assuming(self, *assumptions: str) -> "Memory":
+        return replace(self, assumptions=tuple(dict.fromkeys((*self.assumptions, *assumptions))))
+
+
+class Items(Struct, frozen=True, eq=False):
+    values: tuple["Value", ...]
+    form: Literal["tuple", "list"] = "tuple"
+    is_complete: bool = True
+    """Else there may be others, at any position."""
+
+
+class Table(Struct, frozen=True, eq=False):
+    entries: dict[object, "Value"]
+    is_complete: bool = True
+
+
+class Scope(Struct, eq=False):
+    module: PythonModule
+    variables: dict[str, "Value"] = field(default_factory=dict)
+    parent: "Scope | None" = None
+    is_triton: bool = False
+
+
+class Routine(Struct, frozen=True, eq=False):
+    """A function of the project."""
+
+    node: FunctionNode
+    scope: Scope
+    is_triton: bool = False
+    decorator: str | None = None
+    """One that may change what it is passed."""
+    is_captured: bool = False
+    """It went through `wrap_triton`, so tracing records its launch and does not run it."""
+
+
+class Partial(Struct, frozen=True, eq=False):
+    function: "Value"
+    arguments: "Arguments"
+
+
+class Postponed(Struct, frozen=True, eq=False):
+    """The result of a call that was given no argument's memory. It is worked out only if it is called."""
+
+    function: "Value"
+    arguments: "Arguments"
+    node: ast.expr
+    scope: Scope
+
+
+class Member(Struct, frozen=True):
+    """An attribute that is looked up only if it is called with an argument's memory."""
+
+    owner: "Value"
+    name: str
+
+
+class Class(Struct, frozen=True):
+    node: ast.ClassDef
+    scope: Scope
+    is_instance: bool = False
+
+
+class Question(Struct, frozen=True):
+    subject: object
+    """A value, or the index of an argument."""
+    asks: object
+    origin: Origin
+
+
+Answers = frozenset[tuple[Question, bool]]
+"""All of these hold."""
+
+
+class Test(Struct, frozen=True):
+    """True exactly if the question has this answer."""
+
+    question: Question
+    answer: bool = True
+
+
+class Choice(Struct, frozen=True, eq=False):
+    """One of several values, each with the answers under which it was bound."""
+
+    options: tuple[tuple[Answers, "Value"], ...]
+
+
+Value = (
+    Unknown
+    | Constant
+    | Memory
+    | Items
+    | Table
+    | Routine
+    | Partial
+    | Postponed
+    | Member
+    | Class
+    | Test
+    | Choice
+) | ImportedName
+
+
+class Arguments(Struct, frozen=True, eq=False):
+    positional: tuple[Value, ...] = ()
+    keywords: dict[str, Value] = {}
+    unplaced: tuple[Value, ...] = ()
+    """Unpacked values of unknown length or keys, and the positional ones after them."""
+
+    def get(self, passed: int | str, keyword: str = "") -> Value | None:
+        if isinstance(passed, int) and passed < len(self.positional):
+            return self.positional[passed]
+        return self.keywords.get(passed if isinstance(passed, str) else keyword)
+
+    def after(self, *first: Value) -> "Arguments":
+        return replace(self, positional=(*first, *self.positional))
+
+    @property
+    def all(self) -> Items:
+        return Items((*self.positional, *self.keywords.values(), *self.unplaced))
+
+
+NONE = Constant(None)
+
+
+def memories_in(value: Value | None) -> Iterator[Memory]:
+    """Also those in containers, and in the variables that a local function can see."""
+    pending, seen = [value], set[int]()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Unknown | Constant) or id(each) in seen:
+            continue
+        seen.add(id(each))
+        match each:
+            case Memory():
+                yield each
+            case Items():
+                pending += reversed(each.values)
+            case Table():
+                pending += each.entries.values()
+            case Choice():
+                pending += (option for _, option in each.options)
+            case Partial(function, Arguments(positional, keywords, unplaced)):
+                pending += (function, *positional, *keywords.values(), *unplaced)
+            case Routine() if variables := each.scope.variables:
+                names = (node.id for node in ast.walk(each.node) if isinstance(node, ast.Name))
+                pending += map(variables.get, names)
+
+
+def holds_memory(value: Value) -> bool:
+    return next(memories_in(value), None) is not None
