@@ -1,7 +1,7 @@
 """Which base the request, the inputs, the configuration or the project's pin name."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from opreg.analysis.bases import BaseChoice, base_identity, choose_base, nearest
 from opreg.analysis.registry_files import Registry
 from opreg.diagnostics import InputError, listed
 from opreg.project.config import Config
-from opreg.project.pin import find_pin
+from opreg.project.pin import Pin, find_inner_pin, find_pin
 from opreg.project.walk import project_around
 from opreg.source.store import FileStore
 
@@ -41,20 +41,23 @@ def configured_base(store: FileStore, config: Config) -> BaseChoice | None:
 
 def pinned_base(store: FileStore, paths: Sequence[str]) -> tuple[BaseChoice | None, list[str]]:
     """From the first input whose project has a pin, or with no inputs from this folder's. Also notices."""
-    folders = (
-        path if store.is_folder(path) else os.path.dirname(path) for path in map(store.absolute, paths)
-    )
-    roots = dict.fromkeys(
-        project_around(store, each) or each for each in dict.fromkeys(folders if paths else [store.folder])
-    )
     notices = []
-    for pin in (find_pin(store, root) for root in roots):
+    for pin in _pins(store, [store.absolute(path) for path in paths]):
         notices += [
             f"{path} cannot be parsed, so a pin of PyTorch in it is not seen" for path in pin.unparsed
         ]
         if pin.release:
             return replace(nearest_base(pin.release), origin=f"pinned at {pin.place}"), notices
     return None, notices
+
+
+def _pins(store: FileStore, paths: list[str]) -> Iterator[Pin]:
+    """Those of the projects' roots, of the folders between them and the inputs, and of packages within."""
+    folders = dict.fromkeys(path if store.is_folder(path) else os.path.dirname(path) for path in paths)
+    roots = {each: project_around(store, each) or each for each in folders or [store.folder]}
+    between = (up for each, root in roots.items() for up in store.upwards(each) if up.startswith(f"{root}/"))
+    yield from (find_pin(store, each) for each in dict.fromkeys([*roots.values(), *between]))
+    yield from (find_inner_pin(store, path) for path in paths if roots.get(path) == path)
 
 
 def _base_named_by(store: FileStore, registry: Registry) -> BaseChoice | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Related, RuleName, counted, did_you_mean, listed
 from opreg.dispatcher.facts import PythonFacts, Signature
 from opreg.model.assumptions import Assumption, doubt_about_release, doubt_from_handler
-from opreg.model.conditions import Condition
+from opreg.model.conditions import Condition, Guard, facts_of
 from opreg.model.findings import Finding
 from opreg.model.needs import CallArguments, CallNeed, FactNeed, Need
 
@@ -42,6 +42,8 @@ def finding_for(need: FactNeed, about_statement: Finding) -> Finding:
 
 
 def _is_met(need: FactNeed, facts: PythonFacts) -> bool:
+    if need.only_if and facts.refused.get(need.only_if.program, False) != need.only_if.is_refused:
+        return True
     match need.table:
         case "nothing":
             return False
@@ -60,7 +62,12 @@ def _call_fault(need: CallNeed, facts: PythonFacts) -> tuple[str, str] | None:
         return fault and (f"`{name}` {fault[0]}", fault[1])
     if need.is_optional:
         return None
-    return f"this PyTorch has no `{name}`", "require a newer PyTorch, or ask for it with `hasattr` first"
+    last = name.rpartition(".")[2]
+    others = [
+        each for each in facts.functions if each.startswith("torch.library.") and each.endswith(f".{last}")
+    ]
+    help = f"there is `{others[-1]}`" if others else "correct the name, or require a PyTorch that has it"
+    return f"this PyTorch has no `{name}`", help
 
 
 def _binding_fault(signature: Signature, given: CallArguments) -> tuple[str, str] | None:
@@ -91,8 +98,14 @@ def _doubts(need: FactNeed, condition: Condition) -> Iterator[Assumption]:
         yield doubt_from_handler(need.caught_at, is_idiom=is_about_call)
     if version_test := doubt_about_release(condition):
         yield replace(version_test, kind="unintended") if is_about_call else version_test
-    elif is_about_call and condition:
+    elif is_about_call and (tests := [each for each in condition if not _is_about_lifetime(each)]):
         # A test that opreg cannot decide may be the very one that rules the call out.
         yield Assumption(
-            "runs", f"The code under `{condition[-1].text}` runs on this PyTorch, with these values."
+            "runs", f"The code under `{tests[-1].text}` runs on this PyTorch, with these values."
         )
+
+
+def _is_about_lifetime(guard: Guard) -> bool:
+    """It only sets a destroyed library apart from what registers later."""
+    facts = list(facts_of(guard.formula))
+    return bool(facts) and all(each.kind == "flow" and each.setting is not None for each in facts)

@@ -112,6 +112,9 @@ class BuildLoader:
             # Its schema is not parsed again in each build that has no room for it.
             self.build.set_aside.append(planned)
             self._dropped_defs.setdefault(planned.name, []).append(planned)
+        elif _is_inferred_from_refused_types(planned):
+            self._leave_out(planned, is_refused=True)
+            self._dropped_defs.setdefault(planned.name, []).append(planned)
         elif self._lacks_something(planned) or (
             not self._repeats_harmlessly(planned) and self._attempt(planned, define)
         ):
@@ -342,6 +345,14 @@ class BuildLoader:
 
     def _operator(self, name: OperatorName) -> Operator | None:
         return self.dispatcher.find(str(name))
+
+
+def _is_inferred_from_refused_types(planned: PlannedDef) -> bool:
+    """It has no schema, and `unsupported-type` says why."""
+    impl = planned.declaration.impl
+    return (
+        bool(impl and impl.function and impl.function.refused_types) and "(" not in planned.declaration.schema
+    )
 
 
 def _follows(definition: PlannedDef, kernel: PlannedImpl) -> bool:

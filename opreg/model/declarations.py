@@ -73,6 +73,8 @@ class Function(Record, frozen=True):
     refused_types: tuple[RefusedType, ...] = ()
     needs: tuple[str, ...] = ()
     """The C++ types and macros that it uses and that only some releases have."""
+    unknown_classes: tuple[str, ...] = ()
+    """The C++ classes that it takes or returns, and that its file has not registered by then."""
 
 
 class LibraryDecl(Record, frozen=True, tag=True):
@@ -136,6 +138,9 @@ class ImplDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
         return self.kernel.implicit
 
 
+CustomOpKind = Literal["functional", "mutating", "view"]
+
+
 class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     schema: str
     """As written. A bare name asks for the schema inferred from `impl`."""
@@ -148,10 +153,12 @@ class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     """The kernel of a def with a kernel. Its `operator` is empty."""
     on_repeat: Literal["refuse", "replace", "compare"] = "refuse"
     """What a second def does: `custom_op` replaces its like, codegen YAML is compared with the base."""
-    custom_op: Literal["functional", "mutating", "view"] | None = None
+    custom_op: CustomOpKind | None = None
     """Its kind, if `custom_op` defines it. A release's tags and kernels for it follow from that."""
     is_inferred: bool = False
     """`infer_schema` wrote it. A tuple of one result stands as `((Tensor))`, though not in every release."""
+    inferred_instead: tuple[str, CustomOpKind] | None = None
+    """The schema and kind in the releases whose `triton_op` ignores the written schema."""
     printed: bool = False
     """PyTorch printed this schema, so it stands as it is, even where PyTorch could not parse it."""
     marks_all: bool = False
@@ -173,6 +180,7 @@ class ClassDecl(Record, frozen=True, tag=True):
     condition: Condition = ()
     library: LibraryDecl | None = None
     """The one whose `class_` method registers it."""
+    cpp_name: str | None = None
     caught_at: Location | None = None
 
     @property

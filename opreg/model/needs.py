@@ -34,6 +34,17 @@ class CallNeed(Struct, frozen=True, omit_defaults=True, tag=True):
     """The handler that would catch the refusal, and go on."""
 
 
+TRITON_SCHEMA = "triton-op-with-schema"
+"""The program that a release refuses if its `triton_op` ignores a written schema, and infers one."""
+
+
+class Outcome(Struct, frozen=True):
+    """What a release does with one of the probe's programs."""
+
+    program: str
+    is_refused: bool
+
+
 class FactNeed(Struct, frozen=True, omit_defaults=True, tag=True):
     """A table of the release's facts has a row. The other fields are for the finding if it does not."""
 
@@ -48,6 +59,7 @@ class FactNeed(Struct, frozen=True, omit_defaults=True, tag=True):
     argument: str | None = None
     function: Location | None = None
     """The one whose schema is inferred."""
+    only_if: Outcome | None = None
 
 
 Need = CallNeed | FactNeed

@@ -81,6 +81,7 @@ PROGRAMS = {
     "custom-op-returns-mutated": "custom('(Tensor(a!) x) -> Tensor(a!)', ['x'])",
     "schema-against-mutates-args": "custom(MUTATING)",
     "schema-with-unknown-mutates-args": "custom(MUTATING, 'unknown')",
+    "triton-op-with-schema": "library.triton_op(OP, k, mutates_args=(), schema='(Tensor x) -> Tensor')",
     "factory-without-device": "custom('(int n) -> Tensor')",
     "factory-for-cpu-without-device": "custom('(int n) -> Tensor', device_types='cpu')",
     # Inference

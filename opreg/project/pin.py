@@ -12,6 +12,11 @@ from opreg.source.text import MAX_SOURCE_BYTES, UnreadableFileError, decoded
 
 _REQUIREMENTS_FILE = re.compile(r".*requirements.*\.(txt|in)")
 _INCLUDE = re.compile(r"^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)", re.MULTILINE)
+_PACKAGE_TABLE = re.compile(r"^\s*\[(project|build-system|tool\.poetry)\]", re.MULTILINE)
+_ASIDE = re.compile(
+    r"\..*|docs?|tests?|examples?|demos?|benchmarks?|build|vendor|extern(al)?|(third|3rd)[_-]?party|node_modules"
+)
+"""Folders whose packages are not the project's own product."""
 
 
 class Pin(Struct, frozen=True):
@@ -21,6 +26,26 @@ class Pin(Struct, frozen=True):
     """`file:line` of the requirement."""
     unparsed: tuple[str, ...] = ()
     """The files that may pin PyTorch, and are not valid TOML or Python."""
+
+
+def find_inner_pin(store: FileStore, root: str) -> Pin:
+    """For a repository that is no package itself: the newest pin of the packages one or two folders down."""
+    if store.is_file(f"{root}/setup.py") or _PACKAGE_TABLE.search(_text(store, f"{root}/pyproject.toml")):
+        return Pin()
+    pins: list[Pin] = []
+    for folder in _subfolders(store, root):
+        packages = [folder] if _is_package(store, folder) else _subfolders(store, folder)
+        pins += (find_pin(store, each) for each in packages if _is_package(store, each))
+    return max(pins, key=lambda each: each.release or (0, 0), default=Pin())
+
+
+def _is_package(store: FileStore, folder: str) -> bool:
+    return any(store.is_file(f"{folder}/{name}") for name in ("pyproject.toml", "setup.py"))
+
+
+def _subfolders(store: FileStore, folder: str) -> list[str]:
+    paths = (path for path in _files_in(store, folder) if not _ASIDE.fullmatch(os.path.basename(path)))
+    return [path for path in paths if store.is_folder(path)]
 
 
 def find_pin(store: FileStore, root: str) -> Pin:

@@ -134,3 +134,23 @@ def test_diff_does_not_compare_a_stand_in_with_itself(opreg_cli, sides):
     result = opreg_cli("diff", *sides)
     assert (result.status, result.out) == (2, "")
     assert "would stand for both" in result.err
+
+
+PINNED = '[project]\ndependencies = ["torch==2.7.1"]'
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "expected"),
+    [
+        ({"python/pyproject.toml": PINNED}, ".", "2.7 (pinned at python/pyproject.toml:2)"),
+        ({"libs/a/pyproject.toml": PINNED, "pyproject.toml": "[tool.ruff]"}, ".", "2.7 (pinned at libs/a/"),
+        ({"a/pyproject.toml": PINNED, "b/setup.py": "x = 'torch<2.10'"}, ".", "2.9 (pinned at b/setup.py"),
+        ({"app/requirements.txt": "torch==2.8.0"}, "app/src", "2.8 (pinned at app/requirements.txt:1)"),
+        ({"examples/a/pyproject.toml": PINNED}, ".", "2.16 (newest)"),
+        ({"plugin/pyproject.toml": PINNED, "setup.py": "x = 'torch>=2.5'"}, ".", "2.16 (newest)"),
+    ],
+)
+def test_a_pin_in_a_subfolder(write, title, files, given, expected):
+    for path, text in {".git/HEAD": "", "app/src/ops.py": "import torch", **files}.items():
+        write(path, text)
+    assert title("-r", given).startswith(f"PyTorch {expected}")

@@ -3,7 +3,7 @@
 import random
 
 HEAD = """\
-import collections.abc, enum, typing, torch
+import collections.abc, enum, functools, typing, torch
 from typing import Any, List, Optional, Sequence, Tuple, Union
 from torch import Tag, Tensor, library
 from torch.library import Library, custom_op, impl, register_fake
@@ -65,6 +65,7 @@ DEVICES = ["'cpu'", "'cuda'", "('cpu', 'cuda')", "['xpu']"]
 ODD_DEVICES = ["None", "'meta'", "'gpu'", "'CPU'", "'default'", "'cuda:0'", "'cudaa'", "('cpu', 'CPU')"]
 TAGS = ["[Tag.pointwise]", "(Tag.needs_fixed_stride_order,)", "()", "Tag.pointwise", "None"]
 TAGS += ["[Tag.inplace]", "[Tag.out]", "(Tag.needs_exact_strides,)", "[Tag.pt2_compliant_tag]"]
+TAGS += ["['pointwise']", "[Tag.inplace, Tag.out]", "[Tag.pointless]"]
 KEY_OBJECT = "torch._C.DispatchKey.CPU"
 NEWER = ("vmap", "autocast", "torch_dispatch", "allow_override")
 NAMES = ("f", "g", "f.other")
@@ -109,7 +110,64 @@ class _Writer:
             lines += [self.use(name) for _ in range(self.random.randrange(4))]
             if self.chance(0.04):
                 lines.append(self.definition(name))
+            elif self.chance(0.2 * self.risk):
+                lines += self.oddity(name)
         return lines
+
+    def oddity(self, name):
+        """Statements from the corners of the API, or that mistake one object for another."""
+        qualified = repr(f"{self.namespace}::{name}")
+        op = self.objects.get(name, qualified)
+        overload = f"torch.ops.{self.namespace}.{name if '.' in name else name + '.default'}"
+        rule = f"library.register_torch_dispatch({qualified}, Tensor, k)"
+        methods = [
+            "impl('cpu', k)",
+            "register_effect(None)",
+            "set_kernel_enabled('cpu')",
+            "register_kernel(k, 'cpu')",
+        ]
+        spare = f"spare = Library({self.namespace!r}, 'FRAGMENT')"
+        schema = "(Tensor x) -> Tensor"
+        return self.pick(
+            [
+                [rule],
+                [rule, rule],
+                [f"{op}.{self.pick(methods)}" if name in self.objects else rule],
+                [f"lib.register_fake({name!r}, k)"],
+                [f"lib.register_symm_mem_args({name!r}, ['x'])"],
+                [f"library.{self.pick(['register_backward', 'impl_backward'])}({qualified}, k)"],
+                ["library.get_kernel('aten::abs', 'CPU')"],
+                [f"lib.impl({name!r}, 'XLA', k)"],
+                [f"lib.impl({self.objects.get(name, overload)}, k, 'XLA')"],
+                [f"impl({self.pick([op, overload])}, 'xla', k)"],
+                [f"impl({qualified}, {self.pick(['None, k', 'k, None'])})"],
+                [f"impl(qualname={qualified}, types='xla', func=k)"],
+                [f"library.register_kernel({op}, k, 'xla')"],
+                ["@register_fake\ndef fake(*args): pass"],
+                [f"register_fake('{self.namespace}::f.default', k)"],
+                [
+                    spare,
+                    "spare._destroy()",
+                    self.pick([f"spare.impl({name!r}, k, 'XLA')", f"spare.define('h{schema}')"]),
+                ],
+                [
+                    f"with library._scoped_library({self.namespace!r}, 'IMPL') as spare:\n"
+                    f"    spare.impl({name!r}, k, 'XLA')"
+                ],
+                [f"lib.fallback(k, {self.pick(['', 'FPGA'])!r})"],
+                ["Library('_', 'IMPL').fallback(k)"],
+                [f"Library({self.pick(['prim', self.namespace])!r}, 'DEF')"],
+                [f"cpu.define('h{schema}')"],
+                [f"lib.define('h{schema}', 'PURE')"],
+                [f"lib.define({self.pick(['other::h', 'h-i', 'h.default', 'h.a.b', '2h']) + schema!r})"],
+                [f"{overload}.py_impl(torch._C.DispatchKey.Meta)(k)"],
+                [f"custom_op('{self.namespace}::h', lambda x: x, mutates_args=())"],
+                [
+                    "def h(x: Tensor, n: int) -> Tensor: pass",
+                    f"custom_op('{self.namespace}::h', functools.partial(h, n=1), mutates_args=())",
+                ],
+            ]
+        )
 
     def qualified(self, name):
         return repr(self.mostly([f"{self.namespace}::{name}"], [name, f"{self.namespace}::a::{name}"], 0.01))
@@ -163,7 +221,7 @@ class _Writer:
             return f"{source}\nlib.define({name!r} + library.infer_schema({variable}{given}))"
         options = f", mutates_args={mutated}"
         if self.chance(0.3):
-            schema = self.schema()
+            schema = self.maybe("named", 0.03) + self.schema()
             written = ["x"] * ("!) x" in schema or "!)[] x" in schema) + ["y"] * (
                 "!) y" in schema or "!)? y" in schema
             )

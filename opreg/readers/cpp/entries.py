@@ -112,6 +112,11 @@ def _define(
     try:
         if rest and (len(rest) > 1 or not values.is_tag_list(rest[0], frame)):
             argument, rest = kernels.read(rest[0], frame), rest[1:]
+            if "(" not in definition.schema and argument.function and argument.function.unknown_classes:
+                # The schema stays unknown, but the kernel shows which classes must be registered.
+                name = values.Text(definition.schema)
+                kernel = implementation(definition.library, name, argument, definition.origin, frame)
+                collector.declarations.append(kernel)
             require_schema(definition.schema, argument)
             impl = implementation(definition.library, values.Text(""), argument, definition.origin, frame)
             definition = replace(definition, impl=impl)
@@ -180,6 +185,7 @@ def add_class(owner: LibraryDecl | str, call: Call, first: Token, frame: Frame, 
             origin=origin,
             condition=frame.given,
             library=library,
+            cpp_name=cpp.name if cpp else None,
             caught_at=frame.caught_at,
         )
     )

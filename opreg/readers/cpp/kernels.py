@@ -138,8 +138,14 @@ class KernelReader:
             parameters_at=callee.parameters_at,
             refused_types=refused,
             needs=() if self._stable else _needs(callee, frame),
+            unknown_classes=() if self._stable or refused else self._unknown_classes(callee.type),
         )
         return KernelArgument(kernel, function)
+
+    def _unknown_classes(self, function: FunctionType) -> tuple[str, ...]:
+        parts = (part for cpp in (*function.arguments, *function.returns) if cpp for part in cpp.walk())
+        held = (each.arguments[0] for each in parts if each.name == "c10::intrusive_ptr" and each.arguments)
+        return tuple(dict.fromkeys(cpp.name for cpp in held if cpp.custom and cpp.name not in self._classes))
 
 
 def _needs(callee: Callee, frame: Frame) -> tuple[str, ...]:

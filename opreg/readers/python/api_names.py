@@ -50,6 +50,16 @@ OPERATOR_METHODS = (
     "register_vmap",
 )
 METHODS = frozenset(LIBRARY_METHODS + OPERATOR_METHODS)
+CHECKED_METHODS = ("register_effect", "register_symm_mem_args", "set_kernel_enabled")
+"""These give the dispatcher nothing, and only some releases have them."""
+
+
+def is_only_checked(name: ImportedName) -> bool:
+    """A function of `torch.library` that gives the dispatcher nothing, or that no release has."""
+    module, _, last = name.dotted.rpartition(".")
+    is_candidate = last.startswith(("register_", "impl_")) or last == "get_kernel"
+    return module == "torch.library" and is_candidate and name.dotted not in API
+
 
 WRAPPER_ENDINGS = ("custom_op", "triton_op", "register_fake")
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from opreg.index.python.imports import ImportedName
 from opreg.readers.python import standard_library
-from opreg.readers.python.api_names import API, METHODS, OPERATOR_METHODS
+from opreg.readers.python.api_names import API, CHECKED_METHODS, METHODS, OPERATOR_METHODS
 from opreg.readers.python.calls import call
 from opreg.readers.python.classes import ancestors, member
 from opreg.readers.python.core.branches import either
@@ -30,7 +30,7 @@ from opreg.readers.python.core.values import (
     from_parameter,
     unknown,
 )
-from opreg.readers.python.pytorch import custom_ops, functional, libraries
+from opreg.readers.python.pytorch import custom_ops, functional, libraries, misuse
 from opreg.readers.python.pytorch.unresolved import call_unknown_method
 from opreg.readers.python.reflection import signature_attribute
 
@@ -71,6 +71,10 @@ def _attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
             return _read(
                 interpreter, member(interpreter, list(ancestors(interpreter, after))[1:], name, receiver)
             )
+        case LibraryObject() if name in (*OPERATOR_METHODS, *CHECKED_METHODS):
+            return misuse.only_checked(interpreter, f"Library.{name}")
+        case CustomOp() if name in METHODS or name in CHECKED_METHODS:
+            return misuse.only_checked(interpreter, f"CustomOpDef.{name}")
         case LibraryObject():
             return libraries.attribute(interpreter, value, name)
         case SignatureOf():

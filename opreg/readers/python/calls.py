@@ -7,7 +7,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import function_name, is_generator
 from opreg.model.exports import Reference
 from opreg.readers.python import standard_library
-from opreg.readers.python.api_names import API, UNMODELLED
+from opreg.readers.python.api_names import API, UNMODELLED, is_only_checked
 from opreg.readers.python.classes import ancestors, member
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import as_key, items
@@ -29,7 +29,7 @@ from opreg.readers.python.core.values import (
     leave_open,
     unknown,
 )
-from opreg.readers.python.pytorch import configured, functional, questions
+from opreg.readers.python.pytorch import configured, functional, misuse, questions
 from opreg.readers.python.pytorch.unresolved import call_private, call_unknown
 from opreg.readers.python.standard_library import NOT_MODELLED
 
@@ -132,6 +132,8 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
         return interpreter.natives[name.dotted].run(arguments)
     if name.dotted in API:
         return functional.call(interpreter, name.dotted, arguments)
+    if is_only_checked(name):
+        return misuse.only_checked(interpreter, name.last).run(arguments)
     if name.dotted in UNMODELLED:
         return call_private(interpreter, name, arguments)
     if questions.is_question(name):

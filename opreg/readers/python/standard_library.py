@@ -178,6 +178,8 @@ def _hasattr(interpreter: Interpreter, owner: Value, name: Value) -> Value:
         if ".".join(parts) in API or parts == ["torch", "library"]:
             interpreter.tested_api.add(name)
             return True
+        if parts[:2] == ["torch", "library"]:
+            interpreter.tested_api.add(".".join(parts[2:]))
         if parts[:2] == ["torch", "ops"] and len(parts) > 3:
             return Unknown(
                 formula=Fact("operator", f"{parts[2]}::{'.'.join(parts[3:]).removesuffix('.default')}")

@@ -91,3 +91,26 @@ SIZE = 'm.def("size(__torch__.torch.classes.n.Bag[] bags) -> int");'
 def test_custom_classes(found, body, expected):
     rules = "undefined-class duplicate-def invalid-schema misplaced-registration"
     assert found(rules, cpp=f"TORCH_LIBRARY(n, m) {{ {body} }}") == [f"{expected} a.cpp:1"] * bool(expected)
+
+
+TAKES_BAG = 'm.def("size", &size);'
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (f"{BAG} {TAKES_BAG}", []),
+        (f"{TAKES_BAG} {BAG}", ["error"]),
+        (TAKES_BAG, ["warning"]),
+        (f'{SIZE} m.impl("size", &size);', ["warning"]),
+    ],
+)
+def test_a_kernel_that_takes_a_class_needs_it_registered(found, body, expected):
+    declared = "struct Bag : torch::CustomClassHolder {}; int64_t size(std::vector<c10::intrusive_ptr<Bag>>);"
+    findings = found("undefined-class", cpp=f"{declared} TORCH_LIBRARY(n, m) {{ {body} }}")
+    assert [each.split()[0] for each in findings] == expected
+
+
+def test_a_type_that_no_schema_can_be_inferred_from_is_one_fault(found):
+    code = 'void f(unsigned n);\nTORCH_LIBRARY(n, m) { m.def("f", &f); }'
+    assert found("unsupported-type invalid-schema undefined-operator", cpp=code) == ["error unsupported-type a.cpp:1"]

@@ -20,6 +20,10 @@ class Collected:
         """That the libraries which have been destroyed are gone. It holds for all that registers later."""
         self.imports: dict[ast.Import | ast.ImportFrom, list[Condition]] = {}
         """The guards under which each import statement ran."""
+        self.defined: set[str] = set()
+        """The operators that a library's `define` has been given."""
+        self.dispatch_rules: dict[tuple[str, object], Location] = {}
+        """Where an operator got its `__torch_dispatch__` rule for a class."""
         self.needs_arguments = False
         """A registration depended on an argument that no caller gave."""
 

@@ -19,7 +19,15 @@ from opreg.index.python.nodes import (
 )
 from opreg.model.exports import Export
 from opreg.project.wrappers import Wrapper
-from opreg.readers.python.api_names import API, METHODS, UNMODELLED, WRAPPER_ENDINGS, is_named_as_a_wrapper
+from opreg.readers.python.api_names import (
+    API,
+    CHECKED_METHODS,
+    METHODS,
+    UNMODELLED,
+    WRAPPER_ENDINGS,
+    is_named_as_a_wrapper,
+    is_only_checked,
+)
 
 _MUTATES = "mutates_args"
 _OWN_OBJECT = ("self", "cls")
@@ -73,7 +81,7 @@ class RegisteringCode:
         """Whether calling an imported name may register."""
         if name.dotted in API or name.dotted in UNMODELLED or name.dotted == "torch.library":
             return True
-        if is_named_as_a_wrapper(name) and not self.provider.locate(name):
+        if is_only_checked(name) or (is_named_as_a_wrapper(name) and not self.provider.locate(name)):
             return True
         return any(map(name.is_called, self.configured)) or self.export_behind(name) is not None
 
@@ -131,7 +139,10 @@ class RegisteringCode:
             *self.imported,
             *_last_parts(self.configured),
         }
-        words |= {*(offer.name for offer in self._offers), *(f".{name}" for name in METHODS)}
+        words |= {
+            *(offer.name for offer in self._offers),
+            *(f".{name}" for name in (*METHODS, *CHECKED_METHODS)),
+        }
         while words:
             nodes = _outermost(module.nodes_with(words))
             new = sorted({last_line(node) for node in nodes if self._is_marked(module, node, names)} - lines)
@@ -179,7 +190,9 @@ class RegisteringCode:
                 return dotted_name(owner) != ["self"]
             case ast.Call(func=ast.Attribute(attr="py_impl"), args=[ast.Attribute(attr="Meta")]):
                 return True
-            case ast.Attribute(attr=name) if "register_" in name and name in METHODS:
+            case ast.Attribute(attr=name) if (
+                "register_" in name and name in METHODS
+            ) or name in CHECKED_METHODS:
                 return True
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr=name):
                 return name in names.methods and self._is_in_marked_class(module, node, names)

@@ -215,6 +215,7 @@ class LibraryObject(Object):
     declaration: LibraryDecl
     is_scoped: bool = False
     """It is destroyed at the end of its `with`."""
+    is_destroyed: bool = False
 
 
 class CustomOp(Object):

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from typing import Literal
+
+from msgspec.structs import replace
 
 from opreg.diagnostics import listed
 from opreg.dispatcher import python_rules
 from opreg.index.python.imports import ImportedName
-from opreg.model.declarations import Registering
-from opreg.model.needs import Need
+from opreg.model.declarations import CustomOpKind, Registering
+from opreg.model.needs import TRITON_SCHEMA, FactNeed, Need, Outcome
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Unknown, Value
-from opreg.readers.python.pytorch import kernels, libraries, needs
+from opreg.readers.python.pytorch import kernels, libraries, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import device_key, device_needs
 from opreg.readers.python.pytorch.schema_inference import infer_schema
 from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
@@ -24,6 +25,7 @@ _IMPLICIT_KEYS = {
 }
 """Where some release registers a kernel unasked. The loader keeps those that the base's release does."""
 _CALLING: dict[str | None, kernels.Calling] = {"register_autograd": "backward", "register_vmap": "indirect"}
+_TAKES_SCHEMA, _IGNORES_SCHEMA = Outcome(TRITON_SCHEMA, False), Outcome(TRITON_SCHEMA, True)
 
 
 def now_or_decorator(function: Value, register: Callable[[Value], Value]) -> Value:
@@ -39,9 +41,6 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
     name, function, mutated, devices, schema, tags = arguments.bind(
         "name fn mutates_args device_types schema tags", fn=None, device_types=None, schema=None, tags=None
     )
-    if triton:
-        # It takes a `schema`, and never looks at it.
-        schema = None
 
     def make(name: Value, schema: Value, tags: Value, function: Value) -> Value:
         if not isinstance(name := libraries.operator_name(name), str):
@@ -50,22 +49,31 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
             return refuse_unqualified(interpreter, name)
         tag_names = libraries.tag_names(interpreter, tags)
 
-        def register(text: Value) -> Value:
-            op = _define(interpreter, name, text, tags, function, is_inferred=schema is None)
+        def register(text: Value, instead: Value) -> Value:
+            op = _define(interpreter, name, text, tags, function, is_inferred=schema is None, instead=instead)
             if isinstance(op, CustomOp):
                 _register_kernel(interpreter, op, devices, function)
                 if triton:
                     _set(interpreter, op, "Meta", function, "register_fake")
             return op
 
-        def checked(text: Value) -> Value:
+        def needs_of(text: Value, only_if: Outcome | None = None) -> list[FactNeed]:
             # `triton_op` hands the schema that it infers to `custom_op`, as if it were written.
             declared = interpreter.force(mutated) if triton or schema is not None else Unknown()
-            wanted = list(_needs(interpreter, text, declared, tags, tag_names))
-            return needs.needing(interpreter, wanted, lambda: register(text))
+            found = _needs(interpreter, text, declared, tags, tag_names)
+            return [replace(each, only_if=only_if) for each in found]
+
+        def checked(text: Value) -> Value:
+            return needs.needing(interpreter, needs_of(text), lambda: register(text, None))
+
+        def with_either(inferred: Value) -> Value:
+            wanted = [*needs_of(schema, _TAKES_SCHEMA), *needs_of(inferred, _IGNORES_SCHEMA)]
+            return needs.needing(interpreter, wanted, lambda: register(schema, inferred))
 
         if schema is None:
             return infer_schema(interpreter, function, mutated, tag_names, name, checked)
+        if triton:
+            return infer_schema(interpreter, function, mutated, tag_names, name, with_either, _IGNORES_SCHEMA)
         return checked(schema)
 
     def decorator(call: Arguments) -> Value:
@@ -93,11 +101,14 @@ def _parsed(nameless: str) -> Schema | None:
 
 def _needs(
     interpreter: Interpreter, text: Value, mutated: Value, tags: Value, tag_names: list[str | None]
-) -> Iterator[Need]:
+) -> Iterator[FactNeed]:
     need = partial(needs.fact, interpreter, "programs")
     if isinstance(tags, ImportedName) and None not in tag_names:
         message, help = "this PyTorch wants a sequence of tags here", "put the tag in a tuple"
         yield need("custom-op-with-one-tag", "invalid-tag", message, help, raises="TypeError")
+    if isinstance(text, str) and text.partition("(")[0].strip():
+        message, help = "`custom_op` wants the schema without a name", "start it at the `(`"
+        yield needs.fact(interpreter, "nothing", "", "invalid-schema", message, help, raises="AttributeError")
     if not (schema := _parsed(str(text)) if isinstance(text, str) else None):
         return
     if (keyword := python_rules.keyword_only_tensor(schema)) and None not in tag_names:
@@ -116,7 +127,14 @@ def _needs(
 
 
 def _define(
-    interpreter: Interpreter, name: str, schema: Value, tags: Value, function: Value, *, is_inferred: bool
+    interpreter: Interpreter,
+    name: str,
+    schema: Value,
+    tags: Value,
+    function: Value,
+    *,
+    is_inferred: bool,
+    instead: Value,
 ) -> Value:
     namespace, _, short_name = name.partition("::")
     library = libraries.implied(interpreter, namespace)
@@ -124,17 +142,17 @@ def _define(
         return libraries.unreadable(interpreter, "schema", schema, library, short_name)
     interpreter.depends_on(tags)
     text, kind = joined(interpreter, [short_name, schema]), _kind_of(_parsed(str(schema)))
-    libraries.define(
-        interpreter, library, text, () if tags is None else tags, custom_op=kind, is_inferred=is_inferred
-    )
-    keys = _IMPLICIT_KEYS[kind]
+    other = (f"{short_name}{instead}", _kind_of(_parsed(str(instead)))) if isinstance(instead, str) else None
+    tags = () if tags is None else tags
+    libraries.define(interpreter, library, text, tags, custom_op=kind, is_inferred=is_inferred, instead=other)
+    keys = max(_IMPLICIT_KEYS[kind], _IMPLICIT_KEYS[other[1] if other else kind], key=len)
     for index, key in enumerate(keys):
         libraries.implicit_impl(interpreter, library, short_name, key, is_second=key in keys[:index])
     op = interpreter.custom_ops[name] = CustomOp(str(name), str(schema), library, function)
     return op
 
 
-def _kind_of(schema: Schema | None) -> Literal["functional", "mutating", "view"]:
+def _kind_of(schema: Schema | None) -> CustomOpKind:
     if schema and schema.is_mutable:
         return "mutating"
     return "view" if schema and any(each.is_aliased for each in schema.arguments) else "functional"
@@ -206,7 +224,10 @@ def _register_kernel(interpreter: Interpreter, op: CustomOp, devices: Value, fun
             interpreter.each_forced([device], for_device)
 
     def register(devices: Value) -> None:
-        schema, wanted = _parsed(op.schema), list[Need]()
+        if wanted := list[Need](misuse.of_types(interpreter, "register_kernel", devices)):
+            needs.record(interpreter, wanted, op.name)
+            return
+        schema = _parsed(op.schema)
         is_known = isinstance(devices, str | tuple | list)
         if is_known and schema and not any(map(python_rules.takes_tensors, schema.arguments)):
             if any(each.name == "device" and str(each.type) == "Device" for each in schema.arguments):

@@ -11,7 +11,7 @@ from opreg.readers.python.api_names import API
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Unknown, Value
-from opreg.readers.python.pytorch import custom_ops, libraries, needs
+from opreg.readers.python.pytorch import custom_ops, libraries, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import device_needs, is_device, key_or_device_key
 from opreg.readers.python.pytorch.schema_inference import infer_schema
 
@@ -33,6 +33,9 @@ def call(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
         # An unknown first argument may be a library, which gives `impl` and `define` other signatures.
         is_open = name in ("impl", "define") and not isinstance(target, str)
         checks = [*([] if is_open else wanted), *libraries.overload_needs(interpreter, target)]
+        checks += misuse.of_target(interpreter, name, target)
+        if not is_private and name in ("impl", "define") and not (arguments.args or arguments.rest):
+            checks += [misuse.first_by_position(interpreter, name)]
         return needs.needing(interpreter, checks, lambda: _on_target(interpreter, name, target, arguments))
 
     return interpreter.each_forced(
@@ -62,9 +65,15 @@ def _without_target(interpreter: Interpreter, name: str, arguments: Arguments) -
 
 
 def _on_target(interpreter: Interpreter, name: str, target: Value, arguments: Arguments) -> Value:
-    if name == "register_torch_dispatch":
-        return custom_ops.now_or_decorator(arguments.bind("op cls func", func=None)[2], lambda f: None)
     operator = libraries.operator_name(target)
+    if name == "register_torch_dispatch":
+        _, owner, function = arguments.bind("op cls func", func=None)
+        rule = operator, interpreter.force(owner), arguments.kwargs.get("lib")
+        if isinstance(operator, str) and operator.count("::") != 1:
+            return custom_ops.refuse_unqualified(interpreter, operator)
+        return custom_ops.now_or_decorator(
+            function, lambda f: needs.record(interpreter, list(misuse.of_rule(interpreter, *rule)))
+        )
     if name.startswith("register_") and isinstance(operator, str):
         op = target if isinstance(target, CustomOp) else interpreter.custom_ops.get(operator)
         if op:
@@ -127,6 +136,7 @@ def _register(
             )
         case "impl":
             _, types, function = arguments.bind("op types func", func=None)
+            needs.record(interpreter, list(misuse.of_types(interpreter, name, interpreter.force(types))))
             # Unlike the other decorators, this one does not give the function back.
             now = Native(
                 lambda call: interpreter.each_forced([types], partial(for_types, call.bind("func")[0])),
@@ -135,6 +145,7 @@ def _register(
             return now if function is None else now.run(Arguments([function]))
         case "register_kernel":
             _, types, function = arguments.bind("op device_types func", func=None)
+            needs.record(interpreter, list(misuse.of_types(interpreter, name, interpreter.force(types))))
             return custom_ops.now_or_decorator(
                 function, lambda f: interpreter.each_forced([types], partial(for_types, f))
             )

@@ -2,13 +2,14 @@
 
 import ast
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from opreg.diagnostics import Location
 from opreg.dispatcher.kernels import Kernel
 from opreg.index.python.imports import ImportedName
 from opreg.model.declarations import (
     ALL_SUPPLIES,
+    CustomOpKind,
     DefDecl,
     FallbackDecl,
     ImplDecl,
@@ -30,7 +31,7 @@ from opreg.readers.python.core.values import (
     Unknown,
     Value,
 )
-from opreg.readers.python.pytorch import kernels, needs
+from opreg.readers.python.pytorch import kernels, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
 from opreg.readers.python.pytorch.lifetime import destroy, is_collected
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
@@ -122,7 +123,11 @@ def call_method(interpreter: Interpreter, library: LibraryObject, name: str, arg
     calling: kernels.Calling = (
         "plain" if with_keyset is False else "keyset" if with_keyset is True else "indirect"
     )
-    return impl(interpreter, library, operator, function, key, calling=calling, allow_override=override)
+    wanted = list(misuse.of_target(interpreter, "Library.impl", interpreter.force(operator)))
+    run = partial(
+        impl, interpreter, library, operator, function, key, calling=calling, allow_override=override
+    )
+    return needs.needing(interpreter, wanted, run)
 
 
 def define(
@@ -132,8 +137,9 @@ def define(
     tags: Value = (),
     alias_analysis: Value = "",
     *,
-    custom_op: Literal["functional", "mutating", "view"] | None = None,
+    custom_op: CustomOpKind | None = None,
     is_inferred: bool = False,
+    instead: tuple[str, CustomOpKind] | None = None,
 ) -> Value:
     """Gives what `Library.define` does: the operator's name, without its overload."""
     if not isinstance(schema, str):
@@ -157,10 +163,17 @@ def define(
             custom_op=custom_op,
             marks_all=any(each.marks_all for each in spellings),
             is_inferred=is_inferred or any(isinstance(each.node, ast.arg) for each in spellings),
-            needs=() if tags is not None or interpreter.guards else (_tags_none(interpreter),),
+            inferred_instead=instead,
+            needs=(
+                *misuse.of_library(interpreter, library),
+                *misuse.of_tags(interpreter, tags),
+                *(() if tags is not None or interpreter.guards else [_tags_none(interpreter)]),
+            ),
             **_entry(interpreter, library, schema),
         )
     )
+    if not custom_op:
+        interpreter.collected.defined.add(f"{library.declaration.namespace}::{_local_name(schema)}")
     return _local_name(schema).partition(".")[0]
 
 
@@ -200,6 +213,7 @@ def impl(
         if not isinstance(name, str):
             unreadable(interpreter, "operator's name", name, library, supplies=("kernels",))
         elif not isinstance(key, str):
+            needs.record(interpreter, [] if made_by else _kernel_needs(interpreter, function, key))
             unreadable(interpreter, "dispatch key", key, library, name, ("kernels",))
         else:
             kernel, seen = kernels.describe(interpreter, function, calling, fake=fake)
@@ -212,6 +226,7 @@ def impl(
                 allow_override=allow_override if isinstance(allow_override, bool) else None,
                 made_by=made_by,
                 needs=(
+                    *(() if fake else misuse.of_library(interpreter, library)),
                     *overload_needs(interpreter, operator),
                     *(() if made_by else _kernel_needs(interpreter, function, given_key)),
                 ),
@@ -241,6 +256,9 @@ def _kernel_needs(interpreter: Interpreter, function: Value, key: Value) -> list
     if function is None:
         message = "the kernel is None"
         help = "pass a function; `@torch.library.impl` gives None back, so it cannot be stacked"
+        return [need("kernel-not-callable", "invalid-api-call", message, help)]
+    if isinstance(function, str):
+        message, help = "the kernel is a string", "pass the function first, and then the dispatch key"
         return [need("kernel-not-callable", "invalid-api-call", message, help)]
     if isinstance(key, ImportedName) and key.dotted.split(".")[-2:-1] == ["DispatchKey"]:
         message, help = "the dispatch key must be a string", f'write "{key.last}"'

@@ -53,6 +53,7 @@ def destroy(interpreter: Interpreter, library: LibraryObject) -> None:
     declarations, ended = interpreter.collected.declarations, library.declaration
     if ended not in declarations or interpreter.guards != ended.condition:
         return
+    library.is_destroyed = True
     module, statement = interpreter.user_statement
     # Its setting keeps it out of the build that queries see.
     lasts = Fact("flow", f"the library lasts beyond {module.identity(statement)} {len(declarations)}", False)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import OpregError, listed
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import function_name
-from opreg.model.needs import FactNeed, FactTable
+from opreg.model.needs import FactNeed, FactTable, Outcome
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import (
@@ -63,6 +63,7 @@ def infer_schema(
     tags: list[str | None],
     operator: str | None = None,
     then: Callable[[Value], Value] | None = None,
+    only_if: Outcome | None = None,
 ) -> Value:
     """The schema without a name, or what `then` registers with it. It is unknown if no release gives one."""
 
@@ -80,9 +81,10 @@ def infer_schema(
             )
         if any(isinstance(each, Closure) and each.signature_unknown for each in (function, original)):
             wanted.clear()
-        if then and isinstance(schema, str):
-            return needs.needing(interpreter, list(wanted.values()), lambda: then(schema))
-        needs.record(interpreter, list(wanted.values()), operator)
+        found = [replace(each, only_if=only_if) for each in wanted.values()]
+        if then and (isinstance(schema, str) or only_if):
+            return needs.needing(interpreter, found, lambda: then(schema))
+        needs.record(interpreter, found, operator)
         return then(schema) if then else schema
 
     return interpreter.each_forced([kernels.resolved_function(interpreter, function), mutated], infer)
@@ -101,6 +103,14 @@ class _Inference:
         self._skipped = 0
         if isinstance(function, Partial) and len(function.args) == 1 and not function.kwargs:
             function, self._skipped = interpreter.force(function.function), 1
+        elif isinstance(function, Partial) and (function.kwargs or not function.args):
+            # With arguments by position alone, it may be a bound method.
+            message = "this PyTorch cannot infer a schema for a `functools.partial`"
+            help = "wrap it in an annotated function, or write the schema out"
+            row = "partial-function"
+            wanted["programs", row] = needs.fact(
+                interpreter, "programs", row, "uninferable-schema", message, help, raises="AttributeError"
+            )
         if not isinstance(function, Closure) or function.signature_set:
             raise _UnresolvedError("the function's signature is only known at run time")
         self._interpreter = interpreter
@@ -251,6 +261,8 @@ class _Inference:
         if annotation is None:
             self._refuse("it has no return annotation", "annotate it, with `-> None` if it returns nothing")
         text = self._type(annotation, None)
+        if {"inplace", "out"} <= set(self._tags):
+            self._refuse("the tags `inplace` and `out` exclude each other", "keep one")
         tag = next((each for each in ("inplace", "out") if each in self._tags), None)
         if not (tag and self._written):
             return text
