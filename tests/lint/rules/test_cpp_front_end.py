@@ -113,4 +113,6 @@ def test_a_kernel_that_takes_a_class_needs_it_registered(found, body, expected):
 
 def test_a_type_that_no_schema_can_be_inferred_from_is_one_fault(found):
     code = 'void f(unsigned n);\nTORCH_LIBRARY(n, m) { m.def("f", &f); }'
-    assert found("unsupported-type invalid-schema undefined-operator", cpp=code) == ["error unsupported-type a.cpp:1"]
+    assert found("unsupported-type invalid-schema undefined-operator", cpp=code) == [
+        "error unsupported-type a.cpp:1"
+    ]
