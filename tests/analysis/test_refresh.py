@@ -1,6 +1,8 @@
 """An analysis that outlives edits, and a warm answer against a cold one."""
 
 import random
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,7 @@ from opreg.analysis.linting import lint
 from opreg.analysis.request import Request
 from opreg.diagnostics import InputError
 from opreg.source.store import FileStore
+from tests.analysis.random_edits import differences
 
 FAKE = """import torch
 torch.library.define("n::own", "() -> ()")
@@ -98,3 +101,11 @@ def test_warm_answers_equal_cold_ones_on_both_streams(write, opreg_cli, monkeypa
             # Only the base stays cached, which takes long to index.
             patch.setattr(cache, "fetch", lambda key, shape: fetch(key, shape) if key[0] == "base" else None)
             assert warm == [opreg_cli(*command) for command in commands]
+
+
+def test_so_do_they_after_random_edits_renames_and_deletions(tmp_path, fuzz_rounds):
+    for name in ("extension", "python_extension"):
+        shutil.copytree(Path(__file__).parents[1] / "oracle" / name, tmp_path / "both" / name)
+    rounds = list(differences(tmp_path / "both", 1, fuzz_rounds(4)))
+    assert rounds
+    assert [each for each in rounds if each[1]] == []
