@@ -42,7 +42,7 @@ def cli() -> None:
 
 def main() -> NoReturn:
     # Commands build many long-lived objects and few cycles; frequent collection only rescans them.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(700_000, 50, 100)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed when the process started.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import msgspec
 from msgspec import Struct
@@ -42,13 +42,15 @@ class Builds:
         inputs: Sequence[str],
         files: Sequence[SourceFile],
         chosen: Sequence[str],
+        run: Callable[[Callable[[], bytes]], bytes],
     ) -> None:
+        """If the build files must be read, `run` is given that work."""
         candidates = _candidates(store, inputs, files)
         stored = cache.fetch(("builds", key), _Stored) if candidates else _Stored()
         if not (
             stored and stored.candidates == candidates and BuildFiles(store, "/").are_still(stored.answers)
         ):
-            stored = _read(store, candidates, chosen)
+            stored = msgspec.msgpack.decode(run(partial(_read, store, candidates, chosen)), type=_Stored)
             cache.store(("builds", key), stored)
         self._encoded = stored.readings
         self.plan = stored.plan
@@ -106,7 +108,7 @@ def _folders_in(root: str, files: Sequence[SourceFile]) -> set[str]:
     return {f"{root}/{name}" for name, slash, _ in below if slash} | {f"{root}/cmake"}
 
 
-def _read(store: FileStore, candidates: list[tuple[str, str]], chosen: Sequence[str]) -> _Stored:
+def _read(store: FileStore, candidates: list[tuple[str, str]], chosen: Sequence[str]) -> bytes:
     stored = _Stored(candidates, {}, failures=[])
     readings: list[BuildReading] = []
     reached: set[str] = set()
@@ -129,7 +131,7 @@ def _read(store: FileStore, candidates: list[tuple[str, str]], chosen: Sequence[
     stored.roots_read_in_full = tuple(store.as_folder(root) for root, whole in is_whole.items() if whole)
     stored.plan = plan_compilations(readings, chosen)
     stored.readings = msgspec.msgpack.encode(readings)
-    return stored
+    return msgspec.msgpack.encode(stored)
 
 
 def _reader(

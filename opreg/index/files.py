@@ -5,11 +5,14 @@ These searches only choose which files to parse. Their results are kept, so unch
 
 import posixpath
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
+import stringzilla
 from msgspec import Struct
 
 from opreg import cache
@@ -40,6 +43,9 @@ class _Scanned(Struct, frozen=True, array_like=True, gc=False):
 class _Stored(Struct):
     files: dict[str, _Scanned] = {}
     holders: dict[_Search, list[str]] = {}
+    digests: dict[str, str] = {}
+    words: dict[str, dict[str, bool]] = {}
+    """For each file, whether it holds the words that it was searched for apart from the others."""
 
 
 class FileIndex:
@@ -53,7 +59,6 @@ class FileIndex:
         self._key = ("index", key)
         self._held: dict[str, bytes] = {}
         self._held_bytes = 0
-        self._digests: dict[str, str] = {}
         self._stored = cache.fetch(self._key, _Stored) or _Stored()
         before = self._stored.files
         self._changed = {
@@ -66,10 +71,13 @@ class FileIndex:
             for path, file in self.files.items()
         }
         self._holders: dict[_Search, list[str]] = {}
+        self._digests = {path: each for path, each in self._stored.digests.items() if self._is_same(path)}
+        self._words = {path: dict(each) for path, each in self._stored.words.items() if self._is_same(path)}
+        self._importers: dict[str, list[str]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker process opens the few files that it needs."""
-        return vars(self) | {"_held": {}, "_held_bytes": 0, "_digests": {}}
+        return vars(self) | {"_held": {}, "_held_bytes": 0}
 
     def __contains__(self, path: str) -> bool:
         return path in self.files
@@ -113,9 +121,10 @@ class FileIndex:
         key = language, word, forms
         if key not in self._holders:
             known = self._stored.holders.get(key)
-            kept = [path for path in known or () if path in self.files and path not in self._changed]
+            kept = list(filter(self._is_same, known or ()))
             unsearched = self.files if known is None else self._changed
-            found = self.among((path for path in unsearched if self.files[path].kind == language), word)
+            needle = _encoded(word)
+            found = [p for p in unsearched if self.files[p].kind == language and self._holds(p, needle)]
             self._holders[key] = sorted(kept + (self.among(found, *forms) if forms else found))
         return self._holders[key]
 
@@ -125,26 +134,33 @@ class FileIndex:
 
     def among(self, paths: Iterable[str], *words: str) -> list[str]:
         """Those of the files that hold any of the words."""
-        needles, found = [word.encode(errors="replace") for word in words], []
+        found = []
         for path in paths:
-            try:
-                content = self.content(path)
-            except UnreadableFileError:
-                continue
-            for needle in needles:
-                if needle in content:
+            known = self._words.setdefault(path, {})
+            for word in words:
+                if word not in known:
+                    known[word] = self._holds(path, _encoded(word))
+                if known[word]:
                     found.append(path)
                     break
         return found
 
     def importing(self, word: str) -> list[str]:
         """The Python files in which an imported name, or the module of one, may end in `word`."""
-        return self._importers.get(word.encode(errors="replace"), [])
+        if word not in self._importers:
+            (text, paths, ends), needle, found = self._imported, _encoded(f" {word} "), []
+            at = stringzilla.find(text, needle)
+            while at >= 0:
+                index = bisect_right(ends, at)
+                found.append(paths[index])
+                at = stringzilla.find(text, needle, ends[index])
+            self._importers[word] = found
+        return self._importers[word]
 
     def importing_any(self, is_wanted: Callable[[str], bool]) -> set[str]:
         """The same for all words that pass a test, wherever they stand in a dotted name."""
-        wanted = (word for word in self._importers if is_wanted(word.decode(errors="replace").rstrip(".")))
-        return {path for word in wanted for path in self._importers[word]}
+        words = set(self._imported[0].decode(errors="replace").split())
+        return {path for word in words if is_wanted(word.rstrip(".")) for path in self.importing(word)}
 
     def importers_of(self, path: str) -> list[str]:
         """The files that may import a Python module by its name."""
@@ -168,9 +184,21 @@ class FileIndex:
         unused = [search for search in self._stored.holders if search not in self._holders]
         for language, word, forms in unused[:_MAX_UNUSED_SEARCHES]:
             self.containing(word, language, forms)
-        stored = _Stored(self._scanned, self._holders)
+        digests = {path: digest for path, digest in self._digests.items() if path in self.files}
+        stored = _Stored(self._scanned, self._holders, digests, self._words)
         if stored != self._stored:
             cache.store(self._key, stored)
+
+    def _is_same(self, path: str) -> bool:
+        """Whether what an earlier run found out about the file still holds."""
+        return path in self.files and path not in self._changed
+
+    def _holds(self, path: str, needle: bytes) -> bool:
+        try:
+            # Five times as fast as `in`.
+            return bool(stringzilla.contains(self.content(path), needle))
+        except UnreadableFileError:
+            return False
 
     def _scan(self, file: SourceFile) -> _Scanned:
         try:
@@ -184,12 +212,10 @@ class FileIndex:
         return _Scanned(file.stamp, b" ".join(dict.fromkeys(words)))
 
     @cached_property
-    def _importers(self) -> dict[bytes, list[str]]:
-        importers = defaultdict(list)
-        for path, scanned in self._scanned.items():
-            for word in scanned.imported.split():
-                importers[word].append(path)
-        return importers
+    def _imported(self) -> tuple[bytes, list[str], list[int]]:
+        """The imported words of all files as one text, the files, and where the words of each end."""
+        words = {path: b" %b " % each.imported for path, each in self._scanned.items() if each.imported}
+        return b"".join(words.values()), list(words), list(accumulate(map(len, words.values())))
 
     @cached_property
     def _by_tail(self) -> dict[tuple[str, ...], list[SourceFile]]:
@@ -200,3 +226,7 @@ class FileIndex:
             by_tail[(name,)].append(file)
             by_tail[folder, name].append(file)
         return by_tail
+
+
+def _encoded(word: str) -> bytes:
+    return word.encode(errors="replace")

@@ -38,7 +38,7 @@ class Comparison(Struct, frozen=True):
     bound: int
 
 
-class Fact(Struct, frozen=True, tag=True, omit_defaults=True):
+class Fact(Struct, frozen=True, tag=True, omit_defaults=True, cache_hash=True):
     """Something about a build that the sources do not decide, such as `defined(USE_ROCM)`.
 
     Facts of one kind and name have one value throughout a build. A name holds no line number.
@@ -52,7 +52,7 @@ class Fact(Struct, frozen=True, tag=True, omit_defaults=True):
     """What it states, if it compares with a number. So `V == 2` excludes `V == 1` and `V >= 3`."""
 
 
-class Not(Struct, frozen=True, tag=True):
+class Not(Struct, frozen=True, tag=True, cache_hash=True):
     operand: "Formula"
 
 
@@ -100,14 +100,15 @@ def _joined(kind: type[AllOf | AnyOf], formulas: Iterable[Formula]) -> Formula:
     for formula in formulas:
         if formula is decisive:
             return decisive
-        if isinstance(formula, kind):
+        if type(formula) is kind:
             operands.update(dict.fromkeys(formula.operands))
-        elif not isinstance(formula, bool):
+        elif type(formula) is not bool:
             operands[formula] = None
     if len(operands) < 2:
         return next(iter(operands), not decisive)
-    if any(isinstance(each, Not) and each.operand in operands for each in operands):
-        return decisive
+    for each in operands:
+        if type(each) is Not and each.operand in operands:
+            return decisive
     return kind(tuple(operands))
 
 
@@ -129,16 +130,17 @@ def else_of(condition: Condition) -> Guard:
     )
 
 
+@lru_cache(maxsize=4096)
 def is_larger(formula: Formula, limit: int) -> bool:
     """Whether it has more than `limit` facts and operators. It looks at no more than that."""
     pending = [formula]
     while pending and limit > 0:
         limit -= 1
-        match pending.pop():
-            case Not(operand):
-                pending.append(operand)
-            case AllOf(operands) | AnyOf(operands):
-                pending += operands
+        formula = pending.pop()
+        if type(formula) is Not:
+            pending.append(formula.operand)
+        elif type(formula) is AllOf or type(formula) is AnyOf:
+            pending += formula.operands
     return bool(pending)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from opreg.diagnostics import Location
 
 T = TypeVar("T")
+
+_PLAIN = frozenset({str, int, bool, type(None)})
 
 
 def relocated(record: T, move: Callable[[Location], Location]) -> T:
@@ -16,20 +18,24 @@ def relocated(record: T, move: Callable[[Location], Location]) -> T:
     done: dict[int, Any] = {}
 
     def visit(value: Any) -> Any:
-        if isinstance(value, Location):
+        if type(value) is Location:
             return move(value)
-        if not isinstance(value, Struct | tuple | list):
-            return value
         if id(value) not in done:
-            if isinstance(value, Struct):
-                fields = ((name, getattr(value, name)) for name in value.__struct_fields__)
-                changes = {name: new for name, old in fields if (new := visit(old)) is not old}
-                done[id(value)] = replace(value, **changes) if changes else value
-            else:
-                items = [visit(item) for item in value]
-                is_same = all(new is old for new, old in zip(items, value, strict=True))
-                done[id(value)] = value if is_same else type(value)(items)
+            done[id(value)] = rebuilt(value)
         return done[id(value)]
+
+    def rebuilt(value: Any) -> Any:
+        is_struct = isinstance(value, Struct)
+        parts = astuple(value) if is_struct else value if isinstance(value, tuple | list) else ()
+        changes = {}
+        for index, old in enumerate(parts):
+            if type(old) not in _PLAIN and old and (new := visit(old)) is not old:
+                changes[index] = new
+        if not changes:
+            return value
+        if is_struct:
+            return replace(value, **{value.__struct_fields__[index]: new for index, new in changes.items()})
+        return type(value)([changes.get(index, old) for index, old in enumerate(value)])
 
     result: T = visit(record)
     return result

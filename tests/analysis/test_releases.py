@@ -2,7 +2,9 @@
 
 import pytest
 
+from opreg.analysis.bases import bundled_versions, choose_base, open_base
 from opreg.loader import loading
+from opreg.readers.python.pytorch.annotations import IN_EVERY_RELEASE
 
 TAGGED = """\
 import torch
@@ -156,3 +158,9 @@ def test_an_upgrade_lists_the_kernels_that_no_longer_fit(write, breaks):
 def test_only_two_pytorchs_have_breaks(write, opreg_cli):
     write("r.yaml", "libraries: [{kind: def, namespace: n, ops: ['f() -> ()']}]")
     assert opreg_cli("diff", "2.16", "r.yaml", "-r", "r.yaml", "--format", "json").json["breaks"] is None
+
+
+@pytest.mark.parametrize("version", bundled_versions())
+def test_the_types_that_are_never_checked_are_in_every_release(version):
+    facts = open_base(choose_base(version)).python
+    assert all(row in getattr(facts, table) for table, row in IN_EVERY_RELEASE)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.builds import Builds
-from opreg.analysis.sources.code import CodeFiles
+from opreg.analysis.sources.code import CodeFiles, IndexOnDemand
 from opreg.analysis.sources.results import NOTHING, Encoded, Progress, decoded, encoded, not_read
 from opreg.analysis.sources.yaml_files import read_yaml_files
 from opreg.diagnostics import Location
@@ -87,14 +87,15 @@ class SourceSet:
         """Reads files and folders."""
         files, unlisted = find_files(store, inputs, config)
         key = (store.key, [store.absolute(path) for path in inputs], tuple(chosen))
-        self.builds = Builds(store, key, inputs, () if config.targets else files, chosen)
+        index = IndexOnDemand(store, key, inputs, files)
+        self.builds = Builds(store, key, inputs, () if config.targets else files, chosen, index.made_beside)
         targets = Targets(store, config, chosen, self.builds.plan)
         wanted = {file.path: file for file in files if file.input is not None and targets.wanted(file)}
         self._inputs = {path: file.input or 0 for path, file in wanted.items()}
         self.paths_read_in_full = {path for path, file in wanted.items() if targets.is_read_for_all(file)}
         code = {path: targets.of(file) for path, file in wanted.items() if file.kind != "yaml"}
         self.targets_by_file = code
-        self.code = CodeFiles(store, key, inputs, files, code, targets.compilations, config, progress)
+        self.code = CodeFiles(index, code, targets.compilations, config, progress)
 
         readings = self.code.read(("c++", "python"))
         self.registries: list[tuple[int, str]] = []

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_FILES_FOR_A_PROCESS = 500
+"""Searching so many takes longer than starting one."""
+
 
 class _Stored(Struct):
     state: str
@@ -33,21 +36,46 @@ class _Stored(Struct):
     result: bytes
 
 
+class IndexOnDemand:
+    """A warm answer needs no index."""
+
+    def __init__(
+        self, store: FileStore, key: object, inputs: Sequence[str], files: Sequence[SourceFile]
+    ) -> None:
+        self.store, self.key, self._inputs = store, key, inputs
+        self.files = [file for file in files if file.kind != "yaml"]
+
+    @cached_property
+    def index(self) -> FileIndex:
+        from opreg.index.files import FileIndex
+        from opreg.project.walk import projects_around
+
+        store = self.store
+        folders = [*self._inputs, *projects_around(store, [store.absolute(path) for path in self._inputs])]
+        roots = {"" if (shown := store.shown(folder)) == "." else shown for folder in folders}
+        return FileIndex(store, self.files, roots, self.key)
+
+    def made_beside(self, work: Callable[[], bytes]) -> bytes:
+        """`work()`. In a large project, the files are searched meanwhile."""
+        if len(self.files) < _FILES_FOR_A_PROCESS:
+            return work()
+        from opreg.analysis.sources.rounds import search_ahead
+        from opreg.analysis.sources.workers import beside
+
+        return beside(work, lambda: search_ahead(self.index))
+
+
 class CodeFiles:
     def __init__(
         self,
-        store: FileStore,
-        key: object,
-        inputs: Sequence[str],
-        files: Sequence[SourceFile],
+        files: IndexOnDemand,
         targets: Mapping[str, Sequence[str | None]],
         compilations: Mapping[str | None, Compilation],
         config: Config,
         progress: Progress | None,
     ) -> None:
         """`targets` has the inputs among the files, each with the targets to read it for."""
-        self._store, self._key, self._inputs = store, key, inputs
-        self._files = [file for file in files if file.kind != "yaml"]
+        self._store, self._key, self._files, self._lazy = files.store, files.key, files.files, files
         self._targets, self._config, self._progress = targets, config, progress
         self._compilations = compilations
         settings = list(compilations.items()), config.wrappers
@@ -86,7 +114,7 @@ class CodeFiles:
         return self.kept("binary", tuple[Location | None], find)[0]
 
     def containing(self, word: str, language: Language) -> list[str]:
-        return self._index.containing(word, language)
+        return self._lazy.index.containing(word, language)
 
     def kept(self, name: object, shape: type[T], work: Callable[[Runner], T], *given: object) -> T:
         """What `work` gives: at once from the cache, while neither a file nor what it is `given` changes."""
@@ -99,22 +127,12 @@ class CodeFiles:
         from opreg.analysis.sources.runner import Runner
 
         settings = Settings(self._compilations, self._config.wrappers)
-        with Runner(self._index, settings, key, self._progress) as runner:
+        with Runner(self._lazy.index, settings, key, self._progress) as runner:
             result = work(runner)
-        self._index.save()
+        self._lazy.index.save()
         if state:
             cache.store(key, _Stored(state, runner.others_consulted(), msgspec.msgpack.encode(result)))
         return result
 
     def _digests(self, paths: Mapping[str, str]) -> dict[str, str]:
         return {path: cache.digest_of_source(self._store, path) for path in paths}
-
-    @cached_property
-    def _index(self) -> FileIndex:
-        from opreg.index.files import FileIndex
-        from opreg.project.walk import projects_around
-
-        store = self._store
-        folders = [*self._inputs, *projects_around(store, [store.absolute(path) for path in self._inputs])]
-        roots = {"" if (shown := store.shown(folder)) == "." else shown for folder in folders}
-        return FileIndex(store, self._files, roots, self._key)

@@ -60,10 +60,10 @@ class EarlierOutcomes:
             if isinstance(each, on.Code | on.Global)
         }
         if versions.keys() != self._stored.versions:
-            contents = {}
-            for digest, path in versions.items():
+            contents = {digest: self._contents[digest] for digest in versions.keys() & self._contents.keys()}
+            for digest in versions.keys() - contents.keys():
                 with suppress(UnreadableFileError):
-                    if cache.digest(content := self._files.content(path)) == digest:
+                    if cache.digest(content := self._files.content(versions[digest])) == digest:
                         contents[digest] = content
             cache.store(("contents", self._key), contents)
         if (stored := _Stored(outcomes, set(versions))) != self._stored:

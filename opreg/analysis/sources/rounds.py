@@ -74,7 +74,7 @@ class Rounds:
             left = {path for path in inputs if (task, path) not in self._offers}
             new = {path for path in paths if (task, path) not in self._offers}
             paths = left if len(new - left) > len(left - new) else new
-        for path in paths:
+        for path in sorted(paths):
             self._offers.setdefault((task, path), set())
 
     def _round(self) -> bool:
@@ -111,6 +111,14 @@ class Rounds:
         for export in new:
             for path in _possible_users(job.path, export, self._files):
                 self._offers.setdefault((job.task, path), set()).add(Export(export.name, export.value))
+
+
+def search_ahead(files: FileIndex) -> None:
+    """Does the searches that the first rounds will ask for, whatever the settings are."""
+    for word in cpp.TRIGGER_WORDS:
+        files.containing(word, "c++")
+    for word, forms in {**API_WORDS, **CALLER_WORDS}.items():
+        files.containing(word, "python", forms)
 
 
 def _trigger_words(task: Task, settings: Settings) -> tuple[TriggerWords, TriggerWords]:

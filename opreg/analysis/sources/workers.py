@@ -6,10 +6,11 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import suppress
 from multiprocessing.context import BaseContext
+from typing import TypeVar
 
 import msgspec
 
@@ -20,6 +21,10 @@ from opreg.index.provider import Exports, Provider
 _BYTES_FOR_A_WORKER = 150_000
 """So much source takes about as long to read as a process takes to start."""
 _MAX_WORKERS = 16
+_NO_WORKER = BrokenExecutor, OSError, NotImplementedError
+"""A system without semaphores refuses a pool, and a process can be killed."""
+
+T = TypeVar("T")
 
 _worker: tuple[Settings, Provider]
 """In a worker process, what its jobs share."""
@@ -36,8 +41,7 @@ class Workers:
         """In any order. What no worker process does is done here."""
         left = dict(jobs)
         sizes = {job: self._files.size(job.path) for job in left}
-        # A system without semaphores refuses a pool, and a process can be killed.
-        with suppress(BrokenExecutor, OSError, NotImplementedError):
+        with suppress(*_NO_WORKER):
             if len(left) > 1 and (pool := self._pool or self._start(sum(sizes.values()))):
                 longest_first = sorted(left, key=sizes.__getitem__, reverse=True)
                 futures = {pool.submit(_work, job, left[job]): job for job in longest_first}
@@ -53,11 +57,24 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
     def _start(self, size: int) -> ProcessPoolExecutor | None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        count = min(cores, _MAX_WORKERS, size // _BYTES_FOR_A_WORKER)
+        count = min(_cores(), _MAX_WORKERS, size // _BYTES_FOR_A_WORKER)
         if count > 1 and (context := _context()):
             self._pool = ProcessPoolExecutor(count, context, _begin, (self._files, self._settings))
         return self._pool
+
+
+def beside(work: Callable[[], T], meanwhile: Callable[[], object]) -> T:
+    """`work()`, in another process if there can be one, while this one does something that it needs next."""
+    if _cores() > 1 and (context := _context()):
+        with suppress(*_NO_WORKER), ProcessPoolExecutor(1, context, _become_a_worker) as pool:
+            future = pool.submit(work)
+            meanwhile()
+            return future.result()
+    return work()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _context() -> BaseContext | None:
@@ -76,9 +93,13 @@ def _context() -> BaseContext | None:
 def _begin(files: FileIndex, settings: Settings) -> None:
     global _worker
     _worker = settings, Provider(files)
+    _become_a_worker()
+
+
+def _become_a_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, and without a traceback.
     gc.freeze()
-    gc.set_threshold(100_000, 50, 100)  # Syntax trees are many objects, and have no cycles.
+    gc.set_threshold(700_000, 50, 100)  # Syntax trees are many objects, and have no cycles.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -24,6 +24,9 @@ from opreg.index.python.nodes import (
 )
 from opreg.source.lines import LineIndex
 
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+"""The fields of a statement that hold statements, in the order of the source."""
+
 
 class Symbol(Struct, frozen=True):
     """All that another file can learn about one name of a module."""
@@ -201,9 +204,8 @@ def nodes_on(
         if isinstance(node, Positioned) and not spans_any(node, lines):
             continue
         yield node
-        children = list(ast.iter_child_nodes(node))
         if only_statements:
-            children = [
-                each for each in children if isinstance(each, ast.stmt | ast.excepthandler | ast.match_case)
-            ]
+            children = [each for field in _BLOCKS for each in getattr(node, field, ())]
+        else:
+            children = list(ast.iter_child_nodes(node))
         pending += reversed(children)

@@ -73,7 +73,10 @@ TriggerWords = Mapping[str, tuple[str, ...]]
 """Text to search all files for. If it has longer forms, a file must hold one of those too."""
 
 API_WORDS: TriggerWords = {
-    "library": (".library", "_library", "import library", ", library", " library,", "(library"),
+    "library": (
+        *(f"{start}{name}" for name in ("library", "_library") for start in (".", "import ", ", ", "(")),
+        *(" library,", " _library,", "_dispatch_library"),
+    ),
 }
 """A file that names `torch.library` may define a wrapper."""
 CALLER_WORDS: TriggerWords = {

@@ -76,3 +76,18 @@ def test_the_readings_of_workers_are_cached_with_what_they_depend_on(project):
         assert start(project, "read()", rest).communicate(timeout=60) == printed(False, rest)
     again = start(project, "workers.do = workers._work = None\nread()", "() -> int")
     assert again.communicate(timeout=60) == printed(False, "() -> int")
+
+
+@pytest.mark.parametrize(
+    ("change", "here"), [("", False), ("def fork(): raise BlockingIOError\nos.fork = fork", True)]
+)
+def test_build_files_are_read_while_the_sources_are_searched(project, change, here):
+    project.write({"CMakeLists.txt": "project(p)\nadd_library(ops SHARED 0.cpp)"})
+    script = f"""
+from opreg.analysis.sources import code
+code._FILES_FOR_A_PROCESS = 1
+{change}
+names = SourceSet(FileStore(), ["."], find_config(FileStore()), ()).builds.plan.names
+print(list(names), "opreg.readers.builds.cmake" in sys.modules)
+"""
+    assert start(project, script).communicate(timeout=60) == (f"['ops'] {here}\n", "")

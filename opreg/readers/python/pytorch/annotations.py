@@ -45,6 +45,12 @@ _KEEP_STRINGS = ("list", "abc.Sequence", "tuple")
 """The other generics wrap a string argument in a `ForwardRef`, which PyTorch never resolves."""
 _MAX_NESTING = 8
 
+IN_EVERY_RELEASE = {
+    *((table, row) for table in ("parameters", "returns") for row in ("Tensor", "int", "float", "bool")),
+    ("parameters", "Optional[Tensor]"),
+}
+"""The commonest types. To record a need for each use of them would double the size of a reading."""
+
 
 class Annotation:
     """One annotation of a function that is defined in `scope`."""
@@ -77,7 +83,7 @@ class Annotation:
     def _needed(self, table: FactTable, found: Type | None) -> Type | None:
         if found is _NONE and table == "parameters":
             return UNSUPPORTED
-        if found and found.row and found is not _NONE:
+        if found and found.row and found is not _NONE and (table, found.row) not in IN_EVERY_RELEASE:
             self.rows.append((table, found.row))
         return found
 
