@@ -78,7 +78,9 @@ def lacking(context: LintContext, planned: PlannedForOperator, message: str, hel
     if planned.name.namespace not in inventory.external and not inventory.unread.is_at(
         planned.location, "kernels"
     ):
-        yield at(planned, message, help).assuming(inventory.unread.doubt(planned.name, "kernels"))
+        yield at(planned, message, help).assuming(
+            inventory.unread.doubt(planned.name, "kernels", planned.file.path)
+        )
 
 
 def against_schemas(

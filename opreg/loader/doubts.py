@@ -21,6 +21,7 @@ _ARMS_MEET = Assumption(
     "if no build has both, say so with `defines` in [tool.opreg]",
 )
 _BRANCHES_MEET = Assumption("together", "Both statements run in one process.")
+_ASKS_IN_VAIN = Assumption("unintended", "The question to the dispatcher does not keep the two apart.")
 _COMPOSITE_IS_FIRST = Assumption("order", "The composite kernel is registered first.")
 MEETS_THIS_DEF = Assumption(
     "together",
@@ -60,12 +61,15 @@ def doubt_about(
 def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | None:
     """None if the two certainly meet."""
     first, second = earlier.declaration.condition, planned.declaration.condition
+    kinds = {fact.kind for fact in set(facts_in(first)) ^ set(facts_in(second))}
+    if "dispatcher" in kinds:
+        return _ASKS_IN_VAIN
     if files_meet(earlier.file, planned.file, first, second) != "certainly":
         return _FILES_MEET
     if not first and not second:
         return None
-    if "python" in (planned.dialect, earlier.dialect):
-        # Nothing says that a Python branch is ever taken, whereas each `#if` arm is some build.
+    if "python" in (planned.dialect, earlier.dialect) or "flow" in kinds:
+        # Nothing says that a branch is ever taken, whereas each `#if` arm is some build.
         return None if implies(first, second) and implies(second, first) else _BRANCHES_MEET
     return None if implies(first, second) or implies(second, first) else _ARMS_MEET
 

@@ -12,6 +12,7 @@ from opreg.loader.planning import Planned, PlannedDef, PlannedImpl
 from opreg.loader.unread import Unread, supplies_nothing
 from opreg.model.assumptions import Assumption
 from opreg.model.declarations import InputFile, NotRead
+from opreg.project.extensions import shared_parts
 from opreg.schema import OperatorName
 from opreg.source.kinds import kind_of
 
@@ -65,7 +66,8 @@ class Inventory:
         """The namespaces that one of the inputs' libraries owns, and does not just add to."""
         self._defined_in_python = {each.namespace for each in defining if each.dialect == "python"}
         placeholders = {lib.origin.location: lib.namespace for lib, _ in libraries if lib.placeholder}
-        self._placeholders = set(placeholders.values())
+        self._placeholders = {namespace: place.path for place, namespace in placeholders.items()}
+        """Each with a file that has it."""
         self.unread = Unread(files, placeholders)
         self._misspellings: dict[str | None, Misspellings] = {}
         self._suggestions: dict[OperatorName, list[str]] = {}
@@ -95,10 +97,20 @@ class Inventory:
     def aliases(self, name: OperatorName) -> list[OperatorName]:
         """The inputs' other names that may be this operator's, as only the build knows some namespaces."""
         namesakes = self._by_local_name.get(name.local, ()) if self._placeholders else ()
-        is_open = name.namespace in self._placeholders
         return [
-            each for each in namesakes if each != name and (is_open or each.namespace in self._placeholders)
+            each for each in namesakes if each != name and self._may_be_one(name.namespace, each.namespace)
         ]
+
+    def _may_be_one(self, one: str | None, other: str | None) -> bool:
+        """Of several extensions, code that names none means the nearest."""
+        paths = self._placeholders
+        if one not in paths or other not in paths:
+            return one in paths or other in paths
+        if (one in self._claimed) == (other in self._claimed):
+            return one not in self._claimed and kind_of(paths[one]) != kind_of(paths[other])
+        owner, path = (one, paths[other]) if one in self._claimed else (other, paths[one])
+        nearness = {each: shared_parts(paths[each], path) for each in self._claimed & paths.keys()}
+        return nearness[owner] == max(nearness.values())
 
     def defs_for(self, name: OperatorName, *, any_overload: bool = False) -> list[PlannedDef]:
         """Its own, else those that may be its own under a placeholder namespace."""
@@ -151,7 +163,7 @@ class Inventory:
     def _unread_def(self, name: OperatorName, path: str | None) -> NotRead | None:
         """C++ loads first, so Python of no known namespace is not where its defs are, unless some are."""
         is_cpp = kind_of(path or "") == "c++" and name.namespace not in self._defined_in_python
-        places = self.unread.reaching(name, "defs")
+        places = self.unread.reaching(name, "defs", path)
         return next(
             (
                 e

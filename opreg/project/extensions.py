@@ -36,17 +36,17 @@ def _are_linked(one: InputFile, other: InputFile) -> bool:
     return bool(ours & theirs) or (one.target is not None and one.target == other.target)
 
 
-def _shared_parts(*paths: str) -> int:
+def shared_parts(*paths: str) -> int:
     levels = zip(*(path.split("/") for path in paths), strict=False)
     return len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
 
 
 def _suffixes(paths: list[str]) -> dict[str, str]:
     """For each path, as few of its parts as tell it from the others."""
-    start = _shared_parts(*paths)
+    start = shared_parts(*paths)
     suffixes = {}
     for path in paths:
-        end = 1 + max(_shared_parts(path, other) for other in paths if other != path)
+        end = 1 + max(shared_parts(path, other) for other in paths if other != path)
         suffixes[path] = re.sub(r"\W", "_", "_".join(path.split("/")[start:end]), flags=re.ASCII)
     return suffixes
 
@@ -55,7 +55,7 @@ def _renamed(
     file: InputFile, placeholder: str, owners: dict[str, InputFile], suffixes: dict[str, str]
 ) -> InputFile:
     def nearness(path: str) -> tuple[bool, int]:
-        return _are_linked(file, owners[path]), _shared_parts(path, file.path)
+        return _are_linked(file, owners[path]), shared_parts(path, file.path)
 
     @cache
     def library(old: LibraryDecl) -> LibraryDecl:
@@ -77,8 +77,13 @@ def _renamed(
             return replace(each, library=new, operator=each.operator.replace(old, f"{new.namespace}::", 1))
         return replace(each, library=new)
 
-    if not any(isinstance(each, LibraryDecl) and each.placeholder for each in file.reading.declarations):
+    libraries = (each for each in file.reading.declarations if isinstance(each, LibraryDecl))
+    namespaces = {each.namespace: library(each).namespace for each in libraries if each.placeholder}
+    if not namespaces:
         return file
-    return replace(
-        file, reading=replace(file.reading, declarations=tuple(map(renamed, file.reading.declarations)))
+    not_read = tuple(
+        replace(each, namespace=namespaces[each.namespace]) if each.namespace in namespaces else each
+        for each in file.reading.not_read
     )
+    declarations = tuple(map(renamed, file.reading.declarations))
+    return replace(file, reading=replace(file.reading, declarations=declarations, not_read=not_read))

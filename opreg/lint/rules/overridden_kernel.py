@@ -2,7 +2,8 @@
 
 The earlier one never runs. PyTorch warns about one such case in a process at most, and across files the order
 of loading picks the winner. Doing it only under a condition in Python is usually meant, so that is a
-note. `allow_override=True` says that it is meant.
+note. So is a C++ kernel that replaces one of PyTorch's own for the CPU, for CUDA or as the implicit
+composite. `allow_override=True` says that it is meant.
 
 Bad:
 
@@ -33,6 +34,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from opreg.diagnostics import Related
+from opreg.keys import names
 from opreg.lint.context import LintContext
 from opreg.lint.findings import REPLACES_BY_MISTAKE, at
 from opreg.lint.rule import RuleSpec
@@ -44,6 +46,7 @@ from opreg.model.findings import Finding
 
 _FIX = "remove one of them, or correct its key"
 _IF_MEANT = "if that is meant, pass `allow_override=True` or suppress this"
+_PATCHES_BY_MISTAKE = Assumption("unintended", "Replacing PyTorch's kernel is a mistake.")
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -58,7 +61,7 @@ def check(context: LintContext) -> Iterator[Finding]:
                     finding = at(
                         impl, message, _IF_MEANT, Related(hidden.origin.location, "PyTorch's kernel")
                     )
-                    yield finding.assuming(_if_optional(impl, ()))
+                    yield finding.assuming(_PATCHES_BY_MISTAKE if _patches(impl) else _if_optional(impl, ()))
                 elif earlier and not (_is_meant(earlier) or _have_rival_defs(context, impl, earlier)):
                     message = (
                         f"{impl.name} has another {impl.key} kernel, and only the one registered last runs"
@@ -66,6 +69,11 @@ def check(context: LintContext) -> Iterator[Finding]:
                     finding = at(impl, message, _FIX, Related(earlier.location, "the other kernel"))
                     doubt = doubt_about_collision(impl, earlier)
                     yield finding.assuming(doubt, _if_optional(impl, earlier.declaration.condition))
+
+
+def _patches(impl: PlannedImpl) -> bool:
+    """PyTorch's own kernels are no surprise at these keys, and C++ has no `allow_override`."""
+    return impl.dialect == "c++" and impl.key.endswith((names.CPU, names.CUDA, names.COMPOSITE_IMPLICIT))
 
 
 def _is_meant(impl: PlannedImpl) -> bool:

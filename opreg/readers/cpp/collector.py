@@ -5,10 +5,11 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from opreg.model.conditions import Condition, can_hold
-from opreg.model.declarations import Declaration, NotRead
+from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, NotRead, Supply
+from opreg.model.exports import Reference
 from opreg.readers.cpp.branches import TooManyCasesError, cases
 from opreg.readers.cpp.frames import Frame
-from opreg.readers.cpp.reach import Reach
+from opreg.readers.cpp.reach import EVERYTHING, UNKNOWN_TEXT, Reach, reach_of
 from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens
 
 
@@ -22,6 +23,33 @@ class Collector:
         """The schema type of each custom class, by its qualified name in C++."""
         self.placeholders: set[str] = set()
         """The macros that are already reported as the unknown part of a namespace."""
+        self.called: set[Reference] = set()
+        """The functions that were handed a library."""
+        self.if_uncalled: dict[str, list[NotRead]] = {}
+        """For each function that takes a library, what stands in for its calls if no file has one."""
+
+    def as_not_read(self, reason: str) -> list[NotRead]:
+        """All entries, for code of which it is not known whether or for what it runs."""
+        places = [replace(each, reason=reason, help=None) for each in self.not_read]
+        for found in self.declarations:
+            match found:
+                case DefDecl():
+                    supplies: tuple[Supply, ...] = EVERYTHING if found.impl else ("defs", "tags")
+                    reach = reach_of(found.library, found.schema, supplies)
+                case ImplDecl():
+                    reach = reach_of(found.library, found.operator, ("kernels",))
+                case FallbackDecl():
+                    reach = reach_of(found.library)
+                case ClassDecl():
+                    reach = (
+                        reach_of(found.library, found.name, ("defs",))
+                        if found.namespace == UNKNOWN_TEXT
+                        else Reach(found.namespace, supplies=("defs",))
+                    )
+                case _:
+                    continue
+            places.append(reach.not_read(found.origin.location, reason))
+        return places
 
     def skip(self, tokens: Tokens, frame: Frame, error: NotUnderstoodError, reach: Reach) -> None:
         """Reports code as not read, unless no build compiles it."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location
-from opreg.model.conditions import Fact, Formula, Guard, all_of, else_of, formula_of, negation
+from opreg.model.conditions import Fact, FactKind, Formula, Guard, all_of, else_of, formula_of, negation
 from opreg.readers.cpp import loops, values
 from opreg.readers.cpp.arms import within
 from opreg.readers.cpp.branches import cases, common_arm
@@ -43,6 +43,7 @@ MAX_EXITS = 32
 
 _CATCHES_REFUSALS = frozenset({"...", "exception", "Error"})
 _NEVER_RETURN = frozenset({"abort", "exit", "terminate", "rethrow_exception", "AT_ERROR", "TORCH_RETHROW"})
+_QUESTIONS = ("findSchema", "findOp(", "hasKernelFor", "hasSchema(", "hasBackendFallbackFor", "getAllOpNames")
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -214,4 +215,5 @@ def _truth(test: Tokens, frame: Frame) -> Formula:
         return negation(_truth(test[1:], frame))
     value = spell(values.resolved(frame.context.expanded(test) or test, frame)[0])
     # One text can mean different things in two files.
-    return _TRUTHS[value] if value in _TRUTHS else Fact("flow", f"{spell(test)} in {frame.path}")
+    kind: FactKind = "dispatcher" if any(question in value for question in _QUESTIONS) else "flow"
+    return _TRUTHS[value] if value in _TRUTHS else Fact(kind, f"{spell(test)} in {frame.path}")

@@ -1,6 +1,6 @@
 """Functions that a library is handed to: finding their bodies, and passing their arguments."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -106,6 +106,15 @@ def _accepts(declared: Declared, use: Use) -> bool:
         token.text in (*LIBRARY_CLASSES, "auto") for parameter in written for token in parameter
     )
     return (takes_library or generic) and len(written) >= use.arguments
+
+
+def library_parameter(tail: Tokens) -> str | None:
+    """The name of the first parameter that is a reference or pointer to a library."""
+    for name, parameter in zip(parameter_names(tail), parameters(tail), strict=True):
+        texts = [token.text for token in parameter]
+        if "const" not in texts and any(a in LIBRARY_CLASSES and b in ("&", "*") for a, b in pairwise(texts)):
+            return name
+    return None
 
 
 def bind_parameters(tail: Tokens, arguments: list[LibraryObject | Bound], frame: Frame) -> None:

@@ -4,13 +4,17 @@ from collections import ChainMap
 
 from msgspec.structs import replace
 
+from opreg.model.declarations import LibraryDecl
+from opreg.model.exports import Reference
 from opreg.readers.cpp import entries, helpers, legacy, libraries, syntax, unread, values
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.control import Flow
 from opreg.readers.cpp.frames import Bound, Frame, LibraryObject
 from opreg.readers.cpp.prelude import BLOCK_MACROS
+from opreg.readers.cpp.reach import UNKNOWN_TEXT
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
+    Token,
     Tokens,
     call_at,
     closing,
@@ -122,6 +126,7 @@ class Interpreter:
     ) -> None:
         caller = replace(frame, call=frame.origin(statement[0], statement[0], statement[-1]).location)
         target, home = values.resolved(function, frame)
+        self._collector.called.add(Reference(frame.path, spell(target)))
         if closure := syntax.lambda_of(target) or frame.functions.get(spell(target)):
             inner = replace(caller, variables=home.variables).function_body(closure.body)
             helpers.bind_parameters(closure.tail, arguments, inner)
@@ -131,6 +136,7 @@ class Interpreter:
         if name is None or name.end != len(target):
             raise NotUnderstoodError(f"the library is handed to {quoted(function)}, which is computed")
         for helper in helpers.definitions(helpers.Use(name, target[0], len(arguments)), frame.context):
+            self._collector.called.add(Reference(helper.body[0].segment.file.path, name.last))
             inner = replace(caller, context=helper.context, variables=ChainMap()).function_body(helper.body)
             helpers.bind_template(helper.template, name, frame, inner)
             helpers.bind_parameters(helper.tail, arguments, inner)
@@ -164,10 +170,31 @@ class Interpreter:
         unread.refuse_if_registering(outline, frame)
         for start, end in syntax.bodies(tokens):
             inner = frame.function_body(tokens[start:end])
-            for name in syntax.parameter_names(_parameters_before(tokens, start)):
+            head, body = _parameters_before(tokens, start), tokens[start + 1 : end]
+            for name in syntax.parameter_names(head):
                 inner.bind(name, None)
             if unread.matters(tokens[start:end], inner):
-                self.flow.run(tokens[start + 1 : end], inner)
+                self.flow.run(body, inner)
+            if parameter := helpers.library_parameter(head):
+                self._without_caller(tokens[start - len(head) - 1], parameter, body, inner)
+
+    def _without_caller(self, function: Token, parameter: str, body: Tokens, frame: Frame) -> None:
+        """Notes what a function or lambda would register in the library that it takes."""
+        origin = frame.origin(function, function, function)
+        library = LibraryObject(
+            LibraryDecl(kind="FRAGMENT", namespace=UNKNOWN_TEXT, origin=origin, dialect="c++")
+        )
+        inner = replace(frame.function_body(body), library=library)
+        inner.bind(parameter, library)
+        trial = Collector()
+        trial.called = self._collector.called
+        Interpreter(trial).flow.run(body, inner)
+        who = f"`{function.text}`" if function.is_name else "this lambda"
+        places = trial.as_not_read(f"{who} takes a library, and no call that passes one was found")
+        if function.is_name:
+            self._collector.if_uncalled.setdefault(function.text, []).extend(places)
+        else:
+            self._collector.not_read.update(dict.fromkeys(places))
 
 
 def _library(tokens: Tokens, frame: Frame) -> LibraryObject | None:

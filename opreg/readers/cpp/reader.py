@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
-from opreg.model.declarations import ClassDecl, DefDecl, FallbackDecl, ImplDecl, LibraryDecl, NotRead, Reading
+from opreg.model.declarations import LibraryDecl, NotRead, Reading
 from opreg.model.exports import Export, ReadFile
 from opreg.readers.cpp import includes, templates
 from opreg.readers.cpp.collector import Collector
@@ -19,7 +19,7 @@ from opreg.readers.cpp.interpreter import Interpreter
 from opreg.readers.cpp.lookup import LookupContext, SymbolTable, outline_of
 from opreg.readers.cpp.outline import FileOutline, Item
 from opreg.readers.cpp.prelude import KNOWN_MACROS
-from opreg.readers.cpp.reach import EVERYTHING, Reach, reach_of
+from opreg.readers.cpp.reach import Reach, reach_of
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
 from opreg.readers.cpp.translation_unit import LIBRARY_WORD, Budget, Inclusion, TranslationUnit
@@ -45,9 +45,8 @@ def read_file(
         _read_items(unit, collector)
     except (OverLimitError, RecursionError) as error:
         reason = str(error) if isinstance(error, OverLimitError) else "its code is nested too deep"
-        collector.not_read[
-            NotRead(location=Location(path), reason=f"the file is not fully read: {reason}")
-        ] = None
+        namespace = _only_namespace(file, collector)
+        collector.not_read[NotRead(Location(path), f"the file is not fully read: {reason}", namespace)] = None
     if file.is_template:
         collector.declarations, collector.not_read = [], dict.fromkeys(_as_template(file, collector))
     reading = Reading(
@@ -55,7 +54,19 @@ def read_file(
         not_read=tuple(collector.not_read),
         comments=tuple(file.comments()),
     )
-    return ReadFile(reading, tuple(map(Export, macros)))
+    if_uncalled = tuple(
+        (name, Reading(not_read=tuple(places))) for name, places in collector.if_uncalled.items() if places
+    )
+    return ReadFile(reading, tuple(map(Export, macros)), tuple(sorted(collector.called)), if_uncalled)
+
+
+def _only_namespace(file: ScannedFile, collector: Collector) -> str | None:
+    """That of the libraries which were read, if the file names no other."""
+    libraries = [each for each in collector.declarations if isinstance(each, LibraryDecl)]
+    namespaces = {each.namespace for each in libraries}
+    mentions = len(LIBRARY_WORD.findall(file.code))
+    is_all = len(namespaces) == 1 and mentions <= len({each.origin.location.line for each in libraries})
+    return namespaces.pop() if is_all else None
 
 
 def _as_template(file: ScannedFile, collector: Collector) -> Iterator[NotRead]:
@@ -63,24 +74,11 @@ def _as_template(file: ScannedFile, collector: Collector) -> Iterator[NotRead]:
     reason = "this is a Jinja template, and only the code that it generates can be read"
     # Where the arms of a Jinja `if` each close a brace, a block seems to end before its last statements.
     is_balanced = file.code.count("{") == file.code.count("}")
-    places = list(collector.not_read)
-    for found in collector.declarations:
-        match found:
-            case DefDecl():
-                reach = reach_of(found.library, found.schema, EVERYTHING if found.impl else ("defs", "tags"))
-            case ImplDecl():
-                reach = reach_of(found.library, found.operator, ("kernels",))
-            case FallbackDecl():
-                reach = reach_of(found.library)
-            case ClassDecl():
-                reach = Reach(found.namespace, supplies=("defs",))
-            case LibraryDecl() if not is_balanced:
-                reach = reach_of(found)
-            case _:
-                continue
-        places.append(reach.not_read(found.origin.location, reason))
+    places = collector.as_not_read(reason)
+    for found in () if is_balanced else collector.declarations:
+        if isinstance(found, LibraryDecl):
+            places.append(reach_of(found).not_read(found.origin.location, reason))
     for unread in sorted(places, key=lambda unread: unread.location):
-        unread = replace(unread, reason=reason, help=None)
         if unread.namespace and templates.VALUE in unread.namespace:
             name = unread.operator.partition("::")[2] if unread.operator else unread.pattern
             unread = replace(unread, namespace=None, operator=None, pattern=name)

@@ -1,16 +1,27 @@
 """Tells whether code that no idiom matches may register, so that it is reported and never missed."""
 
+import re
+
 from opreg.model.declarations import Supply
 from opreg.readers.cpp import libraries, syntax
 from opreg.readers.cpp.frames import Bound, Frame, LibraryObject, Value
 from opreg.readers.cpp.reach import EVERYTHING, Reach
-from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens, looks_like_macro, quoted, spell, text_at
+from opreg.readers.cpp.tokens import (
+    NotUnderstoodError,
+    Tokens,
+    call_at,
+    looks_like_macro,
+    quoted,
+    spell,
+    text_at,
+)
 
 # The words in the name of an undefined macro tell what it is for.
 _HARMLESS_WORDS = frozenset(
     {"ASSERT", "CHECK", "DCHECK", "DIAGNOSTIC", "LOG", "PRAGMA", "UNUSED", "VLOG", "WARN", "WARNING"}
 )
 _REGISTERING_WORDS = frozenset({"DEF", "DEFINE", "DISPATCH", "IMPL", "KERNEL", "OP", "REGISTER"})
+_WORD = re.compile(r"[A-Z]?[a-z]+")
 _PYTHON_BINDINGS = ("PYBIND", "NB_MODULE", "PYTHON_MODULE")
 _LIBRARY_WORDS = frozenset({*libraries.LIBRARY_CLASSES, "class_"})
 _DIRECT_CALLS: dict[str, tuple[Supply, ...]] = {
@@ -49,6 +60,23 @@ def refuse_if_registering(outline: Tokens, frame: Frame) -> None:
             raise NotUnderstoodError(
                 f"macro `{first}` may register operators, and its definition was not found"
             )
+    elif frame.library and _is_like_a_registering_macro(outline, frame):
+        raise NotUnderstoodError(f"`{first}` may be a macro that registers, and its definition was not found")
+
+
+def _is_like_a_registering_macro(outline: Tokens, frame: Frame) -> bool:
+    """A call of a plain name that nothing declares. Unlike a function, a macro needs no library passed."""
+    call = call_at(outline)
+    if call is None or call.name.end != 1 or call.end != len(outline) or _is_harmless(call.name.last.upper()):
+        return False
+    words = {word.upper() for word in _WORD.findall(call.name.last)}
+    has_schema = any(token.is_string and "->" in token.text and "(" in token.text for token in outline)
+    is_suspect = has_schema or (call.arguments and not _REGISTERING_WORDS.isdisjoint(words))
+    return (
+        bool(is_suspect)
+        and call.name.last not in frame.variables
+        and not frame.context.find(call.name, outline[0])
+    )
 
 
 def _is_harmless(macro: str) -> bool:
