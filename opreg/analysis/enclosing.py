@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from opreg.analysis.inputs import Inputs, InternalError
-from opreg.diagnostics import Location
+from opreg.model.imports import Binaries
 from opreg.project.config import Config
 from opreg.source.kinds import kind_of
 from opreg.source.store import FileStore
@@ -25,7 +25,7 @@ class Consulted(Struct, frozen=True):
     """What an answer saw of the enclosing project."""
 
     fingerprint: str | None
-    loads_binary: Location | None
+    binaries: Binaries
     internal_errors: tuple[InternalError, ...]
 
 
@@ -42,15 +42,16 @@ class EnclosingReader:
         own = {file.path for file in self._inputs.files}
         around = self._whole.files if self._whole else []
         files = [file for file in around if file.path not in own]
-        return EnclosingProject(files, seen.loads_binary)
+        return EnclosingProject(files, seen.binaries)
 
     def is_still(self, seen: Consulted) -> bool:
         return self._consult() == seen
 
     def _consult(self) -> Consulted:
         whole = self._whole
-        binary = self._loads_binary
-        seen = Consulted(whole.fingerprint if whole else None, binary, whole.internal_errors if whole else ())
+        seen = Consulted(
+            whole.fingerprint if whole else None, self._binaries, whole.internal_errors if whole else ()
+        )
         self.consulted.append(seen)
         return seen
 
@@ -66,8 +67,8 @@ class EnclosingReader:
         return Inputs(store, rest, self._config, self._targets, with_registries=False) if rest else None
 
     @cached_property
-    def _loads_binary(self) -> Location | None:
-        return self._inputs.sources.loads_binary if self._inputs.sources else None
+    def _binaries(self) -> Binaries:
+        return self._inputs.sources.binaries if self._inputs.sources else Binaries()
 
 
 def _places_around(store: FileStore, paths: list[str]) -> list[str]:

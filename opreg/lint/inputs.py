@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from opreg.diagnostics import Location
 from opreg.dispatcher.base import Base
 from opreg.loader import Build
 from opreg.model.bodies import Body, KernelFunction
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import InputFile, OperatorUse
+from opreg.model.imports import Binaries
 
 
 class EnclosingProject(Struct, frozen=True):
@@ -17,8 +17,7 @@ class EnclosingProject(Struct, frozen=True):
 
     files: Sequence[InputFile] = ()
     """The rest of the project that the inputs are part of."""
-    loads_binary: Location | None = None
-    """Where the inputs load compiled code."""
+    binaries: Binaries = Binaries()
 
 
 def _unread(kernels: Sequence[KernelFunction]) -> Sequence[Body]:

@@ -32,7 +32,11 @@ class Outside:
         is_foreign = name.namespace in inventory.base_namespaces - inventory.own_namespaces
         if is_foreign or (missing == "defs" and inventory.is_defined(name)):
             return finding
-        doubt = self._doubt_from_the_rest(name, missing) or self._doubt_from_a_binary(finding, name, missing)
+        doubt = (
+            self._doubt_from_the_rest(name, missing)
+            or self._doubt_from_a_namesake(finding, name)
+            or self._doubt_from_a_binary(finding, name, missing)
+        )
         if doubt is None:
             return finding
         message = f"{name} has no {missing.removesuffix('s')} among the inputs"
@@ -57,11 +61,24 @@ class Outside:
             Related(place.location, "this may supply it, and is no input"),
         )
 
+    def _doubt_from_a_namesake(self, finding: Finding, name: OperatorName) -> Assumption | None:
+        """The inputs import another package's extension that is named as the namespace."""
+        is_python = kind_of(finding.location.path) == "python"
+        place = self._project.binaries.foreign.get(name.namespace or "") if is_python else None
+        if place is None or any(each.namespace == name.namespace for each in self._inventory.meant_by(name)):
+            return None
+        return Assumption(
+            "unread-code",
+            f"The other package's `{name.namespace}` does not supply it.",
+            f"if it does, list {name.namespace} in `external-namespaces` in [tool.opreg]",
+            Related(place, "this imports it"),
+        )
+
     def _doubt_from_a_binary(
         self, finding: Finding, name: OperatorName, missing: Supply
     ) -> Assumption | None:
         """C++ in sight is taken for the binary's source, unless a whole file's kernels find no def there."""
-        inventory, binary = self._inventory, self._project.loads_binary
+        inventory, binary = self._inventory, self._project.binaries.first
         if binary is None or kind_of(finding.location.path) != "python":
             return None
         is_for_absent_code = missing == "defs" and finding.location.path in self._files_of_orphans

@@ -21,7 +21,7 @@ class Unread:
     def __init__(self, files: Sequence[InputFile], placeholders: Collection[Location]) -> None:
         """Of the libraries at `placeholders` only the namespace is unknown, so they hide nothing."""
         found = [each for file in files for each in file.reading.not_read]
-        self.listed = _with_each_placeholder_once(found, placeholders)
+        self.listed = _with_each_statement_once(_with_each_placeholder_once(found, placeholders))
         """All that the readers could not read."""
         self.places = [each for each in found if each.location not in placeholders]
         """What may hide a registration."""
@@ -77,6 +77,17 @@ def reaches(place: NotRead, name: OperatorName, supply: Supply | None = None) ->
 def supplies_nothing(place: NotRead) -> Assumption:
     evidence = Related(place.location, f"this was not read, and may supply it: {place.reason}")
     return Assumption("unread-code", "The code that was not read does not supply it.", evidence=evidence)
+
+
+def _with_each_statement_once(found: list[NotRead]) -> list[NotRead]:
+    """A loop can fail in the same way for each of many operators."""
+    listed: dict[object, NotRead] = {}
+    for each in found:
+        key = each.location, each.reason, each.namespace
+        first = listed.setdefault(key, each)
+        if first is not each:
+            listed[key] = replace(first, operator=None, pattern=None)
+    return list(listed.values())
 
 
 def _with_each_placeholder_once(found: list[NotRead], placeholders: Collection[Location]) -> list[NotRead]:

@@ -35,6 +35,8 @@ class Parameter(Record, frozen=True):
     location: Location | None = None
     is_tested_for_none: bool = False
     """Its default is None, and the function's body asks whether it is."""
+    is_unused: bool = False
+    """It has a default, and the function's body never names it."""
 
 
 class PythonCall(Record, frozen=True):

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from opreg.diagnostics import Location
 from opreg.model.conditions import Condition, Formula
 
 
@@ -23,3 +24,12 @@ class ImportedBy(Struct, frozen=True):
     """What holds whenever the project imports it."""
     programs: tuple[str, ...] | None
     """If only stand-alone scripts can import it, or it is one: those scripts."""
+
+
+class Binaries(Struct, frozen=True):
+    """The compiled code that Python files load."""
+
+    first: Location | None = None
+    """A call that loads a library, or the import of a private module that has no Python source."""
+    foreign: dict[str, Location] = {}
+    """Other packages' private modules, by name. An extension's namespace is often named as its module."""

@@ -163,3 +163,60 @@ def test_a_test_for_an_operator_is_answered_once_for_all_that_it_guards(severiti
     code = "if not hasattr(torch.ops.acme, 'g'):\n  lib.define('g() -> ()')\n  lib.impl('g', abs, 'Cpu')\n"
     assert severities("invalid-key", {"a.py": LIBRARY + code + code}) == ["error"]
     assert severities("duplicate-def", {}) == []
+
+
+ONCE = HEAD + "lib = Library('acme', 'FRAGMENT')\nseen = set()\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "expected"),
+    [
+        ("if name in seen: return\n    seen.add(name)", []),
+        ("if getattr(add, 'done', False): return\n    add.done = True", []),
+        ("if name in seen: return", ["error"]),
+        ("seen.add(name)", ["error"]),
+    ],
+)
+def test_a_function_that_remembers_its_calls_registers_once(severities, before, expected):
+    wrapper = f"{ONCE}def add(name):\n    {before}\n    lib.define(name + '() -> int')\nadd('f')\n"
+    files = {"pkg/__init__.py": "from . import one, two", "pkg/one.py": wrapper}
+    assert severities("duplicate-def", files | {"pkg/two.py": "from .one import add\nadd('f')"}) == expected
+
+
+def test_a_fault_behind_such_a_test_is_still_certain(severities):
+    body = "if not seen:\n        seen.add(1)\n" + "        lib.define('f() -> int')\n" * 2
+    assert severities("duplicate-def", {"m.py": f"{ONCE}def add():\n    {body}add()"}) == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("try:\n    torch.ops.acme.f\nexcept AttributeError:", []),
+        ("try:\n    torch._C._dispatch_find_schema_or_throw('acme::f', '')\nexcept RuntimeError:", []),
+        ("if getattr(torch.ops.acme, 'f', None) is None:", []),
+        ("if 'f' not in dir(torch.ops.acme):", ["note"]),
+        ("if 'acme::f' not in torch._C._dispatch_get_all_op_names():", ["note"]),
+    ],
+)
+def test_asking_whether_an_operator_exists(severities, question, expected):
+    source = f"{LIBRARY}{question}\n    lib.define('f(Tensor x) -> Tensor')"
+    assert severities("duplicate-def", {"m.py": source}) == expected
+
+
+def test_a_parser_tells_a_schema_from_a_name(severities):
+    source = f"""{LIBRARY}from torchgen.model import FunctionSchema
+def bind(text):
+    try:
+        name = str(FunctionSchema.parse(text).name)
+        lib.define(text)
+    except AssertionError:
+        name = text
+    lib.impl(name, lambda x: x + 1, 'CPU')
+bind('f')
+bind('g(Tensor x) -> Tensor')
+"""
+    assert severities("invalid-schema", {"m.py": source}) == []
+
+
+def test_a_library_ends_when_its_variable_is_cleared(severities):
+    assert severities("duplicate-library", {"m.py": f"{LIBRARY}lib = None\n{LIBRARY}"}) == []

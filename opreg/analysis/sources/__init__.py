@@ -12,9 +12,8 @@ from opreg.analysis.builds import Builds
 from opreg.analysis.sources.code import CodeFiles, IndexOnDemand
 from opreg.analysis.sources.results import NOTHING, Encoded, Progress, decoded, encoded, not_read
 from opreg.analysis.sources.yaml_files import read_yaml_files
-from opreg.diagnostics import Location
 from opreg.model.declarations import InputFile
-from opreg.model.imports import ImportedBy
+from opreg.model.imports import Binaries, ImportedBy
 from opreg.project.config import Config
 from opreg.project.targets import Targets
 from opreg.project.walk import find_files
@@ -125,6 +124,5 @@ class SourceSet:
         )
 
     @cached_property
-    def loads_binary(self) -> Location | None:
-        """The first place where the Python files load compiled code."""
-        return self.code.first_load_of_a_binary()
+    def binaries(self) -> Binaries:
+        return self.code.binaries()

@@ -11,9 +11,8 @@ from msgspec import Struct
 
 from opreg import cache
 from opreg.analysis.sources.results import FileReading, Progress
-from opreg.diagnostics import Location
 from opreg.model.builds import Compilation
-from opreg.model.imports import ImportedBy
+from opreg.model.imports import Binaries, ImportedBy
 from opreg.project.config import Config
 from opreg.source.kinds import Language
 from opreg.source.store import FileStore, SourceFile
@@ -102,16 +101,16 @@ class CodeFiles:
 
         return self.kept("imports", dict[str, ImportedBy], by_graph, paths) if paths else {}
 
-    def first_load_of_a_binary(self) -> Location | None:
-        def find(runner: Runner) -> tuple[Location | None]:
-            from opreg.index.python.binaries import first_load_of_a_binary
+    def binaries(self) -> Binaries:
+        def find(runner: Runner) -> Binaries:
+            from opreg.index.python.binaries import binaries_in
 
             paths = (
                 file.path for file in self._files if file.kind == "python" and file.path in self._targets
             )
-            return (first_load_of_a_binary(paths, runner.files),)
+            return binaries_in(paths, runner.files)
 
-        return self.kept("binary", tuple[Location | None], find)[0]
+        return self.kept("binaries", Binaries, find)
 
     def containing(self, word: str, language: Language) -> list[str]:
         return self._lazy.index.containing(word, language)

@@ -1,6 +1,7 @@
 """Where Python code loads compiled code, which may register anything."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -9,24 +10,40 @@ from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, locate
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import dotted_name
+from opreg.model.imports import Binaries
 from opreg.source.text import UnreadableFileError, decoded
 
 _LOADERS = ("load_library", "load_inline", "LoadLibrary")
 _BUILDER = "torch.utils.cpp_extension.load"
+_ABSOLUTE_IMPORT = re.compile(rb"(?:import|from) (\w+)(?:[\w.]*\.| import )_")
 _WORDS = (*_LOADERS, "cpp_extension", "._", "import _")
 
 
-def first_load_of_a_binary(paths: Iterable[str], files: FileIndex) -> Location | None:
-    """A call that loads a library, or the import of a private module that has no Python source."""
+def binaries_in(paths: Iterable[str], files: FileIndex) -> Binaries:
     modules = {part for file in files.files.values() for part in file.absolute.removesuffix(".py").split("/")}
     private = files.importing_any(lambda word: _is_private(word) and word not in modules)
+    first, foreign = None, dict[str, Location]()
     for path in paths:
-        if path in private or files.among([path], *_LOADERS, "cpp_extension"):
-            with suppress(UnreadableFileError):
-                module = PythonModule(path, decoded(files.content(path), "python"))
-                if location := next(_loads_in(module, modules, files), None):
-                    return location
-    return None
+        with suppress(UnreadableFileError):
+            if first is None and (path in private or files.among([path], *_LOADERS, "cpp_extension")):
+                first = next(_loads_in(_parsed(path, files), modules, files), None)
+            imports = _ABSOLUTE_IMPORT.findall(files.content(path)) if path in private else ()
+            if any(package.decode() not in modules and package != b"torch" for package in imports):
+                foreign = dict(_foreign_modules(_parsed(path, files), modules)) | foreign
+    return Binaries(first, foreign)
+
+
+def _parsed(path: str, files: FileIndex) -> PythonModule:
+    return PythonModule(path, decoded(files.content(path), "python"))
+
+
+def _foreign_modules(module: PythonModule, modules: set[str]) -> Iterator[tuple[str, Location]]:
+    for node in module.nodes_with(("._", "import _"), only_statements=True):
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            for alias in node.names:
+                package, *parts = f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".").split(".")
+                if package not in modules and package != "torch":
+                    yield from ((part, module.location(node)) for part in parts if _is_private(part))
 
 
 def _loads_in(module: PythonModule, modules: set[str], files: FileIndex) -> Iterator[Location]:

@@ -133,7 +133,10 @@ class PythonModule:
             if isinstance(node, ast.Expr | ast.Assign | ast.AugAssign)
             and any(dotted_name(each) == ["sys", "path"] for each in ast.walk(node))
         ]
-        texts = (each.value for edit in edits for each in ast.walk(edit) if isinstance(each, ast.Constant))
+        variables = {each.id for edit in edits for each in ast.walk(edit) if isinstance(each, ast.Name)}
+        bound = (node for name in variables for _, node in self._bound.get(name, ()))
+        code = [*edits, *(node for node in bound if isinstance(node, ast.Assign | ast.AnnAssign))]
+        texts = (each.value for root in code for each in ast.walk(root) if isinstance(each, ast.Constant))
         names = (name for text in texts if isinstance(text, str) for name in text.split("/"))
         return tuple(sorted({name for name in names if name.strip(".")})) if edits else None
 

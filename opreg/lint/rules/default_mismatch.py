@@ -2,7 +2,8 @@
 
 The dispatcher leaves out an argument that equals the schema's default, so the function uses its own instead,
 even when the caller passes the value explicitly. A default of `None` that the function tests for is taken
-to stand for the schema's, unless the argument is optional.
+to stand for the schema's, unless the argument is optional. If the function ignores the parameter, this
+is a note.
 
 Bad:
 
@@ -35,8 +36,11 @@ from opreg.lint.findings import against_schemas, at, sides
 from opreg.lint.parameters import fewest_passed, paired, parameters_of, positional_arguments
 from opreg.lint.rule import RuleSpec
 from opreg.loader import PlannedImpl
+from opreg.model.assumptions import Assumption
 from opreg.model.findings import Finding
 from opreg.schema import Argument
+
+_WILL_BE_USED = Assumption("unintended", "The function will come to use the parameter.")
 
 
 def check(context: LintContext) -> Iterator[Finding]:
@@ -66,7 +70,7 @@ def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
                 *sides(impl, candidate),
                 location=parameter.location,
                 argument=argument.name,
-            )
+            ).assuming(_WILL_BE_USED if parameter.is_unused else None)
 
 
 def _differs(argument: Argument, source: str) -> bool:

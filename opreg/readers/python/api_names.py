@@ -1,5 +1,6 @@
 """The names under which PyTorch offers registration, and the words that make a file worth parsing."""
 
+import re
 from collections.abc import Mapping
 
 from opreg.index.python.imports import ImportedName
@@ -40,6 +41,9 @@ UNMODELLED = {
 }
 """Private ways to register, which are reported as not read."""
 
+PYTORCH_LIBRARIES = {"torch.ao.quantization.fx._decomposed.quantized_decomposed_lib": "quantized_decomposed"}
+"""Each with its namespace."""
+
 LIBRARY_METHODS = ("define", "impl", "fallback", "_register_fake")
 OPERATOR_METHODS = (
     "register_fake",
@@ -61,12 +65,20 @@ def is_only_checked(name: ImportedName) -> bool:
     return module == "torch.library" and is_candidate and name.dotted not in API
 
 
+_OWN_OPERATOR = re.compile(r"(?!(?:aten|prims?|quantized|onnx)::)\w+::\w")
+QUOTING_CALLS = ('_op("', "_op('")
 WRAPPER_ENDINGS = ("custom_op", "triton_op", "register_fake")
 
 
 def is_named_as_a_wrapper(name: ImportedName) -> bool:
     """Another package's function of such a name is listed as not read, whatever it is given."""
     return not name.dotted.startswith("torch.") and name.last.endswith(WRAPPER_ENDINGS)
+
+
+def is_named_and_called_as_a_wrapper(name: ImportedName, first: object) -> bool:
+    """As in `register_op("acme::scale")`. Exporters and compilers call theirs so with PyTorch's operators."""
+    is_own = isinstance(first, str) and _OWN_OPERATOR.match(first)
+    return bool(is_own) and name.last.endswith("_op") and not name.dotted.startswith(("torch.", "onnx"))
 
 
 TriggerWords = Mapping[str, tuple[str, ...]]
@@ -83,6 +95,8 @@ CALLER_WORDS: TriggerWords = {
     "mutates_args": (),
     "custom_op": ("custom_op(", "custom_op\ndef", "torch._custom_op"),
     "register_": tuple(f"{name}{end}" for name in OPERATOR_METHODS for end in ("(", "\n", "\r")),
+    "::": QUOTING_CALLS,
+    "TORCH_LIBRARY": (),
     ".define(": (),
     ".impl(": (),
     ".fallback(": (),

@@ -3,6 +3,7 @@
 from functools import partial
 
 from opreg.index.python.imports import ImportedName
+from opreg.model.conditions import Guard
 from opreg.readers.python import standard_library
 from opreg.readers.python.api_names import API, CHECKED_METHODS, METHODS, OPERATOR_METHODS
 from opreg.readers.python.calls import call
@@ -31,6 +32,7 @@ from opreg.readers.python.core.values import (
     unknown,
 )
 from opreg.readers.python.pytorch import custom_ops, functional, libraries, misuse
+from opreg.readers.python.pytorch.questions import existence_of
 from opreg.readers.python.pytorch.unresolved import call_unknown_method
 from opreg.readers.python.reflection import signature_attribute
 
@@ -51,6 +53,9 @@ def _attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
             return Deferred(
                 lambda: attribute(interpreter, interpreter.force(value), name), value.from_parameter
             )
+        case str() | int() | float() if name == "value":
+            # The member of an enumeration, which stands for its value.
+            return value
         case PathText():
             return value.member(name)
         case str() | list() | tuple() | dict():
@@ -131,7 +136,7 @@ def _registration_method(interpreter: Interpreter, receiver: Value, name: str) -
             or interpreter.registering.through(child)
         ):
             return child
-    if isinstance(receiver, ImportedName | Unknown | Closure):
+    if isinstance(receiver, ImportedName | Unknown | Closure | None):
         return Native(partial(call_unknown_method, interpreter, receiver, name))
     return _attribute(interpreter, receiver, name)
 
@@ -141,10 +146,15 @@ def _is_pytorchs(value: Value) -> bool:
 
 
 def builtin_getattr(interpreter: Interpreter, arguments: Arguments) -> Value:
-    owner, name = arguments.bind("object name")
-    return interpreter.each_forced(
-        [name],
-        lambda text: (
-            attribute(interpreter, owner, text) if isinstance(text, str) and text else unknown(owner, text)
-        ),
-    )
+    owner, name, default = arguments.bind("object name default")
+
+    def get(text: Value) -> Value:
+        if not (isinstance(text, str) and text):
+            return unknown(owner, text)
+        found = attribute(interpreter, owner, text)
+        if default is None and isinstance(found, ImportedName) and (exists := existence_of(found)):
+            guard = Guard(f"if {found.dotted} exists", exists, interpreter.current_call.location)
+            return either([((guard,), found), ((), None)])
+        return found
+
+    return interpreter.each_forced([name], get)

@@ -120,6 +120,26 @@ def _wants_registration(interpreter: Interpreter, arguments: Arguments) -> bool:
     )
 
 
+def _passes_a_wrapper(interpreter: Interpreter, arguments: Arguments) -> bool:
+    """As a callback, with something for it to register. A decorator gets the function alone."""
+    if len(arguments.args) < 2:
+        return False
+    return any(
+        (
+            isinstance(each, ImportedName)
+            and interpreter.registering.export_behind(each) == ""
+            and isinstance(interpreter.force(each), Closure)
+        )
+        or (
+            isinstance(each, Closure)
+            and not is_nested(each)
+            and may_register(interpreter, each)
+            and is_wrapper(interpreter, each)
+        )
+        for each in arguments.args
+    )
+
+
 def _deferred(compute: Callable[[], Value], arguments: Arguments, function: Value = None) -> Deferred:
     for value in arguments.values:
         if isinstance(value, list | dict) and not value:
@@ -156,6 +176,10 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
 
     if _wants_registration(interpreter, arguments) or may_register(interpreter, name):
         return resolve_and_call()
+    if arguments.args and interpreter.registering.is_foreign_wrapper(name, arguments.args[0]):
+        return call_unknown(interpreter, name, arguments)
+    if _passes_a_wrapper(interpreter, arguments) and not name.dotted.startswith(("builtins.", "torch.")):
+        interpreter.not_read(f"a function that registers is handed to {name.dotted}", *arguments.values)
     return Deferred(resolve_and_call, from_parameter(arguments.values, depth=3))
 
 
@@ -237,8 +261,8 @@ def enter(interpreter: Interpreter, function: Closure, arguments: Arguments, *, 
     finally:
         interpreter.stack.pop()
         interpreter.user_statement, interpreter.current_call = statement, current_call
-    if result is None and is_generator(node):
-        result = unknown(*arguments.values)
+    if is_generator(node):
+        result = scope.yielded
     if function.results is not None:
         function.results[key] = result
     return result

@@ -24,6 +24,8 @@ from opreg.readers.python.core.values import (
     unknown,
 )
 
+IN_A_LOOP = "in a loop"
+"""The text of the guard for a round of a loop whose items are not known."""
 _GETATTR = ImportedName("builtins.getattr")
 _CONVERSIONS = {-1: "", ord("s"): "!s", ord("r"): "!r", ord("a"): "!a"}
 
@@ -79,7 +81,17 @@ def evaluate(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Value:
             return _conditional(interpreter, node, scope)
         case ast.Subscript(value=container, slice=index):
             values = [evaluate(interpreter, container, scope), evaluate(interpreter, index, scope)]
+            if isinstance(values[0], ImportedName) and interpreter.registering.through(values[0]):
+                # Another module's table of wrappers.
+                values = [interpreter.force(each) for each in values]
             return operations.subscript(interpreter, *values)
+        case ast.Yield(value=ast.expr() as inner) | ast.YieldFrom(value=inner):
+            value = evaluate(interpreter, inner, scope)
+            more = [value] if isinstance(node, ast.Yield) else operations.items(interpreter, value)
+            scope.yielded += map(interpreter.only_here, more)
+            if any(guard.text == IN_A_LOOP for guard in interpreter.guards[len(scope.guards) :]):
+                scope.yielded.append(Rest(from_parameter(value)))
+            return Unknown()
         case ast.Slice(lower=lower, upper=upper, step=step):
             bounds = [
                 evaluate(interpreter, bound, scope) if bound else None for bound in (lower, upper, step)
@@ -125,13 +137,17 @@ def define_function(
     if scope.module is interpreter.module:
         # Other defaults are evaluated when a call needs them.
         for default in (*node.args.defaults, *node.args.kw_defaults):
-            if isinstance(default, ast.Call) and interpreter.registering.covers(default):
+            if default and interpreter.registering.covers(default) and _has_call(default):
                 function.defaults[default] = evaluate(interpreter, default, scope)
     if scope.module is interpreter.module or scope.in_wrapper:
         interpreter.uncalled.append(
             Uncalled(function, interpreter.guards, interpreter.user_statement if scope.in_wrapper else None)
         )
     return function
+
+
+def _has_call(node: ast.expr) -> bool:
+    return any(isinstance(each, ast.Call) for each in ast.walk(node))
 
 
 def bind_target(interpreter: Interpreter, target: ast.expr, value: Value, scope: Scope) -> None:

@@ -36,6 +36,7 @@ from opreg.readers.python.core.values import (
     Value,
 )
 from opreg.readers.python.statements import execute
+from opreg.readers.python.text import code_in_strings, namespaces_in
 from opreg.readers.python.wrappers import WrapperSummary, awaits_call, run_uncalled, wrappers_in
 
 
@@ -44,7 +45,7 @@ def read_file(
 ) -> ReadFile:
     module = provider.module(path)
     read = _FileReader(Interpreter(RegisteringCode(module, provider, configured, offers), execute)).read()
-    not_read = (*_broken_statements(module, offers), *read.reading.not_read)
+    not_read = (*_broken_statements(module, offers), *code_in_strings(module), *read.reading.not_read)
     imports = _outside_packages(module, provider) if read.reading.declarations else ()
     reading = replace(read.reading, not_read=not_read, comments=comments_of(module), imports=imports)
     return replace(read, reading=reading)
@@ -100,13 +101,28 @@ class _FileReader:
                 exports |= {each.name: each for each in self._exports()}
                 if_uncalled += self._run_with_defaults(waiting)
         except OutOfStepsError as error:
-            collected.add_not_read(NotRead(interpreter.location, error.message))
+            for namespace in self._namespaces():
+                collected.add_not_read(NotRead(interpreter.location, error.message, namespace))
         called = interpreter.called_wrappers.union(
             *(each.called_wrappers for each in self._wrappers.values())
         )
         return ReadFile(
             _reading_of(collected), tuple(sorted(exports.values())), tuple(sorted(called)), tuple(if_uncalled)
         )
+
+    def _namespaces(self) -> Sequence[str | None]:
+        """Those that the rest of the file can add to. None stands for any, as another module may name it."""
+        interpreter = self._interpreter
+        registering = interpreter.registering
+        names = (
+            name for alias in registering.imported for name in registering.meanings(self._module, [alias])
+        )
+        seen = {
+            each.library.namespace for each in interpreter.collected.declarations if isinstance(each, Entry)
+        }
+        if any(not name.dotted.startswith("torch.") for name in names):
+            return [None]
+        return sorted(seen | namespaces_in(self._module.text)) or [None]
 
     @contextmanager
     def _within_limits(self, location: Location) -> Iterator[None]:
@@ -221,6 +237,10 @@ class _FileReader:
                 return methods or None
             case Closure() if not calls.is_nested(value):
                 return set() if calls.is_wrapper(interpreter, value) else None
+            case dict() if any(
+                isinstance(each, Closure) and self._exported_as(each) is not None for each in value.values()
+            ):
+                return set()
             case Partial(function=inner) | Deferred(decorates=inner):
                 return self._exported_as(inner)
             case Either(options=options):

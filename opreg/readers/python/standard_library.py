@@ -7,7 +7,6 @@ from math import prod
 from msgspec.structs import replace
 
 from opreg.index.python.imports import ImportedName
-from opreg.model.conditions import Fact
 from opreg.readers.python import reflection
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core import operations
@@ -32,6 +31,7 @@ from opreg.readers.python.core.values import (
     from_parameter,
     unknown,
 )
+from opreg.readers.python.pytorch.questions import existence_of
 
 NOT_MODELLED = Unknown()
 MAX_RANGE = 4096
@@ -143,6 +143,8 @@ def call_function(interpreter: Interpreter, dotted: str, arguments: Arguments) -
             return None
         case "hasattr", [owner, name]:
             return _hasattr(interpreter, owner, name)
+        case "importlib.import_module", [str(module)] if arguments.scope and not module.startswith("."):
+            return arguments.scope.module.imported(str(module))
         case "inspect.signature", [function]:
             return SignatureOf(function)
         case "super", _:
@@ -180,10 +182,8 @@ def _hasattr(interpreter: Interpreter, owner: Value, name: Value) -> Value:
             return True
         if parts[:2] == ["torch", "library"]:
             interpreter.tested_api.add(".".join(parts[2:]))
-        if parts[:2] == ["torch", "ops"] and len(parts) > 3:
-            return Unknown(
-                formula=Fact("operator", f"{parts[2]}::{'.'.join(parts[3:]).removesuffix('.default')}")
-            )
+        if exists := existence_of(owner.child(name)):
+            return Unknown(formula=exists)
     if isinstance(owner, Instance) and isinstance(name, str) and name in owner.attributes:
         return True
     return unknown(owner, name)

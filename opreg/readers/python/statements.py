@@ -6,16 +6,29 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from opreg.index.python.nodes import catches, suppressed_by
-from opreg.model.conditions import Condition, Fact, FactKind, Guard, any_of, else_of, is_larger, negation
+from opreg.index.python.imports import ImportedName
+from opreg.index.python.nodes import catches, dotted_name, suppressed_by
+from opreg.model.conditions import (
+    Condition,
+    Fact,
+    FactKind,
+    Formula,
+    Guard,
+    any_of,
+    else_of,
+    is_larger,
+    negation,
+)
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core import operations, truth
 from opreg.readers.python.core.branches import either
 from opreg.readers.python.core.facts import defined_at, digest_of
 from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.latches import with_latch
 from opreg.readers.python.core.values import Class, LibraryObject, Rest, Scope, Unknown, Value, unknown
 from opreg.readers.python.decorators import decorate
-from opreg.readers.python.expressions import bind_target, define_function, evaluate, test
+from opreg.readers.python.expressions import IN_A_LOOP, bind_target, define_function, evaluate, test
+from opreg.readers.python.pytorch import libraries, questions
 from opreg.readers.python.pytorch.lifetime import destroy, is_only_reference
 
 _LARGEST_EXIT = 32
@@ -82,6 +95,8 @@ class _Body:
             case ast.Assign(targets=targets, value=expression):
                 value = evaluate(interpreter, expression, scope)
                 for target in targets:
+                    if value is None and isinstance(expression, ast.Constant) and self._is_marked(node):
+                        self._delete(target)
                     bind_target(interpreter, target, value, scope)
             case ast.AnnAssign(target=target, value=ast.expr() as expression):
                 bind_target(interpreter, target, evaluate(interpreter, expression, scope), scope)
@@ -125,15 +140,13 @@ class _Body:
                 self._exits.append(_Exit(ast.Return, interpreter.guards, value))
             case ast.Break() | ast.Continue():
                 self._exits.append(_Exit(type(node), interpreter.guards))
-            case ast.Assert(test=expression) if (
-                scope.module is interpreter.module and interpreter.registering.covers(node)
-            ):
+            case ast.Assert(test=expression) if self._is_marked(node):
                 evaluate(interpreter, expression, scope)
             case ast.Delete(targets=targets):
                 for target in targets:
                     self._delete(target)
             case ast.Raise():
-                if node.exc and scope.module is interpreter.module and interpreter.registering.covers(node):
+                if node.exc and self._is_marked(node):
                     evaluate(interpreter, node.exc, scope)
                 # The code after a check that raises needs no guard: without it, nothing is registered at all.
                 return False
@@ -142,6 +155,10 @@ class _Body:
             case ast.Nonlocal(names=names):
                 scope.outer_names.update({name: _enclosing(name, scope) for name in names})
         return True
+
+    def _is_marked(self, node: ast.stmt) -> bool:
+        interpreter = self._interpreter
+        return self._scope.module is interpreter.module and interpreter.registering.covers(node)
 
     def _delete(self, target: ast.expr) -> None:
         if isinstance(target, ast.Name):
@@ -153,12 +170,13 @@ class _Body:
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         self._interpreter.collected.imports.setdefault(node, []).append(self._interpreter.guards)
         for alias, name in self._scope.module.bound_by(node):
-            self._interpreter.assign(alias, name, self._scope)
+            self._interpreter.assign(alias, libraries.imported(self._interpreter, name), self._scope)
 
     def _if(self, node: ast.If) -> bool:
         formula = test(self._interpreter, node.test, self._scope)
         if isinstance(formula, bool):
             return self._block(node.body if formula else node.orelse)
+        formula = with_latch(self._interpreter, node, formula, self._scope)
         holds = truth.guard("if", node.test, formula, self._scope)
         return self._arms([(holds, node.body), (else_of((holds,)), node.orelse)])
 
@@ -176,7 +194,7 @@ class _Body:
         def iterate(item: Value) -> None:
             guards = []
             if isinstance(item, Rest):
-                guards, item = [self._own_guard("loop", node)], unknown(item)
+                guards, item = [self._own_guard(IN_A_LOOP, node)], unknown(item)
             with interpreter.under(*guards):
                 if not isinstance(node, ast.While):
                     bind_target(interpreter, node.target, item, self._scope)
@@ -195,13 +213,13 @@ class _Body:
                 self._block(node.orelse)
         self._exits[first:] = [taken for taken in self._exits[first:] if taken.kind is not ast.Break]
 
-    def _own_guard(self, what: str, node: ast.stmt | ast.excepthandler, kind: FactKind = "flow") -> Guard:
+    def _own_guard(self, text: str, node: ast.stmt | ast.excepthandler, kind: FactKind = "flow") -> Guard:
         """That this very statement runs, or raises. In a wrapper it is another for each caller."""
         module, (calling_module, caller) = self._scope.module, self._interpreter.user_statement
         name = module.identity(node) + (
             f" for {calling_module.identity(caller)}" if self._scope.in_wrapper else ""
         )
-        return Guard(f"in a {what}", Fact(kind, name), module.location(node))
+        return Guard(text, Fact(kind, name), module.location(node))
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
         handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
@@ -214,13 +232,15 @@ class _Body:
         if None not in shimmed:
             self._interpreter.tested_api.update(name for names in shimmed for name in names or ())
             return self._block(node.body + node.orelse) & self._block(node.finalbody)
-        own = self._own_guard("`try`", node, "raises")
+        own = self._own_guard("in a `try`", node, "raises")
         succeeds = Guard(own.text, negation(own.formula), own.location)
         if (
             all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
             or "RuntimeError" not in catching
         ):
             succeeds = self._import_guard(node.body[0]) or succeeds
+        if (answer := self._asked_by_trying(node, "RuntimeError" in catching)) is not None:
+            succeeds = Guard(own.text, answer, own.location)
         ends, earlier = [], [succeeds.formula]
         if self._interpreter.possible(self._interpreter.guards, (succeeds,)):
             with self._interpreter.under(succeeds):
@@ -236,6 +256,26 @@ class _Body:
             arms.append((Guard(text, fails, self._scope.module.location(handler)), handler.body))
             earlier += map(negation, others)
         return any([*ends, self._arms(arms)]) & self._block(node.finalbody)
+
+    def _asked_by_trying(self, node: ast.Try | ast.TryStar, catches_refusals: bool) -> Formula | None:
+        """When the body succeeds, if it starts with a question that PyTorch answers by raising."""
+        first, *others = node.body
+        asked = first.value if isinstance(first, ast.Expr | ast.Assign | ast.Return) else None
+        if catches_refusals and not all(
+            isinstance(getattr(each, "value", None), ast.Constant) for each in others
+        ):
+            return None
+        parsers = (each for each in ast.walk(first) if questions.is_named_as_a_parser(each))
+        asked = next(parsers, asked) if asked else None
+        head, given = (asked.func, asked.args) if isinstance(asked, ast.Call) else (asked, [])
+        if head is None or dotted_name(head) is None:
+            return None
+        with self._interpreter.discarding_findings(keep_guards=True):
+            name = evaluate(self._interpreter, head, self._scope)
+            if not (isinstance(name, ImportedName) and questions.can_raise_for_an_answer(name)):
+                return None
+            arguments = [evaluate(self._interpreter, each, self._scope) for each in given]
+            return questions.success_of(self._interpreter, name, arguments)
 
     def _import_guard(self, node: ast.stmt) -> Guard | None:
         """Whether a module can be imported is one fact, wherever it is tried."""
@@ -278,7 +318,7 @@ class _Body:
                 destroy(self._interpreter, library)
             return goes_on
         with self._catching(dict.fromkeys(_refusals_caught_by(suppressed_by(suppressing)), suppressing)):
-            self._block(node.body, self._own_guard("`with suppress`", node))
+            self._block(node.body, self._own_guard("in a `with suppress`", node))
         return True
 
     def _match(self, node: ast.Match) -> None:
@@ -303,6 +343,8 @@ class _Body:
 def define_class(interpreter: Interpreter, node: ast.ClassDef, outer: Scope) -> Class:
     scope = Scope(outer.module, outer, interpreter.guards, outer.position, in_wrapper=outer.in_wrapper)
     scope.of_class = Class(node, scope, [evaluate(interpreter, base, outer) for base in node.bases])
+    for keyword in node.keywords:
+        evaluate(interpreter, keyword.value, outer)
     execute(interpreter, node.body, scope)
     # A class decorator may register, but it is taken to give the class back.
     decorate(interpreter, scope.of_class, node, outer)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from opreg.index.python.nodes import FunctionNode
+from opreg.index.python.nodes import FunctionNode, dotted_name
 from opreg.model.exports import Reference
 from opreg.readers.python import calls
 from opreg.readers.python.core.branches import OutOfStepsError
@@ -63,7 +63,24 @@ def run_uncalled(
             with interpreter.discarding_findings():
                 receiver = calls.instantiate(interpreter, owner, arguments)
         arguments = Arguments([receiver], rest=arguments.rest)
+    arguments.kwargs = _registering_defaults(interpreter, function)
     calls.enter(interpreter, function, arguments, as_wrapper=as_wrapper)
+
+
+def _registering_defaults(interpreter: Interpreter, function: Closure) -> dict[str, Value]:
+    """A caller that replaces the function or class which does the registering will pass a like one."""
+    signature = function.node.args
+    positional = signature.posonlyargs + signature.args
+    pairs = [
+        *zip(positional[::-1], signature.defaults[::-1], strict=False),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
+    values = {
+        parameter.arg: interpreter.evaluate_elsewhere(default, function.scope)
+        for parameter, default in pairs
+        if default and dotted_name(default)
+    }
+    return {name: value for name, value in values.items() if calls.may_register(interpreter, value)}
 
 
 def _can_be_given_anything(function: Function) -> bool:

@@ -98,3 +98,31 @@ def test_a_template_whose_braces_do_not_pair_reaches_its_whole_namespace():
         m.def("f()");
         }"""
     assert reaches(source) == [("a", None, None, "defs kernels tags")]
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_listed"),
+    [
+        ("register_op(scale);", True),
+        ('add("scale(Tensor x) -> Tensor");', True),
+        ("registerTypes();", False),
+        ("register_handler(scale);", False),
+        ('printf("loading");', False),
+    ],
+)
+def test_a_macro_in_lower_case_that_is_not_defined(statement, is_listed):
+    source = f"void register_handler(int); TORCH_LIBRARY(a, m) {{ {statement} }}"
+    assert [each.namespace for each in read(source).not_read] == ["a"] * is_listed
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'void fill(torch::Library& m) { m.def("f() -> int"); }',
+        'struct Ops { static void fill(torch::Library* m) { m->def("f() -> int"); } };',
+        'static Hook hook([](torch::Library& m) { m.def("f() -> int"); });',
+    ],
+)
+def test_code_that_takes_a_library_and_is_never_given_one(source):
+    (place,) = read(source).not_read
+    assert (place.namespace, place.pattern, place.supplies) == (None, "f", ("defs", "tags"))

@@ -111,7 +111,7 @@ def test_a_library_initializer(function):
           static const torch::detail::TorchLibraryInit init(
               torch::Library::IMPL, {function}, "a", c10::make_optional(c10::DispatchKey::XPU), "", 1);
         }}"""
-    check(source, "impl a f XPU")
+    check(source, *(["impl a f XPU"] + ["not read ops.cpp:1 in None"] * (function != "&fill")))
 
 
 def test_a_list_of_macro_calls_in_another_file():
@@ -140,7 +140,7 @@ def test_text_that_registers_nothing():
         #define NEVER_USED(m) TORCH_LIBRARY(a, m)
         using torch::RegisterOperators;
         EXECUTORCH_LIBRARY(a, "f.out", f_out);
-        void unused(torch::Library& m) { m.def("f()"); }
+        void declared(torch::Library& m);
         PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("f", &f); py::class_<B>(m, "B").def("g", &B::g); }
     """)
 

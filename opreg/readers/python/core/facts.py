@@ -19,13 +19,15 @@ from opreg.source.text import UnreadableFileError
 _MAX_HOPS = 5
 """How many variables, functions and re-exports a name is followed through."""
 _VERSION_NAMES = ("torch.__version__", "torch.version.__version__", "torch.torch_version")
+_QUESTION = re.compile(r"builtins\.dir, torch\.ops\.|torch\._C\._dispatch_")
 _VERSION_HELPER = re.compile(r"torch\w*(version|newer|older|at_least|greater|less|_[gl][et]_)", re.IGNORECASE)
 """How other packages name their tests of PyTorch's version. Their code is out of sight."""
 
 
 def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
     kind: FactKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
-    fact = Fact(kind, _resolved(interpreter, node, scope))
+    name = _resolved(interpreter, node, scope)
+    fact = Fact("dispatcher" if _QUESTION.search(name) else kind, name)
     interpreter.tests.setdefault(fact, node)
     return fact
 

@@ -5,6 +5,7 @@ import builtins
 import math
 import typing
 from bisect import bisect_right, insort
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -84,6 +85,8 @@ class Interpreter(Branches):
         """Models of further functions by their dotted names, as a reader of build scripts needs."""
         self.tests: dict[Fact, ast.expr] = {}
         """How each fact was first written."""
+        self.latches = Counter[str]()
+        """How often each test has been made by which a function registers only once."""
         self.is_eager = False
         """It runs all code as it comes, since in a build script any call may change a list of files."""
         self.at_import = True

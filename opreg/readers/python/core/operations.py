@@ -73,6 +73,7 @@ def joined(interpreter: Interpreter, parts: Sequence[Value]) -> Value:
                 from_parameter=any(map(from_parameter, parts)),
                 formula=None,
                 prefix=prefix,
+                suffix=_known_end(parts),
                 attribute="",
                 stand_in="",
             )
@@ -88,6 +89,15 @@ def joined(interpreter: Interpreter, parts: Sequence[Value]) -> Value:
         for spelling in text.spellings
     ]
     return spelled_as("".join(known), spellings[:_MAX_SPELLINGS])
+
+
+def _known_end(parts: Sequence[Value]) -> str:
+    end = ""
+    for part in reversed(parts):
+        if not isinstance(part, str):
+            return ((part.suffix if isinstance(part, Unknown) else "") + end)[-_LONGEST_PREFIX:]
+        end = part + end
+    return end
 
 
 def formatted(interpreter: Interpreter, value: Value, conversion: str, spec: Value) -> Value:

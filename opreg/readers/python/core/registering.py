@@ -23,8 +23,10 @@ from opreg.readers.python.api_names import (
     API,
     CHECKED_METHODS,
     METHODS,
+    QUOTING_CALLS,
     UNMODELLED,
     WRAPPER_ENDINGS,
+    is_named_and_called_as_a_wrapper,
     is_named_as_a_wrapper,
     is_only_checked,
 )
@@ -85,6 +87,9 @@ class RegisteringCode:
             return True
         return any(map(name.is_called, self.configured)) or self.export_behind(name) is not None
 
+    def is_foreign_wrapper(self, name: ImportedName, first_argument: object) -> bool:
+        return is_named_and_called_as_a_wrapper(name, first_argument) and not self.provider.locate(name)
+
     def export_behind(self, name: ImportedName) -> str | None:
         """If it is another module's wrapper, nothing; if a class or object with such methods, their names."""
         if not (located := self.provider.locate(name)):
@@ -133,6 +138,7 @@ class RegisteringCode:
         words = {
             *WRAPPER_ENDINGS,
             "library",
+            *QUOTING_CALLS,
             "torch._custom_op",
             ".py_impl",
             _MUTATES,
@@ -190,13 +196,19 @@ class RegisteringCode:
                 return dotted_name(owner) != ["self"]
             case ast.Call(func=ast.Attribute(attr="py_impl"), args=[ast.Attribute(attr="Meta")]):
                 return True
+            case ast.Call(func=function, args=[ast.Constant(value=first), *_]) if parts := dotted_name(
+                function
+            ):
+                return any(self.is_foreign_wrapper(each, first) for each in self.meanings(module, parts))
             case ast.Attribute(attr=name) if (
                 "register_" in name and name in METHODS
             ) or name in CHECKED_METHODS:
                 return True
             case ast.Attribute(value=ast.Call(func=ast.Name(id="super")), attr=name):
                 return name in names.methods and self._is_in_marked_class(module, node, names)
-            case ast.Name(ctx=ast.Load() | ast.Del()) | ast.Attribute() if parts := dotted_name(node):
+            case ast.Name(id=name, ctx=ast.Store()):
+                return module is self.module and name in names.globals
+            case ast.Name() | ast.Attribute() if parts := dotted_name(node):
                 if parts[0] in _OWN_OBJECT:
                     return not names.methods.isdisjoint(parts[1:]) and self._is_in_marked_class(
                         module, node, names

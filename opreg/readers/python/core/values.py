@@ -62,6 +62,8 @@ class Unknown(Object):
     """When it is true."""
     prefix: str = ""
     """How it starts, if it is a string; `NAMESPACE::` if it is a library or an operator."""
+    suffix: str = ""
+    """How it ends, if it is a string."""
     reported: bool = False
     """It is the result of a registration that was not read."""
     is_operator: bool = False
@@ -110,6 +112,7 @@ class Scope(Object):
     """What it registers is put down to the statement that called it."""
     decides: bool = False
     """It is a function whose tests of its own variables are worked out, as it may register."""
+    yielded: list[Value] = field(default_factory=list)
 
 
 class Closure(Object):

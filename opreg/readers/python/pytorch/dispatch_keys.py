@@ -40,6 +40,10 @@ def spelled(key: str) -> str | None:
     return _PRIVATE_KEY.sub("PrivateUse1", str(key)) or None
 
 
+def is_known_device(text: str) -> bool:
+    return text in _DEVICE_KEYS
+
+
 def device_key(device: Value) -> Value:
     """The key for a device type, or for None, which means all devices."""
     if device is None:

@@ -5,14 +5,19 @@ from collections.abc import Callable
 from functools import partial
 
 from opreg.index.python.imports import ImportedName
-from opreg.model.declarations import Registering
+from opreg.model.declarations import ALL_SUPPLIES, Registering
 from opreg.model.needs import Need
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Unknown, Value
 from opreg.readers.python.pytorch import custom_ops, libraries, misuse, needs
-from opreg.readers.python.pytorch.dispatch_keys import device_needs, is_device, key_or_device_key
+from opreg.readers.python.pytorch.dispatch_keys import (
+    device_needs,
+    is_device,
+    is_known_device,
+    key_or_device_key,
+)
 from opreg.readers.python.pytorch.schema_inference import infer_schema
 
 _NAMELESS = re.compile(r"\(.*\) -> .*")
@@ -32,6 +37,10 @@ def call(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
             return _library_decorator(interpreter, name, target, arguments)
         # An unknown first argument may be a library, which gives `impl` and `define` other signatures.
         is_open = name in ("impl", "define") and not isinstance(target, str)
+        if is_open and _is_given_a_library(interpreter, name, target, arguments):
+            return custom_ops.now_or_decorator(
+                None, lambda _: _unknown_library(interpreter, name, target, arguments)
+            )
         checks = [*([] if is_open else wanted), *libraries.overload_needs(interpreter, target)]
         checks += misuse.of_target(interpreter, name, target)
         if not is_private and name in ("impl", "define") and not (arguments.args or arguments.rest):
@@ -40,6 +49,30 @@ def call(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
 
     return interpreter.each_forced(
         arguments.bind("op" if "op" in arguments.kwargs else "qualname"), on_target
+    )
+
+
+def _is_given_a_library(interpreter: Interpreter, name: str, first: Value, arguments: Arguments) -> bool:
+    """For a first argument that is not known. Each function has a form for a library, and one for a name."""
+    if isinstance(libraries.operator_name(first), str) or "::" in getattr(first, "suffix", ""):
+        return False
+    second, third = (interpreter.force(each) for each in arguments.bind("lib name dispatch_key")[1:])
+    if name == "define":
+        return isinstance(second, str) and not second.lstrip().startswith("(")
+    is_type = isinstance(second, str) and (
+        second == "default" or second[:1].isupper() or is_known_device(second)
+    )
+    return isinstance(third, str) or (isinstance(second, str) and not is_type)
+
+
+def _unknown_library(interpreter: Interpreter, name: str, library: Value, arguments: Arguments) -> None:
+    text = interpreter.force(arguments.bind("lib name")[1])
+    interpreter.not_read(
+        "the library is only known at run time",
+        library,
+        namespace=getattr(library, "prefix", "").partition("::")[0] or None,
+        supplies=("kernels",) if name == "impl" else ALL_SUPPLIES,
+        pattern=text.partition("(")[0].rpartition("::")[2].strip() if isinstance(text, str) else None,
     )
 
 
@@ -96,6 +129,7 @@ def _register(
                 "operator's name",
                 operator,
                 library if isinstance(library, LibraryObject) else None,
+                supplies=("defs", "tags") if name == "define" else ("kernels",),
             )
         elif operator.count("::") != 1:
             custom_ops.refuse_unqualified(interpreter, operator)

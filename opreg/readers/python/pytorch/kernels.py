@@ -73,7 +73,7 @@ def describe(
         constants=_constants(original, fixed),
         is_wrapped=not certain,
     )
-    parameters = tuple(_noting_tests(each, node) for each in parameters) if certain else None
+    parameters = tuple(_noting_uses(each, node) for each in parameters) if certain else None
     return kernel, Function(location=module.location(node), parameters=parameters, call=call)
 
 
@@ -92,9 +92,15 @@ def _constants(function: Closure, fixed: dict[str, Value]) -> tuple[tuple[str, b
     )
 
 
-def _noting_tests(parameter: Parameter, function: ast.AST) -> Parameter:
+def _noting_uses(parameter: Parameter, function: ast.AST) -> Parameter:
     is_tested = parameter.default == "None" and parameter.name in _names_tested_for_none(function)
-    return replace(parameter, is_tested_for_none=True) if is_tested else parameter
+    is_unused = bool(parameter.default) and _names_in(function).isdisjoint((parameter.name, "locals"))
+    return replace(parameter, is_tested_for_none=is_tested, is_unused=is_unused)
+
+
+@lru_cache(maxsize=8)
+def _names_in(function: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
 
 
 @lru_cache(maxsize=8)

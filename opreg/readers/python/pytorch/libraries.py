@@ -18,7 +18,7 @@ from opreg.model.declarations import (
     Supply,
 )
 from opreg.model.needs import Need
-from opreg.readers.python.api_names import LIBRARY_METHODS
+from opreg.readers.python.api_names import LIBRARY_METHODS, PYTORCH_LIBRARIES
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items
 from opreg.readers.python.core.values import (
@@ -44,7 +44,12 @@ def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = 
         if not (isinstance(namespace, str) and isinstance(kind, str) and isinstance(key, str)):
             known = str(namespace) if isinstance(namespace, str) else None
             return interpreter.not_read(
-                "the library's arguments are not constant", namespace, kind, key, namespace=known
+                "the library's arguments are not constant",
+                namespace,
+                kind,
+                key,
+                namespace=known,
+                supplies=("kernels",) if kind == "IMPL" else ALL_SUPPLIES,
             )
         if kind not in ("DEF", "FRAGMENT", "IMPL"):
             message, help = f'"{kind}" is no kind of library', 'use "DEF", "FRAGMENT" or "IMPL"'
@@ -77,6 +82,12 @@ def implied(interpreter: Interpreter, namespace: str, kind: str = "FRAGMENT", **
     return LibraryObject(
         LibraryDecl(namespace=str(namespace), dialect="python", placeholder=placeholder, **fields)
     )
+
+
+def imported(interpreter: Interpreter, name: ImportedName) -> Value:
+    """One of PyTorch's own libraries that other projects add to, or else the name."""
+    namespace = PYTORCH_LIBRARIES.get(name.dotted)
+    return implied(interpreter, namespace) if namespace else name
 
 
 def attribute(interpreter: Interpreter, library: LibraryObject, name: str) -> Value:
@@ -321,13 +332,18 @@ def unreadable(
         namespace = value.prefix.partition("::")[0]
     reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
     full_name = f"{namespace}::{_local_name(operator)}" if namespace and operator else None
-    start = (
-        value.prefix.rpartition("::")[2] if isinstance(value, Unknown) and library and not operator else ""
-    )
-    pattern = f"{start}*" if start.isidentifier() else None
+    pattern = _pattern(value, bool(library)) if isinstance(value, Unknown) and not operator else None
     return interpreter.not_read(
         reason, value, namespace=namespace, operator=full_name, supplies=supplies, pattern=pattern
     )
+
+
+def _pattern(name: Unknown, is_local: bool) -> str | None:
+    """What is known of the part of a name or schema that follows the namespace."""
+    if "::" in name.suffix and (local := _local_name(name.suffix)).isidentifier():
+        return f"{local}*"
+    start = name.prefix.rpartition("::")[2] if is_local or "::" in name.prefix else ""
+    return f"{start}*" if start.isidentifier() else None
 
 
 def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dict[str, Any]:

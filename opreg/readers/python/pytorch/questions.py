@@ -1,7 +1,11 @@
 """PyTorch's functions that registration code asks: what a schema says, and what the dispatcher has."""
 
+import ast
+from typing import TypeGuard
+
 from opreg.index.python.imports import ImportedName
-from opreg.model.conditions import Fact
+from opreg.index.python.nodes import dotted_name
+from opreg.model.conditions import Fact, Formula
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import lazily
 from opreg.readers.python.core.values import Arguments, Record, Unknown, Value, from_parameter, unknown
@@ -10,6 +14,7 @@ from opreg.readers.python.pytorch.libraries import operator_name
 from opreg.schema import SchemaError, parse_name
 
 _HAS_KERNEL = "torch._C._dispatch_has_kernel_for_dispatch_key"
+_FIND_SCHEMA = "torch._C._dispatch_find_schema_or_throw"
 _SCHEMA_PARSERS = ("torchgen.model.FunctionSchema.parse", "torch._C.parse_schema")
 _OTHER_QUESTIONS = (
     "torch._C._dispatch_",
@@ -22,6 +27,35 @@ _OTHER_QUESTIONS = (
 def is_question(name: ImportedName) -> bool:
     is_method = name.dotted.startswith("torch.ops.") and name.last.startswith("has_kernel_for_")
     return is_method or name.dotted.startswith((*_SCHEMA_PARSERS, *_OTHER_QUESTIONS))
+
+
+def is_named_as_a_parser(node: ast.AST) -> TypeGuard[ast.Call]:
+    name = dotted_name(node.func) if isinstance(node, ast.Call) else None
+    return name is not None and any(parser.endswith(f".{name[-1]}") for parser in _SCHEMA_PARSERS)
+
+
+def can_raise_for_an_answer(name: ImportedName) -> bool:
+    return name.dotted.startswith(("torch.ops.", "builtins.getattr", _FIND_SCHEMA, *_SCHEMA_PARSERS))
+
+
+def success_of(interpreter: Interpreter, name: ImportedName, arguments: list[Value]) -> Formula | None:
+    """When looking an operator up, or parsing a schema, does not raise."""
+    match name.dotted, [interpreter.force(each) for each in arguments]:
+        case parser, [str(text)] if parser in _SCHEMA_PARSERS:
+            return "(" in text
+        case "builtins.getattr", [ImportedName() as owner, str(attribute)]:
+            return existence_of(owner.child(attribute))
+        case finder, [str(operator), str(overload)] if finder == _FIND_SCHEMA:
+            return Fact("operator", f"{operator}.{overload}".removesuffix("."))
+    return None if arguments else existence_of(name)
+
+
+def existence_of(name: ImportedName) -> Fact | None:
+    """That the operator exists, if this is one of `torch.ops`."""
+    match name.dotted.split("."):
+        case ["torch", "ops", namespace, *local] if 0 < len(local) < 3:
+            return Fact("operator", f"{namespace}::{'.'.join(local).removesuffix('.default')}")
+    return None
 
 
 def answer(interpreter: Interpreter, name: ImportedName, arguments: Arguments) -> Value:

@@ -22,12 +22,21 @@ def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments
     libraries = [value for value in arguments.values if isinstance(value, LibraryObject)]
     if isinstance(function, ImportedName) and not function.dotted.startswith(_HARMLESS_MODULES):
         if name := _generated_name(interpreter, function, arguments):
-            return Unknown(stand_in=name)
-        if libraries or "mutates_args" in arguments.kwargs or is_named_as_a_wrapper(function):
+            return name
+        first = arguments.args[0] if arguments.args else None
+        is_told_which = interpreter.registering.is_foreign_wrapper(function, first)
+        if (
+            libraries
+            or is_told_which
+            or "mutates_args" in arguments.kwargs
+            or is_named_as_a_wrapper(function)
+        ):
+            namespace, _, local = str(first).partition("::") if is_told_which else (None, "", "")
             interpreter.not_read(
                 f"{function.dotted} may register, and its source is not among the inputs",
                 *arguments.values,
-                namespace=libraries[0].declaration.namespace if libraries else None,
+                namespace=libraries[0].declaration.namespace if libraries else namespace,
+                pattern=f"{local.partition('(')[0]}*" if local else None,
                 help=f'name its package too, or describe it in [tool.opreg.wrappers."{function.dotted}"]',
             )
             return Unknown(reported=True)
@@ -39,7 +48,7 @@ def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments
     return unknown(function, *arguments.values)
 
 
-def _generated_name(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> str | None:
+def _generated_name(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> Unknown | None:
     """A function of a module that its package lacks is taken to put a namespace before the name that it gets.
 
     The result counts only where PyTorch needs just that. The namespace is named after the module.
@@ -51,12 +60,15 @@ def _generated_name(interpreter: Interpreter, function: ImportedName, arguments:
         if is_absent and len(arguments.values) == len(arguments.args) == 1
         else None
     )
-    if not (isinstance(name, str) and re.fullmatch(r"[\w.]+", name)):
+    is_computed = isinstance(name, Unknown) and "namespace" in function.last
+    if not (is_computed or (isinstance(name, str) and re.fullmatch(r"[\w.]+", name))):
         return None
     module = f"{function.folder}/{function.dotted.rpartition('.')[0]}"
     namespace = re.sub(r"\W+", "_", module, flags=re.ASCII).strip("_").upper()
     interpreter.placeholders.add(namespace := namespace if namespace.isidentifier() else f"_{namespace}")
-    return f"{namespace}::{name}"
+    if isinstance(name, Unknown):
+        return Unknown(name.from_parameter, prefix=f"{namespace}::{name.prefix}")
+    return Unknown(stand_in=f"{namespace}::{name!s}")
 
 
 def call_private(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> Value:
@@ -78,9 +90,19 @@ def call_unknown_method(interpreter: Interpreter, receiver: Value, name: str, ar
     if name == "define":
         typical = isinstance(first, str) and "->" in first and "def " not in first
     else:
-        typical = name == "impl" and isinstance(first, str) and len(arguments.values) > 1
+        key = arguments.bind("op_name fn dispatch_key")[2]
+        is_named = isinstance(first, str) or (isinstance(key, str) and key[:1].isupper())
+        typical = name == "impl" and is_named and len(arguments.values) > 1
     reported = isinstance(receiver, Unknown) and receiver.reported
     if reported or typical or name in _ONLY_PYTORCHS or "lib" in text.lower().rpartition(".")[0]:
         namespace = getattr(receiver, "prefix", "").partition("::")[0] or None
-        interpreter.not_read(f"the object in `{text}` is unknown", receiver, namespace=namespace)
+        is_for_one = isinstance(first, str) and name in ("define", "impl", "_register_fake")
+        local = str(first).partition("(")[0].rpartition("::")[2].strip() if is_for_one else ""
+        interpreter.not_read(
+            f"the object in `{text}` is unknown",
+            receiver,
+            namespace=namespace,
+            supplies=("defs", "tags") if name == "define" else ("kernels",),
+            pattern=local or None,
+        )
     return unknown(receiver)

@@ -1,0 +1,114 @@
+"""Roundabout ways to register are read or listed, and what is listed reaches no further than it can."""
+
+import pytest
+
+from tests.readers.python.check import check, reading
+
+SCHEMA = "'f() -> int'"
+LIBRARY = "\nlib = Library('a', 'DEF')\n"
+WRAPPER = "\ndef add(name):\n    torch.library.define('a::' + name, '() -> int')\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"def g(x=[lib.define({SCHEMA})]): pass",
+        f"class A(metaclass=lib.define({SCHEMA})): pass",
+        "import importlib; importlib.import_module('torch.library').define('a::f', '() -> int')",
+        "def names(): yield 'f'\nfor n in names(): lib.define(n + '() -> int')",
+        "def names(): yield from ['f']\nfor n in names(): lib.define(n + '() -> int')",
+        "import enum\nclass N(enum.Enum): F = 'f'\nlib.define(N.F.value + '() -> int')",
+    ],
+)
+def test_it_is_read(source):
+    check(LIBRARY + source, f"{3 + source.count(chr(10))} a def f() -> int")
+
+
+@pytest.mark.parametrize(
+    ("source", "namespace"),
+    [
+        ("exec(f'torch.library.define(\"a::{name}\", s)')", "a"),
+        ("code = 'lib.define(s)'; exec(code)", None),
+        ("load_inline('x', cpp_sources='TORCH_LIBRARY(a, m) {}')", "a"),
+        ("from other import register_op; register_op('a::f')(f)", "a"),
+        ("from other import theirs; impl(theirs, 'scale', 'CPU')(f)", None),
+        ("from other import theirs; impl(theirs, 'scale')(f)", None),
+        ("def add(target, name, f): target.impl(name, f, 'CPU')", None),
+    ],
+)
+def test_it_is_listed(source, namespace):
+    check("\n" + source, f"2 not read in {namespace}")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "'Call torch.library.define.'; exec(code)",
+        "model.eval(); text = 'torch.library.define'",
+        "from converters import torch_op; torch_op('aten::add')(f)",
+    ],
+)
+def test_look_alikes_are_not_listed(source):
+    check("\n" + source, "")
+
+
+def test_a_wrapper_as_a_callback():
+    check(WRAPPER + "add('f')\nimport hooks; hooks.later(add, 'g')", "4 a def f() -> int\n5 not read in None")
+
+
+def test_another_modules_table_of_wrappers():
+    others = {"w.py": WRAPPER + "WAYS = {'plain': add}"}
+    check("\nfrom w import WAYS\nWAYS['plain']('f')", "3 a def f() -> int", others)
+
+
+def test_a_default_that_does_the_registering():
+    filler = """
+        class Filler:
+            def __init__(self, table, lib=None):
+                self.lib = lib
+                for name, function in table:
+                    self.lib.impl(name, function, 'XPU')
+        """
+    source = """
+        from filler import Filler
+        aten, chosen = Library('aten', 'IMPL'), Filler
+        def enable(lib=aten, filler=chosen):
+            filler([('abs', absolute)], lib=lib)
+        """
+    check(source, "5 aten XPU abs None", {"filler.py": filler})
+
+
+def test_a_folder_that_a_variable_adds_to_the_search_path():
+    source = "\nimport sys\nMORE = root / 'far' / 'tools'\nsys.path[:0] = [MORE]\nfrom w import add\nadd('f')"
+    check(source, "6 a def f() -> int", {"far/tools/w.py": WRAPPER, "near/w.py": "\ndef add(name): pass"})
+
+
+@pytest.mark.parametrize(
+    ("source", "namespace", "pattern", "supplies"),
+    [
+        ("custom_op(space + '::step', f, mutates_args=())", None, "step*", ("defs", "kernels", "tags")),
+        ("custom_op(f'a::step_{n}', f, mutates_args=())", "a", "step_*", ("defs", "kernels", "tags")),
+        ("impl(name, 'cpu', f)", None, None, ("kernels",)),
+        ("Library(space, 'IMPL')", None, None, ("kernels",)),
+        ("lib.impl('step', f, 'CPU')", None, "step", ("kernels",)),
+        ("lib.define('step() -> int')", None, "step", ("defs", "tags")),
+    ],
+)
+def test_reach(source, namespace, pattern, supplies):
+    (place,) = reading("\n" + source).not_read
+    assert (place.namespace, place.pattern, place.supplies) == (namespace, pattern, supplies)
+
+
+@pytest.mark.parametrize(("more", "namespaces"), [("", ["a", "b"]), ("from w import add", [None])])
+def test_a_file_that_runs_out_of_steps_reaches_the_namespaces_that_it_names(more, namespaces):
+    source = f"""{LIBRARY}{more}
+for i in range(4000):
+    for j in range(4000):
+        lib
+torch.library.define('b::f', '() -> int')"""
+    assert [each.namespace for each in reading(source, {"w.py": WRAPPER}).not_read] == namespaces
+
+
+def test_one_of_pytorchs_libraries():
+    source = "\nfrom torch.ao.quantization.fx._decomposed import quantized_decomposed_lib as q"
+    check(f"{source}\nq.define({SCHEMA})", "3 quantized_decomposed def f() -> int")
