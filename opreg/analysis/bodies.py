@@ -40,10 +40,10 @@ class Bodies(Struct, frozen=True, dict=True):
         return [f"{counted(count, 'kernel')} went over a budget, so a write may be missed: {listed(places)}"]
 
     def of(self, kernels: Sequence[KernelFunction]) -> list[Body]:
-        return [self._by_kernel.get(each) or Body() for each in kernels]
+        return [self.by_kernel.get(each) or Body() for each in kernels]
 
     @cached_property
-    def _by_kernel(self) -> dict[KernelFunction, Body]:
+    def by_kernel(self) -> dict[KernelFunction, Body]:
         return dict(msgpack.decode(self.encoded, type=list[tuple[KernelFunction, Body]]))
 
 

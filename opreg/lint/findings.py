@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location, Related, RuleName
+from opreg.keys import names
 from opreg.lint.bodies import links_of
 from opreg.lint.context import CandidateSchema, Def, LintContext
 from opreg.loader.doubts import MEETS_THIS_DEF
@@ -21,6 +22,7 @@ __all__ = [
     "against_schemas",
     "at",
     "at_argument",
+    "kernel_title",
     "lacking",
     "one_for_each_argument",
     "sides",
@@ -62,6 +64,16 @@ def about_argument(
     )
 
 
+def kernel_title(context: LintContext, impl: PlannedImpl) -> str:
+    """Without the key if the function is registered at several, as when the platform chooses it."""
+    function = impl.declaration.function
+    others = (
+        each for each in context.inventory.impls_for(impl.name) if each.key not in (impl.key, names.META)
+    )
+    is_shared = impl.key != names.META and any(each.declaration.function == function for each in others)
+    return f"the kernel of {impl.name}" if is_shared else impl.title
+
+
 def one_for_each_argument(findings: Iterable[Finding]) -> Iterator[Finding]:
     """The surest of each argument's, which is accepted wherever one of them is."""
     groups: dict[object, list[Finding]] = {}
@@ -89,11 +101,13 @@ def against_schemas(
     judge: Callable[[PlannedImpl, CandidateSchema], Iterator[Finding]],
 ) -> Iterator[Finding]:
     """A kernel's faults. If it fits another def of its operator, it may be meant for that one alone."""
-    verdicts = [list(judge(impl, candidate)) for candidate in context.schemas_for(impl)]
+    candidates = context.schemas_for(impl)
+    verdicts = [list(judge(impl, candidate)) for candidate in candidates]
     failed = [findings for findings in verdicts if findings]
     if failed and len(failed) == len(verdicts):
         yield from max(failed, key=lambda findings: all(each.assumptions for each in findings))
-    elif failed:
+    # Under placeholder namespaces the defs can be of unrelated libraries.
+    elif failed and len({each.schema.name for each in candidates}) == 1:
         yield from (each.assuming(MEETS_THIS_DEF) for each in failed[0])
 
 

@@ -37,7 +37,7 @@ from functools import partial
 from opreg.diagnostics import Location, Related, counted
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import against_schemas, at
+from opreg.lint.findings import against_schemas, at, kernel_title
 from opreg.lint.parameters import fewest_passed, positional_arguments
 from opreg.lint.rule import RuleSpec
 from opreg.loader import PlannedImpl
@@ -61,13 +61,14 @@ def check(context: LintContext) -> Iterator[Finding]:
     bodies = KernelBodies(context)
     for impl, function in kernels:
         is_shared = len(served[function.location]) > 1
-        yield from against_schemas(context, impl, partial(_judge, bodies, function.is_backward, is_shared))
+        yield from against_schemas(context, impl, partial(_judge, context, bodies, is_shared))
 
 
 def _judge(
-    bodies: KernelBodies, is_backward: bool, is_shared: bool, impl: PlannedImpl, candidate: CandidateSchema
+    context: LintContext, bodies: KernelBodies, is_shared: bool, impl: PlannedImpl, candidate: CandidateSchema
 ) -> Iterator[Finding]:
     """In a function that serves several operators, a branch may be meant for another one."""
+    is_backward = impl.declaration.function and impl.declaration.function.is_backward
     schema, ways_out = candidate.schema, bodies.body(impl, candidate).returns
     wrong = [each for each in ways_out if (_lacks_gradients if is_backward else _misfits)(each, schema)]
     is_always = len(wrong) == len(ways_out)
@@ -84,7 +85,7 @@ def _judge(
         promised = counted(len(schema.returns), "result") if schema.returns else "no result"
         if len(schema.returns) == 1:
             promised = f"one {schema.returns[0].type}"
-        message = f"{impl.title} returns {_spelled(first)}, and the schema has {promised}"
+        message = f"{kernel_title(context, impl)} returns {_spelled(first)}, and the schema has {promised}"
         help = "make the function and the schema agree"
         # PyTorch takes None for an undefined tensor.
         is_one_tensor = [each.type.kind for each in schema.returns] == ["Tensor"]

@@ -33,7 +33,7 @@ from functools import partial
 from opreg.keys import names
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import about_argument, against_schemas, one_for_each_argument
+from opreg.lint.findings import about_argument, against_schemas, kernel_title, one_for_each_argument
 from opreg.lint.rule import RuleSpec
 from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
@@ -41,7 +41,7 @@ from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    judge = partial(_judge, KernelBodies(context))
+    judge = partial(_judge, context, KernelBodies(context))
     opaque = [impl for impl in context.impls if not is_traced(context, impl.key)]
     kernels = [*opaque, *(impl for impl in context.impls if impl.key == names.META)]
     findings = (
@@ -50,7 +50,9 @@ def check(context: LintContext) -> Iterator[Finding]:
     return one_for_each_argument(findings)
 
 
-def _judge(bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
+def _judge(
+    context: LintContext, bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema
+) -> Iterator[Finding]:
     schema = candidate.schema
     for returned in bodies.body(impl, candidate).returned if schema.returns else ():
         result = schema.returns[min(returned.result, len(schema.returns) - 1)]
@@ -58,7 +60,7 @@ def _judge(bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema) 
             continue
         argument = schema.arguments[returned.index]
         what = f"a view of {argument.name}" if returned.is_view else argument.name
-        message = f"{impl.title} returns {what}, and the schema promises a new tensor"
+        message = f"{kernel_title(context, impl)} returns {what}, and the schema promises a new tensor"
         if impl.key == names.META:
             help = "return a new tensor, as `torch.empty_like` makes one"
         else:

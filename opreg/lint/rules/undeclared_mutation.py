@@ -38,7 +38,7 @@ from opreg.diagnostics import Location, RuleName
 from opreg.keys import names
 from opreg.lint.bodies import KernelBodies, tensors_of
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import about_argument, against_schemas, one_for_each_argument
+from opreg.lint.findings import about_argument, against_schemas, kernel_title, one_for_each_argument
 from opreg.lint.mutation_signs import how_to_mark, suspected_arguments
 from opreg.lint.rule import RuleSpec
 from opreg.lint.tracing import is_traced
@@ -63,7 +63,7 @@ def _judge(
             continue
         if is_traced(context, impl.key) and not effect.data_access:
             continue
-        message = f"{impl.title} writes to {argument.name}, and the schema does not say so"
+        message = f"{kernel_title(context, impl)} writes to {argument.name}, and the schema does not say so"
         replaces = _replaced(context, impl, candidate, index, effect.chain)
         yield about_argument(
             impl, candidate, index, effect.chain, message, how_to_mark(candidate, index), replaces

@@ -10,11 +10,14 @@ from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import FunctionNode, function_name
 from opreg.model.bodies import BaseOperators
-from opreg.readers.python.bodies import triton
+from opreg.readers.python.bodies import containers, triton
+from opreg.readers.python.bodies.decorators import heuristics_of
 from opreg.readers.python.bodies.effects import quoted
 from opreg.readers.python.bodies.expressions import BudgetError
 from opreg.readers.python.bodies.names import Names
+from opreg.readers.python.bodies.operators import is_instance
 from opreg.readers.python.bodies.paths import computed_from, mapped, one_of, options_of
+from opreg.readers.python.bodies.pytorch import view_or_copy
 from opreg.readers.python.bodies.values import (
     Arguments,
     Choice,
@@ -37,7 +40,6 @@ from opreg.readers.python.bodies.values import (
 MOST_DEPTH = 32
 _CAPTURES = ("wrap_triton", "capture_triton")
 _KEEPING_BUILTINS = {"setattr", "getattr", "map", "filter", "next", "iter", "sorted", "vars", "set"}
-_READING_METHODS = {"get", "items", "keys", "values", "copy", "index", "count"}
 
 
 class Interpreter(Names):
@@ -73,23 +75,8 @@ class Interpreter(Names):
                     return triton.builtin(name, arguments.after(each), where, self.effects)
                 case Memory():
                     return self._unread(arguments.after(each), node, scope)
-                case Table(entries) if name == "get":
-                    key = arguments.get(0)
-                    if isinstance(key, Constant) and key.value in entries:
-                        return entries[key.value]
-                    return (
-                        Member(each, "__getitem__")
-                        if not holds_memory(each)
-                        else self._unread(Arguments((each,)), node, scope)
-                    )
                 case Items() | Table():
-                    if (
-                        name not in _READING_METHODS
-                        and isinstance(node, ast.Call)
-                        and isinstance(node.func, ast.Attribute)
-                    ):
-                        self.forget_contents(node.func.value, each, scope)
-                    return self._unread(arguments.after(each), node, scope)
+                    return self._method_of_container(each, name, arguments, node, scope, each is owner)
                 case Unknown(origin="data"):
                     return self.pytorch.method_of_other(name, arguments.after(each), where)
                 case Constant():
@@ -100,6 +87,28 @@ class Interpreter(Names):
             # The choice among the arguments that an in-place method may change is judged as a whole.
             return self.pytorch.method_of_other(name, arguments.after(owner), where)
         return self._for_each(owner, on)
+
+    def _method_of_container(
+        self,
+        owner: Items | Table,
+        name: str,
+        arguments: Arguments,
+        node: ast.expr,
+        scope: Scope,
+        is_sure: bool,
+    ) -> Value:
+        """`is_sure`: the receiver can be nothing but this container."""
+        receiver = (
+            node.func.value if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else node
+        )
+        result, after = containers.method(owner, name, arguments) or (None, None)
+        if result and after is owner:
+            return result
+        if result and after and is_sure and isinstance(receiver, ast.Name) and receiver.id in scope.variables:
+            scope.variables[receiver.id] = after
+            return result
+        self.forget_contents(receiver, owner, scope)
+        return self._unread(arguments.after(owner), node, scope)
 
     def bind(self, function: Routine, arguments: Arguments, passing: Callable[[str, Value], Value]) -> Scope:
         signature = function.node.args
@@ -130,6 +139,15 @@ class Interpreter(Names):
                 {name: passing(name, value) for name, value in others}, not arguments.unplaced
             )
         return Scope(function.scope.module, variables, function.scope, function.is_triton)
+
+    def _apply_heuristics(self, function: Routine, variables: dict[str, Value]) -> None:
+        for node in heuristics_of(function):
+            table = self.resolved(self.evaluate(node, function.scope))
+            for name, rule in table.entries.items() if isinstance(table, Table) else ():
+                if isinstance(name, str) and isinstance(rule, Routine) and isinstance(rule.node, ast.Lambda):
+                    given = Table({key: mapped(value, triton.as_tensor) for key, value in variables.items()})
+                    inner = self.bind(rule, Arguments((given,)), lambda _, value: value)
+                    variables[name] = self.evaluate(rule.node.body, inner)
 
     def _for_each(self, value: Value, action: Callable[[Value], Value]) -> Value:
         if not isinstance(value, Choice):
@@ -183,8 +201,7 @@ class Interpreter(Names):
                     return replace(each, values=tuple(mapped(item, passed) for item in each.values))
                 if not isinstance(each, Memory):
                     return each
-                step = Related(where, f"passed to `{name}` as `{parameter}`")
-                return replace(each, steps=(*each.steps, step)).assuming(*doubts)
+                return each.after(Related(where, f"passed to `{name}` as `{parameter}`")).assuming(*doubts)
 
             if not holds_memory(value):
                 return value
@@ -194,13 +211,20 @@ class Interpreter(Names):
 
         path = self.effects.path
         self._active.append(function.node)
-        exits = self.run(function.node, self.bind(function, arguments, passing))
+        scope = self.bind(function, arguments, passing)
+        if is_launch:
+            self._apply_heuristics(function, scope.variables)
+        exits = self.run(function.node, scope)
         self._active.pop()
         self.effects.path = path
         common = frozenset.intersection(*(each.path for each in exits)) if exits else path
+        # Where a function has a `return`, running off its end is seldom meant to happen.
+        has_return = len(exits) > 1 and exits[-1].node is function.node
+        exits = [*exits[:-1], exits[-1]._replace(value=Unknown())] if has_return else exits
         result = one_of([(each.path - common, each.value) for each in exits])
-        # What a decorator returns is not known, so only the memory in it is followed.
-        return Unknown() if is_launch or (doubts and not holds_memory(result)) else result
+        if doubts:
+            self.effects.escape(result, where, f"returned to `{function.decorator}`")
+        return Unknown() if is_launch or doubts else result
 
     def _library(self, dotted: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
         where, first = scope.module.location(node), arguments.get(0)
@@ -219,6 +243,12 @@ class Interpreter(Names):
             return Partial(first, replace(arguments, positional=arguments.positional[1:]))
         if dotted == "typing.cast":
             return arguments.get(1) or Unknown()
+        if package == "einops" and first:
+            is_view = name == "rearrange"
+            return mapped(
+                first,
+                lambda v: view_or_copy(v, name) if is_view and isinstance(v, Memory) else Unknown("data"),
+            )
         if package == "builtins":
             return self._builtin(name, arguments, node, scope)
         if package == "triton" or scope.is_triton:
@@ -228,26 +258,17 @@ class Interpreter(Names):
         return Unknown("data") if package == "math" else self._unread(arguments, node, scope)
 
     def _builtin(self, name: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
-        first = arguments.get(0)
-        match name, first:
-            case "len", Items(values, "tuple", True):
-                return Constant(len(values))
-            case "len" | "int", _:
-                return Unknown("data", "int")
-            case "range", _:
-                return Items((Unknown("data", "int"),), "list", False)
-            case "bool", _ if first:
-                return first if not holds_memory(first) else Unknown("data")
-            case "dict", None:
-                return Table(dict[object, Value](arguments.keywords.items()), not arguments.unplaced)
-            case "tuple" | "list", Items():
-                return replace(first, form="tuple" if name == "tuple" else "list")
-            case "tuple" | "list" | "reversed", _ if first:
-                return Items((self.element_of(first),), "tuple" if name == "tuple" else "list", False)
-            case "zip" | "enumerate", _:
-                parts = [Unknown("data", "int")] if name == "enumerate" else []
-                iterables = arguments.positional[: 1 if parts else None]
-                return Items((Items((*parts, *map(self.element_of, iterables))),), "list", False)
+        first, second = arguments.get(0), arguments.get(1)
+        if result := containers.built_in(name, arguments):
+            return result
+        if name in ("len", "int"):
+            return Unknown("data", "int")
+        if name == "bool" and first:
+            return Unknown("data") if holds_memory(first) else first
+        if name == "isinstance" and first and second:
+            return is_instance(first, second)
+        if name == "id":
+            return Unknown("sharing")
         if name in _KEEPING_BUILTINS or name == "dict":
             return self._unread(arguments, node, scope)
         return computed_from(*arguments.positional)

@@ -1,17 +1,20 @@
 """Collects what happens to each argument while a body is read."""
 
 import ast
+import re
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location, Related
 from opreg.model.bodies import ArgumentEffect, Chain, Handover, ReturnedArgument
-from opreg.readers.python.bodies.paths import ALWAYS, is_absent, options_of
-from opreg.readers.python.bodies.values import Answers, Items, Memory, Question, Value, memories_in
+from opreg.readers.python.bodies.paths import ALWAYS, is_absent, is_feasible, options_of
+from opreg.readers.python.bodies.values import Answers, Items, Memory, Question, Unknown, Value, memories_in
 
 _MOST_HANDOVERS = 16
 _LONGEST_QUOTE = 60
+_ABOUT_TRACING = re.compile(r"meta\b|fake|compil|trac(e|ing)|dynamo|export", re.IGNORECASE)
 
 
 def quoted(node: ast.AST) -> str:
@@ -25,8 +28,8 @@ class Effects:
         """What is known on the way to the code that is being read."""
         self.tests: dict[Question, ast.AST] = {}
         """The code that first asked each question, in order."""
-        self.restored: set[int] = set()
-        """The arguments into which a clone of their own is written, which may undo a write."""
+        self._restored: set[int] = set()
+        self._write_counts: Counter[int] = Counter()
         self.returned: list[ReturnedArgument] = []
         self.reaches_triton = False
         self._writes: dict[int, Chain] = {}
@@ -36,17 +39,33 @@ class Effects:
 
     def write(self, target: Value | None, where: Location, how: str = "written here") -> None:
         for memory in self._reached(target):
+            self._write_counts[memory.index] += 1
             if memory.is_doubtful:
                 self.escape(memory, where, "may be written here")
             else:
                 _keep_surest(self._writes, memory.index, self._chain(memory, where, how))
+
+    def copy_of(self, memory: Memory) -> Unknown:
+        return Unknown("data", "tensor", (memory.index, self._write_counts[memory.index]))
+
+    def note_restoring(self, target: Value, source: Value | None) -> None:
+        """Writing back a copy from before another write may undo that one."""
+        written = {each.index for each in memories_in(target)}
+        for _, each in options_of(source, self.path) if source else ():
+            index, count = each.copy_of if isinstance(each, Unknown) and each.copy_of else (-1, 0)
+            if index in written and count < self._write_counts[index]:
+                self._restored.add(index)
 
     def escape(self, value: Value | None, where: Location, how: str) -> None:
         for memory in memories_in(value):
             self._escapes.setdefault(memory.index, Chain((*memory.steps, Related(where, how))))
 
     def access_data(self, memory: Memory, where: Location) -> None:
-        _keep_surest(self._accesses, memory.index, self._chain(memory, where, "its data is taken here"))
+        """Unless a test may keep tracing away from it."""
+        tests = (self.tests[question] for question, _ in self.path if question in self.tests)
+        if memory.index in self._accesses or any(_ABOUT_TRACING.search(ast.unparse(each)) for each in tests):
+            return
+        self._accesses[memory.index] = self._chain(memory, where, "its data is taken here")
 
     def hand_over(self, value: Value, operator: str, parameter: int | str, where: Location) -> None:
         for memory in self._reached(value):
@@ -60,9 +79,11 @@ class Effects:
                 known[operator, parameter] = Handover(operator, parameter, chain)
 
     def give_back(self, value: Value, where: Location) -> None:
+        if self._asks_about_sharing():
+            return
         results = value.values if isinstance(value, Items) and value.form == "tuple" else (value,)
         for result, memory in ((n, each) for n, part in enumerate(results) for each in self._reached(part)):
-            if memory.kind in ("tensor", "list") and not (memory.is_doubtful or memory.may_be_copy):
+            if memory.kind in ("tensor", "list") and not memory.is_doubtful:
                 chain = self._chain(memory, where, "returned here")
                 self.returned.append(ReturnedArgument(memory.index, chain, memory.is_view, result))
 
@@ -74,7 +95,7 @@ class Effects:
             handovers=tuple(self._handovers.get(index, {}).values()),
             data_access=self._accesses.get(index),
         )
-        if write and index not in self.restored:
+        if write and index not in self._restored:
             return replace(effect, verdict="written", chain=write)
         chain = write or self._escapes.get(index)
         return replace(effect, verdict="escapes", chain=chain) if chain and is_complete else effect
@@ -87,19 +108,26 @@ class Effects:
             is_callers_choice = all(question.origin == "argument" for question, _ in answers)
             parts = option.values if isinstance(option, Items) else ()
             held = [option] if isinstance(option, Memory) else [m for p in parts for m in self._reached(p)]
-            for memory in held:
+            for memory in held if held and is_feasible(self.path | answers) else ():
                 if (is_absent(memory.index), True) in self.path | answers:
                     continue
                 if len(options) > 1:
                     memory = replace(memory, is_plain=False)
-                if is_callers_choice:
+                is_tested = memory.may_be_copy and self._asks_about_sharing()
+                if is_tested or any(question.origin == "sharing" for question, _ in answers):
+                    yield replace(memory, is_doubtful=True)
+                elif is_callers_choice:
                     yield memory
                 elif is_merged and any(question.origin == "other" for question, _ in answers):
                     yield replace(memory, is_doubtful=True)
                 else:
                     yield memory.assuming(
-                        "One call takes both the branch that picks the argument and this one."
+                        "Some call takes the branch that picks the argument, and then gets there."
                     )
+
+    def _asks_about_sharing(self) -> bool:
+        """The code on this path may have made sure that a tensor is not the argument."""
+        return any(question.origin == "sharing" for question, _ in self.path)
 
     def _chain(self, memory: Memory, where: Location, how: str) -> Chain:
         doubted = {question for question, _ in self.path if question.origin == "other"}

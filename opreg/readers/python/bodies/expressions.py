@@ -2,31 +2,26 @@
 
 import ast
 import builtins
-import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
-
-from msgspec.structs import replace
+from collections.abc import Iterable, Sequence
 
 from opreg.index.python.imports import ImportedName
 from opreg.readers.python.bodies import pytorch
+from opreg.readers.python.bodies.containers import element_of, item_of
 from opreg.readers.python.bodies.effects import Effects
+from opreg.readers.python.bodies.operators import combined, compared
 from opreg.readers.python.bodies.paths import (
-    computed_from,
+    ALWAYS,
     either_way,
-    equals,
     mapped,
     narrowed,
     negated,
     one_of,
-    options_of,
     outcomes,
 )
 from opreg.readers.python.bodies.values import (
     Answers,
     Arguments,
-    Choice,
     Constant,
     Items,
     Member,
@@ -36,23 +31,10 @@ from opreg.readers.python.bodies.values import (
     Table,
     Unknown,
     Value,
-    holds_memory,
-    memories_in,
 )
 
 MOST_STEPS = 200_000
-_LARGEST_FOLDED = 2**32
-_FOLDED: dict[type[ast.AST], Callable[[Any, Any], object]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-}
+_MOST_UNROLLED = 32
 
 
 class BudgetError(Exception):
@@ -63,6 +45,7 @@ class Expressions(ABC):
     def __init__(self) -> None:
         self.effects = Effects()
         self._steps = 0
+        self._computed: dict[tuple[object, ...], Value] = {}
 
     @abstractmethod
     def call(self, function: Value, arguments: Arguments, node: ast.expr, scope: Scope) -> Value: ...
@@ -91,14 +74,16 @@ class Expressions(ABC):
                 return Constant(node.value)
             case ast.BinOp():
                 left, right = self.evaluate(node.left, scope), self.evaluate(node.right, scope)
-                return self.combined(node.op, left, right)
+                value = combined(node.op, left, right)
+                return value if scope.is_triton else self._shared((type(node.op), left, right), value)
             case ast.Call():
                 return self._call(node, scope)
             case ast.Attribute():
-                return mapped(self.evaluate(node.value, scope), lambda each: _attribute(each, node.attr))
+                owner, name = self.evaluate(node.value, scope), node.attr
+                return mapped(owner, lambda each: self._shared((each, ".", name), _attribute(each, name)))
             case ast.Subscript():
                 index = self.evaluate(node.slice, scope)
-                return mapped(self.evaluate(node.value, scope), lambda each: _item(each, index))
+                return mapped(self.evaluate(node.value, scope), lambda each: self._item(each, index))
             case ast.Tuple() | ast.List():
                 placed, others = self._unpacked(node.elts, scope)
                 return Items(
@@ -110,9 +95,7 @@ class Expressions(ABC):
                 operand = self.evaluate(node.operand, scope)
                 if isinstance(node.op, ast.Not):
                     return negated(operand)
-                return self.combined(
-                    ast.Sub() if isinstance(node.op, ast.USub) else node.op, Constant(0), operand
-                )
+                return combined(ast.Sub() if isinstance(node.op, ast.USub) else node.op, Constant(0), operand)
             case ast.BoolOp():
                 return self._short_circuit(node.values, isinstance(node.op, ast.And), scope)
             case ast.IfExp():
@@ -128,9 +111,9 @@ class Expressions(ABC):
                 self.assign(node.target, value := self.evaluate(node.value, scope), scope)
                 return value
             case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
-                return Items((self._comprehension(node.elt, node.generators, scope),), "list", False)
+                return self._comprehension(node.elt, node.generators, scope)
             case ast.DictComp():
-                return Table({Unknown(): self._comprehension(node.value, node.generators, scope)}, False)
+                return self._dictionary_comprehension(node, scope)
         parts = [
             self.evaluate(each, scope) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)
         ]
@@ -146,34 +129,16 @@ class Expressions(ABC):
     def branches(self, test: ast.expr, scope: Scope) -> tuple[Answers | None, Answers | None]:
         return self._outcomes(self.evaluate(test, scope), test)
 
-    def combined(self, op: ast.AST, left: Value, right: Value) -> Value:
-        if isinstance(left, Constant) and isinstance(right, Constant) and type(op) in _FOLDED:
-            if all(isinstance(e, int) and abs(e) < _LARGEST_FOLDED for e in (left.value, right.value)):
-                return Constant(_FOLDED[type(op)](left.value, right.value))
-        elif isinstance(left, Items) and isinstance(right, Items) and isinstance(op, ast.Add):
-            self._steps += len(left.values) + len(right.values)
-            return Items(left.values + right.values, left.form, left.is_complete and right.is_complete)
-        if isinstance(op, ast.Add | ast.Sub):
-            pointers = [side for side in (left, right) if any(e.kind == "pointer" for e in memories_in(side))]
-            if len(pointers) == 1:
-                return pointers[0]
-        if containers := [side for side in (left, right) if isinstance(side, Items)]:
-            return replace(containers[0], is_complete=False)
-        kinds = {_kind_of(left), _kind_of(right)}
-        if "tensor" in kinds:
-            return Unknown("data", "tensor")
-        return Unknown("data", "int") if kinds == {"int"} else computed_from(left, right)
+    def _shared(self, key: tuple[object, ...], value: Value) -> Value:
+        """Gives the same sizes and flags the same value, so that two tests of one have the same answer."""
+        is_plain = isinstance(value, Unknown) and value.kind != "tensor"
+        return self._computed.setdefault(key, value) if is_plain else value
 
-    def element_of(self, iterable: Value) -> Value:
-        def element(value: Value) -> Value:
-            match value:
-                case Memory():
-                    return pytorch.indexed(value, Constant(0))
-                case Items():
-                    return _any_of(value.values)
-            return computed_from(value)
-
-        return mapped(iterable, element)
+    def _item(self, container: Value, index: Value) -> Value:
+        item = item_of(container, index)
+        if isinstance(container, Memory) and isinstance(item, Unknown):
+            return self.effects.copy_of(container)
+        return self._shared((container, index), item) if isinstance(container, Unknown) else item
 
     def _outcomes(self, value: Value, test: ast.expr) -> tuple[Answers | None, Answers | None]:
         if isinstance(test, ast.Name) and isinstance(value, ImportedName):
@@ -232,29 +197,14 @@ class Expressions(ABC):
                 self._steps += len(value.values)
                 (others or placed).extend(value.values)
             else:
-                others.append(self.element_of(value))
+                others.append(element_of(value))
         return placed, others
 
     def _compared(self, node: ast.Compare, scope: Scope) -> Value:
         left, right, *more = (self.evaluate(each, scope) for each in (node.left, *node.comparators))
-        op = node.ops[0]
         if more:
             return Unknown("data")
-        result: Value
-        if isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq) and isinstance(right, Constant):
-            if _kind_of(left) == "tensor" and right.value is not None:
-                return Unknown("data", "tensor")
-            result = equals(left, right.value)
-        elif isinstance(op, ast.In | ast.NotIn) and isinstance(left, Constant) and _are_constants(right):
-            result = Constant(isinstance(right, Items) and left in right.values)
-        elif isinstance(op, ast.Is | ast.IsNot | ast.In | ast.NotIn):
-            return Unknown()
-        elif isinstance(left, Constant) and isinstance(right, Constant):
-            return self.combined(op, left, right)
-        else:
-            is_elementwise = "tensor" in (_kind_of(left), _kind_of(right))
-            return Unknown("data", "tensor") if is_elementwise else computed_from(left, right)
-        return negated(result) if isinstance(op, ast.IsNot | ast.NotEq | ast.NotIn) else result
+        return self._shared((type(node.ops[0]), left, right), compared(node.ops[0], left, right))
 
     def _short_circuit(self, nodes: Sequence[ast.expr], is_and: bool, scope: Scope) -> Value:
         options: list[tuple[Answers, Value]] = []
@@ -271,7 +221,7 @@ class Expressions(ABC):
                 break
             self.effects.path |= goes_on
         self.effects.path = path
-        return one_of(options)
+        return one_of(options, for_test=True)
 
     def _table(self, node: ast.Dict, scope: Scope) -> Table:
         entries: dict[object, Value] = {}
@@ -283,16 +233,26 @@ class Expressions(ABC):
                 entries[key.value if isinstance(key, Constant) else Unknown()] = value
         return Table(entries, not any(isinstance(key, Unknown) for key in entries))
 
-    def _comprehension(self, element: ast.expr, loops: Sequence[ast.comprehension], scope: Scope) -> Value:
+    def _comprehension(self, element: ast.expr, loops: Sequence[ast.comprehension], scope: Scope) -> Items:
+        """Item by item over a short literal, so that arguments that are treated alike stay apart."""
         inner = Scope(scope.module, {}, scope, scope.is_triton)
-        for loop in loops:
-            self.assign(loop.target, self.element_of(self.evaluate(loop.iter, inner)), inner)
-        is_filtered = any(loop.ifs for loop in loops)
-        return (
-            self._under(either_way("other")[0], element, inner)
-            if is_filtered
-            else self.evaluate(element, inner)
-        )
+        first, is_filtered = self.evaluate(loops[0].iter, scope), any(loop.ifs for loop in loops)
+        is_short = isinstance(first, Items) and first.is_complete and len(first.values) <= _MOST_UNROLLED
+        values = []
+        for item in first.values if isinstance(first, Items) and is_short else [element_of(first)]:
+            self.assign(loops[0].target, item, inner)
+            for loop in loops[1:]:
+                self.assign(loop.target, element_of(self.evaluate(loop.iter, inner)), inner)
+            values.append(self._under(either_way("other")[0] if is_filtered else ALWAYS, element, inner))
+        return Items(tuple(values), "list", is_short and len(loops) == 1 and not is_filtered)
+
+    def _dictionary_comprehension(self, node: ast.DictComp, scope: Scope) -> Table:
+        pairs = self._comprehension(ast.Tuple([node.key, node.value], ast.Load()), node.generators, scope)
+        entries: dict[object, Value] = {}
+        for pair in pairs.values:
+            key, value = item_of(pair, Constant(0)), item_of(pair, Constant(1))
+            entries[key.value if isinstance(key, Constant) and pairs.is_complete else Unknown()] = value
+        return Table(entries, pairs.is_complete and not any(isinstance(key, Unknown) for key in entries))
 
 
 def _attribute(owner: Value, name: str) -> Value:
@@ -302,46 +262,5 @@ def _attribute(owner: Value, name: str) -> Value:
         case Memory():
             return pytorch.attribute_of(owner, name)
         case Unknown(origin="data") | Constant() | Items():
-            return Unknown("data")
+            return Unknown("data", "int" if name == "shape" else None)
     return Member(owner, name)
-
-
-def _item(container: Value, index: Value) -> Value:
-    match container:
-        case Memory():
-            return container if container.kind == "pointer" else pytorch.indexed(container, index)
-        case Items(values):
-            if index == Constant(slice):
-                return Items((*filter(holds_memory, values), Unknown()), container.form, False)
-            if container.is_complete and isinstance(index, Constant) and isinstance(index.value, int):
-                return values[index.value] if -len(values) <= index.value < len(values) else Unknown()
-            return _any_of(values)
-        case Table(entries):
-            if isinstance(index, Constant) and index.value in entries:
-                return entries[index.value]
-            return _any_of([*entries.values()])
-        case Unknown(origin="data"):
-            return Unknown("data", container.kind)
-        case Unknown():
-            return Unknown(container.origin)
-    # Indexing a Triton kernel by its grid gives what launches it.
-    return Member(container, "__getitem__")
-
-
-def _any_of(values: Sequence[Value]) -> Value:
-    return one_of([(either_way("other")[0], each) for each in values])
-
-
-def _are_constants(value: Value) -> bool:
-    return (
-        isinstance(value, Items) and value.is_complete and all(isinstance(e, Constant) for e in value.values)
-    )
-
-
-def _kind_of(value: Value) -> str | None:
-    if isinstance(value, Choice):
-        kinds = {_kind_of(option) for _, option in options_of(value, frozenset())}
-        return kinds.pop() if len(kinds) == 1 else None
-    if isinstance(value, Constant):
-        return "int" if isinstance(value.value, int) else None
-    return value.kind if isinstance(value, Memory | Unknown) else None

@@ -10,8 +10,9 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import bindings
 from opreg.model.bodies import BaseOperators
+from opreg.readers.python.bodies.decorators import routine
 from opreg.readers.python.bodies.paths import ALWAYS, either_way, mapped, one_of
-from opreg.readers.python.bodies.statements import Statements, routine
+from opreg.readers.python.bodies.statements import Statements
 from opreg.readers.python.bodies.values import (
     Arguments,
     Class,

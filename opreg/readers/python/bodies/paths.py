@@ -20,6 +20,7 @@ from opreg.readers.python.bodies.values import (
 
 ALWAYS: Answers = frozenset()
 MOST_OPTIONS = 12
+_MOST_TRIES = 500
 _Options = Sequence[tuple[Answers, Value]]
 
 
@@ -29,7 +30,54 @@ def either_way(origin: Origin) -> tuple[Answers, Answers]:
 
 
 def can_hold(answers: Answers, path: Answers) -> bool:
-    return not any((question, not answer) in path for question, answer in answers)
+    for question, answer in answers:
+        if (question, not answer) in path:
+            return False
+        for other, holds in path:
+            if other.subject is question.subject and (
+                _rules_out(question, answer, other, holds) or _rules_out(other, holds, question, answer)
+            ):
+                return False
+    return True
+
+
+def _rules_out(question: Question, answer: bool, other: Question, other_answer: bool) -> bool:
+    """That a value equals a constant answers every other question about it."""
+    if not (answer and isinstance(question.asks, tuple)):
+        return False
+    constant = question.asks[1]
+    return other_answer != (constant == other.asks[1] if isinstance(other.asks, tuple) else bool(constant))
+
+
+def one_holds(alternatives: Iterable[Answers]) -> Answers:
+    """That one of these is true, as a single answer."""
+    choice = Choice(tuple((each, Constant(True)) for each in alternatives))
+    return _answers(Question(choice, "true", "argument"))[0]
+
+
+def is_feasible(path: Answers) -> bool:
+    """Whether one call can give all these answers, some of which are about `and`s and `or`s of the others.
+
+    It is taken to, if the search is too long.
+    """
+    pending = [(path, _compound(path))]
+    for _ in range(_MOST_TRIES):
+        if not pending:
+            return False
+        known, open_answers = pending.pop()
+        if not open_answers:
+            break
+        (choice, answer), *rest = open_answers
+        for answers, option in options_of(choice, known):
+            if (learned := outcomes(option, known | answers)[not answer]) is not None:
+                pending.append((known | answers | learned, rest + _compound((answers | learned) - known)))
+    return True
+
+
+def _compound(answers: Answers) -> list[tuple[Choice, bool]]:
+    return [
+        (question.subject, answer) for question, answer in answers if isinstance(question.subject, Choice)
+    ]
 
 
 def options_of(value: Value, path: Answers) -> _Options:
@@ -51,7 +99,8 @@ def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
     return change(value)
 
 
-def one_of(options: _Options) -> Value:
+def one_of(options: _Options, *, for_test: bool = False) -> Value:
+    """Values of which little is known become one, unless a test is to learn from them."""
     if options and all(value is options[0][1] for _, value in options):
         return options[0][1]
     flat = [(outer | inner, each) for outer, value in options for inner, each in options_of(value, outer)]
@@ -62,10 +111,11 @@ def one_of(options: _Options) -> Value:
     if len(memories) == len(values) and len({(each.index, each.kind) for each in memories}) == 1:
         return min(memories, key=lambda each: (each.is_doubtful, len(each.assumptions)))
     unknowns = [each for each in values if isinstance(each, Unknown)]
-    if len(unknowns) == len(values):
+    if len(unknowns) == len(values) and not for_test:
         kinds = {each.kind for each in unknowns}
+        copy_of = next((each.copy_of for each in unknowns if each.copy_of), None)
         return Unknown(
-            _least_known(each.origin for each in unknowns), kinds.pop() if len(kinds) == 1 else None
+            _least_known(each.origin for each in unknowns), kinds.pop() if len(kinds) == 1 else None, copy_of
         )
     if len(flat) > MOST_OPTIONS:
         held = {
@@ -95,7 +145,9 @@ def origin_of(value: Value) -> Origin:
 
 
 def computed_from(*values: Value) -> Unknown:
-    return Unknown(_least_known(["data", *map(origin_of, values)]))
+    """A size that is compared with a setting, such as a block size, can lie on either side of it."""
+    origins = {origin_of(each) for each in values if not isinstance(each, Constant)}
+    return Unknown("sharing" if "sharing" in origins else "other" if origins == {"other"} else "data")
 
 
 def outcomes(value: Value, path: Answers) -> tuple[Answers | None, Answers | None]:
@@ -145,7 +197,7 @@ def equals(value: Value, constant: object) -> Value:
             return Test(is_absent(index)) if value.is_optional else Constant(False)
         case Items() | Routine() | Class() | Test() | Unknown(kind="tensor" | "int") if constant is None:
             return Constant(False)
-    if isinstance(constant, bool):
+    if isinstance(constant, bool) or (constant == 0 and isinstance(value, Unknown) and value.kind == "int"):
         return value if constant else negated(value)
     return Test(Question(value, ("equals", constant), origin_of(value)))
 
@@ -161,4 +213,6 @@ def _answers(question: Question) -> tuple[Answers, Answers]:
 
 def _least_known(origins: Iterable[Origin]) -> Origin:
     found = set(origins)
+    if "sharing" in found:
+        return "sharing"
     return "other" if "other" in found else "argument" if found == {"argument"} else "data"

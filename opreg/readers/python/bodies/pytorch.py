@@ -6,7 +6,7 @@ from opreg.diagnostics import Location
 from opreg.model.bodies import BaseOperators
 from opreg.readers.base_effects import effect_of_call
 from opreg.readers.python.bodies.effects import Effects
-from opreg.readers.python.bodies.paths import mapped
+from opreg.readers.python.bodies.paths import mapped, one_of, outcomes
 from opreg.readers.python.bodies.values import Arguments, Constant, Items, Memory, Unknown, Value
 from opreg.schema import Schema
 
@@ -14,10 +14,13 @@ _VIEW_ATTRIBUTES = {"T", "mT", "H", "mH", "data", "real", "imag"}
 _CONVERSIONS = {"to", "type", "type_as", "cpu", "cuda", "xpu", "npu", "pin_memory"}
 _CONVERSIONS |= {"float", "double", "half", "bfloat16", "int", "long", "short", "char", "byte", "bool"}
 _QUERIES = {"dim", "element_size", "get_device", "ndimension", "nelement", "numel", "storage_offset"}
+_ABOUT_SHARING = {"is_set_to", "_is_view", "_is_alias_of"}
 _ONLY_READING = {"tolist", "new", "new_tensor", "share_memory_", "size", "stride", "item"}
 _READING_MODULES = ("torch.nn.functional.", "torch.cuda.", "torch._check", "torch.is_", "torch.compiler.")
 _OPERATOR_PREFIXES = {"torch": "", "torch.Tensor": "", "torch.nn.functional": "", "torch._C._nn": ""}
 _OPERATOR_PREFIXES |= {f"torch.{name}": f"{name}_" for name in ("linalg", "fft", "special")}
+_IN_PLACE_POSITIONS = dict.fromkeys(("relu", "relu6", "selu", "silu", "mish", "hardswish", "hardsigmoid"), 1)
+_IN_PLACE_POSITIONS |= {"elu": 2, "celu": 2, "leaky_relu": 2, "dropout": 3, "hardtanh": 3, "threshold": 3}
 # The collectives that fill their first argument on every rank.
 _COLLECTIVES = {"all_reduce", "all_gather", "all_gather_into_tensor", "all_to_all", "all_to_all_single"}
 _COLLECTIVES |= {"reduce_scatter", "reduce_scatter_tensor", "recv", "irecv"}
@@ -26,7 +29,13 @@ _COLLECTIVES |= {"reduce_scatter", "reduce_scatter_tensor", "recv", "irecv"}
 def attribute_of(tensor: Memory, name: str) -> Value:
     if name in _VIEW_ATTRIBUTES:
         return tensor.viewed()
-    return replace(tensor, kind="array", is_doubtful=True) if name == "ctypes" else Unknown("data")
+    if name == "ctypes":
+        return replace(tensor, kind="array", is_doubtful=True)
+    return Unknown("sharing" if name == "_base" else "data", "int" if name in ("shape", "ndim") else None)
+
+
+def view_or_copy(tensor: Memory, function: str) -> Memory:
+    return replace(tensor.viewed(), may_be_copy=True).assuming(f"`{function}` makes no copy of it.")
 
 
 def indexed(tensor: Memory, index: Value) -> Value:
@@ -61,31 +70,35 @@ class PyTorch:
         if name in ("data_ptr", "const_data_ptr", "numpy"):
             self._effects.access_data(tensor, where)
             return replace(tensor.viewed(), kind="array" if name == "numpy" else "pointer", is_plain=False)
-        if name in _QUERIES or (name in ("size", "stride") and arguments.positional):
+        if name in _ABOUT_SHARING:
+            return Unknown("sharing")
+        if name in ("untyped_storage", "storage"):
+            return replace(tensor.viewed(), kind="pointer", is_doubtful=True)
+        if name in _QUERIES or name in ("size", "stride"):
             return Unknown("data", "int")
         if name in _ONLY_READING or name.startswith("is_"):
             return Unknown("data")
         if name == "clone":
-            return Unknown("data", "tensor", tensor.index)
+            return self._effects.copy_of(tensor)
         if name in _CONVERSIONS:
             is_copy = arguments.get("copy") == Constant(True)
             return Unknown("data", "tensor") if is_copy else replace(tensor.viewed(), is_doubtful=True)
         if name == "copy_":
-            self.note_restoring(tensor, arguments.get(0))
+            self._effects.note_restoring(tensor, arguments.get(0))
         return self.method_of_other(name, arguments.after(tensor), where)
 
     def method_of_other(self, name: str, arguments: Arguments, where: Location) -> Value:
         """The receiver, which comes first, is taken for a tensor."""
         if name in _CONVERSIONS or name in _ONLY_READING or name in _QUERIES:
             return Unknown("data", "tensor" if name in _CONVERSIONS - {"type"} else None)
+        if name == "clone" and isinstance(receiver := arguments.get(0), Unknown):
+            return Unknown("data", "tensor", receiver.copy_of)
+        if name == "data_ptr" or name in _ABOUT_SHARING:
+            return Unknown("sharing" if name in _ABOUT_SHARING else "data")
         result = self._operator(f"aten::{name}", arguments, where)
         if result is None:
             self._unread(f".{name}", arguments, where)
         return result or Unknown("data")
-
-    def note_restoring(self, target: Value, source: Value | None) -> None:
-        if isinstance(target, Memory) and isinstance(source, Unknown) and source.copy_of == target.index:
-            self._effects.restored.add(target.index)
 
     def function(self, dotted: str, arguments: Arguments, where: Location) -> Value:
         module, _, name = dotted.rpartition(".")
@@ -94,8 +107,17 @@ class PyTorch:
             operator = f"{namespace}::{local}"
             return self._operator(operator, arguments, where) or self._hand_over(operator, arguments, where)
         first = arguments.get(0, "input") or arguments.get("tensor")
-        is_in_place = module == "torch.nn.functional" and arguments.get("inplace") == Constant(True)
-        if is_in_place or (module == "torch.nn.init" and name.endswith("_")):
+        if name in _ABOUT_SHARING:
+            return Unknown("sharing")
+        if module == "torch.nn.functional" and (flag := _in_place_flag(name, arguments)):
+            in_place, copying = outcomes(flag, path := self._effects.path)
+            if in_place is not None:
+                self._effects.path = path | in_place
+                self._effects.write(first, where)
+                self._effects.path = path
+            results = (in_place, first or Unknown()), (copying, Unknown("data", "tensor"))
+            return one_of([(answers, value) for answers, value in results if answers is not None])
+        if module == "torch.nn.init" and name.endswith("_"):
             self._effects.write(first, where)
             return first or Unknown()
         if module == "torch.distributed" and name in _COLLECTIVES:
@@ -106,9 +128,11 @@ class PyTorch:
                 self._effects.write(out, where)
                 return out
             if result := self._operator(f"aten::{_OPERATOR_PREFIXES[module]}{name}", arguments, where):
-                return result
-        is_reading = dotted.startswith(_READING_MODULES) and "inplace" not in arguments.keywords
-        return Unknown("data") if is_reading else self._unread(dotted, arguments, where)
+                # The Python function of that name can return the indices too.
+                return Unknown("data") if "pool" in name else result
+        if not dotted.startswith(_READING_MODULES):
+            return self._unread(dotted, arguments, where)
+        return Unknown("data" if arguments.positional else "other")
 
     def _operator(self, operator: str, arguments: Arguments, where: Location) -> Value | None:
         """None if the base lacks it."""
@@ -126,7 +150,12 @@ class PyTorch:
                 self._effects.write(target, where, "its shape is changed here")
         source = None if effect.source is None else arguments.get(effect.source)
         if source is None:
-            return Unknown("data", "tensor" if all(map(_returns_a_tensor, overloads)) else None)
+            known = {each.name for schema in overloads for each in schema.arguments} | {
+                "input",
+                "requires_grad",
+            }
+            is_tensor = all(map(_returns_a_tensor, overloads)) and known.issuperset(arguments.keywords)
+            return Unknown("data", "tensor" if is_tensor else None)
         is_list = all(schema.returns and schema.returns[0].type.is_list for schema in overloads)
 
         def result(value: Value) -> Value:
@@ -135,8 +164,7 @@ class PyTorch:
             view = replace(value.viewed(), kind="list" if is_list else "tensor")
             if effect.result == "view":
                 return view
-            method = name.partition("::")[2]
-            return replace(view, may_be_copy=True).assuming(f"`{method}` makes no copy of it.")
+            return view_or_copy(view, name.partition("::")[2])
 
         return mapped(source, result)
 
@@ -151,6 +179,11 @@ class PyTorch:
     def _unread(self, name: str, arguments: Arguments, where: Location) -> Value:
         self._effects.escape(arguments.all, where, f"passed to `{name}`")
         return Unknown()
+
+
+def _in_place_flag(name: str, arguments: Arguments) -> Value | None:
+    position = _IN_PLACE_POSITIONS.get(name)
+    return arguments.get("inplace") if position is None else arguments.get(position, "inplace")
 
 
 def _returns_a_tensor(schema: Schema) -> bool:

@@ -2,14 +2,18 @@
 
 import ast
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from opreg.index.python.nodes import FunctionNode, bindings
+from opreg.index.python.nodes import FunctionNode, bindings, is_generator
 from opreg.model.bodies import BaseOperators
+from opreg.readers.python.bodies.containers import element_of
+from opreg.readers.python.bodies.decorators import routine
 from opreg.readers.python.bodies.expressions import Expressions
-from opreg.readers.python.bodies.paths import ALWAYS, either_way, mapped, one_of, options_of
+from opreg.readers.python.bodies.operators import combined, kind_of
+from opreg.readers.python.bodies.paths import ALWAYS, either_way, mapped, one_holds, one_of, options_of
 from opreg.readers.python.bodies.pytorch import PyTorch
 from opreg.readers.python.bodies.values import (
     NONE,
@@ -18,7 +22,6 @@ from opreg.readers.python.bodies.values import (
     Constant,
     Items,
     Memory,
-    Routine,
     Scope,
     Table,
     Unknown,
@@ -27,11 +30,6 @@ from opreg.readers.python.bodies.values import (
 )
 
 _MOST_UNROLLED = 8
-_TRITON_DECORATORS = {"jit", "autotune", "heuristics"}
-_PLAIN_DECORATORS = {
-    *("staticmethod", "classmethod", "no_grad", "inference_mode", "cache", "lru_cache", "wraps"),
-    *("compile", "disable", "custom_fwd", "custom_bwd", "register_fake", "impl", "constexpr_function"),
-}
 
 
 class Exit(NamedTuple):
@@ -43,14 +41,6 @@ class Exit(NamedTuple):
 class _State(NamedTuple):
     path: Answers
     variables: dict[str, Value]
-
-
-def routine(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> Routine:
-    callees = (each.func if isinstance(each, ast.Call) else each for each in node.decorator_list)
-    names = [ast.unparse(each).rpartition(".")[2] for each in callees]
-    if _TRITON_DECORATORS.intersection(names):
-        return Routine(node, scope, is_triton=True)
-    return Routine(node, scope, decorator=next((n for n in names if n not in _PLAIN_DECORATORS), None))
 
 
 class Statements(Expressions):
@@ -69,6 +59,8 @@ class Statements(Expressions):
         if self._block(function.body, scope):
             self._exits.append(Exit(self.effects.path, NONE, function))
         exits, self._exits = self._exits, outer
+        if _is_stub(function) or ("yield" in scope.module.text and is_generator(function)):
+            return [each._replace(value=Unknown()) for each in exits]
         return exits
 
     def assign(self, target: ast.expr, value: Value, scope: Scope) -> None:
@@ -91,26 +83,23 @@ class Statements(Expressions):
 
     def _part(self, whole: Value, position: int, count: int) -> Value:
         def part(value: Value) -> Value:
-            is_placed = isinstance(value, Items) and value.is_complete and len(value.values) == count
-            return (
-                value.values[position] if is_placed and isinstance(value, Items) else self.element_of(value)
-            )
+            is_placed = isinstance(value, Items) and value.is_complete and len(value.values) == count > 0
+            return value.values[position] if is_placed and isinstance(value, Items) else element_of(value)
 
         return mapped(whole, part)
 
     def _store_item(self, target: ast.Subscript, value: Value, scope: Scope) -> None:
         container, index = self.evaluate(target.value, scope), self.evaluate(target.slice, scope)
         where = scope.module.location(target)
-        if (
-            isinstance(container, Table)
-            and isinstance(target.value, ast.Name)
-            and isinstance(index, Constant)
-        ):
-            scope.variables[target.value.id] = replace(
-                container, entries=container.entries | {index.value: value}
+        is_table = all(isinstance(each, Table) for _, each in options_of(container, ALWAYS))
+        if is_table and isinstance(target.value, ast.Name) and isinstance(index, Constant):
+            entry: dict[object, Value] = {index.value: value}
+            scope.variables[target.value.id] = mapped(
+                container,
+                lambda each: replace(each, entries=each.entries | entry) if isinstance(each, Table) else each,
             )
         elif holds_memory(tensors := _only_tensors(container)):
-            self.pytorch.note_restoring(container, value)
+            self.effects.note_restoring(container, value)
             self.effects.write(tensors, where)
         elif not (isinstance(container, Unknown) and container.kind == "tensor"):
             self.effects.escape(value, where, "stored in a container")
@@ -119,7 +108,7 @@ class Statements(Expressions):
     def forget_contents(self, node: ast.expr, container: Value, scope: Scope) -> None:
         """After a change to a list or a dictionary that is not followed."""
         if isinstance(node, ast.Name) and any(
-            isinstance(v, Items | Table) for _, v in options_of(container, ALWAYS)
+            isinstance(v, Items | Table) or kind_of(v) == "list" for _, v in options_of(container, ALWAYS)
         ):
             self.effects.escape(container, scope.module.location(node), "held by a container that changes")
             scope.variables[node.id] = Unknown()
@@ -175,6 +164,10 @@ class Statements(Expressions):
                 return self._arms([(either_way("other")[0], each) for each in cases], scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 scope.variables[node.name] = routine(node, scope)
+                rebound = (
+                    name for each in node.body if isinstance(each, ast.Nonlocal) for name in each.names
+                )
+                self._loosen(rebound, scope, "A local function leaves `{}` as it is.")
             case ast.ClassDef():
                 scope.variables[node.name] = Class(node, scope)
             case ast.Import() | ast.ImportFrom():
@@ -195,7 +188,7 @@ class Statements(Expressions):
         elif holds_memory(tensors := _only_tensors(old)):
             self.effects.write(tensors, scope.module.location(node))
         else:
-            self.assign(node.target, self.combined(node.op, old, operand), scope)
+            self.assign(node.target, combined(node.op, old, operand), scope)
 
     def _arms(self, arms: Sequence[tuple[Answers, Sequence[ast.stmt]]], scope: Scope) -> bool:
         path, variables, ends = self.effects.path, scope.variables, []
@@ -204,6 +197,10 @@ class Statements(Expressions):
             if self._block(body, scope):
                 ends.append(_State(self.effects.path, scope.variables))
         self._join(ends or [_State(path, variables)], scope)
+        # An arm that leaves under a further test narrows what can hold below.
+        entered = [path | answers for answers, _ in arms]
+        if len(ends) > 1 and any(each.path not in entered for each in ends):
+            self.effects.path |= one_holds([each.path - self.effects.path for each in ends])
         return bool(ends)
 
     def _join(self, states: Sequence[_State], scope: Scope) -> None:
@@ -221,6 +218,14 @@ class Statements(Expressions):
             )
         self.effects.path, scope.variables = common, joined
 
+    def _loosen(self, names: Iterable[str], scope: Scope, assumption: str) -> None:
+        """For variables that code may rebind at a time that is not followed."""
+        for name in names:
+            if name in scope.variables:
+                scope.variables[name] = mapped(
+                    scope.variables[name], partial(_loosened, assumption.format(name))
+                )
+
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> bool:
         """The body runs once for each item of a short literal. Else once, for all rounds."""
         iterable = None if isinstance(node, ast.While) else self.evaluate(node.iter, scope)
@@ -230,13 +235,16 @@ class Statements(Expressions):
         if isinstance(iterable, Items) and is_short:
             rounds = iterable.values
         else:
-            rounds = (self.element_of(iterable) if iterable else NONE,)
-            assigned = (
-                e.id for e in ast.walk(node) if isinstance(e, ast.Name) and isinstance(e.ctx, ast.Store)
-            )
-            for name in assigned:
-                if isinstance(scope.variables.get(name), Constant):
-                    scope.variables[name] = Unknown("data")
+            rounds = (element_of(iterable) if iterable else NONE,)
+            # `x += 1` leaves a tensor the same one.
+            rebound = {
+                name: None
+                for name, statement in bindings(node.body)
+                if not (
+                    isinstance(statement, ast.AugAssign) and holds_memory(scope.variables.get(name, NONE))
+                )
+            }
+            self._loosen(rebound, scope, "`{}` is still the argument in that round of the loop.")
         outer = self._loop_ends
         for value in rounds:
             before = _State(self.effects.path, dict(scope.variables))
@@ -271,6 +279,19 @@ def enclosing_scope(functions: Iterable[FunctionNode], module_scope: Scope) -> S
             elif isinstance(statement, ast.Import | ast.ImportFrom):
                 scope.variables[name] = dict(scope.module.bound_by(statement)).get(name, Unknown())
     return scope
+
+
+def _loosened(assumption: str, value: Value) -> Value:
+    if isinstance(value, Memory) and value.kind == "tensor":
+        return value.assuming(assumption)
+    return Unknown("data") if isinstance(value, Constant) else value
+
+
+def _is_stub(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Its body is `...`, so it is there for its signature, and something else will take its place."""
+    last = function.body[-1]
+    is_dots = isinstance(last, ast.Expr) and isinstance(last.value, ast.Constant) and last.value.value is ...
+    return is_dots and len(function.body) <= 2
 
 
 def _only_tensors(value: Value) -> Value:

@@ -27,6 +27,10 @@ def as_pointer(value: Value) -> Value:
     return mapped(value, lambda each: replace(each, kind="pointer") if isinstance(each, Memory) else each)
 
 
+def as_tensor(value: Value) -> Value:
+    return replace(value, kind="tensor") if isinstance(value, Memory) else value
+
+
 def builtin(name: str, arguments: Arguments, where: Location, effects: Effects) -> Value:
     """A function of `triton.language`, or a method, whose receiver is the first argument."""
     pointer = arguments.get(0) or next(filter(None, map(arguments.get, _POINTER_KEYWORDS)), None)
@@ -36,6 +40,8 @@ def builtin(name: str, arguments: Arguments, where: Location, effects: Effects) 
         return pointer
     elif name == "where" and holds_memory(arguments.all):
         return one_of(list(zip(either_way("data"), arguments.positional[1:], strict=False)))
+    elif name in ("data_ptr", "nbytes", "size") and pointer:
+        return pointer if name == "data_ptr" else Unknown("data", "int")
     elif name not in _LOADS:
         effects.escape(arguments.all, where, f"passed to `{name}`")
     return Unknown("data")

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct, field
@@ -12,8 +13,8 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode
 
-Origin = Literal["argument", "data", "other"]
-"""What decides a value: the operator's caller, the sizes and contents of tensors, or anything else."""
+Origin = Literal["argument", "data", "other", "sharing"]
+"""What decides a value: the caller, tensors' sizes and contents, anything else, or which are aliases."""
 
 
 class Unknown(Struct, frozen=True, eq=False):
@@ -21,8 +22,8 @@ class Unknown(Struct, frozen=True, eq=False):
 
     origin: Origin = "other"
     kind: Literal["tensor", "int"] | None = None
-    copy_of: int | None = None
-    """The argument that it is a clone of."""
+    copy_of: tuple[int, int] | None = None
+    """The argument that it is a copy of, or of a part of, and how often that had been written to."""
 
 
 class Constant(Struct, frozen=True):
@@ -47,6 +48,9 @@ class Memory(Struct, frozen=True, eq=False):
 
     def viewed(self) -> "Memory":
         return replace(self, is_view=True, is_optional=False)
+
+    def after(self, step: Related) -> "Memory":
+        return replace(self, steps=(*self.steps, step))
 
     def assuming(self, *assumptions: str) -> "Memory":
         return replace(self, assumptions=tuple(dict.fromkeys((*self.assumptions, *assumptions))))
@@ -191,10 +195,17 @@ def memories_in(value: Value | None) -> Iterator[Memory]:
                 pending += (option for _, option in each.options)
             case Partial(function, Arguments(positional, keywords, unplaced)):
                 pending += (function, *positional, *keywords.values(), *unplaced)
-            case Routine() if variables := each.scope.variables:
-                names = (node.id for node in ast.walk(each.node) if isinstance(node, ast.Name))
-                pending += map(variables.get, names)
+            case Routine():
+                scope: Scope | None = each.scope
+                while scope:
+                    pending += map(scope.variables.get, _names_in(each.node)) if scope.variables else ()
+                    scope = scope.parent
+
+
+@lru_cache(maxsize=256)
+def _names_in(function: FunctionNode) -> list[str]:
+    return list({node.id: None for node in ast.walk(function) if isinstance(node, ast.Name)})
 
 
 def holds_memory(value: Value) -> bool:
-    return next(memories_in(value), None) is not None
+    return not isinstance(value, Unknown | Constant) and next(memories_in(value), None) is not None
