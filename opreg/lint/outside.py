@@ -89,7 +89,8 @@ class Outside:
             any(map(inventory.is_typo, kernels)) if kernels else inventory.meant_by(name)
         ):
             return None
-        is_likely = is_for_absent_code and not (inventory.has_cpp or self._rest.has_cpp)
+        has_siblings = len(self._files_of_orphans.get(finding.location.path, ())) > 1
+        is_likely = is_for_absent_code and (has_siblings or not (inventory.has_cpp or self._rest.has_cpp))
         return Assumption(
             "unread-code" if is_likely else "compiled-code",
             "The compiled code that the inputs load does not supply it.",
@@ -98,11 +99,13 @@ class Outside:
         )
 
     @cached_property
-    def _files_of_orphans(self) -> set[str]:
-        """Those with kernels, none of them for an operator that is defined."""
-        inventory = self._inventory
-        kernels = [(each.location.path, name) for name, group in inventory.impls.items() for each in group]
-        return {path for path, _ in kernels} - {path for path, name in kernels if inventory.is_defined(name)}
+    def _files_of_orphans(self) -> dict[str, set[OperatorName]]:
+        """Those with kernels, none of them for an operator that is defined, each with these operators."""
+        inventory, served = self._inventory, dict[str, set[OperatorName]]()
+        for name, kernels in inventory.impls.items():
+            for each in kernels:
+                served.setdefault(each.location.path, set()).add(name)
+        return {path: names for path, names in served.items() if not any(map(inventory.is_defined, names))}
 
     @cached_property
     def _project(self) -> EnclosingProject:

@@ -32,6 +32,7 @@ from opreg.readers.python.pytorch import libraries, questions
 from opreg.readers.python.pytorch.lifetime import destroy, is_only_reference
 
 _LARGEST_EXIT = 32
+_STEPS_OF_A_HELPERS_LOOP = 10_000
 
 
 class _Exit(Struct):
@@ -201,7 +202,7 @@ class _Body:
                 self._block(node.body)
 
         with interpreter.under():
-            for item in items:
+            for item in self._as_far_as_affordable(items):
                 count = len(self._exits)
                 interpreter.each(item, iterate)
                 self._exits[count:] = [
@@ -212,6 +213,15 @@ class _Body:
             else:
                 self._block(node.orelse)
         self._exits[first:] = [taken for taken in self._exits[first:] if taken.kind is not ast.Break]
+
+    def _as_far_as_affordable(self, items: list[Value]) -> Iterator[Value]:
+        """A function that is run only for its result must not use up the file's steps."""
+        is_helper, start = self._scope.function and not self._scope.decides, self._interpreter.steps
+        for item in items:
+            if is_helper and self._interpreter.steps - start > _STEPS_OF_A_HELPERS_LOOP:
+                yield Rest()
+                return
+            yield item
 
     def _own_guard(self, text: str, node: ast.stmt | ast.excepthandler, kind: FactKind = "flow") -> Guard:
         """That this very statement runs, or raises. In a wrapper it is another for each caller."""
