@@ -25,4 +25,6 @@ def read(
 
 def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperators) -> Body:
     """Each kernel is read on its own, so that an edit spares the others. `provider.memo` shares the work."""
-    return Body()
+    from opreg.readers.cpp import bodies
+
+    return bodies.read_body(kernel, provider, operators)

@@ -7,6 +7,7 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import replace
 
+from opreg.index.provider import Provider
 from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
 from opreg.readers.cpp.branches import MAX_CASES, cases, is_active
@@ -100,7 +101,11 @@ class LookupContext(Struct, frozen=True):
 
 
 def outline_of(unit: TranslationUnit, file: ScannedFile) -> FileOutline:
-    return unit.provider.memo(("c++ outline", file.path), lambda: FileOutline(file))
+    return file_outline(unit.provider, file)
+
+
+def file_outline(provider: Provider, file: ScannedFile) -> FileOutline:
+    return provider.memo(("c++ outline", file.path), lambda: FileOutline(file))
 
 
 class SymbolTable:

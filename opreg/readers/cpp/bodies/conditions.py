@@ -1,0 +1,113 @@
+"""Values that are not known but can be recognized, so that two tests of one condition agree."""
+
+from collections.abc import Callable, Hashable, Mapping
+
+from msgspec import Struct
+
+
+class Symbol(Struct, frozen=True, eq=False):
+    operator: str = ""
+    operands: "tuple[Symbol, ...]" = ()
+    """Kept for `!` and `&&` only."""
+    is_static: bool = False
+    """It is fixed at compile time, so perhaps no call can take a branch on it."""
+
+
+Fact = tuple[Symbol, bool]
+Facts = Mapping[Symbol, bool]
+Scalar = int | Symbol
+
+OTHER = Symbol()
+"""Anything. It does not equal itself."""
+STATIC = Symbol(is_static=True)
+
+_ARITHMETIC: dict[str, Callable[[int, int], int | None]] = {
+    "+": int.__add__,
+    "-": int.__sub__,
+    "*": int.__mul__,
+    "/": lambda a, b: a // b if a >= 0 < b else None,
+    "%": lambda a, b: a % b if a >= 0 < b else None,
+    "&": int.__and__,
+    "|": int.__or__,
+    "^": int.__xor__,
+    "<<": lambda a, b: a << b if 0 <= b < 64 else None,
+    ">>": lambda a, b: a >> b if 0 <= b < 64 else None,
+    "==": lambda a, b: int(a == b),
+    "<": lambda a, b: int(a < b),
+}
+
+
+class Symbols:
+    """Gives one symbol for equal expressions."""
+
+    def __init__(self, spend: Callable[[], None]) -> None:
+        self._known: dict[Hashable, Symbol] = {}
+        self._spend = spend
+
+    def named(self, *key: Hashable, is_static: bool = False) -> Symbol:
+        if OTHER in key or STATIC in key:
+            return STATIC if is_static else OTHER
+        if key not in self._known:
+            self._known[key] = Symbol(is_static=is_static)
+        return self._known[key]
+
+    def negation(self, value: Scalar) -> Scalar:
+        if isinstance(value, int):
+            return int(not value)
+        if value is OTHER or value is STATIC:
+            return value
+        return value.operands[0] if value.operator == "!" else self._logical("!", value)
+
+    def binary(self, operator: str, left: Scalar, right: Scalar) -> Scalar:
+        match operator:
+            case "&&":
+                return self._conjunction(left, right)
+            case "||":
+                return self.negation(self._conjunction(self.negation(left), self.negation(right)))
+            case "!=" | ">=":
+                return self.negation(self.binary("==" if operator == "!=" else "<", left, right))
+            case ">" | "<=":
+                return self.binary("<" if operator == ">" else ">=", right, left)
+        if isinstance(left, int) and isinstance(right, int):
+            result = _ARITHMETIC[operator](left, right) if operator in _ARITHMETIC else None
+            return STATIC if result is None or result.bit_length() > 64 else result
+        if operator == "==" and 0 in (left, right):
+            return self.negation(right if left == 0 else left)
+        is_static = all(isinstance(each, int) or each.is_static for each in (left, right))
+        return self.named(operator, left, right, is_static=is_static)
+
+    def decided(self, value: Symbol, facts: Facts) -> bool | None:
+        if value in facts or not value.operator:
+            return facts.get(value)
+        self._spend()
+        truths = [self.decided(operand, facts) for operand in value.operands]
+        if value.operator == "!":
+            return None if truths[0] is None else not truths[0]
+        return False if False in truths else None if None in truths else True
+
+    def facts(self, value: Symbol, truth: bool) -> dict[Symbol, bool]:
+        """What follows if the value is true, or false."""
+        self._spend()
+        if value.operator == "!":
+            return self.facts(value.operands[0], not truth)
+        if value.operator and truth:
+            return self.facts(value.operands[0], True) | self.facts(value.operands[1], True)
+        return {value: truth}
+
+    def _conjunction(self, left: Scalar, right: Scalar) -> Scalar:
+        if isinstance(left, int):
+            return right if left else 0
+        if isinstance(right, int):
+            return left if right else 0
+        return self._logical("&&", distinct(left), distinct(right))
+
+    def _logical(self, operator: str, *operands: Symbol) -> Symbol:
+        key = operator, *operands
+        if key not in self._known:
+            self._known[key] = Symbol(operator, operands, any(each.is_static for each in operands))
+        return self._known[key]
+
+
+def distinct(symbol: Symbol) -> Symbol:
+    """One that stands for a single value, so that facts can be stated about it."""
+    return Symbol(is_static=symbol.is_static) if symbol is OTHER or symbol is STATIC else symbol

@@ -1,0 +1,369 @@
+"""The functions, classes and constants that a translation unit declares, parsed when they are asked for."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+
+from msgspec import Struct
+
+from opreg.readers.cpp.bodies.file_names import FileNames, names_of
+from opreg.readers.cpp.bodies.syntax.arms import is_possible
+from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Run, Span
+from opreg.readers.cpp.bodies.syntax.code import Code
+from opreg.readers.cpp.bodies.syntax.declarations import name_at, parameters_in, type_in
+from opreg.readers.cpp.bodies.syntax.nodes import Name, Type, Variable
+from opreg.readers.cpp.lookup import SymbolTable, outline_of
+from opreg.readers.cpp.outline import FileOutline, Item, ScopeName
+from opreg.readers.cpp.scanning import WORD
+from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
+
+MAX_NAMESAKES = 64
+"""A name with more declarations than this in one translation unit is out of sight."""
+
+_CALLED = re.compile(r"\b(\w++)\s*+\(")
+_DROPS_CONST = re.compile(r"const_cast|\(\s*+(?!const\b)[\w:<>]++\s*+\*\s*+\)")
+_NO_FIELD = frozenset({"static", "using", "typedef", "enum", "friend"})
+_ACCESS = frozenset({"public", "private", "protected", "virtual"})
+
+
+class Site(Struct, frozen=True):
+    """Where names are looked up."""
+
+    unit: "Unit"
+    scope: ScopeName
+
+
+class Function(Struct, eq=False, dict=True):
+    name: Name
+    site: Site
+    template: list[Variable]
+    result: Type
+    parameters: list[Variable]
+    written_parameters: Span
+    specifiers: frozenset[str]
+    item: Item
+    inclusion: Inclusion
+
+    @property
+    def has_body(self) -> bool:
+        return self.item.head_end < self.item.end
+
+    @property
+    def is_empty(self) -> bool:
+        return self.body is not None and not self.body.inside
+
+    @property
+    def is_kernel(self) -> bool:
+        return "__global__" in self.specifiers
+
+    @cached_property
+    def owners(self) -> "list[Class]":
+        """The definitions of the class that it is a member of."""
+        scope = self.site.scope
+        return (
+            [each for each in self.site.unit.classes(scope[-1]) if each.site.scope == scope] if scope else []
+        )
+
+    @property
+    def is_member(self) -> bool:
+        return bool(self.owners)
+
+    @property
+    def may_pass_on(self) -> bool:
+        """Whether a pointer that it is given can reach its caller."""
+        result, types = self.result, (each.type for each in self.parameters)
+        is_plain = result.arithmetic or (result.name is not None and result.name.parts == ("void",))
+        if self.is_kernel:
+            return False
+        return not is_plain or result.pointers > 0 or any(each.reference and each.pointers for each in types)
+
+    @cached_property
+    def may_drop_const(self) -> bool:
+        """Its text only decides whether it is parsed."""
+        return bool(_DROPS_CONST.search(self.inclusion.file.code, self.item.head_end, self.item.end))
+
+    @cached_property
+    def may_select_code(self) -> bool:
+        """Whether it may return a kernel or an operator. Its text only decides whether it is parsed."""
+        if self.result.arithmetic or (self.result.name and self.result.name.parts == ("void",)):
+            return False
+        words = set(WORD.findall(self.inclusion.file.code, self.item.head_end, self.item.end))
+        return "findSchemaOrThrow" in words or not words.isdisjoint(self.site.unit.kernel_names)
+
+    @cached_property
+    def _tail(self) -> Run:
+        """All after the parameters. A constructor's initializers may hold braces before its body."""
+        closer = self.written_parameters.run.tokens[self.written_parameters.end]
+        start = closer.end if self.is_constructor and not closer.call else self.item.head_end
+        return Run(self.site.unit.code.tokens(self.inclusion, start, self.item.end))
+
+    @property
+    def is_constructor(self) -> bool:
+        return self.site.scope[-1:] == self.name.parts[-1:] and self.result.name is None
+
+    @cached_property
+    def body(self) -> Braces | None:
+        bodies = [token for token in self._tail.tokens if isinstance(token, Braces)] if self.has_body else []
+        return bodies[-1 if self.is_constructor else 0] if bodies else None
+
+    @cached_property
+    def initializers(self) -> list[tuple[Name, Span | Braces]]:
+        run, end = self._tail, len(self._tail.tokens)
+        found: list[tuple[Name, Span | Braces]] = []
+        for part in Span(run, min(run.find(":", 0, end) + 1, end), end).split():
+            if part:
+                name, index = name_at(run, part.start, part.end, is_type=True)
+                if index < part.end and isinstance(braces := run.tokens[index], Braces):
+                    found.append((name, braces))
+                elif index < part.end and run.texts[index] == "(":
+                    found.append((name, run.within(index)))
+        return found
+
+    def takes(self, count: int, *, with_defaults: bool = True) -> bool:
+        least = sum(not (each.type.pack or (with_defaults and each.initializer)) for each in self.parameters)
+        is_variadic = (
+            any(each.type.pack for each in self.parameters) or "..." in self.written_parameters.texts
+        )
+        return least <= count and (is_variadic or count <= len(self.parameters))
+
+
+class Class(Struct, eq=False, dict=True):
+    name: Name
+    """With the template arguments of a specialization."""
+    site: Site
+    """Of its members."""
+    template: list[Variable]
+    bases: list[Name]
+    items: list[Item]
+    inclusion: Inclusion
+
+    @cached_property
+    def members(self) -> list[tuple[Span, list[Variable]]]:
+        """The declarations that are no functions."""
+        unit, found = self.site.unit, []
+        outline = unit.outline(self.inclusion)
+        for item in self.items:
+            head = outline.head(item)
+            if item.head_end == item.end or "(" not in head.partition("=")[0]:
+                span = unit.head(self.inclusion, item, item.end)[1]
+                variables = unit.code.declared(span)
+                if (
+                    variables
+                    and variables[0].arguments is None
+                    and outline.code[item.end : item.end + 1] != "{"
+                ):
+                    found.append((span, variables))
+        return found
+
+    @cached_property
+    def fields(self) -> dict[str, Variable]:
+        return {v.name: v for span, each in self.members if _NO_FIELD.isdisjoint(span.texts) for v in each}
+
+    @cached_property
+    def shared(self) -> list[Variable]:
+        """Its static constants and type aliases."""
+        return [v for _, each in self.members for v in each if v.type.fixed and v.name not in self.fields]
+
+    @cached_property
+    def method_names(self) -> set[str]:
+        return {
+            name
+            for item in self.items
+            for name in _CALLED.findall(self.site.unit.outline(self.inclusion).head(item))
+        }
+
+    def methods(self, name: str) -> list[Function]:
+        """Those in the class, or else those that are defined outside it."""
+        named = [each for each in self.site.unit.functions(name) if each.site.scope == self.site.scope]
+        own = [each for each in named if each.inclusion is self.inclusion and each.item in self.items]
+        if own and not all(each.has_body for each in own):
+            return own + [each for each in named if len(each.name.parts) > 1]
+        return own
+
+
+class Constant(Struct, eq=False):
+    """A variable or a type alias outside functions."""
+
+    variable: Variable
+    site: Site
+    template: list[Variable]
+
+
+class Unit:
+    def __init__(self, unit: TranslationUnit) -> None:
+        self.translation = unit
+        self.code = Code(unit)
+        self.symbols = SymbolTable(unit)
+        self._inclusions = [inclusions[0] for inclusions in unit.inclusions.values()]
+        self._outlines: dict[Inclusion, FileOutline] = {}
+        self._entries: dict[str, list[tuple[str, Item, Inclusion]]] = {}
+        self._functions: dict[str, list[Function]] = {}
+        self._classes: dict[str, list[Class]] = {}
+        self._fields: dict[str, list[Variable]] = {}
+        self._constants: dict[str, list[Constant]] = {}
+
+    @property
+    def path(self) -> str:
+        return self.translation.main.file.path
+
+    def outline(self, inclusion: Inclusion) -> FileOutline:
+        if inclusion not in self._outlines:
+            self._outlines[inclusion] = outline_of(self.translation, inclusion.file)
+        return self._outlines[inclusion]
+
+    def functions(self, name: str) -> list[Function]:
+        """`operator` stands for `operator()`."""
+        if name not in self._functions:
+            found = (self._function(name, *entry) for entry in self._declaring(name, "function"))
+            self._functions[name] = [function for function in found if function]
+        return self._functions[name]
+
+    def classes(self, name: str) -> list[Class]:
+        if name not in self._classes:
+            heads = {(item.end, inclusion): item for item, inclusion in self._declaring(name, "class")}
+            found = (self._class(name, item, inclusion) for (_, inclusion), item in heads.items())
+            self._classes[name] = [each for each in found if each]
+        return self._classes[name]
+
+    def constants(self, name: str) -> list[Constant]:
+        if name not in self._constants:
+            self._constants[name] = [
+                Constant(variable, Site(self, self.symbols.scope(item.scope)), template)
+                for item, inclusion in self._declaring(name, "variable", "alias")
+                for template, head in [self.head(inclusion, item, item.end)]
+                for variable in self.code.declared(head) or ()
+                if variable.name == name
+            ]
+        return self._constants[name]
+
+    def declares(self, name: str) -> bool:
+        return name in self._names
+
+    def fields(self, name: str) -> list[Variable]:
+        """Those of that name, in any class."""
+        if name not in self._fields:
+            owners = {scope[-1] for index in self._indexes for scope in index.scopes_with(name)}
+            classes = (each for owner in sorted(owners) for each in self.classes(owner))
+            self._fields[name] = [each.fields[name] for each in classes if name in each.fields]
+        return self._fields[name]
+
+    def enumerator(self, name: tuple[str, ...]) -> int | None:
+        found = self._enumerators.get(name[-1], ())
+        numbers = {number for owners, number in found if len(name) == 1 or name[-2] in owners}
+        return numbers.pop() if len(numbers) == 1 else None
+
+    @cached_property
+    def kernel_names(self) -> frozenset[str]:
+        return frozenset(name for index in self._indexes for name in index.kernel_names)
+
+    @cached_property
+    def indirect_kernels(self) -> list[Function]:
+        """Those that the unit never launches by name."""
+        launched = {name for index in self._indexes for name in index.launched}
+        names = sorted(self.kernel_names - launched)
+        return [
+            each for name in names for each in self.functions(name) if each.is_kernel and not each.is_empty
+        ]
+
+    @cached_property
+    def _indexes(self) -> list[FileNames]:
+        return [names_of(self.translation.provider, inclusion.file) for inclusion in self._inclusions]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set().union(*(self.outline(inclusion).names for inclusion in self._inclusions))
+
+    @cached_property
+    def _enumerators(self) -> dict[str, list[tuple[tuple[str, ...], int | None]]]:
+        found: dict[str, list[tuple[tuple[str, ...], int | None]]] = {}
+        for index in self._indexes:
+            for name, owners, number in index.enumerators:
+                found.setdefault(name, []).append((owners, number))
+        return found
+
+    def head(self, inclusion: Inclusion, item: Item, end: int) -> tuple[list[Variable], Span]:
+        """The template parameters of a declaration, and what follows them."""
+        run = self.code.expanded(self.code.tokens(inclusion, item.start, end))
+        index, stop, template = 0, len(run.tokens), []
+        while run.texts[index] in _ACCESS and run.texts[index + 1] == ":":
+            index += 2
+        while run.texts[index] == "template" and (closer := run.closing_angle(index + 1, stop)):
+            template, index = parameters_in(Span(run, index + 2, closer)), closer + 1
+        return template, Span(run, index, max(index, stop - (run.texts[stop - 1] == ";")))
+
+    def _declaring(self, name: str, *kinds: str) -> list[tuple[Item, Inclusion]]:
+        if name not in self._names:
+            return []
+        if name not in self._entries:
+            self._entries[name] = [
+                (kind, item, inclusion)
+                for inclusion in self._inclusions
+                for kind, item in self.outline(inclusion).names.get(name, ())
+            ]
+        found = [(item, inclusion) for kind, item, inclusion in self._entries[name] if kind in kinds]
+        if len(found) > MAX_NAMESAKES and name != "operator":
+            return []
+        return [(item, inclusion) for item, inclusion in found if _is_compiled(item, inclusion)]
+
+    def _function(self, name: str, item: Item, inclusion: Inclusion) -> Function | None:
+        template, head = self.head(inclusion, item, item.head_end)
+        run, texts = head.run, head.run.texts
+        for index in head.outermost():
+            if texts[index] in ("=", ":", "friend", "~"):
+                break
+            if not texts[index].isidentifier() or texts[index - 1] == "::":
+                continue
+            written, opener = name_at(run, index, head.end, is_type=True)
+            opener += 2 * (name == "operator" and texts[opener : opener + 3] == ["(", ")", "("])
+            if written.parts[-1] == name and texts[opener] == "(" and opener + 1 < head.end:
+                qualifiers = written.parts[:-1]
+                scope = self.symbols.scope(item.scope)
+                # `namespace a { void a::f() {} }` names the scope that it already stands in.
+                outer = (
+                    scope[: scope.index(qualifiers[0])] if qualifiers and qualifiers[0] in scope else scope
+                )
+                specifiers = frozenset(texts[head.start : index])
+                is_constructor = (*outer, *qualifiers)[-1:] == (name,) and not specifiers & {"void", "auto"}
+                if not specifiers and not is_constructor:
+                    break
+                result = Type() if is_constructor else type_in(run, head.start, index)
+                site, inside = Site(self, (*outer, *qualifiers)), run.within(opener)
+                if inside.end >= len(run.tokens):
+                    break
+                parameters = parameters_in(inside)
+                return Function(
+                    written, site, template, result, parameters, inside, specifiers, item, inclusion
+                )
+        return None
+
+    def _class(self, name: str, item: Item, inclusion: Inclusion) -> Class | None:
+        outline = self.outline(inclusion)
+        if outline.code[item.end : item.end + 1] != "{":
+            return None
+        template, head = self.head(inclusion, item, item.end)
+        run = head.run
+        index = run.find(name, head.start, head.end)
+        if index >= head.end:
+            return None
+        written, after = name_at(run, index, head.end, is_type=True)
+        bases = Span(run, min(run.find(":", after, head.end) + 1, head.end), head.end).split()
+        scope, items = (*item.scope, name), []
+        for position in range(bisect_right(outline.items, item.end, key=_start), len(outline.items)):
+            member = outline.items[position]
+            if member.scope[: len(scope)] != scope:
+                break
+            if member.scope == scope and _is_compiled(member, inclusion):
+                items.append(member)
+        types = (type_in(run, base.start, base.end) for base in bases if BRACES not in base.texts)
+        site = Site(self, self.symbols.scope(scope))
+        return Class(written, site, template, [each.name for each in types if each.name], items, inclusion)
+
+
+def _start(item: Item) -> int:
+    return item.start
+
+
+def _is_compiled(item: Item, inclusion: Inclusion) -> bool:
+    index = bisect_right(inclusion.segments, item.start, key=lambda segment: segment.start) - 1
+    arm = inclusion.segments[max(index, 0)].arm
+    return arm is None or is_possible(arm)

@@ -1,0 +1,111 @@
+"""Finds the bodies of functions that a translation unit only declares."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import partial
+
+from opreg.index.provider import Provider
+from opreg.readers.cpp import includes
+from opreg.readers.cpp.bodies.definitions import Function, Unit
+from opreg.readers.cpp.lookup import file_outline
+from opreg.readers.cpp.scanning import ScannedFile
+from opreg.readers.cpp.tokens import OverLimitError
+from opreg.readers.cpp.translation_unit import Budget, TranslationUnit
+
+MAX_MENTIONS = 200
+"""A function whose name is in more files than this is not searched for."""
+
+
+class Project:
+    """Serves the reading of one body, which has a budget of its own in each translation unit."""
+
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        self._units: dict[str, Unit | None] = {}
+        self._definitions: dict[Function, list[Function]] = {}
+
+    def unit(self, path: str) -> Unit | None:
+        if path not in self._units:
+            self._units[path] = unit = self._provider.memo(("c++ unit", path), partial(self._load, path))
+            if unit:
+                unit.translation.budget = Budget()
+        return self._units[path]
+
+    def _load(self, path: str) -> Unit | None:
+        file = includes.load_if_readable(self._provider, path)
+        try:
+            return Unit(TranslationUnit(file, self._provider, {}, (), Budget())) if file else None
+        except OverLimitError:
+            return None
+
+    def with_bodies(self, functions: Sequence[Function]) -> list[Function]:
+        """A declaration gives way to its definition. One that has none in the project stays."""
+        defined = [each for each in functions if each.has_body]
+        found = list(defined)
+        for declared in functions:
+            if not any(len(each.parameters) == len(declared.parameters) for each in defined):
+                if declared not in self._definitions:
+                    self._definitions[declared] = self._defining(declared) or [declared]
+                found += self._definitions[declared]
+        found = list({(each.inclusion.file.path, each.item.start): each for each in found}.values())
+        return [each for each in found if each.has_body] or found
+
+    def _defining(self, declared: Function) -> list[Function]:
+        rivals = [
+            each
+            for each in self._definitions_of(declared.name.parts[-1])
+            if each.site.scope == declared.site.scope and len(each.parameters) == len(declared.parameters)
+        ]
+        likeness = {each: _likeness(each, declared) for each in rivals}
+        alike = [each for each in rivals if likeness[each] == max(likeness.values())]
+        return _nearest(alike, declared.site.unit.path)
+
+    def _definitions_of(self, name: str) -> list[Function]:
+        paths = self._provider.containing(name, "c++")
+        files = (
+            includes.load_if_readable(self._provider, path) for path in paths if len(paths) <= MAX_MENTIONS
+        )
+        units = (self.unit(file.path) for file in files if file and self._may_define(file, name))
+        return [
+            each
+            for unit in units
+            if unit
+            for each in unit.functions(name)
+            if each.has_body
+            and each.inclusion is unit.translation.main
+            and (each.template or "static" not in each.specifiers)
+        ]
+
+    def _may_define(self, file: ScannedFile, name: str) -> bool:
+        entries = file_outline(self._provider, file).names.get(name, ())
+        return any(kind == "function" and item.head_end < item.end for kind, item in entries)
+
+
+def _likeness(defined: Function, declared: Function) -> int:
+    def spelled(function: Function) -> list[tuple[object, ...]]:
+        types = (each.type for each in function.parameters)
+        return [
+            (
+                t.name and t.name.parts[-1],
+                t.pointers,
+                t.reference,
+                t.const,
+                t.name and "stable" in t.name.parts,
+            )
+            for t in types
+        ]
+
+    return sum(
+        mine[:-1] == theirs[:-1] and 1 + (mine[-1] == theirs[-1])
+        for mine, theirs in zip(spelled(defined), spelled(declared), strict=True)
+    )
+
+
+def _nearest(functions: list[Function], path: str) -> list[Function]:
+    """Libraries for different devices define the same names, each in its own folder."""
+
+    def nearness(function: Function) -> int:
+        pair = [posixpath.dirname(each).split("/") for each in (path, function.site.unit.path)]
+        return len(posixpath.commonprefix(pair))
+
+    return [each for each in functions if nearness(each) == max(map(nearness, functions))]

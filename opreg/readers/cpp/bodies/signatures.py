@@ -1,0 +1,72 @@
+"""Tells whether a call can do anything that an earlier one has not."""
+
+from collections.abc import Hashable, Sequence
+
+from msgspec import Struct
+
+from opreg.readers.cpp.bodies.effects import Effects
+from opreg.readers.cpp.bodies.state import MAX_FIELD_DEPTH, State
+from opreg.readers.cpp.bodies.values import ClassType, Closure, Memory, Overloads, Place, Record, Value
+
+MAX_VARIANTS = 3
+"""After so many calls that differ only in constants, those constants count as unknown."""
+
+Constants = tuple[int | None, ...]
+
+
+class Summary(Struct, frozen=True):
+    constants: Constants
+    """None stands for any value."""
+    effects: Effects
+    result: Value | None
+
+    def covers(self, constants: Constants) -> bool:
+        return all(
+            mine is None or mine == other for mine, other in zip(self.constants, constants, strict=True)
+        )
+
+
+class Signature:
+    """The `shape` of equal calls is equal, whatever their `constants` are."""
+
+    def __init__(self, state: State, values: Sequence[Value]) -> None:
+        self._state = state
+        self._constants: list[int | None] = []
+        self.has_closure = False
+        self.shape = tuple([self._value(each, 0) for each in values])
+        self.constants = tuple(self._constants)
+
+    def _value(self, value: Value, depth: int) -> Hashable:
+        """Constants within objects belong to the shape."""
+        state = self._state
+        if len(value) == 1 and not isinstance(
+            value[0], Memory | Record | Place | Closure | Overloads | ClassType
+        ):
+            constant = state.constant(value[0])
+            if depth:
+                return constant
+            self._constants.append(constant)
+            return None
+        state.spend()
+        parts: list[Hashable] = []
+        for option in state.possible(value) if depth < MAX_FIELD_DEPTH else ():
+            match option:
+                case Memory():
+                    parts.append((option.identity, option.facts))
+                case Record():
+                    state.spend(len(option.fields) // 8)
+                    fields = ((name, self._value(inner, depth + 1)) for name, inner in option.fields.items())
+                    parts.append(
+                        (option.type and option.type.classes, *[f for f in fields if f[1] is not None])
+                    )
+                case Place():
+                    parts.append(("&", self._value(state.read(option), depth + 1)))
+                case Closure():
+                    self.has_closure = True
+                case Overloads():
+                    parts.append(
+                        (option.functions, *[self._value(each, depth + 1) for each in option.arguments])
+                    )
+                case ClassType():
+                    parts.append((option.classes, *[self._value(each, depth) for each in option.arguments]))
+        return tuple(parts)

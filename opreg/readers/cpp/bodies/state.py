@@ -1,0 +1,254 @@
+"""The interpreter's variables, the branch that it is on, and the effects that it has seen."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from opreg.readers.cpp.bodies.chains import Frame, Step
+from opreg.readers.cpp.bodies.conditions import OTHER, Facts, Scalar, Symbol, Symbols, distinct
+from opreg.readers.cpp.bodies.effects import Effects, Event, Witness
+from opreg.readers.cpp.bodies.values import (
+    ANY_INDEX,
+    UNKNOWN,
+    Cell,
+    Field,
+    Memory,
+    Option,
+    Place,
+    Record,
+    Value,
+    any_of,
+    is_tracked,
+    joined,
+)
+from opreg.readers.cpp.tokens import OverLimitError, Token
+
+MAX_STEPS = 150_000
+"""The statements, calls and operands that one body can cost."""
+MAX_FIELD_DEPTH = 8
+
+_CHOSEN = "The conditions that choose this argument, and those that lead here, can hold together."
+
+Way = tuple[Facts, Callable[[], Value | None]]
+"""A branch: what holds on it, and what runs it. That gives None if the branch does not reach its end."""
+
+
+class Outcome(NamedTuple):
+    changes: dict[Cell, Value]
+    value: Value
+    facts: Facts
+
+
+class State:
+    def __init__(self, optional: frozenset[int]) -> None:
+        self.symbols = Symbols(self.spend)
+        self.effects = Effects()
+        self.frame = Frame()
+        self.facts: Facts = {}
+        self.doubts: tuple[str, ...] = ()
+        """What is assumed for the function to get this far."""
+        self.jumps = 0
+        """Counts each `return` and `break`, which tells them from a failure."""
+        self.journal: list[tuple[Cell, Value]] = []
+        """Each assignment, with the value before it."""
+        self._optional = optional
+        self._presence: dict[int, Symbol] = {}
+        self._steps = 0
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > MAX_STEPS:
+            raise OverLimitError(f"{MAX_STEPS:,} steps")
+
+    def content(self, cell: Cell) -> Value:
+        if compute := cell.compute:
+            # The value belongs to the declaration, where less was known than here.
+            cell.compute, facts, self.facts = None, self.facts, {}
+            cell.value = compute()
+            self.facts = facts
+        return cell.value
+
+    def read(self, place: Place) -> Value:
+        value = self.content(place.cell)
+        for field in place.path:
+            value = self.field_of(value, field)
+        return self.possible(value)
+
+    def field_of(self, value: Value, field: Field) -> Value:
+        found: list[Option] = []
+        for option in value:
+            if not isinstance(option, Record):
+                found.append(self.symbols.named(".", option, field) if isinstance(option, Symbol) else OTHER)
+            elif field == ANY_INDEX:
+                found += any_of(list(option.fields.values()))
+            elif ANY_INDEX in option.fields and isinstance(field, int):
+                found += any_of([option.fields[key] for key in (field, ANY_INDEX) if key in option.fields])
+            else:
+                found += option.fields.get(field, UNKNOWN)
+        return tuple(found)
+
+    def store(self, place: Place, value: Value) -> None:
+        cell = place.cell
+        self.journal.append((cell, self.content(cell)))
+        cell.value = self._with_field(cell.value, place.path[:MAX_FIELD_DEPTH], value)
+        if place.path or is_tracked(value):
+            cell.tracked.add(cell.name)
+
+    def _with_field(self, whole: Value, path: Sequence[Field], value: Value) -> Value:
+        if not path:
+            return value
+        records = [option for option in whole if isinstance(option, Record)] or [Record({})]
+        changed = []
+        for record in records:
+            self.spend(len(record.fields) // 16)
+            old = record.fields.get(path[0], ())
+            new = self._with_field(old, path[1:], value)
+            new = any_of([old, new]) if old and path[0] == ANY_INDEX else new
+            changed.append(Record({**record.fields, path[0]: new}, record.type))
+        return tuple(changed)
+
+    def possible(self, value: Value) -> Value:
+        """Without the options that this branch rules out."""
+        if not self.facts:
+            return value
+        for option in value:
+            if isinstance(option, Memory) and not self._can_be(option):
+                return tuple(o for o in value if not isinstance(o, Memory) or self._can_be(o)) or UNKNOWN
+        return value
+
+    def _can_be(self, memory: Memory) -> bool:
+        if memory.index in self._presence and self.facts.get(self._presence[memory.index]) is False:
+            return False
+        decided = self.symbols.decided
+        return not memory.facts or all(decided(s, self.facts) in (None, truth) for s, truth in memory.facts)
+
+    def scalar(self, value: Value) -> Scalar:
+        """As an operand. A pointer or an optional tensor stands for whether it is there."""
+        if len(value) == 1 and isinstance(value[0], int | Symbol):
+            return value[0]
+        held = [option for option in value if option != 0]
+        if len(held) != 1 or not isinstance(memory := held[0], Memory) or memory.kind == "element":
+            return OTHER
+        if len(value) == 1 and memory.index not in self._optional:
+            return self.symbols.named("defined", memory.index)
+        return self._presence.setdefault(memory.index, Symbol())
+
+    def constant(self, option: Option) -> int | None:
+        """A number, or a condition that this branch has decided."""
+        if isinstance(option, Symbol) and self.facts:
+            return self.symbols.decided(option, self.facts)
+        return option if isinstance(option, int) else None
+
+    def truth(self, value: Value) -> bool | Symbol:
+        scalar = self.scalar(value)
+        if isinstance(scalar, int):
+            return bool(scalar)
+        decided = self.symbols.decided(scalar, self.facts)
+        return distinct(scalar) if decided is None else decided
+
+    def branch(
+        self, ways: Sequence[Way], doubt: Callable[[], str] | None = None, *, are_rivals: bool = False
+    ) -> Value | None:
+        """Runs each way from the same state. With a doubt, it is not known which of them is compiled."""
+        mark, facts, effects, doubts = len(self.journal), self.facts, self.effects, self.doubts
+        outcomes, seen, later_doubts = [], [], set(doubts)
+        try:
+            for given, run in ways:
+                self.facts, self.doubts, jumps = {**facts, **given} if given else facts, doubts, self.jumps
+                self.effects = Effects() if doubt else effects
+                if (value := run()) is not None:
+                    outcomes.append(self.outcome(mark, value))
+                    later_doubts.update(self.doubts)
+                if value is not None or jumps != self.jumps:
+                    seen.append(self.effects)
+                self.undo(mark)
+        finally:
+            self.effects = effects
+        has_changes = any(each.changes or is_tracked(each.value) for each in outcomes)
+        sentence = (
+            doubt()
+            if doubt and len(seen) > 1 and (any(seen) or has_changes or len(outcomes) < len(seen))
+            else None
+        )
+        if doubt:
+            effects.include_one_of(seen, [sentence] if sentence else [], are_rivals=are_rivals)
+        if sentence and len(outcomes) < len(seen):
+            later_doubts.add(sentence)
+        self.doubts = tuple(sorted(later_doubts))
+        return self.merge(outcomes, facts, sentence)
+
+    def outcome(self, mark: int, value: Value = ()) -> Outcome:
+        self.spend((len(self.journal) - mark) // 8)
+        return Outcome({cell: cell.value for cell, _ in self.journal[mark:]}, value, self.facts)
+
+    def undo(self, mark: int) -> None:
+        while len(self.journal) > mark:
+            cell, before = self.journal.pop()
+            cell.value = before
+
+    def merge(self, outcomes: Sequence[Outcome], before: Facts, doubt: str | None = None) -> Value | None:
+        """Goes on from any of the outcomes."""
+        self.facts = outcomes[0].facts if len(outcomes) == 1 else before
+        cells = {cell: None for outcome in outcomes for cell in outcome.changes}
+        if not cells and all(each.value is outcomes[0].value for each in outcomes):
+            return outcomes[0].value if outcomes else None
+        self.spend(len(cells) * len(outcomes))
+        ways = [(each, frozenset(each.facts.items() - before.items())) for each in outcomes]
+        for cell in cells:
+            values = [(each.changes.get(cell, cell.value), facts) for each, facts in ways]
+            self.store(Place(cell), joined(values, doubt))
+        return joined([(each.value, facts) for each, facts in ways], doubt)
+
+    def stepped(self, memory: Memory, token: Token, message: str) -> Memory:
+        return replace(memory, step=Step(memory.step, self.frame, token, message))
+
+    def witness(self, memory: Memory) -> Witness:
+        return Witness(memory.step, memory.assumptions).assuming(self.doubts)
+
+    def note(self, event: Event, memory: Memory, token: Token, message: str, *assumed: str) -> None:
+        self.effects.add(event, self.witness(self.stepped(memory, token, message)).assuming(assumed))
+
+    @contextmanager
+    def assuming(self, *sentences: str) -> Iterator[None]:
+        doubts, self.doubts = self.doubts, (*self.doubts, *sentences)
+        yield
+        self.doubts = doubts
+
+    def write(self, value: Value, token: Token, message: str) -> None:
+        for memory in value:
+            if isinstance(memory, Memory) and not memory.const:
+                if memory.merged:
+                    self.note(Event("escapes", memory.index), memory, token, "it or another is written here")
+                else:
+                    self.note(
+                        Event("written", memory.index), memory, token, message, *self.chosen(memory, value)
+                    )
+
+    def chosen(self, memory: Memory, value: Value) -> tuple[str, ...]:
+        """The assumption, if open conditions make the value this memory rather than something else."""
+        presence = self._presence.get(memory.index)
+        is_open = any(
+            s is not presence and self.symbols.decided(s, self.facts) is None for s, _ in memory.facts
+        )
+        has_others = any(o != 0 and not (isinstance(o, Memory) and o.index == memory.index) for o in value)
+        return (_CHOSEN,) if is_open and has_others else ()
+
+    def escape(self, value: Value, token: Token, message: str) -> None:
+        for memory in self.reachable(value):
+            if not memory.const and Event("escapes", memory.index) not in self.effects:
+                self.note(Event("escapes", memory.index), memory, token, message)
+
+    def reachable(self, value: Value, depth: int = 0) -> Iterator[Memory]:
+        """The memory in a value, in its fields and behind its pointers to variables."""
+        for option in self.possible(value) if depth < MAX_FIELD_DEPTH else ():
+            if isinstance(option, Memory):
+                yield option
+            elif isinstance(option, Place):
+                yield from self.reachable(self.read(option), depth + 1)
+            elif isinstance(option, Record):
+                self.spend(1 + len(option.fields) // 8)
+                for inner in option.fields.values():
+                    if is_tracked(inner):
+                        yield from self.reachable(inner, depth + 1)

@@ -1,0 +1,419 @@
+"""Runs statements. Those that name nothing tracked only declare their variables, for later."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opreg.readers.cpp.bodies.conditions import Symbol
+from opreg.readers.cpp.bodies.expressions import Expressions, Operand, cast, named
+from opreg.readers.cpp.bodies.known import CHECKS, FAILURES, METADATA
+from opreg.readers.cpp.bodies.state import Outcome, Way
+from opreg.readers.cpp.bodies.syntax import statements as syntax
+from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Span
+from opreg.readers.cpp.bodies.syntax.nodes import Braced, Type, Variable
+from opreg.readers.cpp.bodies.values import (
+    ANY_INDEX,
+    UNKNOWN,
+    Cell,
+    Memory,
+    Overloads,
+    Place,
+    Record,
+    Scope,
+    Value,
+    integer_of,
+    is_tracked,
+    loaded,
+    mapped,
+)
+from opreg.readers.cpp.tokens import Token, quoted
+from opreg.readers.cpp.translation_unit import UNREAD_INCLUDE
+
+GOES_ON: Value = ()
+"""What running a statement gives if the next one is reached. Otherwise it gives None."""
+
+OnReturn = Callable[[Value, Token], None]
+
+_JUMPS = frozenset({"return", "break", "continue", "goto", UNREAD_INCLUDE})
+
+
+class Exits(Struct):
+    """Collects the jumps to one point."""
+
+    mark: int
+    outcomes: list[Outcome] = []
+    on_return: OnReturn | None = None
+
+
+class Statements(Expressions):
+    def __init__(self, optional: frozenset[int]) -> None:
+        super().__init__(optional)
+        self._exits: dict[str, Exits] = {}
+
+    def run_body(self, body: Braces, scope: Scope, on_return: OnReturn | None = None) -> Value | None:
+        """The result, or None if the function always fails."""
+        outer, facts, doubts, jumps = self._exits, self.facts, self.doubts, self.jumps
+        self._exits = {"return": Exits(len(self.journal), on_return=on_return)}
+        result = self._until("return", partial(self._block, body, scope), self._exits["return"])
+        self._exits, self.facts, self.doubts, self.jumps = outer, facts, doubts, jumps
+        return result
+
+    def _until(self, jump: str, run: Callable[[], Value | None], exits: Exits | None = None) -> Value | None:
+        outer, facts = self._exits, self.facts
+        exits = exits or Exits(len(self.journal))
+        self._exits = {**outer, jump: exits}
+        result = run()
+        self._exits = outer
+        if not exits.outcomes:
+            return result
+        if result is not None:
+            exits.outcomes.append(self.outcome(exits.mark))
+        self.undo(exits.mark)
+        return self.merge(exits.outcomes, facts)
+
+    def _block(self, braces: Braces, scope: Scope) -> Value | None:
+        return self._sequence(scope.site.unit.code.statements(braces), scope)
+
+    def _sequence(self, statements: Sequence[syntax.Statement], scope: Scope) -> Value | None:
+        for statement in statements:
+            if self._statement(statement, scope) is None:
+                return None
+        return GOES_ON
+
+    def _statement(self, statement: syntax.Statement | None, scope: Scope) -> Value | None:
+        self.spend()
+        if statement is None:
+            return GOES_ON
+        if isinstance(statement, syntax.Simple):
+            return self._simple(statement.written, scope)
+        words = scope.site.unit.code.words(statement.written)
+        is_idle = words.isdisjoint(scope.tracked)
+        if is_idle and words.isdisjoint(_JUMPS) and not isinstance(statement, syntax.Arms):
+            return GOES_ON
+        match statement:
+            case syntax.Block():
+                return self._block(statement.braces, scope.inner())
+            case syntax.If():
+                inner = scope.inner()
+                ways: list[Way] = [
+                    ({}, partial(self._statement, each, inner))
+                    for each in (statement.if_true, statement.if_false)
+                ]
+                test = self._head(statement.head, inner)
+                return self.choose(test, statement.head, ways, is_static=statement.is_constexpr)
+            case syntax.Loop() if not is_idle or "return" in words:
+                return self._loop(statement, scope.inner())
+            case syntax.Switch():
+                return self._until("break", partial(self._switch, statement, scope.inner()))
+            case syntax.Arms():
+                return self._arms(statement, scope)
+        return GOES_ON
+
+    def _simple(self, written: Span, scope: Scope) -> Value | None:
+        if not written:
+            return GOES_ON
+        code, first = scope.site.unit.code, written.run.texts[written.start]
+        if first in _JUMPS:
+            return self._jump(first, written, scope)
+        if first in FAILURES:
+            return None
+        if first in CHECKS:
+            return self._check(written, scope)
+        is_active = _is_active(written, scope)
+        variables = code.declared(written)
+        if variables is None and is_active:
+            self.operand(code.expression(written), scope)
+        for variable in variables or ():
+            if is_active:
+                self._declare(variable, scope)
+            else:
+                cell = Cell(variable.name, scope.tracked, UNKNOWN, partial(self._postponed, variable, scope))
+                scope.variables[variable.name] = Place(cell)
+        return GOES_ON
+
+    def _jump(self, word: str, written: Span, scope: Scope) -> Value | None:
+        if word == UNREAD_INCLUDE:
+            self._unread_include(written.tokens[0], scope)
+        if word not in self._exits:
+            return GOES_ON
+        exits, value = self._exits[word], GOES_ON
+        if word == "return" and (rest := scope.site.unit.code.after_first(written)):
+            value = self.evaluate(scope.site.unit.code.expression(rest), scope)
+            if exits.on_return:
+                exits.on_return(value, written.tokens[0])
+        exits.outcomes.append(self.outcome(exits.mark, value))
+        self.jumps += 1
+        return None
+
+    def _unread_include(self, token: Token, scope: Scope | None) -> None:
+        """Generated code may use any variable, and often picks a kernel."""
+        while scope:
+            for place in scope.variables.values():
+                value = () if place.cell.compute else self.read(place)
+                self.escape(value, token, "this file was not found, and its code may use it")
+                if any(isinstance(option, Overloads) for option in value):
+                    self.store(place, (*value, *UNKNOWN))
+            scope = scope.parent
+
+    def _check(self, written: Span, scope: Scope) -> Value | None:
+        """What `TORCH_CHECK` demands holds from there on."""
+        run, code = written.run, scope.site.unit.code
+        test = code.first_argument(written) if run.texts[written.start + 1] == "(" else None
+        if not test or (test.end - test.start > 2 and not _is_active(test, scope)):
+            return GOES_ON
+        truth = self.truth(self.evaluate(code.expression(test), scope))
+        if isinstance(truth, Symbol):
+            self.facts = {**self.facts, **self.symbols.facts(truth, True)}
+        return GOES_ON if truth else None
+
+    def _head(self, head: Span, scope: Scope) -> Value:
+        """Of `if` or `switch`, which may declare variables."""
+        code = scope.site.unit.code
+        *before, test = code.parts(head, ";") or [head]
+        for each in before:
+            self._simple(each, scope)
+        variables = code.declared(test) if "=" in test.texts else None
+        if variables and variables[0].initializer:
+            self._declare(variables[0], scope)
+            return self.read(scope.variables[variables[0].name])
+        return self.evaluate(code.expression(test), scope)
+
+    def _loop(self, loop: syntax.Loop, scope: Scope) -> Value | None:
+        code = scope.site.unit.code
+        parts = code.parts(loop.head, ";")
+        ranged = code.declared(loop.head) if len(parts) == 1 and ":" in loop.head.texts else None
+        if ranged and ranged[0].initializer:
+            items = self.evaluate(code.expression(ranged[0].initializer), scope)
+            return self._for_each(loop, ranged[0], items, scope)
+        if len(parts) == 3:
+            self._simple(parts.pop(0), scope)
+        active = [code.expression(each) for each in parts if each and _is_active(each, scope)]
+
+        def once() -> Value | None:
+            for each in active:
+                self.operand(each, scope)
+            return self._until("continue", partial(self._statement, loop.body, scope))
+
+        return self._repeat(once)
+
+    def _repeat(self, once: Callable[[], Value | None]) -> Value | None:
+        """A second round sees what the first has assigned."""
+        for _ in range(2):
+            mark, facts = len(self.journal), self.facts
+            self.branch([({}, partial(self._until, "break", once)), ({}, lambda: GOES_ON)])
+            self.facts = facts
+            if all(_summary(old) == _summary(cell.value) for cell, old in self.journal[mark:]):
+                break
+        return GOES_ON
+
+    def _for_each(self, loop: syntax.Loop, variable: Variable, items: Value, scope: Scope) -> Value | None:
+        def once(item: Value) -> Value | None:
+            self.bind(variable, item, scope, scope)
+            return self._until("continue", partial(self._statement, loop.body, scope))
+
+        values = [value for each in items if isinstance(each, Record) for value in each.fields.values()]
+        in_list = mapped(items, lambda m: replace(m, kind="tensor") if m.kind == "list" else UNKNOWN[0])
+        for item in [value for value in values if is_tracked(value)] or [in_list if not values else UNKNOWN]:
+            self._repeat(partial(once, item))
+        return GOES_ON
+
+    def _switch(self, switch: syntax.Switch, scope: Scope) -> Value | None:
+        code, subject = scope.site.unit.code, self.scalar(named(self._head(switch.head, scope)))
+        body = switch.body
+        statements = code.statements(body.braces) if isinstance(body, syntax.Block) else [body]
+        ways: list[Way] = []
+        default: Way = ({}, lambda: GOES_ON)
+        for position, label in enumerate(statements):
+            if not isinstance(label, syntax.Label):
+                continue
+            self.spend(len(statements) // 16)
+            run = partial(self._sequence, statements[position + 1 :], scope.inner())
+            if label.value is None:
+                default = ({}, run)
+                continue
+            wanted = self.scalar(self.evaluate(code.expression(label.value), scope))
+            truth = self.truth((self.symbols.binary("==", subject, wanted),))
+            if truth is True:
+                return run()
+            if truth is not False:
+                ways.append((self.symbols.facts(truth, True), run))
+        is_static = isinstance(subject, int) or subject.is_static
+        doubt = f"The constant {quoted(switch.head.tokens)}, which was not evaluated, selects this case."
+        return self.branch([*ways, default], (lambda: doubt) if is_static else None)
+
+    def _arms(self, arms: syntax.Arms, scope: Scope) -> Value | None:
+        """What the arms of an `#if` declare stays in scope, so a name that several declare is joined."""
+        ways: list[Way] = []
+        declared: dict[str, Place] = {}
+
+        def run(braces: Braces) -> Value | None:
+            inner = scope.inner()
+            result = self._block(braces, inner)
+            for name, place in inner.variables.items():
+                if name in scope.tracked and not place.path and place.cell.name == name:
+                    shared = declared.setdefault(name, Place(Cell(name, scope.tracked, ())))
+                    self.store(shared, self.read(place))
+                else:
+                    declared[name] = (
+                        Place(Cell(name, scope.tracked, (Symbol(is_static=True),)))
+                        if name in declared
+                        else place
+                    )
+            return result
+
+        ways += (({}, partial(run, braces)) for _, braces in arms.arms)
+        compiled = [token.segment.arm for token, _ in arms.arms if token.segment.arm]
+        if compiled and not compiled[-1].guard.text.startswith("#else"):
+            ways.append(({}, lambda: GOES_ON))
+        directive = compiled[0].first.guard.text if compiled else "#if"
+        result = self.branch(ways, lambda: f"The build takes this side of `{directive}`.")
+        scope.variables.update(declared)
+        return result
+
+    def _declare(self, variable: Variable, scope: Scope) -> None:
+        code, written = scope.site.unit.code, variable.initializer
+        if written and (variable.type.reference or variable.bindings) and written.texts != [BRACES]:
+            self.bind(variable, self.operand(code.expression(written), scope), scope, scope)
+        else:
+            self.bind(variable, self.initial(variable, scope), scope, scope, is_converted=True)
+
+    def initial(self, variable: Variable, scope: Scope) -> Value:
+        code, type = scope.site.unit.code, variable.type
+        is_object = not (type.pointers or type.array or type.arithmetic or type.reference)
+        arguments: list[Operand] = []
+        if variable.initializer:
+            node = code.expression(variable.initializer)
+            is_designated = isinstance(node, Braced) and [t.text for t in node.braces.inside[:1]] == ["."]
+            if not (is_object and isinstance(node, Braced) and node.type is None) or is_designated:
+                return self.converted(self.evaluate(node, scope), type, scope)
+            arguments = self.operands(code.items(node.braces), scope)
+        elif variable.arguments:
+            arguments = self.operands(code.items(variable.arguments), scope)
+        if is_object and type.name:
+            return self.construct(type.name, arguments, scope)
+        return self.converted(self.value_of(arguments[0]), type, scope) if arguments else UNKNOWN
+
+    def converted(self, value: Value, type: Type, scope: Scope) -> Value:
+        """As a variable, a parameter or a result of the type holds it."""
+        braces = value[0] if len(value) == 1 else None
+        if isinstance(braces, Record) and not braces.type and not braces.is_pack and type.name:
+            if (
+                not type.array
+                and (type.pointers or type.arithmetic)
+                and len(braces.items) < 2
+                and ANY_INDEX not in braces.fields
+            ):
+                inner = braces.fields.get(0, (0,))
+                is_array = type.pointers > 1 or any(
+                    isinstance(o, Memory) and o.kind != "pointer" for o in inner
+                )
+                value = value if is_array else inner
+            elif not type.pointers and (known := self.class_type(type, scope)):
+                convert = partial(self.from_braces, known, token=type.name.token)
+                if not type.array:
+                    return convert(braces)
+                fields = braces.fields.items()
+                return (
+                    Record(
+                        {
+                            k: convert(v[0]) if isinstance(v[0], Record) and not v[0].type else v
+                            for k, v in fields
+                        }
+                    ),
+                )
+        if not any(isinstance(option, Memory) for option in value):
+            is_real = type.arithmetic and type.name is not None and type.name.parts[-1] in ("float", "double")
+            return UNKNOWN if is_real and integer_of(value) else value
+        if type.pointers or type.array:
+            # `auto*` and `T*` keep the constness and the depth of what they are given.
+            depth = type.pointers + (type.array and bool(type.pointers))
+            is_const = type.const and depth < 2
+            return mapped(
+                loaded(value),
+                lambda m: replace(
+                    m, const=m.const or (is_const and m.kind == "pointer"), depth=max(m.depth, depth)
+                ),
+            )
+        if type.reference:
+            return mapped(
+                value, lambda m: replace(m, const=True) if type.const and m.kind == "element" else m
+            )
+        return cast(value, type) if type.arithmetic else loaded(value)
+
+    def bind(
+        self, variable: Variable, given: Operand, scope: Scope, types: Scope, *, is_converted: bool = False
+    ) -> None:
+        """Declares a variable in `scope`. Its type is looked up in `types`."""
+        name, type = variable.name, variable.type
+        value = self.value_of(given) or UNKNOWN
+        for position, part in enumerate(variable.bindings):
+            records = [o for o in value if isinstance(o, Record)]
+            fields = list(records[0].type.classes[0].fields) if records and records[0].type else []
+            scope.define(part, self.field_of(value, fields[position] if position < len(fields) else position))
+        if isinstance(given, Place) and type.reference and not type.const and not type.arithmetic:
+            scope.variables[name] = given
+            scope.tracked.add(name)
+            return
+        if isinstance(given, Place) and type.reference and not type.const and not is_tracked(value):
+            self.store(given, value := (Symbol(),))
+        value = value if is_converted else self.converted(value, type, types)
+        if not is_tracked(value):
+            cell = Cell(name, scope.tracked, UNKNOWN, partial(self._unless_changed, variable, value, scope))
+            scope.variables[name] = Place(cell)
+        elif scope is types:
+            scope.define(
+                name, mapped(value, lambda m: self.stepped(m, variable.token, f"it becomes `{name}`"))
+            )
+        else:
+            scope.define(name, value)
+
+    def _postponed(self, variable: Variable, scope: Scope) -> Value:
+        if variable.type.arithmetic and self._may_change(variable, scope):
+            return (Symbol(),)
+        return self._unless_changed(variable, self.initial(variable, scope), scope)
+
+    def _unless_changed(self, variable: Variable, value: Value, scope: Scope) -> Value:
+        if isinstance(record := value[0], Record):
+            # Assignments to its fields are passed over.
+            fields = {name: each for name, each in record.fields.items() if is_tracked(each)}
+            return value if variable.type.fixed else (replace(record, fields=fields),)
+        is_plain = value == UNKNOWN
+        return (Symbol(),) if is_plain or self._may_change(variable, scope) else named(value)
+
+    def _may_change(self, variable: Variable, scope: Scope) -> bool:
+        if variable.type.fixed or scope.body is None:
+            return False
+        return variable.name in scope.site.unit.code.changed(scope.body)
+
+
+def _is_active(written: Span, scope: Scope) -> bool:
+    """Whether the code does more with something tracked than ask for a tensor's size or the like."""
+    texts, tracked = written.texts, scope.tracked
+    if BRACES in texts:
+        return "[" in texts or not scope.site.unit.code.words(written).isdisjoint(tracked)
+    if tracked.isdisjoint(texts):
+        return False
+    run, start = written.run.texts, written.start
+    return any(
+        text in tracked and not (run[index + 1] in (".", "->") and run[index + 2] in METADATA)
+        for index, text in enumerate(texts, start)
+    )
+
+
+def _summary(value: Value) -> object:
+    return {
+        option.identity
+        if isinstance(option, Memory)
+        else frozenset((name, _hashable(inner)) for name, inner in option.fields.items())
+        if isinstance(option, Record)
+        else isinstance(option, int) and (option,)
+        for option in value
+    }
+
+
+def _hashable(value: Value) -> object:
+    return tuple(
+        option.identity if isinstance(option, Memory) else isinstance(option, int) for option in value
+    )

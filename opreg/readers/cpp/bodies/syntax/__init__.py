@@ -1,0 +1,1 @@
+"""A tolerant parser of function bodies. Each block and statement is parsed when it is first needed."""
