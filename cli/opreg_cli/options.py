@@ -104,8 +104,8 @@ tensor_options = combined(
         multiple=True,
         metavar="CONTEXT",
         shell_complete=completion.contexts,
-        help="inference, no-grad, autocast, fake, proxy, functional or mode:NAME; repeatable, outermost "
-        "first.",
+        help="inference, no-grad, autocast, fake, proxy, functional or mode:NAME, and for dispatch also "
+        "vmap, functionalize or compile; repeatable, outermost first.",
     ),
 )
 

@@ -207,6 +207,11 @@ class Analysis:
         """A new one each time, which its user may change."""
         return Dispatcher(self.base, self._outcome().changes)
 
+    def backend_names(self) -> set[str]:
+        from opreg.analysis.backend_names import backend_names
+
+        return backend_names(self.store, self.inputs.sources) if self.inputs.sources else set()
+
     def lint_inputs(self) -> LintInputs:
         """What decides a finding's severity, for every command."""
         from opreg.lint.inputs import LintInputs

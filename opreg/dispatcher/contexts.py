@@ -9,9 +9,12 @@ from opreg.keys import KeyModel, names
 
 INFRA_MODES = ("fake", "proxy", "functional")
 """The slots beneath the user's modes, from the bottom."""
-CONTEXTS = ("inference", "no-grad", "autocast", *INFRA_MODES, "mode:NAME")
+TRANSFORMS = ("vmap", "functionalize")
+COMPILE = "compile"
+"""It traces a call under all the infra modes."""
+CONTEXTS = ("inference", "no-grad", "autocast", *INFRA_MODES, *TRANSFORMS, COMPILE, "mode:NAME")
 MODE_PREFIX = "mode:"
-_SYNONYMS = {"inference-mode": "inference", "nograd": "no-grad"}
+_SYNONYMS = {"inference-mode": "inference", "nograd": "no-grad", "torch.compile": COMPILE}
 
 
 class ThreadKeys(Struct, frozen=True, gc=False):
@@ -61,6 +64,6 @@ def mode_stack(contexts: Iterable[str]) -> list[str]:
     """The modes among these contexts, from the bottom of the stack. Infra modes sink, however they nest."""
     entered = list(contexts)
     return [
-        *(mode for mode in INFRA_MODES if mode in entered),
+        *(mode for mode in INFRA_MODES if mode in entered or COMPILE in entered),
         *(c for c in entered if c.startswith(MODE_PREFIX)),
     ]

@@ -63,10 +63,14 @@ class Dispatcher:
         return [name for name in names if name.partition(".")[0] == stem and self.has(name)]
 
     def operator(self, name: str) -> Operator:
-        """The operator that `aten::add.Tensor`, `torch.ops.aten.mm.default` or a unique `mm` means."""
-        found = self.find(name) or self.find(resolve_name(name, self.has, self.operator_names))
+        """The operator that `aten::add.Tensor`, `torch.ops.aten.mm.default` or a bare `mm` means."""
+        found = self.find(name) or self.find(resolve_name(name, self.has, self.operator_names, self._is_own))
         assert found is not None
         return found
+
+    def _is_own(self, name: str) -> bool:
+        definition = self.operator(name).definition
+        return not (definition and definition.builtin)
 
     def has(self, name: str) -> bool:
         if name in self._operators:

@@ -19,18 +19,25 @@ def spellings(name: str) -> tuple[str, str, str]:
     return name, name.replace("::", ".", 1), OperatorName.split(name).local
 
 
-def resolve_name(typed: str, exists: Callable[[str], bool], all_names: Callable[[], list[str]]) -> str:
-    """The one operator that `typed` can mean."""
+def resolve_name(
+    typed: str,
+    exists: Callable[[str], bool],
+    all_names: Callable[[], list[str]],
+    is_own: Callable[[str], bool],
+) -> str:
+    """The one operator that `typed` means. With no namespace, that is the inputs' own, else aten's."""
     bare = bare_name(typed)
     qualified = bare if "::" in bare else bare.replace(".", "::", 1)
     if exists(qualified):
         return qualified
     names = all_names()
     matches = [name for name in names if name.endswith(bare) and OperatorName.split(name).local == bare]
-    if len(matches) == 1:
-        return matches[0]
+    own = list(filter(is_own, matches))
+    preferred = own or [name for name in matches if name.startswith("aten::")] or matches
+    if len(preferred) == 1:
+        return preferred[0]
     if matches:
-        alike = matches if "." in bare else _with_stem(bare, names)
+        alike = preferred if own or "." in bare else _with_stem(bare, names)
         raise UnknownOperatorError(f"{typed} names several operators", help=f"choose {_choices(alike)}")
     raise UnknownOperatorError(f"there is no operator named {typed}", help=_advice(bare, qualified, names))
 

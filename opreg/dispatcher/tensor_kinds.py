@@ -1,10 +1,13 @@
 """Kinds of tensor, such as `sparse-cuda`, and the keys that PyTorch gives each."""
 
+from collections.abc import Callable, Collection
+
 from msgspec import Struct
 
 from opreg.diagnostics import InputError, did_you_mean, listed
 from opreg.dispatcher.base import Base
 from opreg.keys import names
+from opreg.keys.renaming import KNOWN_NAMES, RENAMEABLE_BACKEND
 
 _PYTHON_KEYS = (names.PYTHON, names.PYTHON_SNAPSHOT)
 LAYOUTS = {
@@ -44,9 +47,12 @@ class TensorKind(Struct, frozen=True):
         return self.layout == "jagged" or bool(self.traits & {"fake", "subclass"})
 
 
-def tensor_kind(text: str, base: Base) -> TensorKind:
-    """`[TRAIT-]...[LAYOUT-]DEVICE`; the device defaults to the CPU, and the 0 of `cuda:0` is ignored."""
-    backend, layout, traits = _words(text, base)
+def tensor_kind(text: str, base: Base, backend_names: Callable[[], Collection[str]] = tuple) -> TensorKind:
+    """`[TRAIT-]...[LAYOUT-]DEVICE`; the device defaults to the CPU, and the 0 of `cuda:0` is ignored.
+
+    `backend_names` gives further names of PrivateUse1. It is asked only about a word that is not known.
+    """
+    backend, layout, traits = _words(text, base, backend_names)
     keys = base.keys
     backend_key = LAYOUTS[layout] + backend
     if backend_key not in keys.bits:
@@ -63,11 +69,18 @@ def tensor_kind(text: str, base: Base) -> TensorKind:
     return TensorKind(text, backend, layout, traits, backend_key, keys.bits_of(members))
 
 
-def _words(text: str, base: Base) -> tuple[str, str, frozenset[str]]:
+def _words(
+    text: str, base: Base, backend_names: Callable[[], Collection[str]]
+) -> tuple[str, str, frozenset[str]]:
     devices = {backend.lower(): backend for backend in base.key_data.backends}
     spelled = text.strip().lower().replace("_", "-").partition(":")[0]
     for synonym, word in _SYNONYMS.items():
         spelled = spelled.replace(synonym, word)
+    devices |= dict.fromkeys(KNOWN_NAMES, RENAMEABLE_BACKEND)
+    if not {*devices, *LAYOUTS, *TRAITS}.issuperset(spelled.split("-")):
+        for name in backend_names():
+            spelled = spelled.replace(name.lower().replace("_", "-"), name.lower())
+            devices.setdefault(name.lower(), RENAMEABLE_BACKEND)
     words = spelled.split("-")
     for word in words:
         if word not in (*devices, *LAYOUTS, *TRAITS):

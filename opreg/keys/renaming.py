@@ -7,7 +7,9 @@ from opreg.diagnostics import near_names
 from opreg.keys import names
 from opreg.keys.model import KeyModel
 
-_RENAMEABLE_BACKEND = "PrivateUse1"
+RENAMEABLE_BACKEND = "PrivateUse1"
+KNOWN_NAMES = ("privateuseone", "npu", "mlu", "musa")
+"""Its device type until it is renamed, and the names that well-known backends give it."""
 _MISNOMERS = ("GPU", "ROCM", "DEFAULT")
 """What people write for CUDA, or for all devices. No backend has these names."""
 
@@ -22,7 +24,7 @@ def as_renamed(spelling: str, keys: KeyModel) -> RenamedKey | None:
     """What a spelling that is no key would mean after such a renaming."""
     prefixes = (*keys.data.per_backend.values(), names.AUTOCAST_PREFIX)
     prefix = max((each for each in prefixes if spelling.startswith(each)), key=len, default="")
-    key = prefix + _RENAMEABLE_BACKEND
+    key = prefix + RENAMEABLE_BACKEND
     is_possible = spelling not in keys.enum_order and key in keys.enum_order
     return RenamedKey(spelling.removeprefix(prefix), key) if is_possible else None
 

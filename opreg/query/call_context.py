@@ -1,6 +1,6 @@
 """The circumstances of a call: its tensors' keys, the thread's state, and where each came from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -9,7 +9,7 @@ from opreg.dispatcher import contexts
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.contexts import ThreadKeys
 from opreg.dispatcher.tensor_kinds import TensorKind, tensor_kind
-from opreg.keys import KeyModel
+from opreg.keys import KeyModel, names
 
 
 class KeySource(Struct, frozen=True):
@@ -38,6 +38,7 @@ def call_context_of(
     under: Sequence[str] = (),
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    backend_names: Callable[[], Collection[str]] = tuple,
 ) -> CallContext:
     """Each of `keys`, `include` and `exclude` holds key names, or comma-separated lists of them."""
     model = base.keys
@@ -46,7 +47,11 @@ def call_context_of(
         raise InputError(
             "`--keys` is the whole key set, so it does not mix with `--tensor` or `--under`", help=help
         )
-    kinds = () if keys is not None else tuple(tensor_kind(text, base) for text in tensors or ["cpu"])
+    kinds = (
+        ()
+        if keys is not None
+        else tuple(tensor_kind(each, base, backend_names) for each in tensors or ["cpu"])
+    )
     entered = tuple(map(contexts.context_name, under))
     states = [] if keys is not None else _thread_states(entered, kinds, model)
     last = states[-1][1] if states else ThreadKeys()
@@ -67,6 +72,23 @@ def call_context_of(
     )
 
 
+def at_run_time(call_context: CallContext, model: KeyModel) -> CallContext:
+    """Compiled code calls an operator with real tensors, once autograd and autocast have been traced away."""
+    below = model.below(names.FUNCTIONALIZE) & ~model.bits[names.PYTHON]
+    thread = contexts.default_thread(model)
+    traced = KeySource("compilation", model.all_bits & ~below & ~model.backend_bits)
+    return CallContext(call_context.tensors, call_context.given, thread, excluded_by=(traced,))
+
+
+def mixed_devices(tensors: Sequence[TensorKind], model: KeyModel) -> Iterator[str]:
+    backends = sorted({each.backend for each in tensors}, key=model.data.backends.index)
+    if len(backends) > 1:
+        yield (
+            f"the tensors are on {listed(backends)}. The dispatcher does not mind, and goes by the highest, "
+            f"{backends[-1]}; most kernels then refuse a tensor on another device, unless it is a CPU scalar."
+        )
+
+
 def _thread_states(
     entered: tuple[str, ...], kinds: tuple[TensorKind, ...], model: KeyModel
 ) -> list[tuple[str, ThreadKeys]]:
@@ -78,6 +100,9 @@ def _thread_states(
         elif context == "autocast":
             device = max((kind.backend for kind in kinds), key=model.data.backends.index)
             thread = contexts.in_autocast(thread, device, model)
+        elif context in contexts.TRANSFORMS:
+            layered = model.bits_of((names.LAYER_FRONT, names.LAYER_BACK))
+            thread = ThreadKeys(thread.included | layered, thread.excluded)
         elif context != "no-grad":
             thread = ThreadKeys(thread.included | contexts.python_bits(model), thread.excluded)
         states.append(("inference mode" if context == "inference" else context, thread))

@@ -10,7 +10,7 @@ from opreg.dispatcher.records import Slot
 _MOST_KEYS = 8
 
 
-def caveats(dispatcher: Dispatcher, operator: Operator, reached: list[str]) -> Iterator[str]:
+def caveats(operator: Operator, reached: list[str]) -> Iterator[str]:
     state = operator.state
     if state.inconsistent:
         yield "some slot of this operator was stale when the snapshot was taken, so the real call may differ."
@@ -27,10 +27,6 @@ def caveats(dispatcher: Dispatcher, operator: Operator, reached: list[str]) -> I
         yield (
             f"calls skip {listed(skipped_stale[:_MOST_KEYS])} through a stale fallthrough that the dump "
             "does not show."
-        )
-    if reached and (delegate := missing_delegate(dispatcher, operator, reached[-1])):
-        yield (
-            f"this kernel only calls {delegate}, which has no kernel for {reached[-1]}: the call fails there."
         )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from opreg.diagnostics import OpregError
+from opreg.diagnostics import InputError, OpregError
 from opreg.dispatcher import contexts
 from opreg.dispatcher.operator import Operator
 from opreg.query.call_arguments import read_arguments
@@ -111,6 +111,9 @@ def _guard(runtime: Runtime, context: str, device: str) -> AbstractContextManage
             return runtime.under(ProxyMode())
         case "functional":
             return runtime.under(FunctionalMode())
+    if not context.startswith(contexts.MODE_PREFIX):
+        help = f"`opreg dispatch OP --under {context}` shows what PyTorch would do"
+        raise InputError(f"`call` cannot run a call under {context}", help=help)
     return runtime.under(LoggingMode(context.removeprefix(contexts.MODE_PREFIX)))
 
 

@@ -3,8 +3,9 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from opreg.dispatcher import contexts, continuation, failures
+from opreg.dispatcher import contexts, continuation, failures, transforms
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.failures import Failure
 from opreg.dispatcher.kernels import Continuation
@@ -12,8 +13,9 @@ from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Label, Slot
 from opreg.dispatcher.selection import default_continuation, keys_after, select_keys
 from opreg.keys import names
-from opreg.query.call_context import CallContext, KeySource
+from opreg.query.call_context import CallContext, KeySource, at_run_time, mixed_devices
 from opreg.query.failures import caveats
+from opreg.query.functional_forms import functional_form
 
 Outcome = Literal["ok", "missing-kernel", "ambiguous", "error"]
 
@@ -43,6 +45,10 @@ class TraceStep(Struct, frozen=True):
     """The keys that were passed over on the way here."""
     targets: tuple[str, ...] = ()
     """Those that have the kernel, if the inputs have several."""
+    operator: str = ""
+    """Whose slot it is."""
+    continues_in: str | None = None
+    """The other operator that the kernel calls in place of its own."""
 
 
 class Trace(Struct, frozen=True):
@@ -58,11 +64,17 @@ class Trace(Struct, frozen=True):
     """Why the call fails."""
     help: str | None = None
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 def trace_call(dispatcher: Dispatcher, operator: Operator, call_context: CallContext) -> Trace:
-    call = _Call(operator, call_context)
+    call = _Call(dispatcher, operator, call_context)
     failure = call.run() if operator.definition else failures.undefined(dispatcher, operator)
+    if failure is None and contexts.COMPILE in call_context.contexts:
+        failure = _once_compiled(dispatcher, operator, call_context, call.steps[-1])
+    reached: dict[str, list[str]] = {operator.name: []}
+    for step in call.steps:
+        reached.setdefault(step.operator, []).append(step.key)
     return Trace(
         operator.name,
         operator.definition.schema if operator.definition else None,
@@ -71,19 +83,35 @@ def trace_call(dispatcher: Dispatcher, operator: Operator, call_context: CallCon
         failure.outcome if failure else "ok",
         failure.message if failure else None,
         failure.help if failure else None,
-        tuple(caveats(dispatcher, operator, [step.key for step in call.steps])),
+        tuple(each for name, keys in reached.items() for each in caveats(dispatcher.operator(name), keys)),
+        (*mixed_devices(call.tensors, dispatcher.keys), *call.notes),
     )
 
 
+def _once_compiled(
+    dispatcher: Dispatcher, operator: Operator, call_context: CallContext, last: TraceStep
+) -> Failure | None:
+    """An operator that tracing ends in stays in the graph. PyTorch's own may get generated code instead."""
+    is_kept = last.key == names.META and operator.definition and not operator.definition.builtin
+    has_effect = operator.schema and (operator.schema.returns or operator.schema.is_mutable)
+    failure = (
+        is_kept
+        and has_effect
+        and _Call(dispatcher, operator, at_run_time(call_context, dispatcher.keys)).run()
+    )
+    if not failure:
+        return None
+    return replace(failure, message=f"tracing succeeds, but then the compiled code fails: {failure.message}")
+
+
 class _Call:
-    def __init__(self, operator: Operator, call_context: CallContext) -> None:
+    def __init__(self, dispatcher: Dispatcher, operator: Operator, call_context: CallContext) -> None:
+        self.dispatcher = dispatcher
         self.operator = operator
+        """The one that the call is in by now."""
         self.call_context = call_context
         self.keys = operator.base.keys
-        schema = operator.schema
-        self.is_factory = schema is not None and not any(
-            a.type.carries_dispatch_keys for a in schema.arguments
-        )
+        self.is_factory = _takes_no_tensor(operator)
         self.tensors = () if self.is_factory else call_context.tensors
         self.arguments = call_context.given
         for tensor in self.tensors:
@@ -94,6 +122,10 @@ class _Call:
         self.has_fake = any("fake" in each.traits for each in self.tensors)
         self.has_subclass = any("subclass" in each.traits or each.layout == "jagged" for each in self.tensors)
         self.is_faked = False
+        self.layers = [each for each in call_context.contexts if each in contexts.TRANSFORMS]
+        self.notes: dict[str, None] = {}
+        self._is_functional = bool(self.arguments & self.keys.bits[names.FUNCTIONALIZE])
+        self._outside_layer = self.included, self.exclusions
         self.steps: list[TraceStep] = []
         self._excluded_at_selection: list[KeySource] = []
         self._reported: set[str] = set()
@@ -110,40 +142,111 @@ class _Call:
             key = self.keys.highest(bits)
             slot = self.operator.stored_slot(key)
             skipped = self._skipped(bits, ceiling)
-            state = (bits, self.arguments, self.included, self._excluded(), self.has_subclass, *self.modes)
+            thread = self.included, self._excluded(), *self.modes, *self.layers
+            state = (self.operator.name, bits, self.arguments, self.has_subclass, thread)
             failure = failures.endless(self.operator, key) if state in seen else None
             failure = failure or failures.at_slot(self.operator, key, slot, self._assumed_step())
+            if slot and self.layers:
+                failure = failure or transforms.vmap_failure(self.operator, key, slot)
             seen.add(state)
             if failure or slot is None:
                 return self._fail(key, slot, skipped, failure)
+            if self._hands_over(key, slot, skipped):
+                bits, ceiling = self._select(), self.keys.all_bits
+                continue
             declared = slot.registered.kernel.then
-            then = declared or default_continuation(slot.registered, self.keys)
+            then = declared or self._usual_continuation(key, slot)
             is_handed_over = key == names.PYTHON and slot.is_fallback and slot.registered.builtin
             mode = self._enter_python_handler() if is_handed_over else None
             name = mode and mode.removeprefix(contexts.MODE_PREFIX)
-            self.steps.append(_step(key, slot, skipped, then, not declared and then != "return", name))
+            self._add(_step(key, slot, skipped, then, not declared and then != "return", name))
             if then == "return":
                 return None
             if shortcut := self._shortcut(mode):
                 failure = failures.at_slot(self.operator, *shortcut)
-                self.steps.append(_step(*shortcut, (), None if failure else "return"))
+                self._add(_step(*shortcut, (), None if failure else "return"))
                 return failure
             if not is_handed_over:
                 self._leave(key, slot, then)
+            if other := self._functional_form(key, slot):
+                self._go_on_in(other)
             if then == "recall":
                 bits, ceiling = self._select() | self._forced_by(mode), self.keys.all_bits
             else:
                 bits = keys_after(key, bits, self.keys) | self._requested_device(key)
                 ceiling = keys_after(key, self.keys.all_bits, self.keys)
 
+    def _add(self, step: TraceStep) -> None:
+        self.steps.append(replace(step, operator=self.operator.name))
+
+    def _go_on_in(self, other: Operator) -> None:
+        self.steps[-1] = replace(self.steps[-1], continues_in=other.name)
+        self.operator = other
+        # The functional form of a factory's `out` variant has no tensor, and is given that one's device.
+        self.is_factory = _takes_no_tensor(other)
+        if self.is_factory:
+            self.arguments = self.call_context.given
+
+    def _hands_over(self, key: str, slot: Slot, skipped: tuple[Skipped, ...]) -> bool:
+        """Takes the step of a kernel that calls afresh and keeps its own key: a delegate's, or a layer's."""
+        name = self.operator.structured_delegate(key)
+        delegate = self.dispatcher.find(name) if name else None
+        is_layer = bool(self.layers) and slot.is_fallback and key in (names.LAYER_FRONT, names.LAYER_BACK)
+        if not (delegate or is_layer):
+            return False
+        self._add(_step(key, slot, skipped, "recall"))
+        if delegate:
+            self._go_on_in(delegate)
+        elif key == names.LAYER_FRONT:
+            self._enter_layer(self.layers[-1])
+        else:
+            self._leave_layer()
+        return True
+
+    def _enter_layer(self, layer: str) -> None:
+        self._outside_layer = self.included, list(self.exclusions)
+        self.included |= transforms.included_in(layer, self.keys)
+        self.exclusions.append(KeySource(layer, transforms.excluded_in(layer, self.keys)))
+        self.arguments |= 0 if self.is_factory else transforms.wrapper_bits(layer, self.keys)
+
+    def _leave_layer(self) -> None:
+        """The thread is as it was before the layer, and the tensors are unwrapped."""
+        self.arguments &= ~transforms.wrapper_bits(self.layers.pop(), self.keys)
+        self.included, self.exclusions = self._outside_layer
+        if not self.layers:
+            self.included &= ~self.keys.bits_of((names.LAYER_FRONT, names.LAYER_BACK))
+
+    def _usual_continuation(self, key: str, slot: Slot) -> Continuation:
+        registered = slot.registered
+        is_pytorchs = registered.builtin and not slot.is_fallback
+        is_composite = names.COMPOSITE_IMPLICIT in self.operator.state.kernels
+        if is_pytorchs and (key == names.LAYER_FRONT or (key == names.FUNCTIONALIZE and is_composite)):
+            return "return"
+        if self.layers and registered.key == names.BATCHED:
+            if slot.is_fallback:
+                self.notes[f"{self.operator.name} has no batching rule, so vmap calls it in a loop."] = None
+            return "recall"
+        return default_continuation(registered, self.keys)
+
+    def _functional_form(self, key: str, slot: Slot) -> Operator | None:
+        """A transform or a mode makes views again; functional tensors by themselves get copies."""
+        if not (key == names.FUNCTIONALIZE and slot.registered.builtin and not slot.is_fallback):
+            return None
+        keeps_views = not {"functional", "functionalize", contexts.COMPILE}.isdisjoint(
+            self.call_context.contexts
+        )
+        if not (keeps_views or self._is_functional):
+            return None
+        return functional_form(self.dispatcher, self.operator, keeps_views=keeps_views)
+
     def _fail(
         self, key: str, slot: Slot | None, skipped: tuple[Skipped, ...], failure: Failure | None
     ) -> Failure | None:
         is_excused = self.is_faked and failure and failure.outcome == "missing-kernel"
         if is_excused and continuation.needs_no_fake(self.operator):
-            self.steps.append(_step(key, slot, skipped, "return"))
+            self._add(_step(key, slot, skipped, "return"))
             return None
-        self.steps.append(_step(key, slot, skipped))
+        self._add(_step(key, slot, skipped))
         return failure
 
     def _excluded(self) -> int:
@@ -174,7 +277,7 @@ class _Call:
     def _assumed_step(self) -> str | None:
         """The last of the user's own kernels that was only assumed to go on."""
         for step in reversed(self.steps):
-            slot = self.operator.stored_slot(step.key)
+            slot = self.dispatcher.operator(step.operator).stored_slot(step.key)
             if step.assumed and slot and not slot.registered.builtin:
                 return step.key
         return None
@@ -233,6 +336,11 @@ class _Call:
         if key != names.BACKEND_SELECT or not self.is_factory:
             return 0
         return self.keys.bits_of(tensor.backend_key for tensor in self.call_context.tensors)
+
+
+def _takes_no_tensor(operator: Operator) -> bool:
+    schema = operator.schema
+    return schema is not None and not any(each.type.carries_dispatch_keys for each in schema.arguments)
 
 
 def _step(

@@ -15,6 +15,7 @@ def dispatcher():
         ("torch.ops.aten.mm.default", "aten::mm"),
         ("aten::mm.default", "aten::mm"),
         ("mm", "aten::mm"),
+        ("sin", "aten::sin"),
         ("mm.out", "aten::mm.out"),
         ("aten::mm(Tensor self, Tensor mat2) -> Tensor", "aten::mm"),
     ],
@@ -26,7 +27,6 @@ def test_spellings(dispatcher, typed, name):
 @pytest.mark.parametrize(
     ("typed", "candidates"),
     [
-        ("sin", ["aten::sin", "prims::sin"]),
         ("add", ["aten::add.Tensor", "prims::add"]),
         ("aten::add", ["aten::add.Tensor", "aten::add.out"]),
         ("aten::add.tensor", ["aten::add.Tensor"]),

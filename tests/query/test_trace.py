@@ -79,12 +79,6 @@ def test_an_operator_without_a_def_cannot_be_called(write):
     assert (trace.steps, trace.outcome) == ((), "error") and "n::f.out" in trace.help
 
 
-def test_a_missing_structured_delegate_is_pointed_out():
-    assert (
-        "aten::add.out" in opreg.dispatch(opreg.load(), "aten::add.Tensor", tensors="privateuse1").warnings[0]
-    )
-
-
 @pytest.mark.parametrize(
     ("situation", "words"),
     [
@@ -104,3 +98,35 @@ def test_usage_errors(situation, words):
 @pytest.mark.parametrize(("version", "last"), [("2.4", "CompositeImplicitAutograd"), ("2.16", "CPU")])
 def test_whether_a_proxy_mode_takes_the_composite_follows_the_base(write, version, last):
     assert traced(write, "{op: f, key: CPU}, f", top=f"torch: {version}", under="proxy").steps[-1].key == last
+
+
+def test_a_call_fails_in_a_delegate_that_has_no_kernel(opreg_cli):
+    result = opreg_cli("dispatch", "add.Tensor", "--tensor", "npu")
+    assert result.status == 1
+    assert "calls aten::add.out" in result.out
+    assert "aten::add.out has no kernel for PrivateUse1" in result.out
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.py", 'torch.utils.rename_privateuse1_backend("my_chip")'),
+        ("a.cpp", 'void init() { c10::register_privateuse1_backend("my_chip"); }'),
+    ],
+)
+def test_the_inputs_name_for_their_backend_is_a_tensor_kind(opreg_cli, write, path, code):
+    write(f"src/{path}", code)
+    assert "SparsePrivateUse1" in opreg_cli("dispatch", "sin", "--tensor", "sparse-my_chip", "-r", "src").out
+    assert opreg_cli("dispatch", "sin", "--tensor", "other_chip", "-r", "src").status == 2
+
+
+def test_a_bare_name_is_the_inputs_operator_and_else_atens(write):
+    write("a.cpp", 'TORCH_LIBRARY(n, m) { m.def("linear(Tensor x) -> Tensor"); }')
+    assert opreg.dispatch(opreg.load(), "linear").operator == "aten::linear"
+    assert opreg.dispatch(opreg.load("a.cpp"), "linear").operator == "n::linear"
+
+
+def test_mixed_devices_get_a_note():
+    assert opreg.dispatch(opreg.load(), "mm", tensors=["cuda", "sparse-cuda"]).notes == ()
+    (note,) = opreg.dispatch(opreg.load(), "mm", tensors=["cuda", "cpu"]).notes
+    assert "goes by the highest, CUDA" in note

@@ -42,7 +42,9 @@ def command(
     from opreg_cli.render.run import render_run, run_json
 
     analysis, dispatcher = session.query(request)
-    call_context = call_context_of(dispatcher.base, tensors=tensors, under=under)
+    call_context = call_context_of(
+        dispatcher.base, tensors=tensors, under=under, backend_names=analysis.backend_names
+    )
     called = dispatcher.operator(operator)
     with _printing_to_stderr():
         run = run_call(Runtime(dispatcher), called, arguments, call_context, backward=backward, hooks=hooks)

@@ -38,7 +38,13 @@ def command(
     """
     analysis, dispatcher = session.query(request)
     call_context = call_context_of(
-        dispatcher.base, keys=keys or None, tensors=tensors, under=under, include=include, exclude=exclude
+        dispatcher.base,
+        keys=keys or None,
+        tensors=tensors,
+        under=under,
+        include=include,
+        exclude=exclude,
+        backend_names=analysis.backend_names,
     )
     called = dispatcher.operator(operator)
     trace = trace_call(dispatcher, called, call_context)
@@ -46,5 +52,5 @@ def command(
         output.report(analysis, **output.fields_of(trace))
     else:
         with output.page(analysis.title) as page:
-            render_trace(page, called, trace)
+            render_trace(page, dispatcher, trace)
     return int(trace.outcome != "ok")

@@ -4,7 +4,7 @@ import re
 
 from opreg.diagnostics import did_you_mean
 from opreg.index.python.imports import ImportedName
-from opreg.keys.renaming import may_name_a_backend
+from opreg.keys.renaming import KNOWN_NAMES, may_name_a_backend
 from opreg.model.conditions import Fact, Guard, else_of
 from opreg.model.needs import Need
 from opreg.readers.python.core.branches import either
@@ -29,10 +29,8 @@ _DEVICES = (
     "XLA",
     "XPU",
 )
-# Out-of-tree backends rename `privateuseone` when they are imported.
-_PRIVATE_DEVICES = ("privateuseone", "npu", "mlu", "musa")
-_DEVICE_KEYS = {key.lower(): key for key in _DEVICES} | dict.fromkeys(_PRIVATE_DEVICES, "PrivateUse1")
-_PRIVATE_KEY = re.compile(f"({'|'.join(_PRIVATE_DEVICES[1:]).upper()})$")
+_DEVICE_KEYS = {key.lower(): key for key in _DEVICES} | dict.fromkeys(KNOWN_NAMES, "PrivateUse1")
+_PRIVATE_KEY = re.compile(f"({'|'.join(KNOWN_NAMES[1:]).upper()})$")
 
 
 def spelled(key: str) -> str | None:
@@ -58,7 +56,7 @@ def device_key(device: Value) -> Value:
 def device_needs(interpreter: Interpreter, device: Value, *, for_autocast: bool = False) -> list[Need]:
     if not isinstance(device, str) or _may_be_private(device):
         return []
-    row = _PRIVATE_DEVICES[0] if device in _PRIVATE_DEVICES else device
+    row = KNOWN_NAMES[0] if device in KNOWN_NAMES else device
     if for_autocast:
         message, help = (
             f'this PyTorch has no autocast for "{device}"',
