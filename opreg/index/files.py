@@ -16,7 +16,7 @@ import stringzilla
 from msgspec import Struct
 
 from opreg import cache
-from opreg.source.kinds import Language
+from opreg.source.kinds import LANGUAGES, Language
 from opreg.source.store import FileStore, SourceFile, Stamp
 from opreg.source.text import UnreadableFileError
 
@@ -55,7 +55,7 @@ class FileIndex:
         """`roots` are the folders that the user named, spelled as the files' folders are."""
         self.store = store
         self.roots = roots
-        self.files = {file.path: file for file in files if file.kind != "yaml"}
+        self.files = {file.path: file for file in files if file.kind in LANGUAGES}
         self._key = ("index", key)
         self._held: dict[str, bytes] = {}
         self._held_bytes = 0

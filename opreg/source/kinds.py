@@ -4,7 +4,8 @@ import re
 from typing import Literal
 
 Language = Literal["c++", "python"]
-Kind = Literal["c++", "python", "yaml"]
+Kind = Literal["c++", "python", "yaml", "patch"]
+LANGUAGES: tuple[Language, ...] = ("c++", "python")
 
 _COMPILED_SUFFIXES = "cpp cc cxx c++ cppm ccm cxxm c++m ixx cu hip mm sycl"
 _CPP_SUFFIXES = f"{_COMPILED_SUFFIXES} h hh hpp hxx h++ cuh inc inl ipp tpp"
@@ -13,6 +14,8 @@ _KINDS: dict[str, Kind] = {
     "py": "python",
     "yaml": "yaml",
     "yml": "yaml",
+    "patch": "patch",
+    "diff": "patch",
 }
 
 _TEST_FOLDER = re.compile(r"tests?|unit_?tests?|benchmarks?|bench", re.IGNORECASE)

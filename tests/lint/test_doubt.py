@@ -92,3 +92,19 @@ def test_a_loop_is_listed_once(lint):
     source = "import torch\nlib = torch.library.Library('aten', 'IMPL')\n"
     lint("undefined-operator", {"a.py": source + "for name in ('abs', 'neg'): lib.impl(name, f, key())"})
     assert len(lint.result["not_read"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("torch.patch", "+- func: rope.out(Tensor x) -> Tensor\n", []),
+        ("torch.diff", '+  m.def(TORCH_SELECTIVE_SCHEMA("aten::rope.out(Tensor x) -> Tensor"));\r\n', []),
+        ("torch.patch", " - func: rope.out(Tensor x) -> Tensor\n", ["warning"]),
+        ("torch.patch", "+- func: other(Tensor x) -> Tensor\n", ["warning"]),
+        ("kernels.yaml", "- func: rope.out\n  dispatch:\n    PrivateUse1: rope\n", []),
+        ("steps.yaml", "- func: rope.out\n", ["warning"]),
+    ],
+)
+def test_a_backend_may_add_operators_to_pytorch(lint, name, text, expected):
+    source = 'TORCH_LIBRARY_IMPL(aten, PrivateUse1, m) { m.impl("rope.out", &rope); }'
+    assert lint("undefined-operator", {"a.cpp": source, name: text}) == expected

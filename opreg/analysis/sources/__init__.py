@@ -17,6 +17,7 @@ from opreg.model.imports import Binaries, ImportedBy
 from opreg.project.config import Config
 from opreg.project.targets import Targets
 from opreg.project.walk import find_files
+from opreg.source.kinds import LANGUAGES
 from opreg.source.store import FileStore
 
 
@@ -92,7 +93,7 @@ class SourceSet:
         wanted = {file.path: file for file in files if file.input is not None and targets.wanted(file)}
         self._inputs = {path: file.input or 0 for path, file in wanted.items()}
         self.paths_read_in_full = {path for path, file in wanted.items() if targets.is_read_for_all(file)}
-        code = {path: targets.of(file) for path, file in wanted.items() if file.kind != "yaml"}
+        code = {path: targets.of(file) for path, file in wanted.items() if file.kind in LANGUAGES}
         self.targets_by_file = code
         self.code = CodeFiles(index, code, targets.compilations, config, progress)
 
@@ -102,7 +103,7 @@ class SourceSet:
         self.file_count = len(code)
         """How many C++, Python and codegen files there are, whether or not they register anything."""
         for path, verdict in read_yaml_files(
-            store, key, (f for f in wanted.values() if f.kind == "yaml")
+            store, key, (f for f in wanted.values() if f.kind not in LANGUAGES)
         ).items():
             if verdict.reading is not None:
                 self.file_count += 1

@@ -14,7 +14,7 @@ from opreg.analysis.sources.results import FileReading, Progress
 from opreg.model.builds import Compilation
 from opreg.model.imports import Binaries, ImportedBy
 from opreg.project.config import Config
-from opreg.source.kinds import Language
+from opreg.source.kinds import LANGUAGES, Language
 from opreg.source.store import FileStore, SourceFile
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class IndexOnDemand:
         self, store: FileStore, key: object, inputs: Sequence[str], files: Sequence[SourceFile]
     ) -> None:
         self.store, self.key, self._inputs = store, key, inputs
-        self.files = [file for file in files if file.kind != "yaml"]
+        self.files = [file for file in files if file.kind in LANGUAGES]
 
     @cached_property
     def index(self) -> FileIndex:

@@ -1,4 +1,4 @@
-"""Tells a project's YAML files apart, and reads those for codegen. Each depends on nothing but itself."""
+"""Tells YAML files apart, and reads those for codegen, and patches. Each depends on nothing but itself."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from msgspec import Struct
 from opreg import cache
 from opreg.analysis.sources.results import NOTHING, Encoded, attempt, encoded, not_read
 from opreg.model.declarations import Reading
+from opreg.readers.patches import defs_in_patch
+from opreg.source.kinds import kind_of
 from opreg.source.store import FileStore, SourceFile, Stamp
 from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, UnreadableFileError, decoded
 
@@ -49,6 +51,9 @@ def _seen(store: FileStore, file: SourceFile, before: _Seen | None) -> _Seen:
 
 def _read(path: str, content: bytes) -> YamlFile:
     text = "\n" + decoded(content, "yaml")
+    if kind_of(path) == "patch":
+        places = tuple(defs_in_patch(path, text[1:]))
+        return YamlFile(encoded(Reading(not_read=places)) if places else None)
     if "\nsnapshot:" in text:
         return YamlFile()
     if "\nlibraries:" in text and "namespace" in text:

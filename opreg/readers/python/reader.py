@@ -111,16 +111,15 @@ class _FileReader:
         )
 
     def _namespaces(self) -> Sequence[str | None]:
-        """Those that the rest of the file can add to. None stands for any, as another module may name it."""
+        """Those that the file has added to, or names. None stands for any, as a wrapper may name it."""
         interpreter = self._interpreter
-        registering = interpreter.registering
+        registering, collected = interpreter.registering, interpreter.collected
+        seen = {each.library.namespace for each in collected.declarations if isinstance(each, Entry)}
+        seen |= {each.namespace for each in collected.not_read.values() if each.namespace}
         names = (
             name for alias in registering.imported for name in registering.meanings(self._module, [alias])
         )
-        seen = {
-            each.library.namespace for each in interpreter.collected.declarations if isinstance(each, Entry)
-        }
-        if any(not name.dotted.startswith("torch.") for name in names):
+        if not seen and any(not name.dotted.startswith("torch.") for name in names):
             return [None]
         return sorted(seen | namespaces_in(self._module.text)) or [None]
 
