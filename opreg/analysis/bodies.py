@@ -10,6 +10,7 @@ from msgspec import Struct, msgpack
 
 from opreg import cache
 from opreg.analysis.base_schemas import BaseSchemas
+from opreg.analysis.bases import BaseChoice, base_identity
 from opreg.analysis.inputs import Inputs, InternalError
 from opreg.diagnostics import counted, listed
 from opreg.model.bodies import Body, KernelFunction
@@ -50,40 +51,56 @@ class Bodies(Struct, frozen=True, dict=True):
 NO_BODIES = Bodies()
 
 
-class BodyReader:
-    def __init__(self, inputs: Inputs, operators: BaseSchemas) -> None:
-        self._sources = inputs.sources
-        self._operators = operators
+def all_bodies(
+    inputs: Inputs, base: BaseChoice, kernels: Callable[[], Sequence[KernelFunction]], identity: str
+) -> Bodies:
+    """`kernels` is not called while the files and `identity` stay the same."""
+    return _kept(inputs, base, "all", kernels, identity)
 
-    def read(self, kernels: Sequence[KernelFunction]) -> list[Body]:
-        """A few, which are cached apart from all the others."""
-        name = "bodies", sorted({each.schema.partition("(")[0] for each in kernels})
-        return self._kept(name, lambda: kernels, kernels).of(kernels) if kernels else []
 
-    def read_all(self, kernels: Callable[[], Sequence[KernelFunction]], identity: str) -> Bodies:
-        """`kernels` is not called while the files and `identity` stay the same."""
-        return self._kept("bodies", kernels, identity)
+def some_bodies(inputs: Inputs, base: BaseChoice, kernels: Sequence[KernelFunction]) -> Bodies:
+    """They are cached apart from all the others."""
+    name = sorted(
+        {
+            (each.schema.partition("(")[0], each.registered_in, each.location.path, each.name or "")
+            for each in kernels
+        }
+    )
+    return _kept(inputs, base, name, lambda: kernels, kernels)
 
-    def _kept(self, name: object, kernels: Callable[[], Sequence[KernelFunction]], given: object) -> Bodies:
-        if self._sources is None:
-            return NO_BODIES
-        key = name, self._operators.identity
-        return self._sources.code.kept(key, Bodies, lambda runner: self._read(runner, kernels()), given)
 
-    def _read(self, runner: Runner, kernels: Sequence[KernelFunction]) -> Bodies:
-        from opreg.analysis.sources.jobs import Job
-        from opreg.analysis.sources.results import decoded
+def _kept(
+    inputs: Inputs,
+    base: BaseChoice,
+    name: object,
+    kernels: Callable[[], Sequence[KernelFunction]],
+    given: object,
+) -> Bodies:
+    if inputs.sources is None:
+        return NO_BODIES
+    operators = BaseSchemas(
+        BaseChoice(base.path, base.layers, is_bundled=base.is_bundled), base_identity(base)
+    )
+    key = "bodies", name, operators.identity
+    return inputs.sources.code.kept(key, Bodies, lambda runner: _read(runner, kernels(), operators), given)
 
-        paths = {each: each.registered_in or each.location.path for each in kernels}
-        jobs = [Job("body", path, kernel=each, operators=self._operators) for each, path in paths.items()]
-        pairs, failures = [], set()
-        for kernel, (_, outcome) in zip(paths, runner.run({job: {} for job in jobs}), strict=True):
-            body = outcome.body
-            for fault in () if body else decoded(outcome.reading).not_read:
-                if fault.is_internal_error:
-                    failures.add(InternalError(kernel.location.path, fault.reason))
-                else:
-                    body = Body(exceeded=fault.reason)
-            pairs.append((kernel, body or Body()))
-        places = (f"{b.definition or k.location} ({b.exceeded})" for k, b in pairs if b.exceeded)
-        return Bodies(msgpack.encode(pairs), tuple(sorted(set(places))), tuple(sorted(failures)))
+
+def _read(runner: Runner, kernels: Sequence[KernelFunction], operators: BaseSchemas) -> Bodies:
+    from opreg.analysis.sources.jobs import Job
+    from opreg.analysis.sources.results import decoded
+
+    paths = {each: each.registered_in or each.location.path for each in kernels}
+    jobs = [Job("body", path, kernel=each, operators=operators) for each, path in paths.items()]
+    pairs, failures = [], set()
+    for kernel, (_, outcome) in zip(paths, runner.run({job: {} for job in jobs}), strict=True):
+        body = outcome.body
+        for fault in () if body else decoded(outcome.reading).not_read:
+            if fault.is_internal_error:
+                failures.add(InternalError(kernel.location.path, fault.reason))
+            else:
+                body = Body(exceeded=fault.reason)
+        pairs.append((kernel, body or Body()))
+    places = (
+        f"{body.definition or kernel.location} ({body.exceeded})" for kernel, body in pairs if body.exceeded
+    )
+    return Bodies(msgpack.encode(pairs), tuple(sorted(set(places))), tuple(sorted(failures)))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from types import GenericAlias
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.base_choice import base_of_inputs, configured_base, pinned_base, requested_base
@@ -32,10 +32,11 @@ from opreg.project.config import find_config
 from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
-    from opreg.analysis.bodies import BodyReader
+    from opreg.analysis.bodies import Bodies
     from opreg.lint.bodies import OperatorBodies
     from opreg.lint.inputs import EnclosingProject, LintInputs
     from opreg.loader import Build
+    from opreg.model.bodies import Body, KernelFunction
     from opreg.schema import OperatorName
     from opreg.whatif import Edit
 
@@ -121,6 +122,7 @@ class Analysis:
         self.named_base = named
         """The same, else the default, the configured or the pinned one."""
         self._pin_notices = pin_notices
+        self._faults_in_bodies: set[InternalError] = set()
         self._enclosing = EnclosingReader(store, inputs, config, request.targets)
 
     @property
@@ -180,9 +182,9 @@ class Analysis:
 
     @property
     def internal_errors(self) -> list[InternalError]:
-        """In the inputs, and in the enclosing project if an answer has depended on that."""
+        """In the inputs, and in the enclosing project or a body if an answer has depended on that."""
         around = (error for each in self._enclosing.consulted for error in each.internal_errors)
-        return sorted({*self.inputs.internal_errors, *around})
+        return sorted({*self.inputs.internal_errors, *around, *self._faults_in_bodies})
 
     @property
     def loaded(self) -> Build:
@@ -221,16 +223,24 @@ class Analysis:
             lambda: self.inputs.uses,
             other_bases=self._other_bases,
             outside=self.enclosing_project,
-            bodies=self.body_reader.read,
+            bodies=self._read_bodies,
         )
 
-    @property
-    def body_reader(self) -> BodyReader:
-        from opreg.analysis.base_schemas import BaseSchemas
-        from opreg.analysis.bodies import BodyReader
+    def all_bodies(self) -> Bodies:
+        """Those of all the inputs' kernels. A warm run gets them without loading the inputs."""
+        from opreg.analysis.bodies import all_bodies
+        from opreg.model.bodies import KernelFunction
 
-        choice = replace(self.base_choice, origin="", notice=None, older=(), is_exact=True)
-        return BodyReader(self.inputs, BaseSchemas(choice, base_identity(choice)))
+        def kernels() -> list[KernelFunction]:
+            from opreg.lint.bodies import kernel_functions
+            from opreg.lint.context import LintContext
+
+            return kernel_functions(LintContext(self.lint_inputs()))
+
+        wanted = partial(self.cached, "kernels", list[KernelFunction], kernels)
+        bodies = all_bodies(self.inputs, self.base_choice, wanted, self.identity)
+        self._faults_in_bodies.update(bodies.internal_errors)
+        return bodies
 
     def operator_bodies(self, name: OperatorName) -> OperatorBodies:
         """Where an operator's kernels are defined, and what they do to each argument.
@@ -259,6 +269,13 @@ class Analysis:
         self._memo.put(kind, full_key, entry)
         cache.store(full_key, entry)
         return value
+
+    def _read_bodies(self, kernels: Sequence[KernelFunction]) -> list[Body]:
+        from opreg.analysis.bodies import some_bodies
+
+        bodies = some_bodies(self.inputs, self.base_choice, kernels)
+        self._faults_in_bodies.update(bodies.internal_errors)
+        return bodies.of(kernels)
 
     def _outcome(self) -> _Outcome:
         def compute() -> _Outcome:

@@ -18,7 +18,6 @@ from opreg.lint.catalog import RULE_NAMES, spec_of
 from opreg.lint.suppressible import Suppressible
 from opreg.lint.suppressions import suppress
 from opreg.loader.unread import reaches
-from opreg.model.bodies import KernelFunction
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import Comment, NotRead
 from opreg.schema import OperatorName
@@ -71,7 +70,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     wants_unbuilt = "unbuilt-source" in settings.checked
     unbuilt = unbuilt_sources(analysis.store, inputs.sources) if inputs.sources and wants_unbuilt else []
     wants_bodies = any(spec_of(rule).reads_bodies for rule in RULE_NAMES if rule in settings.checked)
-    bodies = all_bodies(analysis) if wants_bodies else NO_BODIES
+    bodies = analysis.all_bodies() if wants_bodies else NO_BODIES
     check = partial(_check, analysis, settings, older, unbuilt, bodies)
     checked = analysis.cached(
         "lint", _Checked, check, uses, choices, unbuilt, analysis.base_choice.older, bodies.fingerprint
@@ -79,7 +78,6 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     internal_errors = [
         *analysis.internal_errors,
         *inputs.internal_errors_of_uses,
-        *bodies.internal_errors,
         *(older.internal_errors if older else ()),
     ]
 
@@ -116,19 +114,6 @@ def _stand_ins(older: OlderVersion, diagnostics: list[Diagnostic]) -> dict[Locat
     places = {part.location for each in diagnostics for part in each.related}
     places |= {each.location for each in diagnostics}
     return {place: today for place in places if (today := older.stand_in(place))}
-
-
-def all_bodies(analysis: Analysis) -> Bodies:
-    """Those of all the inputs' kernels. A warm run gets them without loading the inputs."""
-
-    def kernels() -> list[KernelFunction]:
-        from opreg.lint.bodies import kernel_functions
-        from opreg.lint.context import LintContext
-
-        return kernel_functions(LintContext(analysis.lint_inputs()))
-
-    wanted = partial(analysis.cached, "kernels", list[KernelFunction], kernels)
-    return analysis.body_reader.read_all(wanted, analysis.identity)
 
 
 def _check(

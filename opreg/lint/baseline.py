@@ -70,12 +70,19 @@ class Baseline:
             for kind in self._counts
             if (name := OperatorName.split(kind.operator)).namespace and name.namespace not in namespaces
         }
-        claims: dict[Kind | None, list[Suppressible]] = {}
+        claims: dict[Kind | None, list[tuple[Suppressible, Place]]] = {}
+        found: Counter[Kind] = Counter()
         for each in findings:
-            entry = next((kind for kind in self._kinds_for(each, renamed) if kind in self._counts), None)
-            claims.setdefault(entry, []).append(each)
+            # One finding can stand for several released ones, such as one for each kernel.
+            entries: dict[Kind, Place] = {}
+            for place in each.places:
+                if kind := next(filter(self._counts.get, self._kinds_for(each, place, renamed)), None):
+                    entries.setdefault(kind, place)
+            found.update(entries.keys())
+            entry = next(iter(entries), None)
+            claims.setdefault(entry, []).append((each, entries[entry] if entry else each.places[0]))
         new = [each for kind, group in claims.items() for each in self._beyond(kind, group)]
-        return new, list(self._stale(Counter({kind: len(group) for kind, group in claims.items() if kind})))
+        return new, list(self._stale(found))
 
     def text_accepting(self, findings: Sequence[Suppressible]) -> str:
         """The file with these findings in place of all that this run looked for: an entry a line."""
@@ -104,23 +111,24 @@ class Baseline:
         path = os.path.relpath(place.path, self._folder).replace(os.sep, "/")
         return Kind(path, place.rule, diagnostic.operator or "", place.key or "", diagnostic.argument or "")
 
-    def _kinds_for(self, finding: Suppressible, renamed: dict[Kind, Kind]) -> Iterator[Kind]:
-        """The entries that would cover it: its own, then those that earlier versions of opreg wrote."""
-        for kind in (self._kind_of(finding, place) for place in finding.places):
-            for each in (kind, kind._replace(argument="")):
-                yield each
-                yield renamed.get(each._replace(operator=OperatorName.split(each.operator).local), each)
-            yield Kind(kind.path, kind.rule)
+    def _kinds_for(self, finding: Suppressible, place: Place, renamed: dict[Kind, Kind]) -> Iterator[Kind]:
+        """The entries that would cover it there: its own, then those that earlier versions of opreg wrote."""
+        kind = self._kind_of(finding, place)
+        for each in (kind, kind._replace(argument="")):
+            yield each
+            yield renamed.get(each._replace(operator=OperatorName.split(each.operator).local), each)
+        yield Kind(kind.path, kind.rule)
 
-    def _beyond(self, kind: Kind | None, group: list[Suppressible]) -> list[Suppressible]:
+    def _beyond(self, kind: Kind | None, claims: list[tuple[Suppressible, Place]]) -> list[Suppressible]:
         """The findings that claim an entry, and that it does not accept."""
+        group = [each for each, _ in claims]
         if kind is None:
             return group
         own = [each for each in group if self._kind_of(each) == kind]
         if not kind.operator:
             return own if len(own) > self._counts[kind] else []
         # What is now a finding for each argument, or for each namespace, was one for the statement.
-        statements = {each.places[0] for each in group if self._kind_of(each) != kind}
+        statements = {place for each, place in claims if self._kind_of(each) != kind}
         return group if len(own) + len(statements) > self._counts[kind] else []
 
     def _is_in_scope(self, kind: Kind) -> bool:

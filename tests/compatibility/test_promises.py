@@ -69,3 +69,13 @@ def test_accepted_findings_stay_accepted_when_they_are_unfolded_split_or_moved(m
     report = opreg_cli("lint", ".", "--config", "settings.toml", "--format", "json").json
     assert report["diagnostics"] == []
     assert (report["summary"]["suppressed"], report["summary"]["in_baseline"]) == (5, 15)
+
+
+def test_accepted_mutations_stay_accepted_now_that_bodies_are_read(monkeypatch, opreg_cli):
+    """The first release wrote that baseline too. It ignores `likely-mutation`, which hid no certain write."""
+    monkeypatch.chdir(HERE / "accepted_mutations")
+    assert opreg_cli("lint", ".", "--config", "settings.toml", "--format", "json").json["diagnostics"] == []
+    report = opreg_cli(
+        "lint", "ignored.py", "--config", "settings.toml", "--no-baseline", "--format", "json"
+    ).json
+    assert {each["operator"] for each in report["diagnostics"]} == {"ignored::direct", "ignored::inferred"}

@@ -1,7 +1,9 @@
 from functools import partial
+from typing import Any
 
 import click
 
+from opreg.analysis.core import Analysis
 from opreg.analysis.plain_text import read_operator_list
 from opreg.analysis.request import Request
 from opreg.query.coverage.backend import backend_coverage
@@ -19,6 +21,7 @@ from opreg_cli.session import Session
     shell_complete=completion.keys,
     help="What this backend has and lacks among all operators.",
 )
+@click.option("--compile", "for_compile", is_flag=True, help="Your operators that torch.compile cannot take.")
 @click.option(
     "--namespace",
     "namespaces",
@@ -49,6 +52,7 @@ def command(
     session: Session,
     request: Request,
     backend: str | None,
+    for_compile: bool,
     namespaces: tuple[str, ...],
     tags: tuple[str, ...],
     list_path: str | None,
@@ -58,11 +62,16 @@ def command(
     """Show operators against backends.
 
     By default, the inputs' operators against their backends, fake, autograd and autocast. With --backend,
-    what that backend has and lacks, and which kernels to write first.
+    what that backend has and lacks, and which kernels to write first. With --compile, why torch.compile
+    cannot take an operator.
     """
     analysis, dispatcher = session.query(request)
     own = dispatcher.changed_names()
     has_inputs = bool(analysis.inputs.paths or own)
+    if for_compile and (backend or not has_inputs):
+        raise click.UsageError(
+            "--compile excludes --backend" if backend else "--compile needs inputs: `-r PATH`"
+        )
     if backend is None and not (has_inputs or namespaces or tags or list_path):
         output.notices(
             ["these are PyTorch's own operators: `-r PATH` shows yours, `--backend KEY` a backend"]
@@ -73,7 +82,9 @@ def command(
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
     not_read = analysis.not_read_count
-    if backend is not None:
+    if for_compile:
+        fields, render = _for_compile(analysis, [str(each.name) for each in operators])
+    elif backend is not None:
         coverage = backend_coverage(dispatcher, backend, operators)
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
         fields, render = output.fields_of(coverage), partial(render_backend, coverage=coverage, scope=scope)
@@ -88,3 +99,13 @@ def command(
         with output.page(analysis.title) as page:
             render(page, everything=everything)
             render_not_read(page, not_read)
+
+
+def _for_compile(analysis: Analysis, names: list[str]) -> tuple[dict[str, Any], partial[None]]:
+    # Imported here, as the other views need neither the rules nor the bodies.
+    from opreg.analysis.compile_coverage import compile_coverage
+    from opreg_cli.render.compile_coverage import render_compile_coverage
+
+    coverage = compile_coverage(analysis, names)
+    output.notices(analysis.all_bodies().notices)
+    return output.fields_of(coverage), partial(render_compile_coverage, coverage=coverage)

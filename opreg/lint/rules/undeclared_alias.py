@@ -34,6 +34,7 @@ from opreg.keys import names
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import about_argument, against_schemas, kernel_title, one_for_each_argument
+from opreg.lint.pytorch_schemas import may_alias
 from opreg.lint.rule import RuleSpec
 from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
@@ -56,7 +57,7 @@ def _judge(
     schema = candidate.schema
     for returned in bodies.body(impl, candidate).returned if schema.returns else ():
         result = schema.returns[min(returned.result, len(schema.returns) - 1)]
-        if result.is_aliased or not result.type.mentions_tensor:
+        if result.is_aliased or not result.type.mentions_tensor or may_alias(context, candidate):
             continue
         argument = schema.arguments[returned.index]
         what = f"a view of {argument.name}" if returned.is_view else argument.name

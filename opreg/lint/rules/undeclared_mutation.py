@@ -40,6 +40,7 @@ from opreg.lint.bodies import KernelBodies, tensors_of
 from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import about_argument, against_schemas, kernel_title, one_for_each_argument
 from opreg.lint.mutation_signs import how_to_mark, suspected_arguments
+from opreg.lint.pytorch_schemas import may_write
 from opreg.lint.rule import RuleSpec
 from opreg.lint.tracing import is_traced
 from opreg.loader import PlannedImpl
@@ -57,10 +58,12 @@ def _judge(
     context: LintContext, bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema
 ) -> Iterator[Finding]:
     for index, argument in tensors_of(candidate.schema):
-        effect = None if argument.is_written else bodies.effect(impl, candidate, index)
-        # Tracing sees what other operators do, but no store through a pointer.
-        if not (effect and effect.verdict == "written" and effect.chain):
+        if argument.is_written or may_write(candidate, index):
             continue
+        effect = bodies.effect(impl, candidate, index)
+        if effect.verdict != "written" or effect.chain is None:
+            continue
+        # Tracing sees what other operators do, but no store through a pointer.
         if is_traced(context, impl.key) and not effect.data_access:
             continue
         message = f"{kernel_title(context, impl)} writes to {argument.name}, and the schema does not say so"

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opreg.analysis.core import Analysis
-from opreg.analysis.linting import all_bodies
 from opreg.analysis.request import Request
 from opreg.lint.catalog import all_rules
 from opreg.lint.engine import check
@@ -51,7 +50,7 @@ def lint(folder, files, rules=None, *, before=None, required_backends=(), torch=
     project = project_of(Path(folder, "new"), files, torch=torch)
     previous = before and project_of(Path(folder, "old"), before, torch=torch).loaded
     uses = lambda: project.inputs.uses  # noqa: E731
-    bodies = all_bodies(project).of
+    bodies = project.all_bodies().of
     return check(LintInputs(project.loaded, uses, previous, required_backends, bodies=bodies), rules)
 
 

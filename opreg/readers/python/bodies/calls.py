@@ -191,9 +191,15 @@ class Interpreter(Names):
         name, is_launch = function_name(function.node), function.is_triton and not caller.is_triton
         self.effects.reaches_triton |= is_launch
         self.effects.escape(Items(arguments.unplaced), where, f"passed to `{name}` at an unknown position")
-        doubts = (
-            [f"`{function.decorator}` passes the arguments on to `{name}`."] if function.decorator else []
-        )
+        doubts = []
+        if function.decorator:
+            self.effects.escape(
+                arguments.all, where, f"passed to `{name}`, which `{function.decorator}` wraps"
+            )
+            # What wraps a Triton kernel tunes or caches it.
+            doubts += (
+                [] if function.is_triton else [f"`{function.decorator}` passes the arguments on to `{name}`."]
+            )
 
         def passing(parameter: str, value: Value) -> Value:
             def passed(each: Value) -> Value:
@@ -222,8 +228,6 @@ class Interpreter(Names):
         has_return = len(exits) > 1 and exits[-1].node is function.node
         exits = [*exits[:-1], exits[-1]._replace(value=Unknown())] if has_return else exits
         result = one_of([(each.path - common, each.value) for each in exits])
-        if doubts:
-            self.effects.escape(result, where, f"returned to `{function.decorator}`")
         return Unknown() if is_launch or doubts else result
 
     def _library(self, dotted: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:

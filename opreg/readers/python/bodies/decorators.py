@@ -5,6 +5,7 @@ import ast
 from opreg.index.python.nodes import dotted_name
 from opreg.readers.python.bodies.values import Routine, Scope
 
+_TUNERS = ("autotune", "heuristics")
 _PLAIN = {
     *("staticmethod", "classmethod", "no_grad", "inference_mode", "cache", "lru_cache", "wraps"),
     *("compile", "disable", "custom_fwd", "custom_bwd", "register_fake", "impl", "constexpr_function"),
@@ -15,7 +16,8 @@ _PLAIN = {
 def routine(node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> Routine:
     names = [_name_of(each) for each in node.decorator_list]
     if any(_is_triton(name, scope) for name in names):
-        return Routine(node, scope, is_triton=True)
+        other = next((n[-1] for n in names if not (_is_triton(n, scope) or n[-1] in _TUNERS)), None)
+        return Routine(node, scope, is_triton=True, decorator=other)
     return Routine(node, scope, decorator=next((n[-1] for n in names if n[-1] not in _PLAIN), None))
 
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from textwrap import dedent, indent
 
 from opreg.analysis.core import Analysis
-from opreg.analysis.linting import all_bodies
 from opreg.analysis.request import Request
 from opreg.schema import OperatorName
 
@@ -33,7 +32,7 @@ def read(folder, bodies, helpers="", namespace="kernels", **other_modules):
     for name, text in other_modules.items():
         Path(folder, f"{name}.py").write_text(dedent(text), encoding="utf-8")
     analysis = Analysis(Request(inputs=(str(folder),)))
-    reader = all_bodies(analysis)
+    reader = analysis.all_bodies()
     assert not reader.internal_errors, reader.internal_errors
     by_name = {OperatorName.split(k.schema.partition("(")[0]).name: b for k, b in reader.by_kernel.items()}
     return [by_name[f"f{number}"] for number in range(len(bodies))]

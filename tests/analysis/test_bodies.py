@@ -1,0 +1,93 @@
+"""When bodies are read, and what is kept of them."""
+
+import pytest
+
+from opreg.analysis.core import Analysis
+from opreg.analysis.request import Request
+from opreg.readers import python
+from opreg.schema import OperatorName
+
+OPS = """\
+import torch
+import first, second
+lib = torch.library.Library("acme", "DEF")
+lib.define("one(Tensor x) -> ()")
+lib.impl("one", lambda x: first.step(x), "CPU")
+lib.define("two(Tensor x) -> ()")
+lib.impl("two", lambda x: second.step(x), "CPU")
+lib.define("outer(Tensor x, Tensor y, Tensor z, int n) -> ()")
+lib.impl("outer", lambda x, y, z, n: (torch.ops.acme.one(x), vendor(y))[1], "CPU")
+"""
+WRITES, READS = "def step(t):\n    t.zero_()\n", "def step(t):\n    t.sum()\n"
+
+
+@pytest.fixture
+def read(write, monkeypatch):
+    """The operators whose bodies have been read since the last call."""
+    write("ops.py", OPS)
+    write("first.py", WRITES)
+    write("second.py", READS)
+    names, real = [], python.read_body
+
+    def counting(kernel, *others):
+        names.append(kernel.schema.partition("(")[0].removeprefix("acme::"))
+        return real(kernel, *others)
+
+    def taken():
+        found, names[:] = sorted(names), []
+        return found
+
+    monkeypatch.setattr(python, "read_body", counting)
+    return taken
+
+
+def stores(opreg_cli):
+    found = opreg_cli("lint", "--select", "undeclared-mutation", "--format", "json").json["diagnostics"]
+    return {each["operator"]: "{path}:{line}".format(**each["related"][-1]) for each in found}
+
+
+def test_only_what_asks_for_bodies_reads_them(read, opreg_cli):
+    for command in ("load .", "dump-state acme::one", "dispatch acme::one", "lint --select refused"):
+        assert opreg_cli(*command.split()).status == 0
+    assert read() == []
+
+
+def test_an_edit_spares_the_kernels_that_do_not_depend_on_it(read, write, opreg_cli):
+    assert stores(opreg_cli) == {"acme::one": "first.py:2", "acme::outer": "first.py:2"}
+    assert read() == ["one", "outer", "two"]
+    write("first.py", f"# A comment.\n{WRITES}")
+    assert stores(opreg_cli) == {"acme::one": "first.py:3", "acme::outer": "first.py:3"}
+    assert read() == []
+    write("second.py", WRITES)
+    assert stores(opreg_cli)["acme::two"] == "second.py:2"
+    assert read() == ["two"]
+
+
+def test_a_question_about_one_operator_reads_only_what_it_reaches(read):
+    answer = Analysis(Request(inputs=(".",))).operator_bodies(OperatorName("acme", "outer"))
+    assert [(each.impl.key, str(each.body.definition)) for each in answer.kernels] == [("CPU", "ops.py:9")]
+    assert {name: each.verdict for name, each in answer.effects.items()} == {
+        "x": "written",
+        "y": "escapes",
+        "z": "read",
+    }
+    assert read() == ["one", "outer"]
+
+
+def test_a_body_over_budget_is_counted(read, write, opreg_cli):
+    write("second.py", "def step(t): g0(t)\n" + "".join(f"def g{n}(t): g{n + 1}(t)\n" for n in range(40)))
+    assert (
+        "1 kernel went over a budget, so a write may be missed: ops.py:7 (32 nested calls)"
+        in opreg_cli("lint").err
+    )
+
+
+def test_a_fault_in_one_body_costs_only_that_one(read, monkeypatch, opreg_cli):
+    real = python.read_body
+    monkeypatch.setattr(
+        python, "read_body", lambda k, *others: 1 / 0 if "two" in k.schema else real(k, *others)
+    )
+    result = opreg_cli("lint")
+    assert result.status == 2
+    assert "acme::one writes to x" in result.out
+    assert "ZeroDivisionError" in result.err
