@@ -102,6 +102,7 @@ def test_a_loop_is_listed_once(lint):
         ("torch.patch", " - func: rope.out(Tensor x) -> Tensor\n", ["warning"]),
         ("torch.patch", "+- func: other(Tensor x) -> Tensor\n", ["warning"]),
         ("kernels.yaml", "- func: rope.out\n  dispatch:\n    PrivateUse1: rope\n", []),
+        ("kernels.yaml", "custom:\n  - func: rope.out(Tensor x) -> Tensor\n", ["note"]),
         ("steps.yaml", "- func: rope.out\n", ["warning"]),
     ],
 )

@@ -25,7 +25,9 @@ class Calls(TorchDispatchMode):
         self.names = []
 
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        if not op.name().startswith(("aten::empty", "aten::clone")) and not getattr(args[0], "is_meta", False):
+        if not op.name().startswith(("aten::empty", "aten::clone")) and not getattr(
+            args[0], "is_meta", False
+        ):
             self.names.append(op.name())
         return op(*args, **kwargs or {})
 

@@ -4,7 +4,8 @@ from opreg.model.declarations import Reading
 from opreg.readers import yaml_nodes
 from opreg.readers.codegen.backend import is_backend_file, read_backend
 from opreg.readers.codegen.document import Document
-from opreg.readers.codegen.functions import is_function_list, operators_in_another_format, read_functions
+from opreg.readers.codegen.functions import is_function_list, read_functions
+from opreg.readers.codegen.other_formats import list_operators
 
 __all__ = ["read"]
 
@@ -21,12 +22,7 @@ def read(path: str, text: str | bytes) -> Reading | None:
         read_functions(document, root)
     elif root is not None and is_backend_file(root):
         read_backend(document, root)
-    elif root is not None and (operators := operators_in_another_format(root)):
-        for namespace, name in operators:
-            document.skip(
-                root, "its entries have no schemas, so it is for another generator", namespace, name
-            )
-    else:
+    elif root is None or not list_operators(document, root):
         return None
     return Reading(
         declarations=tuple(document.declarations),

@@ -36,14 +36,6 @@ def _is_function(fields: dict[str, Node]) -> bool:
     return has_kernels and bool(text_of(fields.get("op")))
 
 
-def operators_in_another_format(root: Node) -> list[tuple[str, str]]:
-    """The namespace and name in each entry that gives kernels to a `func` without its schema."""
-    entries = (fields_of(entry) for entry in items_of(root))
-    names = [text_of(each.get("func")) for each in entries if isinstance(each.get("dispatch"), MappingNode)]
-    parts = (name.rpartition("::") for name in names if re.fullmatch(r"[\w:.]+", name))
-    return [(namespace or "aten", name) for namespace, _, name in parts]
-
-
 def read_functions(document: Document, root: Node) -> None:
     functions = []
     for entry in items_of(root):

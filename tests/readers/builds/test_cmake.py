@@ -113,3 +113,11 @@ def test_no_damage_to_a_program_makes_the_reader_fail(read, monkeypatch, fuzz_ro
         with_targets += bool(reading.targets)
         assert all(os.path.isfile(path) for target in reading.targets for path in target.sources)
     assert with_targets > 30
+
+
+def test_the_projects_own_find_module_is_run(read, write):
+    write("cmake/FindKernels.cmake", "find_package(Kernels QUIET)\nadd_library(kernels STATIC k.cpp)")
+    reading = read(
+        "list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\nfind_package(Kernels)\nfind_package(Torch)"
+    )
+    assert ([builds_of(each) for each in reading.targets], reading.gaps) == ([{"k.cpp"}], ())

@@ -30,7 +30,7 @@ _DEEPEST_CALL = 24
 _BRING_IN_CODE = ("include", "add_subdirectory", "function", "macro")
 _WITHOUT_EFFECT = frozenset(
     """add_custom_command add_custom_target add_dependencies add_test cmake_minimum_required cmake_policy
-    enable_language find_package install mark_as_advanced set_source_files_properties source_group
+    enable_language install mark_as_advanced set_source_files_properties source_group
     target_compile_features target_link_directories target_link_options target_precompile_headers""".split()  # noqa: SIM905
 )
 """They set no variable that they are given, and compile no file."""
@@ -51,6 +51,7 @@ class Interpreter:
             **self.targets.commands,
             "project": self._project,
             "include": self._include,
+            "find_package": self._find_package,
             "include_guard": self._include_guard,
             "add_subdirectory": self._add_subdirectory,
             "set_property": self._set_property,
@@ -287,16 +288,29 @@ class Interpreter:
 
     def _include_file(self, name: str) -> None:
         state = self.state
-        is_module = "/" not in name and "." not in name and is_known(name)
-        folders = items_of(map(Word, positions(state, state.get("CMAKE_MODULE_PATH")))) if is_module else ()
+        if path := self._file_behind(name):
+            self._run_file(path)
+        elif not _is_module(name):
+            state.gap(f"`{spelled(name).removeprefix(state.files.store.as_folder('.'))}` is not found")
+
+    def _file_behind(self, name: str) -> str | None:
+        state = self.state
+        folders = (
+            items_of(map(Word, positions(state, state.get("CMAKE_MODULE_PATH")))) if _is_module(name) else ()
+        )
         paths = [state.absolute(f"{folder}/{name}.cmake") for folder, _ in folders] + [state.absolute(name)]
-        path = next(
+        return next(
             (each for each in paths if state.files.is_inside(each) and state.files.is_file(each)), None
         )
-        if path is not None:
-            self._run_file(path)
-        elif not is_module:
-            state.gap(f"`{spelled(name).removeprefix(state.files.store.as_folder('.'))}` is not found")
+
+    def _find_package(self, words: list[Word]) -> None:
+        """The project's own `Find` module can make targets of its files."""
+        texts = [word.text for word in words]
+        if texts and "CONFIG" not in texts and "NO_MODULE" not in texts and texts[0].isidentifier():
+            path = self._file_behind(f"Find{texts[0]}")
+            # Such a module may look for the package's configuration under the same name.
+            if path and path not in self._running:
+                self._run_file(path)
 
     def _include_guard(self, _: list[Word]) -> None:
         state, name = self.state, f"PROPERTY{{included {self._running[-1]}}}"
@@ -334,3 +348,7 @@ class Interpreter:
     def _return(self, words: list[Word]) -> None:
         self._propagate([word.text for word in words])
         self.state.jump("return")
+
+
+def _is_module(name: str) -> bool:
+    return "/" not in name and "." not in name and is_known(name)
