@@ -110,6 +110,7 @@ def backend_coverage(
     namespaces: Sequence[str] = (),
     tags: Sequence[str] = (),
     operators: Sequence[str] | None = None,
+    backward: bool = False,
 ) -> "BackendCoverage":
     """What a backend has and lacks. The result has the fields of `opreg coverage --backend` in JSON."""
     from opreg.query.coverage import backend as coverage
@@ -119,7 +120,7 @@ def backend_coverage(
     if operators is not None:
         names = sorted({dispatcher.operator(name).name for name in _several(operators)})
     selected = select(dispatcher, names, _several(namespaces), _several(tags))
-    return coverage.backend_coverage(dispatcher, backend, selected)
+    return coverage.backend_coverage(dispatcher, backend, selected, backward=backward)
 
 
 def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":

@@ -89,6 +89,13 @@ output_option = click.option(
     "-o", "--output", "path", type=_PATH, metavar="FILE", help="Default: standard output."
 )
 
+python_option = click.option(
+    "--python",
+    type=_PATH,
+    metavar="EXE",
+    help="The interpreter that has PyTorch. Default: opreg's own if that has it, else the one on PATH.",
+)
+
 tensor_options = combined(
     click.option(
         "--tensor",

@@ -11,9 +11,10 @@ from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
 from opreg.diagnostics import InputError
 from opreg.loader import planning
-from opreg.query.coverage.backend import autocast_key_of, autograd_key_of
+from opreg.query.coverage.gaps import autocast_key_of
 from opreg.query.diff.records import Focus
 from opreg.query.diff.side import Side
+from opreg.query.needs import autograd_key_of
 from opreg.source.store import FileStore
 
 Opener = Callable[..., Analysis]

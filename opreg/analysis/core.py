@@ -52,6 +52,7 @@ class _Outcome(Struct, frozen=True):
     changes: Contents | None
     errors: int
     not_read: int
+    unread_aten: tuple[str, ...] = ()
 
 
 class Analysis:
@@ -205,6 +206,11 @@ class Analysis:
         return self._outcome().not_read
 
     @property
+    def unread_aten(self) -> tuple[str, ...]:
+        """The places that were not read, and may register kernels for any of aten's operators."""
+        return self._outcome().unread_aten
+
+    @property
     def dispatcher(self) -> Dispatcher:
         """A new one each time, which its user may change."""
         return Dispatcher(self.base, self._outcome().changes)
@@ -282,7 +288,13 @@ class Analysis:
             from opreg.loader.all_builds import changes_of_all_builds
 
             errors = sum(each.severity == "error" for each in self.diagnostics)
-            return _Outcome(changes_of_all_builds(self.loaded), errors, len(self.loaded.inventory.not_read))
+            not_read = self.loaded.inventory.not_read
+            for_aten = dict.fromkeys(
+                f"{each.location.path}:{each.location.line}"
+                for each in not_read
+                if each.namespace == "aten" and not each.operator and "kernels" in each.supplies
+            )
+            return _Outcome(changes_of_all_builds(self.loaded), errors, len(not_read), tuple(for_aten))
 
         has_nothing = not (self.inputs.paths or self.edits)
         return _Outcome(None, 0, 0) if has_nothing else self.cached("outcome", _Outcome, compute)

@@ -1,5 +1,6 @@
 """Plain text that a question comes with: a pasted error, or a list of operators."""
 
+import re
 import sys
 
 from opreg.diagnostics import InputError, counted
@@ -11,6 +12,7 @@ from opreg.source.text import decoded
 MAX_TEXT_BYTES = 8 * 2**20
 STANDARD_INPUT = "-"
 _MOST_EXPLAINED = 3
+_CALLS = re.compile(r"\s*(\d[\d,]{0,20}) calls?\s*")
 
 
 def read_text(store: FileStore, path: str) -> str:
@@ -24,18 +26,27 @@ def read_text(store: FileStore, path: str) -> str:
     return decoded(content)
 
 
-def read_operator_list(store: FileStore, path: str, dispatcher: Dispatcher) -> tuple[list[str], list[str]]:
-    """The operators of a file with one name a line and `#` comments, and notices about its other names."""
+def read_operator_list(
+    store: FileStore, path: str, dispatcher: Dispatcher
+) -> tuple[dict[str, int], list[str]]:
+    """The operators of a file with one name a line and `#` comments, and notices about its other names.
+
+    Each operator comes with the number from a comment such as `# 12 calls`, which `record` writes, or with 0.
+    """
     text = read_text(store, path)
     if "\0" in text:
         raise InputError(f"{_name_of(store, path)} is not UTF-8 text", help="save it as UTF-8")
     index = NameIndex(dispatcher)
-    found: set[str] = set()
+    found: dict[str, int] = {}
     unknown: dict[str, int] = {}
     for number, line in enumerate(text.splitlines(), 1):
-        if typed := line.partition("#")[0].strip():
-            meanings = index.meanings(typed)
-            found.update(meanings)
+        written, _, comment = line.partition("#")
+        if typed := written.strip():
+            meanings, calls = index.meanings(typed), _CALLS.fullmatch(comment)
+            found |= {
+                name: found.get(name, 0) + (int(calls[1].replace(",", "")) if calls else 0)
+                for name in meanings
+            }
             if not meanings:
                 unknown.setdefault(typed[:200], number)
     notices = [
@@ -46,7 +57,7 @@ def read_operator_list(store: FileStore, path: str, dispatcher: Dispatcher) -> t
         raise InputError(next(iter(notices), f"{_name_of(store, path)} names no operator"))
     if len(unknown) > _MOST_EXPLAINED:
         notices.append(f"in all, {counted(len(unknown), 'name')} of {_name_of(store, path)} are left out")
-    return sorted(found), notices
+    return dict(sorted(found.items())), notices
 
 
 def _objection(dispatcher: Dispatcher, typed: str) -> str:

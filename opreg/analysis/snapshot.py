@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -21,7 +23,7 @@ from opreg.writers.registry import libraries_of, write_registry
 
 _LINES_OF_OUTPUT = 8
 # Run from standard input, the probe finds modules as the user's own `python -c` would.
-_START_PROBE = b"""
+START_PROBE = """
 import sys
 sys.path.insert(0, sys.argv.pop())
 from opreg_probe.main import main
@@ -38,7 +40,7 @@ class Snapshot(msgspec.Struct, frozen=True):
 
 def take_snapshot(python: str | None, imports: tuple[str, ...]) -> Snapshot:
     """Imports PyTorch and then `imports` in that interpreter, which runs their code."""
-    answer = run_probe(python or _default_python(), "snapshot", imports)
+    answer = run_probe(python or default_python(), "snapshot", imports)
     header, declarations = snapshot_of(msgspec.convert(answer, Measurement), imports)
     command = " ".join(["opreg snapshot", *(f"--import {module}" for module in imports)])
     comment = (
@@ -49,7 +51,7 @@ def take_snapshot(python: str | None, imports: tuple[str, ...]) -> Snapshot:
     return Snapshot(text, header.torch, sum(isinstance(each, DefDecl) for each in declarations))
 
 
-def _default_python() -> str:
+def default_python() -> str:
     """Our own interpreter if it has PyTorch. Installed as a tool, opreg has an environment to itself."""
     return (
         sys.executable
@@ -61,23 +63,18 @@ def _default_python() -> str:
 def run_probe(
     python: str, task: Literal["snapshot", "facts", "on-import"], imports: tuple[str, ...] = ()
 ) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "answer.json")
+    with probe_folder() as (folder, output):
         request = {"task": task, "imports": imports, "grammar": GRAMMAR_PROBES, "output": str(output)}
-        shutil.copytree(
-            probe.__path__[0], Path(folder, "opreg_probe"), ignore=shutil.ignore_patterns("__pycache__")
-        )
         try:
             finished = subprocess.run(
                 [python, "-", json.dumps(request), folder],
-                input=_START_PROBE,
+                input=START_PROBE.encode(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 check=False,
             )
         except OSError as error:
-            help = "give `--python` the interpreter that has PyTorch"
-            raise InputError(f"cannot run {python}: {error.strerror}", help=help) from None
+            raise unrunnable(python, error) from None
         if finished.returncode or not output.exists():
             raise _crash(python, finished)
         answer = json.loads(output.read_bytes())
@@ -86,9 +83,26 @@ def run_probe(
     return answer
 
 
+@contextmanager
+def probe_folder() -> Iterator[tuple[str, Path]]:
+    """A folder with a copy of the probe, and the path for its answer."""
+    with tempfile.TemporaryDirectory() as folder:
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(probe.__path__[0], Path(folder, "opreg_probe"), ignore=ignored)
+        yield folder, Path(folder, "answer.json")
+
+
+def unrunnable(python: str, error: OSError) -> InputError:
+    help = "give `--python` the interpreter that has PyTorch"
+    return InputError(f"cannot run {python}: {error.strerror}", help=help)
+
+
+def ending_of(code: int) -> str:
+    return f"was killed by a signal ({signal.strsignal(-code)})" if code < 0 else f"ended with status {code}"
+
+
 def _crash(python: str, finished: subprocess.CompletedProcess[bytes]) -> InputError:
-    code = finished.returncode
-    how = f"was killed by a signal ({signal.strsignal(-code)})" if code < 0 else f"ended with status {code}"
+    how = ending_of(finished.returncode)
     lines = finished.stdout.decode(errors="replace").strip().splitlines()
     # A C++ abort puts its reason first, and a Python traceback last.
     shown = lines if len(lines) <= _LINES_OF_OUTPUT else [*lines[:4], "...", *lines[-4:]]

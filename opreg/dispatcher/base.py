@@ -6,7 +6,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from opreg.diagnostics import Origin
-from opreg.dispatcher.facts import CppFacts, OutsideFacts, PythonFacts
+from opreg.dispatcher.facts import CppFacts, ObservedFacts, OutsideFacts, PythonFacts
 from opreg.dispatcher.packing import PackedFacts, packed, unpacked
 from opreg.dispatcher.records import OperatorState, Registered
 from opreg.keys import KeyData, KeyModel, names
@@ -102,6 +102,10 @@ class Base(Struct, frozen=True, dict=True):
     @cached_property
     def python(self) -> PythonFacts:
         return self.facts.group("python", PythonFacts)
+
+    @cached_property
+    def observed(self) -> ObservedFacts:
+        return self.facts.group("observed", ObservedFacts)
 
     def overloads(self, packet: str) -> list[str]:
         """All that `torch.ops` can reach under a name: also TorchScript's, and those that an import adds."""

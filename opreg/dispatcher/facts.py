@@ -80,7 +80,26 @@ class PythonFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
     """Whether each program of `opreg.probe.programs` raises."""
 
 
+class ObservedFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What sample calls did on a PrivateUse1 backend that has no kernels. Other arguments may do more.
+
+    A row lists aten operators without their namespace, between spaces, which is quick to decode.
+    """
+
+    calls: dict[str, str] = {}
+    """For a composite, the operators that it calls and that lead to a kernel."""
+    kernels: dict[str, str] = {}
+    """For a composite, the kernels that it reaches in the end."""
+    backward_calls: dict[str, str] = {}
+    backward_kernels: dict[str, str] = {}
+    raising: dict[str, bool] = {}
+    """The composites that only raise, and are there for a backend to override."""
+    models: dict[str, int] = {}
+    """For a kernel, the percentage of the reference models that ask for it in training."""
+
+
 class Facts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     cpp: CppFacts = CppFacts()
     outside: OutsideFacts = OutsideFacts()
     python: PythonFacts = PythonFacts()
+    observed: ObservedFacts = ObservedFacts()

@@ -50,6 +50,7 @@ def _registered(build: Build) -> Build:
             loader.register(planned)
         else:
             build.set_aside.append(planned)
+    loader.add_wrappers()
     settle_unknown_order(build)
     return build
 

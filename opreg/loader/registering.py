@@ -21,6 +21,7 @@ from opreg.loader.needs import finding_for, unmet
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
 from opreg.loader.positions import key_at
 from opreg.loader.reporting import at, refusal
+from opreg.loader.wrappers import wrappers_around
 from opreg.model.conditions import Fact, can_hold_given, facts_of, implies
 from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
 from opreg.schema import OperatorName
@@ -69,6 +70,13 @@ class BuildLoader:
                 self._implement(registrar, planned)
             elif isinstance(planned, PlannedFallback):
                 self._add_fallback(registrar, planned)
+
+    def add_wrappers(self) -> None:
+        """Last, as only a variant that has no kernel by then gets one."""
+        for planned in list(self.build.registered):
+            if isinstance(planned, PlannedImpl) and planned.declaration.gets_wrappers:
+                for wrapper in wrappers_around(planned, self.dispatcher, self._spare_ids):
+                    self.register(wrapper)
 
     def _add_class(self, declaration: ClassDecl, planned: Planned) -> None:
         """Even a refused class counts, so that the schemas that name it are not blamed as well."""

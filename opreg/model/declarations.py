@@ -132,6 +132,8 @@ class ImplDecl(KernelEntry, frozen=True, kw_only=True, tag=True):
     """It takes the place of the kernel at its key, so that nothing is overridden."""
     made_by: Registering | None = None
     """The function or method of `torch.library` that registers it, unless that is an `impl`."""
+    gets_wrappers: bool = False
+    """torchgen also registers those of its in-place and `out` variants that have no kernel."""
     kernel_guards: int = 0
     """How many of its last guards stand around the kernel's declaration, and not around the statement."""
 

@@ -8,7 +8,7 @@ import re
 import sys
 from typing import Any
 
-from . import cpp_front_end, on_import, python_front_end, wheel
+from . import cpp_front_end, on_import, python_front_end, recording, wheel
 from .dispatcher import DispatcherProbe
 from .trying import ProbeError, load
 
@@ -20,6 +20,8 @@ def measure(request: dict[str, Any]) -> dict[str, Any]:
     version = str(torch.__version__)
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
         raise ProbeError(f"PyTorch {version} is too old: opreg reads {OLDEST[0]}.{OLDEST[1]} and later")
+    if request["task"] == "record":
+        return {"torch": version, **recording.record(torch, request["command"])}
     if request["task"] == "on-import":
         return {"outside": on_import.measure(torch)}
     probe = DispatcherProbe(torch)
@@ -58,5 +60,8 @@ def main() -> None:
         answer = {"error": str(error)}
     with open(request["output"], "w", encoding="utf-8") as file:
         json.dump(answer, file)
+    if request["task"] == "record":
+        # The script's files, exit handlers and output must be finished as usual.
+        return
     # The experiments leave the dispatcher unfit for an orderly shutdown.
     os._exit(0)

@@ -46,6 +46,8 @@ class Config(Struct, frozen=True, rename="kebab"):
     defines: Defines = {}
     external_namespaces: tuple[str, ...] = ()
     wrappers: dict[str, Wrapper] = {}
+    computed_key: str | None = None
+    """The dispatch key for which Python code registers where only a run would tell."""
     targets: dict[str, Target] = {}
     select: tuple[str, ...] = ("default",)
     extend_select: tuple[str, ...] = ()

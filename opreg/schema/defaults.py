@@ -19,7 +19,7 @@ _WORDS: dict[str, Constant] = {"True": True, "False": False, "None": None}
 _ENUMERATORS = {"float": 6, "complex": 9, "long": 4, "strided": 0, "Mean": 1, "contiguous_format": 0}
 # In the order of their numbers; the names of one dtype are joined by a space.
 # fmt: off
-_DTYPE_NAMES = (
+DTYPE_NAMES = (
     "uint8", "int8", "int16 short", "int32 int", "int64 long", "float16 half", "float32 float",
     "float64 double", "complex32 chalf", "complex64 cfloat", "complex128 cdouble", "bool", "qint8", "quint8",
     "qint32", "bfloat16", "quint4x2", "quint2x4", "bits1x8", "bits2x4", "bits4x2", "bits8", "bits16",
@@ -32,7 +32,7 @@ _DEVICES = (
     "lazy", "vulkan", "mps", "meta", "hpu", "mtia", "privateuseone",
 )
 # fmt: on
-_DTYPES = {name: number for number, names in enumerate(_DTYPE_NAMES) for name in names.split()}
+_DTYPES = {name: number for number, names in enumerate(DTYPE_NAMES) for name in names.split()}
 _TAKE_ANY_CONSTANT = ("Optional", "int", "bool", "float", "complex", "str", "Scalar")
 _TAKE_ONLY_NONE = ("Tensor", "Generator", "Quantizer")
 _LIST_ELEMENTS = {"int": int, "float": float, "bool": bool, "complex": complex}

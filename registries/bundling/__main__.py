@@ -1,11 +1,13 @@
 """Measures releases of PyTorch again or for the first time, and writes their text and the index."""
 
 import argparse
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -35,6 +37,7 @@ def main() -> None:
     )
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--facts", action="store_true", help="measure only the facts that take no long imports")
+    only.add_argument("--observed", action="store_true", help="measure only what composites call")
     only.add_argument("--index", action="store_true", help="measure nothing: derive the index from the text")
     options = parser.parse_args()
     releases = text.read(TEXT)
@@ -42,8 +45,8 @@ def main() -> None:
     for source in [] if options.index else options.sources or bundled:
         print(source, flush=True)
         with _interpreter(source) as python:
-            if options.facts:
-                answer = run_probe(python, "facts")
+            if options.facts or options.observed:
+                answer = run_probe(python, "facts") if options.facts else _observe(python)
                 releases[spelled(release_of(answer["torch"]))].facts |= _tables(answer["facts"])
             else:
                 release = _measured(python)
@@ -55,7 +58,19 @@ def main() -> None:
 def _measured(python: str) -> Recorded:
     header, declarations = snapshot_of(msgspec.convert(run_probe(python, "snapshot"), Measurement), ())
     facts = tables_of(header.facts) | _tables(run_probe(python, "on-import"))
+    facts |= _tables(_observe(python)["facts"])
     return recorded(bare_base(header, declarations, header.layers[0].inconsistent), facts)
+
+
+def _observe(python: str) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        answer = Path(folder, "answer.json")
+        command = [str(Path(python).absolute()), "-m", "bundling.observing", str(answer)]
+        # PyTorch warns of much in the samples.
+        finished = subprocess.run(command, cwd=REGISTRIES, capture_output=True, text=True, check=False)
+        if finished.returncode:
+            raise SystemExit(finished.stderr[-4000:])
+        return json.loads(answer.read_bytes())
 
 
 def _tables(answer: object) -> dict[str, dict[str, object]]:
@@ -71,7 +86,7 @@ def _interpreter(source: str) -> Iterator[str]:
         python = f"{folder}/bin/python"
         subprocess.run(["uv", "venv", "--quiet", "--python", "3.11", folder], check=True)
         install = ["uv", "pip", "install", "--quiet", "--no-cache", "--python", python]
-        subprocess.run([*install, f"torch=={source}", "numpy"], check=True)
+        subprocess.run([*install, f"torch=={source}", "numpy", "expecttest", "setuptools"], check=True)
         yield python
 
 

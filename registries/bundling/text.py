@@ -20,7 +20,8 @@ def write(folder: Path, releases: Mapping[str, Recorded]) -> None:
     tables = {
         "dispatcher": [_flat(each.header, _NESTED_IN_HEADER) for each in releases.values()],
         "operators": [each.registrations for each in releases.values()],
-        "facts": [_flat(each.facts, tuple(each.facts)) for each in releases.values()],
+        "facts": [_flat_facts(each, observed=False) for each in releases.values()],
+        "observed": [_flat_facts(each, observed=True) for each in releases.values()],
     }
     files = {f"{name}.txt": _shared_lines(each, list(releases)) for name, each in tables.items()}
     files |= {f"places/{version}.txt": _place_lines(each.places) for version, each in releases.items()}
@@ -35,15 +36,16 @@ def read(folder: Path) -> dict[str, Recorded]:
     ]
     if not versions:
         return {}
-    headers, registrations, facts = (
-        _read_shared(folder / f"{name}.txt", versions) for name in ("dispatcher", "operators", "facts")
+    headers, registrations, facts, observed = (
+        _read_shared(folder / f"{name}.txt", versions)
+        for name in ("dispatcher", "operators", "facts", "observed")
     )
     return {
         version: Recorded(
             _nested(headers[version]),
             registrations[version],
             _read_places(folder / "places" / f"{version}.txt"),
-            _nested(facts[version]),
+            _nested(facts[version] | observed[version]),
         )
         for version in versions
     }
@@ -52,6 +54,11 @@ def read(folder: Path) -> dict[str, Recorded]:
 def _flat(values: Mapping[str, Any], nested: tuple[str, ...]) -> dict[str, Any]:
     rows = {name: value for name, value in values.items() if name not in nested}
     return rows | {f"{name} {inner}": value for name in nested for inner, value in values[name].items()}
+
+
+def _flat_facts(release: Recorded, *, observed: bool) -> dict[str, Any]:
+    tables = {name: rows for name, rows in release.facts.items() if name.startswith("observed.") == observed}
+    return _flat(tables, tuple(tables))
 
 
 def _nested(rows: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ QUESTIONS = {
     "keys": [],
     "targets": ["project"],
     "coverage": [],
+    "stub": ["n::f", "--key", "CUDA"],
     "diff": ["2.16", "project"],
     "why": ["error.txt"],
     "lint": ["project", "--against", "project"],
@@ -38,8 +39,8 @@ def opreg(*arguments, **options):
     return subprocess.run([*OPREG, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
-def test_only_call_and_snapshot_run_anything_from_the_inputs(write):
-    assert {*QUESTIONS, "call", "snapshot"} == set(cli.list_commands(None))
+def test_only_call_record_and_snapshot_run_anything_from_the_inputs(write):
+    assert {*QUESTIONS, "call", "record", "snapshot"} == set(cli.list_commands(None))
     trap = "open('ran', 'w')\nimport torch\ntorch.library.define('m::g', '() -> ()')\nkernel = abs\n"
     for name in ("kernels.py", "setup.py", "__init__.py", "sitecustomize.py"):
         write(f"project/{name}", trap)

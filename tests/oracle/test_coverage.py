@@ -66,14 +66,15 @@ def test_every_aten_operator(live_base, delegates, key):
     }
 
 
-def test_the_todo_list_is_the_operators_with_an_empty_slot(live_base):
+def test_the_todo_list_is_the_empty_slots_and_the_composites_that_raise(live_base):
     coverage = opreg.backend_coverage(opreg.Dispatcher(live_base), "PrivateUse1", namespaces="aten")
     names = [row.name for row in coverage.operators]
     empty = {
         name for name in names if not C._dispatch_has_computed_kernel_for_dispatch_key(name, "PrivateUse1")
     }
-    assert {task.name for task in coverage.todo} == empty
-    assert coverage.counts["missing"] == sum(len(task.unlocks) for task in coverage.todo) > len(empty)
+    raising = {name for name in names if name.endswith("_overrideable")}
+    assert {task.name for task in coverage.todo} == empty | raising
+    assert coverage.verdicts["missing"] == sum(len(task.unlocks) for task in coverage.todo) > len(empty)
     if torch.__version__.startswith("2.13."):
         assert (len(names), len(empty)) == (3110, 866)
 

@@ -40,11 +40,53 @@ def test_metas_own_fallback_serves_nothing(write):
 def test_the_todo_list_names_delegates_and_ranks_them(write):
     wanted = [f"aten::{name}" for name in ("nonzero", "add.Tensor", "add_.Tensor", "sin", "linear")]
     todo = opreg.backend_coverage(backend(write), "PrivateUse1", operators=wanted).todo
-    assert [(task.name, task.unlocks) for task in todo] == [
+    assert [(task.name, task.unlocks) for task in todo if task.unlocks] == [
         ("aten::add.out", ("aten::add.Tensor", "aten::add_.Tensor")),
-        ("aten::nonzero", ("aten::nonzero",)),
         ("aten::sin.out", ("aten::sin",)),
+        ("aten::nonzero", ("aten::nonzero",)),
     ]
+    assert next(task for task in todo if task.name == "aten::addmm.out").needed_by == ("aten::linear",)
+
+
+def row_of(dispatcher, name, key="PrivateUse1", **options):
+    (row,) = opreg.backend_coverage(dispatcher, key, operators=[f"aten::{name}"], **options).operators
+    return row.verdict, {each.removeprefix("aten::") for each in row.needs}
+
+
+def test_a_composite_runs_once_its_needs_are_met(write):
+    verdict, needs = row_of(backend(write), "linear")
+    assert verdict == "blocked" and needs >= {"addmm.out", "mm.out", "as_strided"}
+    assert row_of(backend(write, *needs), "linear") == ("runs", set())
+    assert "mm.out" not in row_of(backend(write, "mm", "matmul"), "linear")[1]
+    fallback = "{kind: impl, namespace: _, key: PrivateUse1, fallback: boxed}"
+    assert row_of(backend(write, extra=fallback), "linear") == ("fallback", needs)
+
+
+def test_a_composite_that_only_raises_is_to_do_whatever_the_fallback(write):
+    dispatcher = backend(
+        write, "as_strided", extra="{kind: impl, namespace: _, key: PrivateUse1, fallback: boxed}"
+    )
+    assert row_of(dispatcher, "conv2d") == ("blocked", {"convolution_overrideable"})
+    assert row_of(dispatcher, "convolution_overrideable")[0] == "missing"
+
+
+def test_backward_passes_count_on_request(write):
+    dispatcher = backend(write, "relu", "empty.memory_format")
+    assert row_of(dispatcher, "relu") == ("runs", set())
+    assert row_of(dispatcher, "relu", backward=True) == ("blocked", {"threshold_backward.grad_input"})
+    own = backend(
+        write, "relu", extra="{kind: impl, namespace: aten, key: AutogradPrivateUse1, impls: [relu]}"
+    )
+    assert row_of(own, "relu", backward=True) == ("runs", set())
+
+
+def test_branches_of_the_observed_device_are_not_held_against_others():
+    dispatcher = opreg.load()
+    assert row_of(dispatcher, "dropout") == ("blocked", {"native_dropout"})
+    assert (
+        row_of(dispatcher, "dropout", "XLA") == row_of(dispatcher, "conv2d", "CUDA") == ("unobserved", set())
+    )
+    assert "_reshape_alias" in row_of(dispatcher, "reshape")[1] - row_of(dispatcher, "reshape", "XLA")[1]
 
 
 def test_a_backend_outside_the_structured_composite_must_write_the_operator_itself():

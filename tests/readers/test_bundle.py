@@ -33,7 +33,7 @@ def test_every_release_is_bundled_within_the_size_limit(as_text):
 @pytest.mark.parametrize("version", bundled_versions())
 def test_the_index_gives_what_the_text_says(version, as_text):
     it = base(version)
-    is_same = recorded(it, tables_of(Facts(it.cpp, it.outside, it.python))) == as_text[version]
+    is_same = recorded(it, tables_of(Facts(it.cpp, it.outside, it.python, it.observed))) == as_text[version]
     assert is_same, "run `registries/regenerate --index`"
 
 

@@ -145,8 +145,8 @@ def test_a_malformed_schema_is_left_to_the_loader():
         ("- func: f() -> ()\n  structured_delegate: f.out", 2, "no structured function"),
         ("- func: f() -> Tensor\n  dispatch: {CPU: f}\n  autogen: g.out", 3, "not a variant"),
         ("backend: XLA\nsupported: abs", 2, "not a list"),
-        ("backend: XLA\nsupported:\n- {func: f}", 3, "not the name"),
-        ("backend: NPU\ncpp_namespace: a\nsupported: [abs]\ncustom: []", 1, "does not know custom"),
+        ("backend: XLA\nsupported:\n- {name: f}", 3, "not the name"),
+        ("backend: NPU\ncpp_namespace: a\nsupported: [abs]\ncustom: [f]", 4, "does not know `custom`"),
     ],
 )
 def test_what_is_not_understood_is_said(text, line, reason):

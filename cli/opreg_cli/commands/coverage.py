@@ -10,7 +10,8 @@ from opreg.query.coverage.backend import backend_coverage
 from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
 from opreg_cli import completion, options, output
-from opreg_cli.render.coverage import render_backend, render_matrix, render_not_read
+from opreg_cli.render.backend import render_backend
+from opreg_cli.render.coverage import render_matrix, render_not_read
 from opreg_cli.session import Session
 
 
@@ -45,6 +46,7 @@ from opreg_cli.session import Session
     metavar="FILE",
     help="Only the operators in this file, one a line.",
 )
+@click.option("--backward", is_flag=True, help="With --backend, also count what backward passes need.")
 @click.option("--all", "everything", is_flag=True, help="Show every row.")
 @options.formats()
 @options.query_options
@@ -56,6 +58,7 @@ def command(
     namespaces: tuple[str, ...],
     tags: tuple[str, ...],
     list_path: str | None,
+    backward: bool,
     everything: bool,
     output_format: str,
 ) -> None:
@@ -65,6 +68,8 @@ def command(
     what that backend has and lacks, and which kernels to write first. With --compile, why torch.compile
     cannot take an operator.
     """
+    if backward and backend is None:
+        raise click.UsageError("--backward needs --backend")
     analysis, dispatcher = session.query(request)
     own = dispatcher.changed_names()
     has_inputs = bool(analysis.inputs.paths or own)
@@ -77,15 +82,19 @@ def command(
             ["these are PyTorch's own operators: `-r PATH` shows yours, `--backend KEY` a backend"]
         )
     names = own if backend is None and has_inputs else dispatcher.operator_names()
+    calls: dict[str, int] = {}
     if list_path:
-        names, notices = read_operator_list(session.store, list_path, dispatcher)
+        calls, notices = read_operator_list(session.store, list_path, dispatcher)
+        names = list(calls)
         output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
     not_read = analysis.not_read_count
     if for_compile:
         fields, render = _for_compile(analysis, [str(each.name) for each in operators])
     elif backend is not None:
-        coverage = backend_coverage(dispatcher, backend, operators)
+        coverage = backend_coverage(
+            dispatcher, backend, operators, backward=backward, calls=calls, unread=analysis.unread_aten
+        )
         scope = [*namespaces, *(f"tag {tag}" for tag in tags), *([list_path] if list_path else [])]
         fields, render = output.fields_of(coverage), partial(render_backend, coverage=coverage, scope=scope)
     else:

@@ -2,8 +2,10 @@ import click
 
 from opreg.analysis.request import Request
 from opreg.query.call_context import call_context_of
+from opreg.query.call_tree import tree_below
 from opreg.query.trace import trace_call
 from opreg_cli import completion, options, output
+from opreg_cli.render.call_tree import render_call_tree
 from opreg_cli.render.trace import render_trace
 from opreg_cli.session import Session
 
@@ -48,9 +50,12 @@ def command(
     )
     called = dispatcher.operator(operator)
     trace = trace_call(dispatcher, called, call_context)
+    tree = tree_below(dispatcher, trace)
     if output_format == "json":
-        output.report(analysis, **output.fields_of(trace))
+        output.report(analysis, **output.fields_of(trace), observed=tree)
     else:
         with output.page(analysis.title) as page:
             render_trace(page, dispatcher, trace)
+            if tree:
+                render_call_tree(page, tree)
     return int(trace.outcome != "ok")

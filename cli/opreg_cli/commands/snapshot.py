@@ -6,12 +6,7 @@ from opreg_cli import options, output
 
 
 @click.command("snapshot")
-@click.option(
-    "--python",
-    type=click.Path(readable=False),
-    metavar="EXE",
-    help="The interpreter that has PyTorch. Default: opreg's own if that has it, else the one on PATH.",
-)
+@options.python_option
 @click.option(
     "--import", "imports", multiple=True, metavar="MODULE", help="A module to import too; repeatable."
 )

@@ -1,24 +1,15 @@
-"""Coverage: the matrix, and one backend's summary and to-do list."""
+"""Coverage as a matrix of operators and backends."""
 
 from collections.abc import Sequence
 from itertools import groupby
 
 from opreg.diagnostics import counted
-from opreg.query.coverage.backend import BackendCoverage, Status, Task
 from opreg.query.coverage.matrix import Mark, Matrix, MatrixRow
-from opreg_cli.page import Cell, Page, Span, Style
+from opreg_cli.page import Page, Span, Style
 
 _MOST_ROWS = 40
-_MOST_TASKS = 10
-_BAR_WIDTH = 60
 _CELL_WIDTH = 4
 _GAP = "  "
-_SEGMENTS: dict[Status, tuple[str, Style, str]] = {
-    "kernel": ("#", "good", "has a kernel at this key"),
-    "composite": ("=", "key", "is built from other operators"),
-    "fallback": ("~", "warning", "runs in the backend's fallback"),
-    "missing": (".", "error", "fails"),
-}
 _CELLS: dict[Mark, tuple[str, Style, str]] = {
     "kernel": ("yes", "good", "own kernel"),
     "composite": ("comp", "key", "composite"),
@@ -29,62 +20,6 @@ _CELLS: dict[Mark, tuple[str, Style, str]] = {
     "missing": ("-", "error", "none"),
 }
 _FEATURES = ("fake", "autograd", "autocast")
-
-
-def render_backend(page: Page, coverage: BackendCoverage, scope: Sequence[str], everything: bool) -> None:
-    page.gap()
-    for gap in coverage.gaps:
-        page.paragraph(gap.message, ("warning: ", "warning"))
-        page.paragraph(gap.help, ("help: ", "note"))
-    page.gap()
-    total = len(coverage.operators)
-    among = counted(total, "operator") + (f" ({', '.join(scope)})" if scope else "")
-    served = total - coverage.counts["missing"]
-    page.paragraph((f"{coverage.backend} serves {served:,} of {among}", "title"))
-    if total:
-        _render_summary(page, coverage)
-    if coverage.todo:
-        _render_todo(page, coverage, everything)
-
-
-def _render_summary(page: Page, coverage: BackendCoverage) -> None:
-    total = len(coverage.operators)
-    page.line("  [", *_bar(coverage.counts, min(_BAR_WIDTH, (page.width or 80) - 4)), "]")
-    waiting = sum(row.status == "missing" and bool(row.delegate) for row in coverage.operators)
-    rows: list[list[Cell]] = []
-    for status, count in coverage.counts.items():
-        symbol, style, meaning = _SEGMENTS[status]
-        if status == "missing" and waiting:
-            meaning += f"; {waiting:,} of these in a structured delegate"
-        if count or status != "fallback":
-            number = f"{count:{len(f'{total:,}')},}"
-            rows.append([(f"{symbol} {status}", style), number, f"{count / total:6.1%}", (meaning, "dim")])
-    page.table(rows)
-
-
-def _bar(counts: dict[Status, int], width: int) -> list[Span]:
-    """Whatever occurs gets at least one cell; the largest share absorbs the rounding."""
-    total = sum(counts.values())
-    cells = {status: max(1, round(width * count / total)) for status, count in counts.items() if count}
-    cells[max(cells, key=cells.__getitem__)] += width - sum(cells.values())
-    return [(_SEGMENTS[status][0] * size, _SEGMENTS[status][1]) for status, size in cells.items()]
-
-
-def _render_todo(page: Page, coverage: BackendCoverage, everything: bool) -> None:
-    shown = coverage.todo if everything else coverage.todo[:_MOST_TASKS]
-    purpose = " to leave the fallback" if not coverage.counts["missing"] else ""
-    page.gap()
-    page.paragraph((f"To do{purpose}: {counted(len(coverage.todo), 'kernel')}", "title"))
-    rows: list[list[Cell]] = [[("write", "dim"), ("unlocks", "dim")]]
-    rows += ([(task.name, "key"), f"{len(task.unlocks):7}", _others(task)] for task in shown)
-    page.table(rows)
-    if hidden := len(coverage.todo) - len(shown):
-        page.line((f"  and {hidden:,} more; `--all` lists them", "dim"))
-
-
-def _others(task: Task) -> str:
-    others = [name.partition("::")[2] for name in task.unlocks if name != task.name]
-    return ", ".join((["itself"] if others and task.name in task.unlocks else []) + others)
 
 
 def render_matrix(page: Page, matrix: Matrix, undefined: int, everything: bool) -> None:

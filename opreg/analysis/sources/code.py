@@ -77,7 +77,7 @@ class CodeFiles:
         self._store, self._key, self._files, self._lazy = files.store, files.key, files.files, files
         self._targets, self._config, self._progress = targets, config, progress
         self._compilations = compilations
-        settings = list(compilations.items()), config.wrappers
+        settings = list(compilations.items()), config.wrappers, config.computed_key
         is_settled = all(file.stamp for file in self._files)
         self._state = (
             cache.digest(msgspec.msgpack.encode((self._files, targets, settings))) if is_settled else None
@@ -125,7 +125,7 @@ class CodeFiles:
         from opreg.analysis.sources.jobs import Settings
         from opreg.analysis.sources.runner import Runner
 
-        settings = Settings(self._compilations, self._config.wrappers)
+        settings = Settings(self._compilations, self._config.wrappers, self._config.computed_key)
         with Runner(self._lazy.index, settings, key, self._progress) as runner:
             result = work(runner)
         self._lazy.index.save()

@@ -38,6 +38,7 @@ class Settings(Struct, frozen=True):
     compilations: Mapping[str | None, Compilation]
     """For each target, and under None for the files that are in none."""
     wrappers: Mapping[str, Wrapper]
+    computed_key: str | None = None
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
@@ -75,7 +76,7 @@ def _read(job: Job, settings: Settings, provider: Provider) -> ReadFile:
         case "c++":
             return cpp.read(job.path, provider, dict(job.compilation.defines), job.compilation.include_paths)
         case "python":
-            return python.read(job.path, provider, settings.wrappers, job.offers)
+            return python.read(job.path, provider, settings.wrappers, job.offers, settings.computed_key)
         case "imports":
             return python.read_imports(job.path, provider, [each.name for each in job.offers])
     return python.read_uses(job.path, provider, job.offers)

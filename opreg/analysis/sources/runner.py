@@ -19,7 +19,7 @@ class Runner:
         self.files = files
         self.settings = settings
         self._progress = progress or (lambda done, total: None)
-        self._earlier = EarlierOutcomes((key, ascii(settings.wrappers)), files)
+        self._earlier = EarlierOutcomes((key, ascii(settings.wrappers), settings.computed_key), files)
         self._workers = Workers(files, settings)
         self._outcomes: list[tuple[Job, Outcome]] = []
         self._read_count = 0

@@ -1,19 +1,20 @@
 """What one backend has and lacks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from opreg.diagnostics import InputError, counted, listed
-from opreg.dispatcher.base import Base
+from opreg.diagnostics import InputError
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.dispatcher.failures import is_refusing_fallback
+from opreg.dispatcher.facts import ObservedFacts
 from opreg.dispatcher.operator import Operator
+from opreg.query.coverage.gaps import Gap, gaps_of, out_of_sight
+from opreg.query.needs import Needs, Status, is_outside_backend, own_status
 
-Status = Literal["kernel", "composite", "fallback", "missing"]
+Verdict = Literal["runs", "unobserved", "fallback", "blocked", "missing"]
 
-_ALLOCATORS = ("aten::empty.memory_format", "aten::empty_strided")
 _CORE_TAG = "core"
 
 
@@ -22,6 +23,9 @@ class OperatorCoverage(Struct, frozen=True):
     status: Status
     delegate: str | None = None
     """The structured delegate that does its work, and on which its status depends."""
+    needs: tuple[str, ...] = ()
+    """The kernels that it is known to reach, and that the backend lacks or leaves to its fallback."""
+    verdict: Verdict = "runs"
 
 
 class Task(Struct, frozen=True):
@@ -29,17 +33,15 @@ class Task(Struct, frozen=True):
 
     name: str
     unlocks: tuple[str, ...]
-    """The operators, among those asked about, that it would serve."""
+    """Among the operators asked about: itself, and those that only forward to it."""
     core: bool
     """One of them is a core operator."""
-
-
-class Gap(Struct, frozen=True):
-    """Something that the backend needs before single operators matter."""
-
-    key: str
-    message: str
-    help: str
+    needed_by: tuple[str, ...] = ()
+    """All of the operators asked about that reach it."""
+    models: int = 0
+    """The percentage of the reference models that ask for it in training."""
+    calls: int = 0
+    """How often the operators that reach it were called, if their list says so."""
 
 
 class BackendCoverage(Struct, frozen=True):
@@ -47,43 +49,65 @@ class BackendCoverage(Struct, frozen=True):
     gaps: tuple[Gap, ...]
     counts: dict[Status, int]
     todo: tuple[Task, ...]
-    """For the operators that are missing or left to a fallback; the most useful kernel first."""
+    """The most used kernel first."""
     operators: tuple[OperatorCoverage, ...]
+    verdicts: dict[Verdict, int] = {}
+    observed: bool = False
+    """Whether what composites were seen to call holds for this backend."""
+    out_of_sight: Gap | None = None
+    """Why the backend may have kernels that are given as lacking."""
+
+    @property
+    def is_bare(self) -> bool:
+        """It cannot even make a tensor."""
+        return any(gap.key == self.backend for gap in self.gaps)
 
 
-def backend_coverage(dispatcher: Dispatcher, backend: str, operators: Sequence[Operator]) -> BackendCoverage:
+def backend_coverage(
+    dispatcher: Dispatcher,
+    backend: str,
+    operators: Sequence[Operator],
+    *,
+    backward: bool = False,
+    calls: Mapping[str, int] | None = None,
+    unread: Sequence[str] = (),
+) -> BackendCoverage:
+    """With `backward`, an operator also needs what its backward pass does."""
     key = _backend_key(dispatcher, backend)
-    rows = tuple(coverage_of(dispatcher, operator, key) for operator in operators)
-    counts = {status: sum(row.status == status for row in rows) for status in get_args(Status)}
-    return BackendCoverage(key, tuple(_gaps(dispatcher, key)), counts, _todo(operators, rows), rows)
+    is_outside = is_outside_backend(dispatcher.base, key)
+    observed = dispatcher.base.observed if is_outside else ObservedFacts()
+    needs = Needs(dispatcher, key, observed)
+    rows = tuple(_judged(coverage_of(dispatcher, each, key), needs, backward) for each in operators)
+    return BackendCoverage(
+        key,
+        tuple(gaps_of(dispatcher, key)),
+        {status: sum(row.status == status for row in rows) for status in get_args(Status)},
+        _todo(operators, rows, observed.models, calls or {}),
+        rows,
+        {verdict: sum(row.verdict == verdict for row in rows) for verdict in get_args(Verdict)},
+        is_outside,
+        out_of_sight(dispatcher, key, unread),
+    )
 
 
 def coverage_of(dispatcher: Dispatcher, operator: Operator, key: str) -> OperatorCoverage:
-    """A structured operator's composite only calls its delegate, so it is no better off than that."""
+    """The status alone. A structured operator's composite only calls its delegate, and is no better off."""
     if name := operator.structured_delegate(key):
         delegate = dispatcher.find(name)
-        status = _own_status(delegate, key) if delegate else "missing"
+        status = own_status(delegate, key) if delegate else "missing"
         return OperatorCoverage(operator.name, "composite" if status == "kernel" else status, name)
-    return OperatorCoverage(operator.name, _own_status(operator, key))
+    return OperatorCoverage(operator.name, own_status(operator, key))
 
 
-def autograd_key_of(base: Base, key: str) -> str | None:
-    """The Autograd key of the tensors whose backend key this is."""
-    return base.autograd_key.get(base.keys.backend_of(key) or key)
-
-
-def autocast_key_of(base: Base, key: str) -> str | None:
-    backend = base.keys.backend_of(key)
-    return base.keys.autocast_key(backend) if backend else None
-
-
-def _own_status(operator: Operator, key: str) -> Status:
-    slot = operator.stored_slot(key)
-    if slot is None or is_refusing_fallback(slot):
-        return "missing"
-    if slot.is_fallback:
-        return "fallback"
-    return "kernel" if slot.label == "kernel" else "composite"
+def _judged(row: OperatorCoverage, needs: Needs, backward: bool) -> OperatorCoverage:
+    reached = needs.reached_by(row.name) | (needs.reached_backward(row.name) if backward else set())
+    node, lacking = needs[row.name], needs.lacking(reached)
+    verdict: Verdict = "unobserved" if any(needs[name].calls is None for name in reached) else "runs"
+    if row.status == "missing" or (node.is_lacking and node.status == "composite"):
+        verdict = "missing"
+    elif lacking:
+        verdict = "fallback" if all(needs[name].status == "fallback" for name in lacking) else "blocked"
+    return replace(row, needs=tuple(sorted(lacking)), verdict=verdict)
 
 
 def _backend_key(dispatcher: Dispatcher, typed: str) -> str:
@@ -96,42 +120,29 @@ def _backend_key(dispatcher: Dispatcher, typed: str) -> str:
     raise InputError(f"{key} is not the key of a backend", help=help)
 
 
-def _todo(operators: Sequence[Operator], rows: Sequence[OperatorCoverage]) -> tuple[Task, ...]:
-    waiting: dict[str, list[str]] = {}
+def _todo(
+    operators: Sequence[Operator],
+    rows: Sequence[OperatorCoverage],
+    models: Mapping[str, int],
+    calls: Mapping[str, int],
+) -> tuple[Task, ...]:
+    waiting: dict[str, list[OperatorCoverage]] = {}
     for row in rows:
-        if row.status in ("missing", "fallback"):
-            waiting.setdefault(row.delegate or row.name, []).append(row.name)
+        for name in row.needs:
+            waiting.setdefault(name, []).append(row)
     core = {each.name for each in operators if each.definition and _CORE_TAG in each.definition.tags}
-    tasks = (Task(name, tuple(served), not core.isdisjoint(served)) for name, served in waiting.items())
-    # Of equally useful kernels, core operators come first, and PyTorch's private ones last.
-    return tuple(
-        sorted(tasks, key=lambda task: (-len(task.unlocks), not task.core, "::_" in task.name, task.name))
-    )
 
+    def task(name: str, needing: list[OperatorCoverage]) -> Task:
+        unlocks = tuple(row.name for row in needing if name in (row.name, row.delegate))
+        # A backend without the structured composites, such as XLA, is asked for the functional operator.
+        used = max(models.get(each, 0) for each in (name, delegates.get(name) or name))
+        needed_by = tuple(row.name for row in needing)
+        called = sum(calls.get(each, 0) for each in needed_by) if calls else 0
+        return Task(name, unlocks, not core.isdisjoint(unlocks), needed_by, used, called)
 
-def _gaps(dispatcher: Dispatcher, key: str) -> Iterator[Gap]:
-    autograd, autocast = autograd_key_of(dispatcher.base, key), autocast_key_of(dispatcher.base, key)
-    for wrapper, when, what in (
-        (autograd, "outside inference mode", "fallback"),
-        (autocast, "under autocast", "fallthrough"),
-    ):
-        if wrapper and wrapper not in dispatcher.fallbacks:
-            operators = map(dispatcher.operator, dispatcher.operator_names())
-            failing = sum(bool(each.definition and not each.stored_slot(wrapper)) for each in operators)
-            if not failing:
-                continue
-            yield Gap(
-                wrapper,
-                f"{wrapper} has no fallback: {when}, calls of {counted(failing, 'operator')} fail there, "
-                f"before they reach {key}.",
-                f"register a {what} for the namespace `_` at {wrapper}.",
-            )
-    fallback = dispatcher.fallbacks.get(key)
-    if fallback and fallback.kernel.is_fallthrough:
-        message = f"the fallback at {key} is a fallthrough, which skips the backend and computes nothing."
-        yield Gap(key, message, "register a boxed fallback, such as one that runs the operator on the CPU.")
-    if key in dispatcher.keys.data.backends:
-        allocators = filter(None, map(dispatcher.find, _ALLOCATORS))
-        if lacking := [each.name for each in allocators if _own_status(each, key) != "kernel"]:
-            message = f"{key} has no kernel for {listed(lacking, 'or')}, with which composites make tensors."
-            yield Gap(key, message, "start there.")
+    def rank(task: Task) -> tuple[object, ...]:
+        # Of equally used kernels, core operators come first, and PyTorch's private ones last.
+        return -task.calls, -task.models, -len(task.needed_by), not task.core, "::_" in task.name, task.name
+
+    delegates = {each.name: each.definition.structured_delegate for each in operators if each.definition}
+    return tuple(sorted((task(name, needing) for name, needing in waiting.items()), key=rank))

@@ -11,7 +11,9 @@ from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.keys import names
-from opreg.query.coverage.backend import Status, autocast_key_of, autograd_key_of, coverage_of
+from opreg.query.coverage.backend import coverage_of
+from opreg.query.coverage.gaps import autocast_key_of
+from opreg.query.needs import Status, autograd_key_of
 
 Mark = Status | Literal["partial", "fallthrough", "unneeded"]
 

@@ -44,10 +44,14 @@ class NameIndex:
                     index.setdefault(each, []).append(name)
 
     def meanings(self, typed: str) -> list[str]:
-        """One operator; or, for a name that has only named overloads, all of those. Empty if unknown."""
-        bare = bare_name(typed)
-        found = self._exact.get(bare) or self._overloads.get(bare, [])
-        return found if len({OperatorName.split(name).namespace or "" for name in found}) == 1 else []
+        """All overloads for a name without one, as a profiler prints it; else one. Empty if unknown."""
+        bare, is_schema = bare_name(typed), "(" in typed
+        exact, overloads = self._exact.get(bare, []), self._overloads.get(bare, [])
+        is_exact = is_schema or typed.strip().endswith(".default")
+        found = (exact or overloads) if is_exact else (overloads or exact)
+        namespaces = {OperatorName.split(name).namespace or "" for name in found}
+        # Without a namespace a name is aten's, if other namespaces have it too.
+        return found if len(namespaces) == 1 else [name for name in found if name.startswith("aten::")]
 
 
 def _require_known(noun: str, wanted: set[str], known: set[str]) -> None:

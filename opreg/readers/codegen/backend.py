@@ -1,12 +1,13 @@
 """A backend file: the ATen operators for which an out-of-tree backend has kernels."""
 
-from opreg.diagnostics import Origin, listed
+from opreg.diagnostics import Origin
 from opreg.dispatcher.kernels import Kernel
 from opreg.model.declarations import ImplDecl
 from opreg.readers.codegen.document import (
     Document,
     fields_of,
     is_bool,
+    is_true,
     items_of,
     meant_field,
     pairs_of,
@@ -20,6 +21,7 @@ _SECTIONS = {"supported": "", "full_codegen": "", "autograd": "Autograd"}
 _SETTINGS = ("backend", "class_name", "cpp_namespace", "device_guard", "use_out_as_primary")
 _KNOWN_FIELDS = {*_SECTIONS, *_SETTINGS, "symint", "non_native", "ir_gen"}
 _IN_TREE_BACKENDS = ("CPU", "CUDA", "MPS", "Meta")
+_BACKENDS = (*_IN_TREE_BACKENDS, "HIP", "HPU", "IPU", "MAIA", "MTIA", "ORT", "VE", "XLA", "XPU")
 
 
 def is_backend_file(root: Node) -> bool:
@@ -32,19 +34,25 @@ def is_backend_file(root: Node) -> bool:
 def read_backend(document: Document, root: Node) -> None:
     fields = fields_of(root)
     unknown = sorted(fields.keys() - _KNOWN_FIELDS)
-    if not all(meant_field(name, _KNOWN_FIELDS - fields.keys()) for name in unknown):
-        reason = f"torchgen does not know {listed(unknown)}, so this file is for a generator of its own"
-        document.skip(fields["backend"], reason)
-        return
+    foreign = [name for name in unknown if not meant_field(name, _KNOWN_FIELDS - fields.keys())]
+    for field, node in pairs_of(root):
+        if field.value in foreign and (items_of(node) or pairs_of(node)):
+            reason = f"torchgen does not know `{field.value}`, so it is for a generator of the backend's own"
+            document.skip(field, reason)
     # Entries that are more than names are for another generator, too.
-    if all(text_of(item) for section in _SECTIONS for item in items_of(fields.get(section))):
+    entries = (item for section in _SECTIONS for item in items_of(fields.get(section)))
+    is_for_torchgen = not foreign and all(map(text_of, entries))
+    if is_for_torchgen:
         _check(document, root)
     backend = text_of(fields["backend"])
     owner = text_of(fields.get("class_name")) or f"{backend}NativeFunctions"
+    if not is_for_torchgen and backend.isupper() and backend not in _BACKENDS:
+        # A backend with a name of its own has renamed this key.
+        backend = "PrivateUse1"
     symbolic = set(map(text_of, items_of(fields.get("symint"))))
     seen: set[tuple[str, str]] = set()
     for key, node in _operators(document, fields, backend):
-        operator = text_of(node)
+        operator = text_of(node) if is_for_torchgen else text_of(node).partition("(")[0]
         # The generator keeps kernels by name, so an operator that is listed twice gets one.
         if (key, operator) in seen:
             continue
@@ -59,6 +67,7 @@ def read_backend(document: Document, root: Node) -> None:
                 operator=operator,
                 kernel=kernel,
                 replaces=True,
+                gets_wrappers=not is_true(fields.get("use_out_as_primary")),
             )
         )
 
@@ -104,8 +113,10 @@ def _operators(document: Document, fields: dict[str, Node], backend: str) -> lis
         if not isinstance(node, SequenceNode):
             document.skip(node, f"`{section}` is not a list of operators", "aten")
         for item in items_of(node):
-            if text_of(item):
-                operators.append((_SECTIONS[section] + backend, item))
+            # Other generators give an entry options, beside its name or schema.
+            name = fields_of(item).get("func", item)
+            if text_of(name):
+                operators.append((_SECTIONS[section] + backend, name))
             else:
                 document.skip(item, "this is not the name of an operator", "aten")
     return operators

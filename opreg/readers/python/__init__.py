@@ -9,13 +9,17 @@ from opreg.project.wrappers import Wrapper
 
 
 def read(
-    path: str, provider: Provider, wrappers: Mapping[str, Wrapper], offers: Sequence[Export]
+    path: str,
+    provider: Provider,
+    wrappers: Mapping[str, Wrapper],
+    offers: Sequence[Export],
+    computed_key: str | None = None,
 ) -> ReadFile:
     """All that one file registers. `wrappers` describes, by qualified name, functions that cannot be read."""
     # Imported here, as a run with a warm cache needs only the trigger words.
     from opreg.readers.python.reader import read_file
 
-    return read_file(path, provider, wrappers, offers)
+    return read_file(path, provider, wrappers, offers, computed_key)
 
 
 def read_uses(path: str, provider: Provider, offers: Sequence[Export]) -> ReadFile:

@@ -41,10 +41,16 @@ from opreg.readers.python.wrappers import WrapperSummary, awaits_call, run_uncal
 
 
 def read_file(
-    path: str, provider: Provider, configured: Mapping[str, Wrapper], offers: Sequence[Export]
+    path: str,
+    provider: Provider,
+    configured: Mapping[str, Wrapper],
+    offers: Sequence[Export],
+    computed_key: str | None,
 ) -> ReadFile:
     module = provider.module(path)
-    read = _FileReader(Interpreter(RegisteringCode(module, provider, configured, offers), execute)).read()
+    interpreter = Interpreter(RegisteringCode(module, provider, configured, offers), execute)
+    interpreter.computed_key = computed_key
+    read = _FileReader(interpreter).read()
     not_read = (*_broken_statements(module, offers), *code_in_strings(module), *read.reading.not_read)
     imports = _outside_packages(module, provider) if read.reading.declarations else ()
     reading = replace(read.reading, not_read=not_read, comments=comments_of(module), imports=imports)

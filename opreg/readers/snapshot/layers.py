@@ -91,6 +91,6 @@ def _registered(entry: ImplDecl | FallbackDecl, origin: Origin, keys: KeyModel) 
 def _with_facts(base: Base, own: Facts) -> Base:
     """The snapshot's own tables, and the bundled release's in place of those that it lacks."""
     bundled = bundle.open_release(bundle.nearest(base.release))
-    tables = tables_of(Facts(bundled.cpp, bundled.outside, bundled.python)) | tables_of(own)
+    tables = tables_of(Facts(bundled.cpp, bundled.outside, bundled.python, bundled.observed)) | tables_of(own)
     facts = PackedFacts(packed_tables([tables]))
     return replace(base, facts=facts, facts_are_exact=bundled.release == base.release)

@@ -81,6 +81,8 @@ class Interpreter(Branches):
         self.collected = Collected()
         self.wrappers: set[FunctionNode] | None = None
         """The module's functions whose registrations depend on their arguments. None takes all for such."""
+        self.computed_key: str | None = None
+        """The setting of that name."""
         self.natives: dict[str, Native] = {}
         """Models of further functions by their dotted names, as a reader of build scripts needs."""
         self.tests: dict[Fact, ast.expr] = {}

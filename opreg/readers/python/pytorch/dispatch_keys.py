@@ -89,6 +89,8 @@ def key_or_device_key(text: Value) -> Value:
 
 def key_options(interpreter: Interpreter, key: Value) -> Value:
     """A key, worked out. An attribute of an object chosen at run time gives each that a class has for it."""
+    if interpreter.computed_key and _is_computed(interpreter, key):
+        return interpreter.computed_key
     if isinstance(key, Either):
         return interpreter.each(key, lambda option: key_options(interpreter, option))
     forced = interpreter.force(key)
@@ -111,3 +113,14 @@ def key_options(interpreter: Interpreter, key: Value) -> Value:
         options.append(((*earlier, *[guard] * (value != values[-1])), value))
         earlier.append(else_of((guard,)))
     return either(options[::-1])
+
+
+def _is_computed(interpreter: Interpreter, key: Value) -> bool:
+    """Whether only a run would tell it, in any of its options."""
+    forced = key if isinstance(key, Either) else interpreter.force(key)
+    if isinstance(forced, Either):
+        return any(_is_computed(interpreter, option) for _, option in forced.options)
+    interpreter.depends_on(forced)
+    return isinstance(forced, Unknown) or (
+        isinstance(forced, ImportedName) and ".DispatchKey." not in forced.dotted
+    )

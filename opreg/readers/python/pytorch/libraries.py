@@ -333,8 +333,9 @@ def unreadable(
     reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
     full_name = f"{namespace}::{_local_name(operator)}" if namespace and operator else None
     pattern = _pattern(value, bool(library)) if isinstance(value, Unknown) and not operator else None
+    help = "name it with `computed-key` in [tool.opreg]" if what == "dispatch key" else None
     return interpreter.not_read(
-        reason, value, namespace=namespace, operator=full_name, supplies=supplies, pattern=pattern
+        reason, value, namespace=namespace, operator=full_name, help=help, supplies=supplies, pattern=pattern
     )
 
 

@@ -1,0 +1,30 @@
+import os
+
+import click
+
+from opreg.analysis.record import record
+from opreg.diagnostics import InputError, counted
+from opreg_cli import options, output
+
+
+@click.command("record", context_settings={"allow_interspersed_args": False})
+@click.option(
+    "-o", "--output", "path", required=True, type=click.Path(readable=False), metavar="FILE", help="The list."
+)
+@options.python_option
+@click.argument(
+    "words", nargs=-1, required=True, type=click.Path(readable=False), metavar="-- SCRIPT [ARG]..."
+)
+def command(path: str, python: str | None, words: tuple[str, ...]) -> None:
+    """List the kernels that a script needs of a new backend.
+
+    This runs the script, or `-m MODULE`, on the CPU, and needs no backend. Pass the list to
+    `coverage --backend KEY --ops FILE`.
+    """
+    # Said now, and not after a long run.
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise InputError(f"cannot write {path}: it is a folder, or its folder does not exist")
+    recording = record(python, words)
+    output.write_file(
+        path, recording.text, f": PyTorch {recording.torch}, {counted(len(recording.calls), 'operator')}"
+    )
