@@ -1,6 +1,6 @@
 """Seeds faults in copies of real projects and lints them: `python -m tests.benchmarks.seeded_faults DIR`.
 
-DIR is as for `tests.benchmarks.corpus`. Each fault is an edit of the text, at a random one of the statements
+DIR holds the `PROJECTS`. Each fault is an edit of the text, at a random one of the statements
 that opreg found, whether or not it could read the function behind it. It counts as reported if a new error
 or warning stands at the edited statement or, where a schema and a kernel now disagree, at either of them.
 """
@@ -15,10 +15,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from opreg.lint.engine import check
 from opreg.loader.planning import key_of
 from opreg.model.declarations import DefDecl, ImplDecl
-from tests.benchmarks.corpus import evidence_here
+from tests.benchmarks.corpus import analysis_of, findings_of
 from tests.benchmarks.processes import empty_home
 
 PROJECTS = {"vllm": 240, "vllm-ascend": 120, "torchcodec": 150, "bitsandbytes": 60, "torchao": 30}
@@ -203,7 +202,7 @@ def lint_with(faults, seeder):
         edited[edit.path] = text[: edit.start] + edit.text + text[edit.end :]
     for path, text in edited.items():
         Path(path).write_bytes(text.encode())
-    found = check(evidence_here())
+    found = findings_of(analysis_of("."))
     for path in edited:
         Path(path).write_bytes(seeder.text(path).encode())
     return found
@@ -215,9 +214,9 @@ def identity(diagnostic):
 
 def outcomes(count, generator):
     """Each fault, with the highest severity at which it is reported, or `missed`."""
-    evidence = evidence_here()
-    known = set(map(identity, check(evidence)))
-    seeder = Seeder(evidence.build, generator)
+    analysis = analysis_of(".")
+    known = set(map(identity, findings_of(analysis)))
+    seeder = Seeder(analysis.loaded, generator)
     for batch in batches(chosen(list(seeder.faults()), count, generator)):
         new = [each for each in lint_with(batch, seeder) if identity(each) not in known]
         for fault in batch:
