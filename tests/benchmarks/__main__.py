@@ -1,6 +1,7 @@
 """Prints every speed and memory figure beside its limit: `python -m tests.benchmarks [--corpus DIR]`.
 
-Needs PyTorch 2.13 (CPU) in this interpreter, for the baseline. DIR holds vLLM's sources in `vllm/`.
+Needs PyTorch 2.13 (CPU) in this interpreter, for the baseline. DIR holds the sources of `vllm`, `executorch`
+and `flashinfer`, in folders of those names.
 """
 
 import argparse

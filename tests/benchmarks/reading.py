@@ -1,4 +1,4 @@
-"""Reading and linting vLLM."""
+"""Reading and linting vLLM, and reading two larger projects."""
 
 import shutil
 import tempfile
@@ -9,14 +9,15 @@ from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, cost, medi
 
 LOAD, LINT = [OPREG, "load", "."], [OPREG, "lint", "."]
 LINT_EVERY_RELEASE = [*LINT, "--torch", "2.4.."]
+LARGER = {"executorch": 3, "flashinfer": 1.5}
+WRAPPER = "vllm/utils/torch_utils.py"
 EDITS = {
     "appending to a model": ("vllm/model_executor/models/llama.py", "{text}\nedited_{run} = 1\n"),
     "a line atop the C++ bindings": ("csrc/torch_bindings.cpp", "int edited_{run};\n{text}"),
     "a line atop the module of fakes": ("vllm/_custom_ops.py", "edited_{run} = 1\n{text}"),
-    "a line atop the module of the wrapper that 200 files call": (
-        "vllm/utils/torch_utils.py",
-        "edited_{run} = 1\n{text}",
-    ),
+    "appending to the module of the wrapper that 93 files call": (WRAPPER, "{text}\nedited_{run} = 1\n"),
+    "a line atop that module": (WRAPPER, "edited_{run} = 1\n{text}"),
+    "a new file that names torch.library": ("vllm/new_{run}.py", "# torch.library\n"),
 }
 
 
@@ -27,7 +28,7 @@ def measure(baseline_seconds, corpus):
         loading, linting, ranged = (cold(command, project) for command in (LOAD, LINT, LINT_EVERY_RELEASE))
         warm_lint, warm_range = (warm(command, project, 5).seconds for command in (LINT, LINT_EVERY_RELEASE))
         rows = [
-            ("load vLLM, cold", loading.seconds / baseline_seconds, 3),
+            ("load vLLM, cold", loading.seconds / baseline_seconds, 1.3),
             ("the same, MiB", loading.mib, 500),
             ("load vLLM, warm", warm(LOAD, project, 5).seconds / baseline_seconds, 0.5),
             ("lint vLLM, cold, over load", linting.seconds / loading.seconds, 1.25),
@@ -37,11 +38,14 @@ def measure(baseline_seconds, corpus):
         ]
         for name, (path, edit) in EDITS.items():
             seconds = median([_after_edit(project, path, edit, run) for run in range(3)]).seconds
-            rows.append((f"load vLLM after {name}", seconds / baseline_seconds, 0.5))
+            rows.append((f"load vLLM after {name}", seconds / baseline_seconds, 0.4))
+    for name, limit in LARGER.items():
+        rows.append((f"load {name}, cold", cold(LOAD, Path(corpus, name)).seconds / baseline_seconds, limit))
     return rows
 
 
 def _after_edit(project, path, edit, run):
-    file = project / path
-    file.write_text(edit.format(text=file.read_text(encoding="utf-8"), run=run), encoding="utf-8")
+    file = project / path.format(run=run)
+    text = file.read_text(encoding="utf-8") if file.exists() else ""
+    file.write_text(edit.format(text=text, run=run), encoding="utf-8")
     return cost(LOAD, project)

@@ -87,13 +87,15 @@ class EarlierOutcomes:
             edit = self._edit(path, digest)
             if edit is None or not (edit.keeps(names) if isinstance(edit, PythonEdit) else edit.keeps_code):
                 return None
-            edits[path] = edit
+            if edit.moves_anything:
+                edits[path] = edit
 
         def move(location: Location) -> Location:
             return edits[location.path].moved(location) if location.path in edits else location
 
         def moved(reading: Encoded) -> Encoded:
-            return encoded(relocated(decoded(reading), move)) if edits else reading
+            names_one = any(path.encode(errors="replace") in reading for path in edits)
+            return encoded(relocated(decoded(reading), move)) if names_one else reading
 
         if_uncalled = tuple((name, moved(reading)) for name, reading in outcome.if_uncalled)
         outcome = replace(outcome, body=relocated(outcome.body, move)) if edits else outcome

@@ -31,6 +31,11 @@ class PythonEdit:
             and all(map(self._are_alike, before, after))
         )
 
+    @property
+    def moves_anything(self) -> bool:
+        """Of the code behind the names that were asked about."""
+        return list(self._points) != list(self._points.values())
+
     def moved(self, location: Location) -> Location:
         end = self._moved((location.end_line, location.end_column)) if location.end_line else (0, 0)
         return Location(location.path, *self._moved((location.line, location.column)), *end)

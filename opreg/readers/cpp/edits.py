@@ -16,6 +16,7 @@ class CodeEdit:
         self._old_lines, self._new_lines = LineIndex("", old), LineIndex("", new)
         (old_code, self._old_starts), (new_code, self._new_starts) = _runs(old), _runs(new)
         self.keeps_code = old_code == new_code
+        self.moves_anything = not new.startswith(old.rstrip())
 
     def moved(self, location: Location) -> Location:
         end = self._moved(location.end_line, location.end_column) if location.end_line else (0, 0)
