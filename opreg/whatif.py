@@ -12,6 +12,7 @@ from opreg.dispatcher.kernels import Convention
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 from opreg.keys import names
+from opreg.schema import OperatorName, local_name, namespace_of
 
 PATH = "<what-if>"
 """The file in which edits seem to stand, each on the line of its number."""
@@ -39,10 +40,9 @@ class SlotChange(Struct, frozen=True):
 
 def definition(dispatcher: Dispatcher, schema: str) -> Edit:
     """A schema with no namespace goes into the inputs' own, if they have just one."""
-    namespace, separator, _ = schema.partition("(")[0].strip().partition("::")
-    if not separator:
+    if (namespace := OperatorName.in_schema(schema).namespace) is None:
         operators = map(dispatcher.operator, dispatcher.changed_names())
-        own = {op.name.partition("::")[0] for op in operators if op.definition and not op.definition.builtin}
+        own = {namespace_of(op.name) for op in operators if op.definition and not op.definition.builtin}
         if len(own) != 1:
             raise InputError("the schema names no namespace", help=f"write `def NAMESPACE::{schema}`")
         namespace = own.pop()
@@ -54,7 +54,7 @@ def definition(dispatcher: Dispatcher, schema: str) -> Edit:
 def kernel(dispatcher: Dispatcher, operator: str, key: str | None, fields: dict[str, Any]) -> Edit:
     """`fields` are those of a registry's impl."""
     name = dispatcher.operator(operator).name
-    namespace, _, local = name.partition("::")
+    namespace, local = namespace_of(name), local_name(name)
     default = names.META if fields.get("fake") else names.COMPOSITE_IMPLICIT
     key = dispatcher.keys.forgiving(key or default)
     if fields.get("fake") and (key != names.META or "convention" in fields):

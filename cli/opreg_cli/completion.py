@@ -9,6 +9,7 @@ from opreg.analysis.bases import bundled_versions
 from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
 from opreg.dispatcher.contexts import CONTEXTS
+from opreg.schema import local_name, namespace_of
 from opreg_cli.session import Session
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
@@ -56,14 +57,14 @@ def operators(context: click.Context, typed: str) -> Iterable[str]:
     """Full names, bare ones, and the spellings of `torch.ops`; the inputs' own first."""
     dispatcher = _analysis(context).dispatcher
     names = [*dispatcher.changed_names(), *dispatcher.operator_names()]
-    bare = [name.partition("::")[2] for name in names] if typed else []
+    bare = [local_name(name) for name in names] if typed else []
     dotted = [name.replace("::", ".") for name in names] if "." in typed else []
     return [*names, *bare, *dotted, *(f"torch.ops.{name}" for name in dotted)]
 
 
 @_completer()
 def namespaces(context: click.Context, typed: str) -> Iterable[str]:
-    return (name.partition("::")[0] for name in _analysis(context).dispatcher.operator_names())
+    return (namespace_of(name) for name in _analysis(context).dispatcher.operator_names())
 
 
 @_completer()

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from opreg import cache
 from opreg.diagnostics import Location
-from opreg.model.builds import BuildReading, BuildSystem, Gap
+from opreg.model.builds import BuildGap, BuildReading, BuildSystem
 from opreg.project.compilations import CompilePlan, plan_compilations
 from opreg.project.walk import projects_around
 from opreg.readers.builds.files import Answer, BuildFiles
@@ -123,7 +123,7 @@ def _read(store: FileStore, candidates: list[tuple[str, str]], chosen: Sequence[
         except Exception as error:
             reason = f"opreg failed on this file: {error!a}"[:300]
             stored.failures.append((shown, reason))
-            reading = BuildReading(path=shown, system=system, gaps=(Gap(Location(shown), reason),))
+            reading = BuildReading(path=shown, system=system, gaps=(BuildGap(Location(shown), reason),))
         readings.append(reading)
         is_whole[root] = is_whole.get(root, True) and not reading.gaps
         reached.update(reading.files)

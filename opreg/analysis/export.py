@@ -18,12 +18,12 @@ from opreg.source.store import FileStore
 from opreg.writers.registry import libraries_of, write_registry
 
 
-class Export(msgspec.Struct, frozen=True):
+class ExportedRegistry(msgspec.Struct, frozen=True):
     text: str
     dropped: tuple[str, ...]
 
 
-def export(analysis: Analysis, output: str | None) -> Export:
+def export(analysis: Analysis, output: str | None) -> ExportedRegistry:
     """Paths are spelled from the folder of `output`, else from the current one."""
     store = analysis.store
     if output and store.real(output) in {store.real(file.path) for file in analysis.loaded.files}:
@@ -58,7 +58,7 @@ def export(analysis: Analysis, output: str | None) -> Export:
         *(f"the folder {root} as a place for `python:` modules" for root in moved),
     ]
     comment = f"Written by `opreg export` from {', '.join(map(relative, analysis.inputs.paths))}."
-    return Export(write_registry(comment, settings, libraries), tuple(dropped))
+    return ExportedRegistry(write_registry(comment, settings, libraries), tuple(dropped))
 
 
 def _relative(store: FileStore, folder: str, path: str) -> str:

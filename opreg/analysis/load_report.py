@@ -4,14 +4,14 @@ from msgspec import Struct
 
 from opreg.analysis.core import Analysis
 from opreg.diagnostics import Diagnostic
-from opreg.loader.summary import Summary, summarize
+from opreg.loader.summary import LoadSummary, summarize
 from opreg.model.declarations import NotRead
 
 
 class LoadReport(Struct, frozen=True):
     diagnostics: list[Diagnostic]
     not_read: tuple[NotRead, ...]
-    summary: Summary
+    summary: LoadSummary
 
 
 def load_report(analysis: Analysis) -> LoadReport:

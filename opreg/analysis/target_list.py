@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from opreg.analysis.core import Analysis
-from opreg.model.builds import BuildSystem, BuildTarget, Gap
+from opreg.model.builds import BuildGap, BuildSystem, BuildTarget
 from opreg.model.conditions import (
     AllOf,
     AnyOf,
@@ -38,7 +38,7 @@ class ListedTarget(Struct, frozen=True, kw_only=True):
 
 class TargetList(Struct, frozen=True):
     targets: list[ListedTarget]
-    gaps: list[Gap]
+    gaps: list[BuildGap]
 
 
 def list_targets(analysis: Analysis) -> TargetList:

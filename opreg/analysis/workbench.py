@@ -101,7 +101,7 @@ class Workbench:
         return replace(request, inputs=tuple(map(self._store.absolute, request.inputs)))
 
 
-class Effects(Struct, frozen=True):
+class EditEffects(Struct, frozen=True):
     slots: list[SlotChange]
     appeared: list[Diagnostic]
     resolved: list[Diagnostic]
@@ -128,10 +128,10 @@ def refusals(analysis: Analysis) -> list[Diagnostic]:
     ]
 
 
-def effects(edit: Edit, before: Analysis, after: Analysis) -> Effects:
+def effects(edit: Edit, before: Analysis, after: Analysis) -> EditEffects:
     """Of making the edit, or of undoing it."""
     old, new = _findings(before), _findings(after)
-    return Effects(
+    return EditEffects(
         whatif.slot_changes(edit, before.loaded.dispatcher, after.loaded.dispatcher),
         appeared=[each for identity, each in new.items() if identity not in old],
         resolved=[each for identity, each in old.items() if identity not in new],

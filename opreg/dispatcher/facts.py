@@ -7,6 +7,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from opreg.schema import namespace_of
+
 
 class CppFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     signatures: dict[str, str] = {}
@@ -38,10 +40,10 @@ class OutsideFacts(Struct, frozen=True, dict=True, omit_defaults=True, forbid_un
 
     @cached_property
     def namespaces(self) -> set[str]:
-        return {name.partition("::")[0] for name in (*self.script, *self.on_import, *self.open_namespaces)}
+        return {namespace_of(name) for name in (*self.script, *self.on_import, *self.open_namespaces)}
 
 
-class Signature(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class PythonSignature(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A Python function's parameters, without `self`."""
 
     positional: tuple[str, ...] = ()
@@ -62,7 +64,7 @@ class CustomOpFacts(Struct, frozen=True, forbid_unknown_fields=True):
 class PythonFacts(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """`torch.library`. What the release refuses or lacks is missing from a table."""
 
-    functions: dict[str, Signature] = {}
+    functions: dict[str, PythonSignature] = {}
     """By qualified name, such as `torch.library.Library.impl`."""
     parameters: dict[str, str] = {}
     """The schema type that is inferred from an annotation, such as `Optional[List[int]]`."""

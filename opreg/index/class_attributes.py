@@ -3,16 +3,16 @@
 import ast
 from contextlib import suppress
 
-from opreg.index.dependencies import ClassAttribute, Text
+from opreg.index.dependencies import ClassAttribute, Content
 from opreg.index.files import FileIndex
 from opreg.index.python.module import PythonModule
 from opreg.source.text import UnreadableFileError, decoded
 
 
-def files_assigning(name: str, files: FileIndex) -> tuple[Text, ...]:
+def files_assigning(name: str, files: FileIndex) -> tuple[Content, ...]:
     assignments = (f"{name}{annotation} = {quote}" for annotation in ("", ": str") for quote in "'\"")
     paths = files.among(files.containing(name, "python"), *assignments)
-    return tuple(Text(path, files.digest(path)) for path in paths)
+    return tuple(Content(path, files.digest(path)) for path in paths)
 
 
 def class_attribute(name: str, files: FileIndex) -> ClassAttribute:

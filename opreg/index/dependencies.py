@@ -10,14 +10,14 @@ class _Dependency(Struct, frozen=True, array_like=True, tag=True, gc=False):
     pass
 
 
-class Text(_Dependency, frozen=True):
+class Content(_Dependency, frozen=True):
     """A file has exactly this content."""
 
     path: str
     digest: str
 
 
-class Code(_Dependency, frozen=True):
+class CppCode(_Dependency, frozen=True):
     """A C++ file has the code of this content, whatever its comments and blank lines are."""
 
     path: str
@@ -67,8 +67,8 @@ class ClassAttribute(_Dependency, frozen=True):
 
     name: str
     values: tuple[str, ...]
-    found_in: tuple[Text, ...]
+    found_in: tuple[Content, ...]
     """While these are the files that may assign it, nothing has to be parsed to know that."""
 
 
-Dependency = Text | Code | Global | Ending | Search | Import | Exported | ClassAttribute
+Dependency = Content | CppCode | Global | Ending | Search | Import | Exported | ClassAttribute

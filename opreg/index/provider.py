@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from opreg import cache
 from opreg.index.class_attributes import class_attribute
-from opreg.index.dependencies import Code, Dependency, Ending, Exported, Global, Import, Search, Text
+from opreg.index.dependencies import Content, CppCode, Dependency, Ending, Exported, Global, Import, Search
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, Located, locate
 from opreg.index.python.module import PythonModule, Symbol
@@ -41,14 +41,14 @@ class Provider:
     def reading(self, path: str, exports: Exports) -> Iterator[set[Dependency]]:
         """Collects what the reading of one file depends on."""
         self._exports, self._modules = exports, {}
-        self._recordings = [{Text(path, self._files.digest(path))}]
+        self._recordings = [{Content(path, self._files.digest(path))}]
         yield self._recordings[0]
 
     def text(self, path: str) -> str:
         """A C++ file, without a byte-order mark and with `\\n` line ends; else UnreadableFileError."""
         path = self._files.store.shown(path)
         text, digest = self._decoded(path, "c++")
-        self._record(Code(path, digest))
+        self._record(CppCode(path, digest))
         return text
 
     def ending_in(self, suffix: str) -> Sequence[str]:
@@ -69,7 +69,7 @@ class Provider:
             try:
                 self._modules[path] = self._recent_module(path)
             except UnreadableFileError:
-                self._record(Text(path, self._files.digest(path)))
+                self._record(Content(path, self._files.digest(path)))
                 raise
         return self._modules[path][0]
 
@@ -127,7 +127,7 @@ class Provider:
             content = self._files.content(path)
             return decoded(content, language), cache.digest(content)
         except UnreadableFileError:
-            self._record(Text(path, self._files.digest(path)))
+            self._record(Content(path, self._files.digest(path)))
             raise
 
     def _parse(self, path: str) -> tuple[PythonModule, str]:

@@ -6,7 +6,7 @@ from opreg.diagnostics import Location, RuleName
 from opreg.lint.catalog import spec_of
 from opreg.lint.certainty import is_note_for_unread_code
 from opreg.lint.engine import Judged
-from opreg.lint.suppressible import Place, Suppressible
+from opreg.lint.suppressible import Suppressible, SuppressionSite
 from opreg.loader.planning import Planned, key_of, name_of
 from opreg.model.declarations import Entry
 from opreg.schema import OperatorName
@@ -28,13 +28,15 @@ def anchored(findings: Iterable[Judged], plan: Iterable[Planned]) -> Iterator[Su
         yield Suppressible(each.diagnostic, tuple(places), keeps_severity)
 
 
-def _place(rule: RuleName, where: Location, operator: OperatorName | None, by_line: _ByLine) -> Place:
+def _place(
+    rule: RuleName, where: Location, operator: OperatorName | None, by_line: _ByLine
+) -> SuppressionSite:
     """It takes in all of the operator's statements that touch its first line."""
     own = by_line.get((where.path, where.line, operator), [])
     spans = [_lines_of(each) for each in (where, *(planned.location for planned in own))]
     first, last = min(span[0] for span in spans), max(span[-1] for span in spans)
     keys = set(map(key_of, own))
-    return Place(rule, where.path, first, last, keys.pop() if len(keys) == 1 else None)
+    return SuppressionSite(rule, where.path, first, last, keys.pop() if len(keys) == 1 else None)
 
 
 def _lines_of(where: Location) -> range:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from opreg.diagnostics import Diagnostic, InputError, Location, RuleName, counted
-from opreg.lint.suppressible import Place, Suppressible
+from opreg.lint.suppressible import Suppressible, SuppressionSite
 from opreg.schema import OperatorName
 
 STALE: RuleName = "stale-baseline-entry"
@@ -70,11 +70,11 @@ class Baseline:
             for kind in self._counts
             if (name := OperatorName.split(kind.operator)).namespace and name.namespace not in namespaces
         }
-        claims: dict[Kind | None, list[tuple[Suppressible, Place]]] = {}
+        claims: dict[Kind | None, list[tuple[Suppressible, SuppressionSite]]] = {}
         found: Counter[Kind] = Counter()
         for each in findings:
             # One finding can stand for several released ones, such as one for each kernel.
-            entries: dict[Kind, Place] = {}
+            entries: dict[Kind, SuppressionSite] = {}
             for place in each.places:
                 if kind := next(filter(self._counts.get, self._kinds_for(each, place, renamed)), None):
                     entries.setdefault(kind, place)
@@ -106,12 +106,14 @@ class Baseline:
             self._counts[kind] += entry.count
             self._lines[kind] = next(lines, 1)
 
-    def _kind_of(self, finding: Suppressible, place: Place | None = None) -> Kind:
+    def _kind_of(self, finding: Suppressible, place: SuppressionSite | None = None) -> Kind:
         diagnostic, place = finding.diagnostic, place or finding.places[0]
         path = os.path.relpath(place.path, self._folder).replace(os.sep, "/")
         return Kind(path, place.rule, diagnostic.operator or "", place.key or "", diagnostic.argument or "")
 
-    def _kinds_for(self, finding: Suppressible, place: Place, renamed: dict[Kind, Kind]) -> Iterator[Kind]:
+    def _kinds_for(
+        self, finding: Suppressible, place: SuppressionSite, renamed: dict[Kind, Kind]
+    ) -> Iterator[Kind]:
         """The entries that would cover it there: its own, then those that earlier versions of opreg wrote."""
         kind = self._kind_of(finding, place)
         for each in (kind, kind._replace(argument="")):
@@ -119,7 +121,9 @@ class Baseline:
             yield renamed.get(each._replace(operator=OperatorName.split(each.operator).local), each)
         yield Kind(kind.path, kind.rule)
 
-    def _beyond(self, kind: Kind | None, claims: list[tuple[Suppressible, Place]]) -> list[Suppressible]:
+    def _beyond(
+        self, kind: Kind | None, claims: list[tuple[Suppressible, SuppressionSite]]
+    ) -> list[Suppressible]:
         """The findings that claim an entry, and that it does not accept."""
         group = [each for each, _ in claims]
         if kind is None:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from opreg.diagnostics import Diagnostic, RuleName
 
 
-class Place(Struct, frozen=True):
+class SuppressionSite(Struct, frozen=True):
     """A comment for this rule on any of these lines accepts the finding, as does a setting for the file."""
 
     rule: RuleName
@@ -18,7 +18,7 @@ class Place(Struct, frozen=True):
 
 class Suppressible(Struct, frozen=True):
     diagnostic: Diagnostic
-    places: tuple[Place, ...]
+    places: tuple[SuppressionSite, ...]
     """Its statement, under which a baseline lists it; its narrowest position; and what it replaces."""
     keeps_severity: bool = False
     """It is a note because code was not read."""

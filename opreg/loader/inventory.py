@@ -13,7 +13,7 @@ from opreg.loader.unread import Unread, supplies_nothing
 from opreg.model.assumptions import Assumption
 from opreg.model.declarations import InputFile, NotRead
 from opreg.project.extensions import shared_parts
-from opreg.schema import OperatorName
+from opreg.schema import OperatorName, namespace_of
 from opreg.source.kinds import kind_of
 
 MAX_SEARCHES = 100
@@ -87,9 +87,7 @@ class Inventory:
     @cached_property
     def base_namespaces(self) -> set[str]:
         """Also those that PyTorch's modules fill when they are imported."""
-        return {
-            name.partition("::")[0] for name in self.base.contents.operators
-        } | self.base.outside.namespaces
+        return {namespace_of(name) for name in self.base.contents.operators} | self.base.outside.namespaces
 
     def in_base(self, name: OperatorName) -> bool:
         return str(name) in self.base.contents.operators

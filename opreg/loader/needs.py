@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from opreg.diagnostics import Related, RuleName, counted, did_you_mean, listed
-from opreg.dispatcher.facts import PythonFacts, Signature
+from opreg.dispatcher.facts import PythonFacts, PythonSignature
 from opreg.model.assumptions import Assumption, doubt_about_release, doubt_from_handler
 from opreg.model.conditions import Condition, Guard, facts_of
 from opreg.model.findings import Finding
@@ -70,7 +70,7 @@ def _call_fault(need: CallNeed, facts: PythonFacts) -> tuple[str, str] | None:
     return f"this PyTorch has no `{name}`", help
 
 
-def _binding_fault(signature: Signature, given: CallArguments) -> tuple[str, str] | None:
+def _binding_fault(signature: PythonSignature, given: CallArguments) -> tuple[str, str] | None:
     if signature.variadic:
         return None
     by_position = signature.positional[: given.positional]

@@ -16,7 +16,7 @@ class NamespaceSummary(Struct, frozen=True):
     """How many at each key, the most first."""
 
 
-class Summary(Struct, frozen=True):
+class LoadSummary(Struct, frozen=True):
     files: int
     """The registries, and the source files that register something."""
     operators: int
@@ -28,7 +28,7 @@ class Summary(Struct, frozen=True):
     not_read: int
 
 
-def summarize(build: Build) -> Summary:
+def summarize(build: Build) -> LoadSummary:
     defs: Counter[str] = Counter()
     kernels: dict[str, Counter[str]] = {}
     fallbacks = []
@@ -43,7 +43,7 @@ def summarize(build: Build) -> Summary:
         NamespaceSummary(name, defs[name], dict(kernels.get(name, Counter()).most_common()))
         for name in sorted({*defs, *kernels})
     )
-    return Summary(
+    return LoadSummary(
         files=len(
             {file.path for file in build.files if file.reading.declarations or file.kind == "registry"}
         ),

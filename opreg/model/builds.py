@@ -37,7 +37,7 @@ class BuildTarget(Struct, frozen=True, kw_only=True):
     """False if its files are only known to be compiled, and not to end up in one binary."""
 
 
-class Gap(Struct, frozen=True, array_like=True):
+class BuildGap(Struct, frozen=True, array_like=True):
     """A place in a build file that may compile more than is known."""
 
     location: Location
@@ -50,7 +50,7 @@ class BuildReading(Struct, frozen=True, kw_only=True):
     path: str
     system: BuildSystem
     targets: tuple[BuildTarget, ...] = ()
-    gaps: tuple[Gap, ...] = ()
+    gaps: tuple[BuildGap, ...] = ()
     files: tuple[str, ...] = ()
     """The build files that it consists of."""
 

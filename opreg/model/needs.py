@@ -38,7 +38,7 @@ TRITON_SCHEMA = "triton-op-with-schema"
 """The program that a release refuses if its `triton_op` ignores a written schema, and infers one."""
 
 
-class Outcome(Struct, frozen=True):
+class ProbeResult(Struct, frozen=True):
     """What a release does with one of the probe's programs."""
 
     program: str
@@ -59,7 +59,7 @@ class FactNeed(Struct, frozen=True, omit_defaults=True, tag=True):
     argument: str | None = None
     function: Location | None = None
     """The one whose schema is inferred."""
-    only_if: Outcome | None = None
+    only_if: ProbeResult | None = None
 
 
 Need = CallNeed | FactNeed

@@ -31,10 +31,10 @@ _RECURRENT = {
 }
 _COPY = "aten::_copy_from"
 _DRAWN_BY = "_opreg_drawn_by"
-_KEPT: list[Recorder] = []
+_KEPT: list[CallRecorder] = []
 
 
-class Recorder:
+class CallRecorder:
     def __init__(self, torch: Any) -> None:
         self.torch, self.core = torch, torch._C
         self.calls: Counter[str] = Counter()
@@ -146,7 +146,7 @@ class Recorder:
 
 
 def record(torch: Any, command: list[str]) -> dict[str, Any]:
-    recorder = Recorder(torch)
+    recorder = CallRecorder(torch)
     # Its kernels must outlive the script's exit handlers.
     _KEPT.append(recorder)
     with warnings.catch_warnings():

@@ -33,7 +33,7 @@ class _Demand(NamedTuple):
     place: str
 
 
-class Bound(NamedTuple):
+class VersionBound(NamedTuple):
     release: Release
     place: str
 
@@ -48,7 +48,7 @@ class RequirementReader:
         setup: dict[str, str],
         main: dict[str, str],
         others: list[dict[str, str]],
-    ) -> Bound | None:
+    ) -> VersionBound | None:
         """The newest release that the project admits. Each argument maps paths to their text.
 
         What it always needs counts first, and only then what an extra or another requirements file needs.
@@ -218,21 +218,21 @@ def _demands(text: str, place: str) -> Iterator[_Demand]:
         yield _Demand(SpecifierSet(f"=={wheel[1]}") if wheel else requirement.specifier, place)
 
 
-def _newest(bounds: Iterable[Bound | None]) -> Bound | None:
+def _newest(bounds: Iterable[VersionBound | None]) -> VersionBound | None:
     return max(filter(None, bounds), key=lambda each: each.release, default=None)
 
 
-def _bound(demands: list[_Demand]) -> Bound | None:
+def _bound(demands: list[_Demand]) -> VersionBound | None:
     """Of demands that all hold."""
     specifiers = [(each, demand.place) for demand in demands for each in demand.specifiers]
-    bounds = [Bound(release, place) for each, place in specifiers if (release := _last_release(each))]
+    bounds = [VersionBound(release, place) for each, place in specifiers if (release := _last_release(each))]
     if not bounds:
         return None
     (major, minor), place = min(bounds, key=lambda each: each.release)
     excluded = {each.version for each, _ in specifiers if each.operator == "!="}
     while minor and f"{major}.{minor}.*" in excluded:
         minor -= 1
-    return Bound((major, minor), place)
+    return VersionBound((major, minor), place)
 
 
 def _last_release(specifier: Specifier) -> Release | None:

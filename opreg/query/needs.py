@@ -27,7 +27,7 @@ _BRANCHING = {
 _WITHOUT_RESHAPE_ALIAS = ("XLA", "Lazy", "IPU")
 
 
-class Node(NamedTuple):
+class BackendOperator(NamedTuple):
     """An operator on one backend."""
 
     status: Status
@@ -40,7 +40,7 @@ class Node(NamedTuple):
     """Where those calls end on a backend that has nothing."""
 
 
-class Needs(dict[str, Node]):
+class Needs(dict[str, BackendOperator]):
     """The operators at one key, each looked at when it is first asked for."""
 
     def __init__(self, dispatcher: Dispatcher, key: str, observed: ObservedFacts) -> None:
@@ -49,9 +49,9 @@ class Needs(dict[str, Node]):
         if not is_outside_backend(dispatcher.base, key):
             self._branching = _BRANCHING | _WITH_HOOKS
 
-    def __missing__(self, name: str) -> Node:
+    def __missing__(self, name: str) -> BackendOperator:
         operator = self._dispatcher.find(name)
-        node = self[name] = self._node(operator) if operator else Node("missing")
+        node = self[name] = self._node(operator) if operator else BackendOperator("missing")
         return node
 
     def reached_by(self, name: str) -> set[str]:
@@ -87,24 +87,26 @@ class Needs(dict[str, Node]):
             pending += fresh
         return seen
 
-    def _node(self, operator: Operator) -> Node:
+    def _node(self, operator: Operator) -> BackendOperator:
         name, observed, status = operator.name, self._observed, own_status(operator, self._key)
         kernels = frozenset(_names(observed.kernels.get(name, "")) or [name])
         if status != "composite":
-            return Node(status, status != "kernel", (), kernels)
+            return BackendOperator(status, status != "kernel", (), kernels)
         slot = operator.stored_slot(self._key)
         assert slot is not None
         if slot.registered.key == names.COMPOSITE_IMPLICIT and self._has_own_autograd(operator):
-            return Node(status, calls=None, kernels=kernels)
+            return BackendOperator(status, calls=None, kernels=kernels)
         is_as_observed = slot.registered.builtin and name.removeprefix("aten::") not in self._branching
         calls = observed.calls.get(name) if is_as_observed else None
         if calls and name == "aten::reshape" and self._key in _WITHOUT_RESHAPE_ALIAS:
             calls = calls.replace("_reshape_alias", "")
         if delegate := operator.structured_delegate(self._key):
-            return Node(status, False, tuple(sorted({delegate, *_names(calls or "")})), kernels | {delegate})
+            return BackendOperator(
+                status, False, tuple(sorted({delegate, *_names(calls or "")})), kernels | {delegate}
+            )
         if slot.registered.builtin and name in observed.raising:
-            return Node(status, True, (), kernels)
-        return Node(status, False, None if calls is None else _names(calls), kernels)
+            return BackendOperator(status, True, (), kernels)
+        return BackendOperator(status, False, None if calls is None else _names(calls), kernels)
 
     def _has_own_autograd(self, operator: Operator) -> bool:
         kernel = operator.active_kernel(self._autograd_key) if self._autograd_key else None

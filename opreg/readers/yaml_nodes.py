@@ -28,7 +28,7 @@ _OUR_COMMENT = re.compile(r"#\s*(opreg:.*)")
 QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
 
 
-class Node(Struct, gc=False, eq=False):
+class YamlNode(Struct, gc=False, eq=False):
     """A quarter of the size of PyYAML's node with its two marks. Lines and columns count from 0."""
 
     value: Any
@@ -40,15 +40,15 @@ class Node(Struct, gc=False, eq=False):
     end_column: int
 
 
-class ScalarNode(Node):
+class ScalarNode(YamlNode):
     """Its value is its text."""
 
 
-class SequenceNode(Node):
+class SequenceNode(YamlNode):
     """Its value is a list of nodes."""
 
 
-class MappingNode(Node):
+class MappingNode(YamlNode):
     """Its value is a list of pairs of nodes."""
 
 
@@ -71,7 +71,7 @@ def decode(path: str, content: bytes) -> str:
         raise YamlError("invalid-yaml", message, where, "save the file as UTF-8") from None
 
 
-def compose(path: str, content: bytes | str) -> Node | None:
+def compose(path: str, content: bytes | str) -> YamlNode | None:
     """The file's one document, or None if it is empty. An alias is its anchor's node."""
     text = content if isinstance(content, str) else decode(path, content)
     try:
@@ -103,7 +103,7 @@ def collection_paused() -> Iterator[None]:
             gc.enable()
 
 
-def location_of(path: str, node: Node) -> Location:
+def location_of(path: str, node: YamlNode) -> Location:
     return Location(path, node.line + 1, node.column + 1, node.end_line + 1, node.end_column + 1)
 
 
@@ -112,7 +112,7 @@ def _location_of_event(path: str, event: Any) -> Location:
     return Location(path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
 
 
-def is_null(node: Node) -> bool:
+def is_null(node: YamlNode) -> bool:
     return type(node) is ScalarNode and not node.style and node.value in _NULLS
 
 
@@ -133,12 +133,12 @@ def comments(path: str, text: str) -> tuple[Comment, ...]:
     return tuple(found)
 
 
-def _documents(path: str, text: str) -> list[Node]:
+def _documents(path: str, text: str) -> list[YamlNode]:
     """Builds the tree from events, as the library's composer overflows the stack on deep nesting."""
     next_event: Any = yaml.CSafeLoader(text).get_event
     siblings: list[Any] = []
     parents: list[tuple[Any, list[Any], int, int]] = []
-    anchors: dict[str, tuple[Node, int, int]] = {}
+    anchors: dict[str, tuple[YamlNode, int, int]] = {}
     count = deepest = 0
     while event := next_event():
         kind: Any = type(event)
@@ -172,7 +172,7 @@ def _documents(path: str, text: str) -> list[Node]:
     return siblings
 
 
-def _collection(start: Any, children: list[Any], end: Any) -> Node:
+def _collection(start: Any, children: list[Any], end: Any) -> YamlNode:
     # A block's own end mark lies at the next token, past any comments and blank lines.
     first = (start.start_mark.line, start.start_mark.column)
     if start.flow_style:
@@ -235,7 +235,7 @@ def _location_after(path: str, prefix: str) -> Location:
     return Location(path, len(lines), len(lines[-1]) + 1)
 
 
-def pieces_of(node: Node, path: str) -> Pieces:
+def pieces_of(node: YamlNode, path: str) -> Pieces:
     """Where a scalar's text is, if one line of the file holds it letter for letter."""
     quote = 1 if node.style else 0
     if node.line != node.end_line or node.end_column - node.column != len(node.value) + 2 * quote:

@@ -3,7 +3,16 @@
 from opreg.schema.errors import SchemaError, UnknownClassError
 from opreg.schema.grammar import DEFAULT_GRAMMAR, GRAMMAR_PROBES
 from opreg.schema.inference import has_symint_argument, signature_difference
-from opreg.schema.model import Alias, Argument, DefaultValue, OperatorName, Schema, format_signature
+from opreg.schema.model import (
+    Alias,
+    Argument,
+    DefaultValue,
+    OperatorName,
+    Schema,
+    format_signature,
+    local_name,
+    namespace_of,
+)
 from opreg.schema.parser import parse_name, parse_printed, parse_schema, parse_schema_or_name, parse_signature
 from opreg.schema.types import Type
 
@@ -20,6 +29,8 @@ __all__ = [
     "UnknownClassError",
     "format_signature",
     "has_symint_argument",
+    "local_name",
+    "namespace_of",
     "parse_name",
     "parse_printed",
     "parse_schema",

@@ -20,6 +20,11 @@ class OperatorName(Struct, frozen=True, gc=False):
         name, _, overload = local.partition(".")
         return OperatorName(namespace if separator else None, name, overload)
 
+    @staticmethod
+    def in_schema(text: str) -> "OperatorName":
+        """The same for the name with which a schema starts, also one that does not parse."""
+        return OperatorName.split(text.partition("(")[0].strip())
+
     @property
     def local(self) -> str:
         """Without the namespace."""
@@ -33,6 +38,16 @@ class OperatorName(Struct, frozen=True, gc=False):
     def __str__(self) -> str:
         qualified = self.name if self.namespace is None else f"{self.namespace}::{self.name}"
         return f"{qualified}.{self.overload}" if self.overload else qualified
+
+
+def namespace_of(name: str) -> str:
+    """Of an operator's full name, as the dispatcher's tables hold it."""
+    return name.partition("::")[0]
+
+
+def local_name(name: str) -> str:
+    """The rest of such a name, with its overload."""
+    return name.partition("::")[2]
 
 
 class Alias(Struct, frozen=True, gc=False):

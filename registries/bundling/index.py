@@ -10,7 +10,7 @@ from bundling.release import DEF, Recorded, file_and_line
 from opreg.cache import digest
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.packing import packed, packed_tables, shared_rows
-from opreg.readers.snapshot.bundle import PLACE, Chunk, Entries, Index
+from opreg.readers.snapshot.bundle import PLACE, Chunk, Entries, ReleaseIndex
 
 # Larger chunks compress better, and make a question about one operator dearer.
 _CHUNK_SIZE = 32
@@ -20,14 +20,14 @@ _Row = tuple[str, int, Any]
 """A key, the releases, and the def or the stack of kernels."""
 
 
-def index_of(releases: Sequence[Recorded]) -> Index:
+def index_of(releases: Sequence[Recorded]) -> ReleaseIndex:
     rows: dict[str, list[_Row]] = {}
     for path, bits, value in shared_rows([each.registrations for each in releases]):
         name, key = path.split()
         rows.setdefault(name, []).append((key, bits, value))
     names = sorted(rows)
     groups = [names[start : start + _CHUNK_SIZE] for start in range(0, len(names), _CHUNK_SIZE)]
-    index = Index(
+    index = ReleaseIndex(
         digest="",
         releases={each.header["torch"]: packed(_own_part(each, names), _LEVEL) for each in releases},
         names=packed(names, _LEVEL),

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from opreg.dispatcher.base import Base
-from opreg.readers.snapshot.bundle import Def, Header
+from opreg.readers.snapshot.bundle import Header, PackedDef
 
 DEF = "(def)"
 """Stands in place of a key. It sorts before them all."""
@@ -31,7 +31,7 @@ def recorded(base: Base, facts: dict[str, dict[str, Any]]) -> Recorded:
     for name, state in states.items():
         if it := state.definition:
             analysis = None if it.alias_analysis == "FROM_SCHEMA" else it.alias_analysis
-            registrations[f"{name} {DEF}"] = Def(
+            registrations[f"{name} {DEF}"] = PackedDef(
                 it.schema, it.tags, analysis, it.python_module, it.structured_delegate
             )
             places[name].append(it.origin.debug)

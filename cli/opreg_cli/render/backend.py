@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from opreg.diagnostics import counted
 from opreg.query.coverage.backend import BackendCoverage, Task, Verdict
+from opreg.schema import local_name
 from opreg_cli.page import Cell, Page, Span, Style
 
 _MOST_TASKS = 10
@@ -89,5 +90,5 @@ def _render_todo(page: Page, coverage: BackendCoverage, everything: bool) -> Non
 def _needing(task: Task) -> str:
     """Those that only forward to it first, then the shortest names, which are the best known."""
     others = sorted(task.needed_by, key=lambda name: (name != task.name, name not in task.unlocks, len(name)))
-    named = ["itself" if name == task.name else name.partition("::")[2] for name in others[:_MOST_NAMED]]
+    named = ["itself" if name == task.name else local_name(name) for name in others[:_MOST_NAMED]]
     return ", ".join(named) + (f" and {len(others) - len(named):,} more" if others[_MOST_NAMED:] else "")

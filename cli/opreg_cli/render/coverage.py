@@ -5,6 +5,7 @@ from itertools import groupby
 
 from opreg.diagnostics import counted
 from opreg.query.coverage.matrix import Mark, Matrix, MatrixRow
+from opreg.schema import local_name, namespace_of
 from opreg_cli.page import Page, Span, Style
 
 _MOST_ROWS = 40
@@ -52,7 +53,7 @@ def _render_grid(page: Page, titles: Sequence[str], rows: Sequence[tuple[str, Se
     room = max(page.width - sum(widths) - len(_GAP) * len(widths), 0) if page.width else longest
     by_namespace = longest > room
     if by_namespace:
-        longest = min(room, max(len(name.partition("::")[2]) for name, _ in rows) + len(_GAP))
+        longest = min(room, max(len(local_name(name)) for name, _ in rows) + len(_GAP))
 
     def line(name: tuple[str, Style], cells: Sequence[tuple[str, Style]]) -> None:
         if len(name[0]) > longest:
@@ -63,7 +64,7 @@ def _render_grid(page: Page, titles: Sequence[str], rows: Sequence[tuple[str, Se
             spans += (text, style), " " * (width - len(text)) + _GAP
         page.line(*spans)
 
-    for prefix, group in groupby(rows, lambda row: row[0].partition("::")[0] + "::" if by_namespace else ""):
+    for prefix, group in groupby(rows, lambda row: namespace_of(row[0]) + "::" if by_namespace else ""):
         page.gap()
         line((prefix, "title"), [(title, "title") for title in titles])
         for name, marks in group:
@@ -84,7 +85,7 @@ def _cells(marks: Sequence[Mark]) -> list[tuple[str, Style]]:
 def _folded(matrix: Matrix) -> list[tuple[str, tuple[Mark, ...]]]:
     groups: dict[tuple[str, tuple[Mark, ...]], list[str]] = {}
     for row in matrix.operators:
-        groups.setdefault((row.name.partition("::")[0], _marks(row)), []).append(row.name)
+        groups.setdefault((namespace_of(row.name), _marks(row)), []).append(row.name)
     ordered = sorted(groups.items(), key=lambda group: (group[0][0], -len(group[1])))
     return [
         (min(members, key=len) + (f" +{len(members) - 1:,}" if len(members) > 1 else ""), marks)

@@ -12,6 +12,7 @@ from opreg.query.diff.records import Diff, KernelChange, OperatorChange, Winner,
 from opreg.query.diff.side import Side
 from opreg.query.diff.upgrade import Break
 from opreg.query.reasons import folded_keys
+from opreg.schema import namespace_of
 from opreg_cli.page import Page, Span, Style
 
 Item = TypeVar("Item")
@@ -85,7 +86,7 @@ class _Sections:
         for item in shown:
             render(item)
         if names_in and (hidden := [name for item in items[len(shown) :] for name in names_in(item)]):
-            tally = Counter(name.partition("::")[0] for name in hidden).most_common()
+            tally = Counter(namespace_of(name) for name in hidden).most_common()
             where = self._names([f"{namespace} ({n:,})" for namespace, n in tally], _MOST_NAMES)
             self.page.paragraph((f"and {len(hidden):,} more, in {where}", "dim"), "  ", 4)
 

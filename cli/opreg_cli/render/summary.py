@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from opreg.diagnostics import Diagnostic, counted, listed
-from opreg.loader.summary import Summary
+from opreg.loader.summary import LoadSummary
 from opreg_cli.page import Cell, Page
 from opreg_cli.render.diagnostics import tally
 
 
-def render_summary(page: Page, summary: Summary, diagnostics: Sequence[Diagnostic]) -> None:
+def render_summary(page: Page, summary: LoadSummary, diagnostics: Sequence[Diagnostic]) -> None:
     page.gap()
     rows: list[list[Cell]] = [
         [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opreg import whatif
-from opreg.analysis.workbench import Effects
+from opreg.analysis.workbench import EditEffects
 from opreg.diagnostics import Diagnostic, Location, counted
 from opreg.dispatcher.records import Slot
 from opreg.keys import KeyModel
@@ -16,7 +16,7 @@ from opreg_cli.render.places import short_place
 _KEYS_COLUMN = 36
 
 
-def render_effects(page: Page, lead: str, edit: Edit, effects: Effects, keys: KeyModel) -> None:
+def render_effects(page: Page, lead: str, edit: Edit, effects: EditEffects, keys: KeyModel) -> None:
     page.paragraph((edit.summary, "title"), lead)
     if edit.key:
         page.gap()

@@ -57,7 +57,7 @@ class EarlierOutcomes:
             each.digest: each.path
             for _, outcome in outcomes
             for each in outcome.dependencies
-            if isinstance(each, on.Code | on.Global)
+            if isinstance(each, on.CppCode | on.Global)
         }
         if versions.keys() != self._stored.versions:
             contents = {digest: self._contents[digest] for digest in versions.keys() & self._contents.keys()}
@@ -78,7 +78,7 @@ class EarlierOutcomes:
             if (new := self._current[old]) is None:
                 return None
             dependencies.append(new)
-            if new is not old and isinstance(old, on.Code | on.Global) and new != old:
+            if new is not old and isinstance(old, on.CppCode | on.Global) and new != old:
                 edited.setdefault((old.path, old.digest), []).extend(
                     [old.name] if isinstance(old, on.Global) else []
                 )
@@ -107,12 +107,12 @@ class EarlierOutcomes:
         """The dependency as it would be recorded now; None if that alone shows that the answer is another."""
         files = self._files
         match old:
-            case on.Code() | on.Global():
+            case on.CppCode() | on.Global():
                 return replace(old, digest=files.digest(old.path))
             case on.ClassAttribute() if old.found_in != files_assigning(old.name, files):
                 new = class_attribute(old.name, files)
                 return new if new.values == old.values else None
-            case on.Text():
+            case on.Content():
                 holds = old.digest == files.digest(old.path)
             case on.Ending():
                 holds = old.paths == files.ending_in(old.suffix)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from opreg.analysis.base_schemas import BaseSchemas
 from opreg.analysis.sources.results import Encoded, attempt, encoded
-from opreg.index.dependencies import Code, Dependency, Global
+from opreg.index.dependencies import CppCode, Dependency, Global
 from opreg.index.provider import Exports, Provider
 from opreg.model.bodies import Body, KernelFunction
 from opreg.model.builds import Compilation
@@ -61,7 +61,9 @@ def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Ou
     with provider.reading(job.path, exports) as asked:
         outcome = attempt(job.path, read, lambda reading: Outcome(encoded(reading), ()))
     # The file itself counts letter for letter, which covers its parts.
-    dependencies = (each for each in asked if not (isinstance(each, Code | Global) and each.path == job.path))
+    dependencies = (
+        each for each in asked if not (isinstance(each, CppCode | Global) and each.path == job.path)
+    )
     return replace(outcome, dependencies=tuple(dependencies))
 
 

@@ -7,7 +7,7 @@ from opreg.analysis.sources.earlier import EarlierOutcomes
 from opreg.analysis.sources.jobs import Job, Outcome, Settings
 from opreg.analysis.sources.results import Progress
 from opreg.analysis.sources.workers import Workers
-from opreg.index.dependencies import Code, Search, Text
+from opreg.index.dependencies import Content, CppCode, Search
 from opreg.index.files import FileIndex
 from opreg.index.provider import Exports
 
@@ -52,5 +52,5 @@ class Runner:
     def others_consulted(self) -> dict[str, str]:
         """The digests of the files that outcomes depend on, and that are not in the index."""
         asked = (each for _, outcome in self._outcomes for each in outcome.dependencies)
-        contents = (each for each in asked if isinstance(each, Text | Code))
+        contents = (each for each in asked if isinstance(each, Content | CppCode))
         return {each.path: each.digest for each in contents if each.path not in self.files}

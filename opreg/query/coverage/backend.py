@@ -10,7 +10,7 @@ from opreg.diagnostics import InputError
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.facts import ObservedFacts
 from opreg.dispatcher.operator import Operator
-from opreg.query.coverage.gaps import Gap, gaps_of, out_of_sight
+from opreg.query.coverage.gaps import CoverageGap, gaps_of, out_of_sight
 from opreg.query.needs import Needs, Status, is_outside_backend, own_status
 
 Verdict = Literal["runs", "unobserved", "fallback", "blocked", "missing"]
@@ -46,7 +46,7 @@ class Task(Struct, frozen=True):
 
 class BackendCoverage(Struct, frozen=True):
     backend: str
-    gaps: tuple[Gap, ...]
+    gaps: tuple[CoverageGap, ...]
     counts: dict[Status, int]
     todo: tuple[Task, ...]
     """The most used kernel first."""
@@ -54,7 +54,7 @@ class BackendCoverage(Struct, frozen=True):
     verdicts: dict[Verdict, int] = {}
     observed: bool = False
     """Whether what composites were seen to call holds for this backend."""
-    out_of_sight: Gap | None = None
+    out_of_sight: CoverageGap | None = None
     """Why the backend may have kernels that are given as lacking."""
 
     @property

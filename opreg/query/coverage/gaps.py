@@ -13,13 +13,13 @@ from opreg.query.needs import ALLOCATORS, autograd_key_of, own_status
 _BOUND_BY_PYTORCH = ("CUDA", "MPS", "XPU", "MTIA")
 
 
-class Gap(Struct, frozen=True):
+class CoverageGap(Struct, frozen=True):
     key: str
     message: str
     help: str
 
 
-def gaps_of(dispatcher: Dispatcher, key: str) -> Iterator[Gap]:
+def gaps_of(dispatcher: Dispatcher, key: str) -> Iterator[CoverageGap]:
     autograd, autocast = autograd_key_of(dispatcher.base, key), autocast_key_of(dispatcher.base, key)
     for wrapper, when, what in (
         (autograd, "outside inference mode", "fallback"),
@@ -30,7 +30,7 @@ def gaps_of(dispatcher: Dispatcher, key: str) -> Iterator[Gap]:
             failing = sum(bool(each.definition and not each.stored_slot(wrapper)) for each in operators)
             if not failing:
                 continue
-            yield Gap(
+            yield CoverageGap(
                 wrapper,
                 f"{wrapper} has no fallback: {when}, calls of {counted(failing, 'operator')} fail there, "
                 f"before they reach {key}.",
@@ -39,13 +39,15 @@ def gaps_of(dispatcher: Dispatcher, key: str) -> Iterator[Gap]:
     fallback = dispatcher.fallbacks.get(key)
     if fallback and fallback.kernel.is_fallthrough:
         message = f"the fallback at {key} is a fallthrough, which skips the backend and computes nothing."
-        yield Gap(key, message, "register a boxed fallback, such as one that runs the operator on the CPU.")
+        yield CoverageGap(
+            key, message, "register a boxed fallback, such as one that runs the operator on the CPU."
+        )
     if key in dispatcher.keys.data.backends and (lacking := _lacking_allocators(dispatcher, key)):
         message = f"{key} has no kernel for {listed(lacking, 'or')}, with which composites make tensors."
-        yield Gap(key, message, "start there.")
+        yield CoverageGap(key, message, "start there.")
 
 
-def out_of_sight(dispatcher: Dispatcher, key: str, unread: Sequence[str]) -> Gap | None:
+def out_of_sight(dispatcher: Dispatcher, key: str, unread: Sequence[str]) -> CoverageGap | None:
     """`unread` has the places that were not read and may register kernels for any of aten's operators."""
     device = dispatcher.keys.backend_of(key) or key
     lacking = _lacking_allocators(dispatcher, device)
@@ -55,13 +57,13 @@ def out_of_sight(dispatcher: Dispatcher, key: str, unread: Sequence[str]) -> Gap
             f"{key} cannot be judged: PyTorch's own tree registers its kernels, "
             f"and {dispatcher.base.torch} was built without them."
         )
-        return Gap(key, message, snapshot.format(f"a build for {device}"))
+        return CoverageGap(key, message, snapshot.format(f"a build for {device}"))
     if not unread:
         return None
     others = f" and {counted(len(unread) - 1, 'other place')}" if unread[1:] else ""
     message = f"what {key} lacks cannot be judged: {unread[0]}{others} may register more kernels for aten."
     built = snapshot.format("the built backend, with `--import MODULE`")
-    return Gap(key, message, f"`opreg load --not-read` says why. For the whole answer {built}")
+    return CoverageGap(key, message, f"`opreg load --not-read` says why. For the whole answer {built}")
 
 
 def autocast_key_of(base: Base, key: str) -> str | None:

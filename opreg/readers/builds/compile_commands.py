@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from opreg.diagnostics import Location
-from opreg.model.builds import EXTENSION_NAME, BuildReading, BuildTarget, Define, Gap
+from opreg.model.builds import EXTENSION_NAME, BuildGap, BuildReading, BuildTarget, Define
 from opreg.model.conditions import Formula
 from opreg.readers.builds.files import MAX_DATABASE_BYTES, BuildFiles, joined
 from opreg.readers.builds.flags import flags_in, macro_of
@@ -60,7 +60,7 @@ def read(files: BuildFiles, path: str) -> BuildReading:
 
 
 def _unread(location: Location, reason: str) -> BuildReading:
-    return BuildReading(path=location.path, system="compile-commands", gaps=(Gap(location, reason),))
+    return BuildReading(path=location.path, system="compile-commands", gaps=(BuildGap(location, reason),))
 
 
 def _settings(files: BuildFiles, folder: str, command: _Command) -> _Settings:

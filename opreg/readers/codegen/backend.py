@@ -14,7 +14,7 @@ from opreg.readers.codegen.document import (
     repeated_keys,
     text_of,
 )
-from opreg.readers.yaml_nodes import Node, SequenceNode, is_null
+from opreg.readers.yaml_nodes import SequenceNode, YamlNode, is_null
 
 # Each list of kernels, and what its key puts before the backend's name.
 _SECTIONS = {"supported": "", "full_codegen": "", "autograd": "Autograd"}
@@ -24,14 +24,14 @@ _IN_TREE_BACKENDS = ("CPU", "CUDA", "MPS", "Meta")
 _BACKENDS = (*_IN_TREE_BACKENDS, "HIP", "HPU", "IPU", "MAIA", "MTIA", "ORT", "VE", "XLA", "XPU")
 
 
-def is_backend_file(root: Node) -> bool:
+def is_backend_file(root: YamlNode) -> bool:
     fields = fields_of(root)
     if not text_of(fields.get("backend"))[:1].isupper() or fields.keys().isdisjoint(_SECTIONS):
         return False
     return "cpp_namespace" in fields or fields.keys() <= _KNOWN_FIELDS
 
 
-def read_backend(document: Document, root: Node) -> None:
+def read_backend(document: Document, root: YamlNode) -> None:
     fields = fields_of(root)
     unknown = sorted(fields.keys() - _KNOWN_FIELDS)
     foreign = [name for name in unknown if not meant_field(name, _KNOWN_FIELDS - fields.keys())]
@@ -72,7 +72,7 @@ def read_backend(document: Document, root: Node) -> None:
         )
 
 
-def _check(document: Document, root: Node) -> None:
+def _check(document: Document, root: YamlNode) -> None:
     fields = fields_of(root)
     for repeated in repeated_keys(root):
         document.refuse(repeated, f"`{text_of(repeated)}` stands twice", "merge the two")
@@ -101,11 +101,11 @@ def _check(document: Document, root: Node) -> None:
             document.refuse(item, "an operator is listed with a namespace", "leave `aten::` out")
 
 
-def _is_list(node: Node, *, may_be_null: bool) -> bool:
+def _is_list(node: YamlNode, *, may_be_null: bool) -> bool:
     return isinstance(node, SequenceNode) or (may_be_null and is_null(node))
 
 
-def _operators(document: Document, fields: dict[str, Node], backend: str) -> list[tuple[str, Node]]:
+def _operators(document: Document, fields: dict[str, YamlNode], backend: str) -> list[tuple[str, YamlNode]]:
     operators = []
     for section, node in fields.items():
         if section not in _SECTIONS or is_null(node):

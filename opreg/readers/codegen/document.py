@@ -8,9 +8,9 @@ from opreg.dispatcher.records import LibraryKind
 from opreg.model.declarations import Declaration, LibraryDecl, NotRead
 from opreg.readers.yaml_nodes import (
     MappingNode,
-    Node,
     ScalarNode,
     SequenceNode,
+    YamlNode,
     is_null,
     location_of,
     pieces_of,
@@ -18,12 +18,12 @@ from opreg.readers.yaml_nodes import (
 from opreg.source.literals import Pieces
 
 
-def fields_of(node: Node | None) -> dict[str, Node]:
+def fields_of(node: YamlNode | None) -> dict[str, YamlNode]:
     """A mapping's values by key; nothing for any other node."""
     return {key.value: value for key, value in pairs_of(node)}
 
 
-def pairs_of(node: Node | None) -> list[tuple[ScalarNode, Node]]:
+def pairs_of(node: YamlNode | None) -> list[tuple[ScalarNode, YamlNode]]:
     """With merge keys applied. Of repeated keys the last counts."""
     if not isinstance(node, MappingNode):
         return []
@@ -33,27 +33,27 @@ def pairs_of(node: Node | None) -> list[tuple[ScalarNode, Node]]:
     return list({key.value: (key, value) for key, value in merged + own if key.value != "<<"}.values())
 
 
-def items_of(node: Node | None) -> list[Node]:
+def items_of(node: YamlNode | None) -> list[YamlNode]:
     return node.value if isinstance(node, SequenceNode) else []
 
 
-def text_of(node: Node | None) -> str:
+def text_of(node: YamlNode | None) -> str:
     """A scalar's text; nothing for any other node."""
     return node.value.strip() if isinstance(node, ScalarNode) and not is_null(node) else ""
 
 
-def is_true(node: Node | None) -> bool:
+def is_true(node: YamlNode | None) -> bool:
     return text_of(node).lower() in ("true", "yes", "on")
 
 
-def is_bool(node: Node) -> bool:
+def is_bool(node: YamlNode) -> bool:
     """As YAML 1.1, which the generators read, has it."""
     words = ("true", "false", "yes", "no", "on", "off")
     spellings = {spelling for word in words for spelling in (word, word.title(), word.upper())}
     return isinstance(node, ScalarNode) and not node.style and node.value in spellings
 
 
-def repeated_keys(node: Node | None) -> list[Node]:
+def repeated_keys(node: YamlNode | None) -> list[YamlNode]:
     keys = (
         [key for key, _ in node.value if isinstance(key, ScalarNode)] if isinstance(node, MappingNode) else []
     )
@@ -66,7 +66,7 @@ def meant_field(name: str, fields: Iterable[str]) -> str | None:
     return next(iter(get_close_matches(name[:100], fields, 1, 0.85)), None)
 
 
-def comma_separated(node: Node | None) -> list[str]:
+def comma_separated(node: YamlNode | None) -> list[str]:
     return [part.strip() for part in text_of(node).split(",") if part.strip()]
 
 
@@ -79,14 +79,14 @@ class Document:
         self._path = path
         self._libraries: dict[tuple[str, str | None], LibraryDecl] = {}
 
-    def at(self, node: Node) -> Location:
+    def at(self, node: YamlNode) -> Location:
         return location_of(self._path, node)
 
-    def pieces_of(self, node: Node) -> Pieces:
+    def pieces_of(self, node: YamlNode) -> Pieces:
         return pieces_of(node, self._path)
 
     def skip(
-        self, node: Node, reason: str, namespace: str | None = None, operator: str | None = None
+        self, node: YamlNode, reason: str, namespace: str | None = None, operator: str | None = None
     ) -> None:
         """`operator` is the name, within the namespace, of the only one that is affected."""
         self.not_read.append(
@@ -95,7 +95,7 @@ class Document:
 
     def refuse(
         self,
-        node: Node,
+        node: YamlNode,
         reason: str,
         help: str | None = None,
         rule: RuleName = "invalid-registry",
@@ -108,7 +108,7 @@ class Document:
             Diagnostic(rule, "error", message, self.at(node), operator, help=help, assumptions=assumptions)
         )
 
-    def library(self, namespace: str, node: Node, key: str | None = None) -> LibraryDecl:
+    def library(self, namespace: str, node: YamlNode, key: str | None = None) -> LibraryDecl:
         """The block that the generator writes for a namespace, or for one key in it."""
         if (namespace, key) not in self._libraries:
             kind: LibraryKind = "IMPL" if key else "FRAGMENT"

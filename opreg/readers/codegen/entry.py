@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opreg.readers.codegen.document import comma_separated, is_true, items_of, pairs_of, text_of
-from opreg.readers.yaml_nodes import Node, is_null
+from opreg.readers.yaml_nodes import YamlNode, is_null
 from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
 
 # These are facts about the generators, whichever PyTorch their output is loaded into.
@@ -17,16 +17,16 @@ UFUNC_KEYS = ("CPU", "CUDA")
 _ANY_VERSION = frozenset(GRAMMAR_PROBES)
 
 
-class Slot(NamedTuple):
+class DispatchEntry(NamedTuple):
     kernel: str
-    node: Node
+    node: YamlNode
     """What asks for the kernel."""
 
 
-class Function:
+class FunctionEntry:
     """One entry. `func:` gives a schema; ExecuTorch's `op:` names an operator that exists."""
 
-    def __init__(self, fields: dict[str, Node]) -> None:
+    def __init__(self, fields: dict[str, YamlNode]) -> None:
         self.fields = fields
         self.node = fields.get("func") or fields["op"]
         self.text = text_of(self.node)
@@ -45,14 +45,14 @@ class Function:
             return None
 
     @cached_property
-    def written_kernels(self) -> dict[str, Slot]:
+    def written_kernels(self) -> dict[str, DispatchEntry]:
         slots = {
-            key: Slot(text_of(kernel), keys)
+            key: DispatchEntry(text_of(kernel), keys)
             for keys, kernel in pairs_of(self.fields.get("dispatch"))
             for key in comma_separated(keys)
         }
         if loop := self.fields.get("ufunc_inner_loop"):
-            slots |= {key: Slot(f"ufunc_{self.name}_{key}", loop) for key in UFUNC_KEYS}
+            slots |= {key: DispatchEntry(f"ufunc_{self.name}_{key}", loop) for key in UFUNC_KEYS}
         return slots
 
     @property

@@ -14,10 +14,10 @@ from opreg.readers.codegen.document import (
     pairs_of,
     text_of,
 )
-from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NON_FUNCTIONAL, Function, Slot
+from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NON_FUNCTIONAL, DispatchEntry, FunctionEntry
 from opreg.readers.codegen.refusals import check_functions
 from opreg.readers.codegen.variants import derived_variants, is_inplace
-from opreg.readers.yaml_nodes import MappingNode, Node, is_null
+from opreg.readers.yaml_nodes import MappingNode, YamlNode, is_null
 from opreg.schema import Schema
 
 _STRUCTURED_KEYS = ("CPU", "CUDA", "MPS", "MTIA", "XPU")
@@ -25,23 +25,23 @@ _EXECUTORCH_KEY = "CPU"
 _INHERITED_TAGS = ("nondeterministic_seeded", "pt2_compliant_tag", "view_copy")
 
 
-def is_function_list(root: Node) -> bool:
+def is_function_list(root: YamlNode) -> bool:
     return any(_is_function(fields_of(entry)) for entry in items_of(root))
 
 
-def _is_function(fields: dict[str, Node]) -> bool:
+def _is_function(fields: dict[str, YamlNode]) -> bool:
     has_kernels = isinstance(fields.get("dispatch"), MappingNode) or bool(_executorch_kernels(fields))
     if schema := re.match(r"[\w:.]+ ?\((.*)", text_of(fields.get("func")), re.DOTALL):
         return has_kernels or "->" in schema[1] or "Tensor" in schema[1]
     return has_kernels and bool(text_of(fields.get("op")))
 
 
-def read_functions(document: Document, root: Node) -> None:
+def read_functions(document: Document, root: YamlNode) -> None:
     functions = []
     for entry in items_of(root):
         fields = fields_of(entry)
         if text_of(fields.get("func") or fields.get("op")):
-            functions.append(Function(fields))
+            functions.append(FunctionEntry(fields))
         else:
             document.skip(entry, "this entry has no `func` with a schema, and no `op` with a name")
     check_functions(document, root, functions)
@@ -60,7 +60,7 @@ def read_functions(document: Document, root: Node) -> None:
     _generate_variants(document, functions)
 
 
-def _define(document: Document, library: LibraryDecl, function: Function) -> None:
+def _define(document: Document, library: LibraryDecl, function: FunctionEntry) -> None:
     document.declarations.append(
         DefDecl(
             library=library,
@@ -81,7 +81,7 @@ def _implied_tags(schema: Schema | None) -> tuple[str, ...]:
     return ("inplace",) if schema and is_inplace(schema.name.name) else ()
 
 
-def _check_dispatch(document: Document, function: Function) -> None:
+def _check_dispatch(document: Document, function: FunctionEntry) -> None:
     dispatch = function.fields.get("dispatch")
     if dispatch is not None and not (is_null(dispatch) or isinstance(dispatch, MappingNode)):
         document.skip(
@@ -89,7 +89,9 @@ def _check_dispatch(document: Document, function: Function) -> None:
         )
 
 
-def _implement(document: Document, library: LibraryDecl, operator: str, slots: dict[str, Slot]) -> None:
+def _implement(
+    document: Document, library: LibraryDecl, operator: str, slots: dict[str, DispatchEntry]
+) -> None:
     for key, (kernel, node) in slots.items():
         where = document.at(node)
         document.declarations.append(
@@ -105,7 +107,7 @@ def _implement(document: Document, library: LibraryDecl, operator: str, slots: d
         )
 
 
-def _executorch_kernels(fields: dict[str, Node]) -> dict[str, Slot]:
+def _executorch_kernels(fields: dict[str, YamlNode]) -> dict[str, DispatchEntry]:
     """A table has room for one of the kernels: the one for all dtypes, else the first."""
     kernels = [
         kernel for kernel in map(fields_of, items_of(fields.get("kernels"))) if "kernel_name" in kernel
@@ -113,17 +115,17 @@ def _executorch_kernels(fields: dict[str, Node]) -> dict[str, Slot]:
     if not kernels:
         return {}
     name = min(kernels, key=lambda kernel: bool(pairs_of(kernel.get("arg_meta"))))["kernel_name"]
-    return {_EXECUTORCH_KEY: Slot(text_of(name), name)}
+    return {_EXECUTORCH_KEY: DispatchEntry(text_of(name), name)}
 
 
 def _native_kernels(
-    document: Document, function: Function, structured: dict[tuple[str, str], Function]
-) -> dict[str, Slot]:
+    document: Document, function: FunctionEntry, structured: dict[tuple[str, str], FunctionEntry]
+) -> dict[str, DispatchEntry]:
     if is_true(function.fields.get("manual_kernel_registration")):
         return {}
     slots = function.written_kernels
     if function.is_structured:
-        return {"Meta": Slot(f"structured_{function.name}", function.fields["structured"])} | slots
+        return {"Meta": DispatchEntry(f"structured_{function.name}", function.fields["structured"])} | slots
     if function.delegate:
         node = function.fields["structured_delegate"]
         if out := structured.get((function.namespace, function.delegate)):
@@ -131,19 +133,19 @@ def _native_kernels(
         reason = f"{function.delegate} is no structured function in this file"
         document.skip(node, reason, function.namespace, function.operator)
     elif function.has_default_kernel:
-        return {IMPLICIT: Slot(function.default_kernel, function.node)}
+        return {IMPLICIT: DispatchEntry(function.default_kernel, function.node)}
     if _gets_inplace_meta(function):
-        return slots | {"Meta": Slot(function.name, function.node)}
+        return slots | {"Meta": DispatchEntry(function.name, function.node)}
     return slots
 
 
-def _delegated_kernels(out: Function, node: Node) -> dict[str, Slot]:
+def _delegated_kernels(out: FunctionEntry, node: YamlNode) -> dict[str, DispatchEntry]:
     kernels = {key: slot.kernel for key, slot in out.written_kernels.items() if key in _STRUCTURED_KEYS}
     kernels |= dict.fromkeys(("Meta", NON_FUNCTIONAL), f"structured_{out.name}")
-    return {key: Slot(kernel, node) for key, kernel in kernels.items()}
+    return {key: DispatchEntry(kernel, node) for key, kernel in kernels.items()}
 
 
-def _gets_inplace_meta(function: Function) -> bool:
+def _gets_inplace_meta(function: FunctionEntry) -> bool:
     """torchgen writes a Meta kernel that returns `self` for an in-place function that nothing else serves."""
     served = function.written_kernels.keys() & {"Meta", IMPLICIT, EXPLICIT, NON_FUNCTIONAL}
     if served or not is_inplace(function.name):
@@ -151,13 +153,13 @@ def _gets_inplace_meta(function: Function) -> bool:
     return function.schema is not None and len(function.schema.returns) == 1
 
 
-def _generate_variants(document: Document, functions: list[Function]) -> None:
+def _generate_variants(document: Document, functions: list[FunctionEntry]) -> None:
     written = {(each.namespace, each.operator) for each in functions}
-    variants: dict[tuple[str, str], tuple[Schema, Function]] = {}
+    variants: dict[tuple[str, str], tuple[Schema, FunctionEntry]] = {}
     for function in functions:
         if "autogen" not in function.fields or function.schema is None or _is_decomposed(function):
             continue
-        derived = {str(each.name).rpartition("::")[2]: each for each in derived_variants(function.schema)}
+        derived = {each.name.local: each for each in derived_variants(function.schema)}
         for operator in comma_separated(function.fields["autogen"]):
             name = (function.namespace, operator)
             if operator not in derived:
@@ -181,10 +183,10 @@ def _generate_variants(document: Document, functions: list[Function]) -> None:
                 on_repeat="compare",
             )
         )
-        _implement(document, library, operator, {EXPLICIT: Slot(operator.replace(".", "_"), node)})
+        _implement(document, library, operator, {EXPLICIT: DispatchEntry(operator.replace(".", "_"), node)})
 
 
-def _is_decomposed(function: Function) -> bool:
+def _is_decomposed(function: FunctionEntry) -> bool:
     """torchgen passes over the `autogen` of such a function."""
     is_implicit = IMPLICIT in function.written_kernels or function.has_default_kernel
     return is_implicit and "core" not in function.tags

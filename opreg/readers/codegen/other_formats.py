@@ -4,13 +4,13 @@ import re
 
 from opreg.model.declarations import NotRead
 from opreg.readers.codegen.document import Document, fields_of, items_of, text_of
-from opreg.readers.yaml_nodes import MappingNode, Node
+from opreg.readers.yaml_nodes import MappingNode, YamlNode
 
 _REASON = "it lists operators for a generator of its own"
 _NAME = re.compile(r"(?:(\w+)::)?([\w.]+) ?(\(|$)")
 
 
-def list_operators(document: Document, root: Node) -> bool:
+def list_operators(document: Document, root: YamlNode) -> bool:
     """Whether the file, or its sections, list `func` entries, some with a schema or with kernels."""
     lists = [root, *fields_of(root).values()]
     entries = [fields_of(entry) for each in lists for entry in items_of(each)]
@@ -26,7 +26,7 @@ def list_operators(document: Document, root: Node) -> bool:
     return True
 
 
-def _is_for_pytorch(fields: dict[str, Node]) -> bool:
+def _is_for_pytorch(fields: dict[str, YamlNode]) -> bool:
     text = text_of(fields.get("func"))
     has_kernels = isinstance(fields.get("dispatch"), MappingNode)
     return bool(_NAME.match(text)) and (has_kernels or ("Tensor" in text and "->" in text))

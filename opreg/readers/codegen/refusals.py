@@ -18,10 +18,10 @@ from opreg.readers.codegen.document import (
     repeated_keys,
     text_of,
 )
-from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NESTED, NON_FUNCTIONAL, UFUNC_KEYS, Function
+from opreg.readers.codegen.entry import EXPLICIT, IMPLICIT, NESTED, NON_FUNCTIONAL, UFUNC_KEYS, FunctionEntry
 from opreg.readers.codegen.schema_rules import schema_faults
 from opreg.readers.codegen.variants import base_name, is_inplace, tensor_options
-from opreg.readers.yaml_nodes import MappingNode, Node, ScalarNode, SequenceNode, is_null
+from opreg.readers.yaml_nodes import MappingNode, ScalarNode, SequenceNode, YamlNode, is_null
 from opreg.schema import Schema
 
 _FLAGS = (
@@ -54,15 +54,15 @@ _VIEWS_WITHOUT_BASE = ("resize_", "resize_as_", "set_")
 
 
 class _Fault(NamedTuple):
-    node: Node
+    node: YamlNode
     reason: str
     help: str | None = None
     rule: RuleName = "invalid-registry"
 
 
-def check_functions(document: Document, root: Node, functions: list[Function]) -> None:
+def check_functions(document: Document, root: YamlNode, functions: list[FunctionEntry]) -> None:
     """A file with a field that torchgen lacks may be for another generator, and is judged no further."""
-    foreign: dict[str, Node] = {}
+    foreign: dict[str, YamlNode] = {}
     faults = []
     for entry in items_of(root):
         keys = {key.value: key for key, _ in pairs_of(entry)}
@@ -87,11 +87,13 @@ def check_functions(document: Document, root: Node, functions: list[Function]) -
                 document.refuse(*fault, operator=f"{function.namespace}::{function.operator}")
 
 
-def _repeated(key: Node) -> _Fault:
+def _repeated(key: YamlNode) -> _Fault:
     return _Fault(key, f"`{text_of(key)}` stands twice", "merge the two")
 
 
-def _faults(function: Function, schema: Schema, structured: set[str], names: set[str]) -> Iterator[_Fault]:
+def _faults(
+    function: FunctionEntry, schema: Schema, structured: set[str], names: set[str]
+) -> Iterator[_Fault]:
     for reason, help in schema_faults(function.text, schema):
         yield _Fault(function.node, reason, help, "invalid-schema")
     yield from _field_faults(function, schema)
@@ -100,7 +102,7 @@ def _faults(function: Function, schema: Schema, structured: set[str], names: set
     yield from _tag_faults(function, schema, names)
 
 
-def _field_faults(function: Function, schema: Schema) -> Iterator[_Fault]:
+def _field_faults(function: FunctionEntry, schema: Schema) -> Iterator[_Fault]:
     fields = function.fields
     for name in _FLAGS:
         if name in fields and not is_bool(fields[name]):
@@ -124,7 +126,7 @@ def _field_faults(function: Function, schema: Schema) -> Iterator[_Fault]:
             yield _Fault(node, "`cpp_no_default_args` is not a list of arguments that have defaults")
 
 
-def _structure_faults(function: Function, structured: set[str]) -> Iterator[_Fault]:
+def _structure_faults(function: FunctionEntry, structured: set[str]) -> Iterator[_Fault]:
     fields = function.fields
     if function.is_structured and not function.is_out:
         help = "the other variants take `structured_delegate`"
@@ -146,7 +148,7 @@ def _structure_faults(function: Function, structured: set[str]) -> Iterator[_Fau
             yield _Fault(fields[name], f"`{name}` needs `structured: True`")
 
 
-def _dispatch_faults(function: Function, schema: Schema) -> Iterator[_Fault]:
+def _dispatch_faults(function: FunctionEntry, schema: Schema) -> Iterator[_Fault]:
     if function.has_default_kernel:
         has_tensor = any(each.type.mentions_tensor for each in schema.arguments if not each.is_out)
         is_named_so = function.name.startswith("new_") or function.name.endswith("_like")
@@ -180,7 +182,7 @@ def _dispatch_faults(function: Function, schema: Schema) -> Iterator[_Fault]:
             yield _Fault(node, f"a table may not hold only a {IMPLICIT} kernel", help)
 
 
-def _tag_faults(function: Function, schema: Schema, names: set[str]) -> Iterator[_Fault]:
+def _tag_faults(function: FunctionEntry, schema: Schema, names: set[str]) -> Iterator[_Fault]:
     node, name = function.fields.get("tags"), function.operator
     if node and (is_null(node) or isinstance(node, MappingNode)):
         yield _Fault(node, "`tags` is neither a tag nor a list of tags", rule="invalid-tag")

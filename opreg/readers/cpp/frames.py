@@ -10,7 +10,7 @@ from opreg.diagnostics import Location, Origin
 from opreg.model.conditions import Condition, Guard, can_hold
 from opreg.model.declarations import LibraryDecl
 from opreg.readers.cpp.lookup import LookupContext
-from opreg.readers.cpp.syntax import Lambda
+from opreg.readers.cpp.syntax import FunctionCode
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, span
 from opreg.readers.cpp.translation_unit import TranslationUnit
 
@@ -25,7 +25,7 @@ class LibraryObject(Struct, eq=False):
     python_modules: list[tuple[Condition, str]] = []
 
 
-class Bound(Struct, eq=False):
+class BoundExpression(Struct, eq=False):
     """An expression and the frame in which it stands: an initializer, an argument or a member of a list.
 
     It is evaluated only where it is used, since the use tells whether a text, a key or a kernel is wanted.
@@ -40,7 +40,7 @@ class Bound(Struct, eq=False):
     """A statement that was not understood may have assigned to it."""
 
 
-Value = LibraryObject | Bound | None
+Value = LibraryObject | BoundExpression | None
 
 
 class Frame(Struct, frozen=True):
@@ -60,7 +60,7 @@ class Frame(Struct, frozen=True):
     """The same for `break` and `continue`."""
     body: Tokens | None = None
     """The body of the enclosing function; None outside functions."""
-    functions: Mapping[str, Lambda] = {}
+    functions: Mapping[str, FunctionCode] = {}
     """The functions that the enclosing macro call defines, which no lookup in the file's text can find."""
     caught_at: Location | None = None
     """The handler of the enclosing `try` that catches PyTorch's refusals and goes on."""
@@ -111,7 +111,7 @@ class Frame(Struct, frozen=True):
         """Code that is not understood may change every variable that it names."""
         for token in tokens:
             for _, value in self.variables.get(token.text, ()):
-                if isinstance(value, Bound) and not value.constant:
+                if isinstance(value, BoundExpression) and not value.constant:
                     value.changed = True
 
     def origin(self, first: Token, anchor: Token, last: Token) -> Origin:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from opreg.model.conditions import can_hold
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.arms import within
-from opreg.readers.cpp.frames import Bound, Frame, LibraryObject
+from opreg.readers.cpp.frames import BoundExpression, Frame, LibraryObject
 from opreg.readers.cpp.libraries import LIBRARY_CLASSES
 from opreg.readers.cpp.lookup import Declared, LookupContext, SymbolTable, outline_of
 from opreg.readers.cpp.syntax import parameter_names, parameters
@@ -117,11 +117,11 @@ def library_parameter(tail: Tokens) -> str | None:
     return None
 
 
-def bind_parameters(tail: Tokens, arguments: list[LibraryObject | Bound], frame: Frame) -> None:
+def bind_parameters(tail: Tokens, arguments: list[LibraryObject | BoundExpression], frame: Frame) -> None:
     supplied = iter(arguments)
     for name, parameter in zip(parameter_names(tail), parameters(tail), strict=True):
         equals = find(parameter, "=")
-        frame.bind(name, next(supplied, Bound(parameter[equals + 1 :], frame) if equals else None))
+        frame.bind(name, next(supplied, BoundExpression(parameter[equals + 1 :], frame) if equals else None))
 
 
 def bind_template(head: Tokens, name: QualifiedName, caller: Frame, frame: Frame) -> None:
@@ -130,5 +130,6 @@ def bind_template(head: Tokens, name: QualifiedName, caller: Frame, frame: Frame
     for parameter in split(head[2:end]) if end else ():
         argument = next(supplied, None)
         frame.bind(
-            spell(parameter[: find(parameter, "=")][-1:]), Bound(argument, caller) if argument else None
+            spell(parameter[: find(parameter, "=")][-1:]),
+            BoundExpression(argument, caller) if argument else None,
         )

@@ -9,7 +9,7 @@ from opreg.model.exports import Reference
 from opreg.readers.cpp import entries, helpers, legacy, libraries, syntax, unread, values
 from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.control import Flow
-from opreg.readers.cpp.frames import Bound, Frame, LibraryObject
+from opreg.readers.cpp.frames import BoundExpression, Frame, LibraryObject
 from opreg.readers.cpp.prelude import BLOCK_MACROS
 from opreg.readers.cpp.reach import UNKNOWN_TEXT
 from opreg.readers.cpp.tokens import (
@@ -113,7 +113,9 @@ class Interpreter:
             or looks_like_macro(call.name.last)
         ):
             return False
-        arguments = [_library(argument, frame) or Bound(argument, frame) for argument in call.arguments]
+        arguments = [
+            _library(argument, frame) or BoundExpression(argument, frame) for argument in call.arguments
+        ]
         library = next((argument for argument in arguments if isinstance(argument, LibraryObject)), None)
         named = tokens[: call.name.end]
         if library is None and not unread.holds_library(frame.value(spell(named)), 0):
@@ -122,7 +124,11 @@ class Interpreter:
         return True
 
     def _invoke(
-        self, function: Tokens, arguments: list[LibraryObject | Bound], frame: Frame, statement: Tokens
+        self,
+        function: Tokens,
+        arguments: list[LibraryObject | BoundExpression],
+        frame: Frame,
+        statement: Tokens,
     ) -> None:
         caller = replace(frame, call=frame.origin(statement[0], statement[0], statement[-1]).location)
         target, home = values.resolved(function, frame)
@@ -144,7 +150,7 @@ class Interpreter:
 
     def _variable(self, tokens: Tokens, frame: Frame) -> bool:
         if tokens[0].text == "using" and find(tokens, "=") is None:
-            frame.bind(tokens[-1].text, Bound(tokens[1:], frame, constant=True))
+            frame.bind(tokens[-1].text, BoundExpression(tokens[1:], frame, constant=True))
             return True
         declarator = syntax.declarator_of(tokens)
         if declarator is None:
@@ -155,7 +161,7 @@ class Interpreter:
         if is_function or (not frame.in_function and not closure):
             return False
         holds_tags = any(token.text == "Tag" for token in tokens[: len(tokens) - len(declarator.value)])
-        value = Bound(declarator.value, frame, declarator.constant or bool(closure), holds_tags)
+        value = BoundExpression(declarator.value, frame, declarator.constant or bool(closure), holds_tags)
         frame.bind(declarator.name, library or value)
         if closure and not unread.creates(closure.body):
             return True

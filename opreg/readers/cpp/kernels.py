@@ -18,7 +18,7 @@ from opreg.readers.cpp.signatures import (
     function_type,
     pointer_type,
 )
-from opreg.readers.cpp.syntax import Lambda, lambda_of, parameter_names, statements
+from opreg.readers.cpp.syntax import FunctionCode, lambda_of, parameter_names, statements
 from opreg.readers.cpp.tokens import (
     Call,
     NotUnderstoodError,
@@ -189,7 +189,7 @@ def _cast(tokens: Tokens) -> tuple[Tokens, Tokens] | None:
     return None
 
 
-def _lambda_type(closure: Lambda, frame: Frame) -> FunctionType | None:
+def _lambda_type(closure: FunctionCode, frame: Frame) -> FunctionType | None:
     if not closure.tail:
         return FunctionType(_deduced_result(closure, (), frame), ())
     declared = function_type((), closure.tail, frame.context, dict.fromkeys(frame.variables))
@@ -198,7 +198,9 @@ def _lambda_type(closure: Lambda, frame: Frame) -> FunctionType | None:
     return replace(declared, result=_deduced_result(closure, declared.parameters, frame))
 
 
-def _deduced_result(closure: Lambda, parameters: tuple[CppType | None, ...], frame: Frame) -> CppType | None:
+def _deduced_result(
+    closure: FunctionCode, parameters: tuple[CppType | None, ...], frame: Frame
+) -> CppType | None:
     """For a lambda that returns nothing, or only a parameter, a literal or a known function's result."""
     body = frame.context.expanded(closure.body)
     if body is None:

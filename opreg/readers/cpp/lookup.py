@@ -11,7 +11,7 @@ from opreg.index.provider import Provider
 from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
 from opreg.readers.cpp.branches import MAX_CASES, cases, is_active
-from opreg.readers.cpp.outline import FileOutline, Item, Kind, ScopeName
+from opreg.readers.cpp.outline import FileOutline, Kind, OutlineEntry, ScopeName
 from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import (
@@ -38,7 +38,7 @@ class Declared(Struct, frozen=True, eq=False):
     kind: Kind
     scope: ScopeName
     """The namespace or class that it is a member of."""
-    item: Item
+    item: OutlineEntry
     inclusion: Inclusion
     head: Tokens
     index: int
@@ -196,7 +196,7 @@ class SymbolTable:
             if text in inclusions[0].file.code:
                 yield from inclusions
 
-    def _confirmed(self, name: str, kind: Kind, item: Item, inclusion: Inclusion) -> Declared | None:
+    def _confirmed(self, name: str, kind: Kind, item: OutlineEntry, inclusion: Inclusion) -> Declared | None:
         head = self.unit.tokens(inclusion, item.start, item.end if kind == "variable" else item.head_end)
         self.unit.budget.spend(len(head) // 4)
         scope = self.scope(item.scope)

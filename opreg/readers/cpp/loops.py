@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from opreg.readers.cpp import values
-from opreg.readers.cpp.frames import Bound, Frame, Value
+from opreg.readers.cpp.frames import BoundExpression, Frame, Value
 from opreg.readers.cpp.syntax import declarator_of
 from opreg.readers.cpp.tokens import Tokens, find, spell, split, text_at
 
@@ -31,7 +31,7 @@ def variables(header: Tokens) -> list[str]:
     return [declarator.name] if declarator else []
 
 
-def _bound(declaration: Tokens, member: Bound) -> dict[str, Value]:
+def _bound(declaration: Tokens, member: BoundExpression) -> dict[str, Value]:
     if declaration[-1].text != "]":
         return {declaration[-1].text: member}
     fields = iter(values.elements(member.tokens, member.frame) or ())
@@ -49,4 +49,4 @@ def _counted(start: Tokens, test: Tokens, step: Tokens, frame: Frame) -> list[di
     numbers = range(first, bound + (test[1].text == "<="))
     if len(numbers) > MAX_ROUNDS:
         return None
-    return [{counter.name: Bound([replace(counter.value[0], text=str(n))], frame)} for n in numbers]
+    return [{counter.name: BoundExpression([replace(counter.value[0], text=str(n))], frame)} for n in numbers]

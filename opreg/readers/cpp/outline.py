@@ -53,7 +53,7 @@ _CALLED = re.compile(r"\b(\w++)\s*+(?:<[^()]{0,200}>\s*+)?\(")
 _USING_NAMESPACE = re.compile(r"\busing\s++namespace\s([\w\s:]++);")
 
 
-class Item(Struct, frozen=True):
+class OutlineEntry(Struct, frozen=True):
     """A declaration or definition that stands directly in a namespace or class."""
 
     scope: ScopeName
@@ -83,8 +83,8 @@ class FileOutline:
 
     def __init__(self, file: ScannedFile) -> None:
         self.code = _without_directives(file)
-        self.items: list[Item] = []
-        self._classes: list[tuple[str, Item]] = []
+        self.items: list[OutlineEntry] = []
+        self._classes: list[tuple[str, OutlineEntry]] = []
         self._state = _State()
         self._open_ifs: list[tuple[_State, int, bool]] = []
         position = 0
@@ -96,13 +96,13 @@ class FileOutline:
                 self._directive(match[0], position)
         self._finish(len(self.code))
 
-    def head(self, item: Item) -> str:
+    def head(self, item: OutlineEntry) -> str:
         return self.code[item.start : min(item.head_end, item.start + _MAX_HEAD)].translate(_CONTROLS)
 
     @cached_property
-    def names(self) -> dict[str, list[tuple[Kind, Item]]]:
+    def names(self) -> dict[str, list[tuple[Kind, OutlineEntry]]]:
         """Where each name may be declared. A function's entry is a guess that its reader must confirm."""
-        names: dict[str, list[tuple[Kind, Item]]] = {}
+        names: dict[str, list[tuple[Kind, OutlineEntry]]] = {}
         for name, item in self._classes:
             names.setdefault(name, []).append(("class", item))
         for item in self.items:
@@ -155,7 +155,7 @@ class FileOutline:
             self._finish(state.start + match.start())
             frame = _OpenScope((*outer.scope, *names), outer.generic)
         elif len(head) < _MAX_HEAD and (name := _class_name(head)):
-            item = Item(outer.scope, state.start, end - 1, end - 1)
+            item = OutlineEntry(outer.scope, state.start, end - 1, end - 1)
             self._classes.append((name, item))
             self._finish(end - 1)
             generic = WORD.findall(" ".join(_TEMPLATE_HEAD.findall(head)))
@@ -172,7 +172,9 @@ class FileOutline:
             if len(self.items) >= MAX_ITEMS:
                 raise OverLimitError(f"it or a header has more than {MAX_ITEMS:,} declarations")
             frame = state.frames[-1]
-            self.items.append(Item(frame.scope, first.start(), state.head_end or end, end, frame.generic))
+            self.items.append(
+                OutlineEntry(frame.scope, first.start(), state.head_end or end, end, frame.generic)
+            )
         state.start, state.head_end, state.parentheses = end, 0, 0
 
     def _directive(self, marker: str, end: int) -> None:

@@ -17,12 +17,13 @@ from opreg.readers.cpp.control import Flow
 from opreg.readers.cpp.frames import Frame, LibraryObject
 from opreg.readers.cpp.interpreter import Interpreter
 from opreg.readers.cpp.lookup import LookupContext, SymbolTable, outline_of
-from opreg.readers.cpp.outline import FileOutline, Item
+from opreg.readers.cpp.outline import FileOutline, OutlineEntry
 from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.reach import Reach, reach_of
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import NotUnderstoodError, OverLimitError
 from opreg.readers.cpp.translation_unit import LIBRARY_WORD, Budget, Inclusion, TranslationUnit
+from opreg.schema import local_name
 from opreg.source.kinds import kind_of
 
 MAX_DECLARATION = 2 << 20
@@ -80,7 +81,7 @@ def _as_template(file: ScannedFile, collector: Collector) -> Iterator[NotRead]:
             places.append(reach_of(found).not_read(found.origin.location, reason))
     for unread in sorted(places, key=lambda unread: unread.location):
         if unread.namespace and templates.VALUE in unread.namespace:
-            name = unread.operator.partition("::")[2] if unread.operator else unread.pattern
+            name = local_name(unread.operator) if unread.operator else unread.pattern
             unread = replace(unread, namespace=None, operator=None, pattern=name)
         yield unread
 
@@ -116,7 +117,7 @@ def _own_code(unit: TranslationUnit) -> list[Inclusion]:
 
 
 @contextmanager
-def _reporting(item: Item, inclusion: Inclusion, collector: Collector) -> Iterator[None]:
+def _reporting(item: OutlineEntry, inclusion: Inclusion, collector: Collector) -> Iterator[None]:
     try:
         yield
     except NotUnderstoodError as error:
@@ -124,7 +125,7 @@ def _reporting(item: Item, inclusion: Inclusion, collector: Collector) -> Iterat
         collector.not_read[Reach().not_read(location, str(error), error.help)] = None
 
 
-def _run(item: Item, inclusion: Inclusion, flow: Flow, frame: Frame) -> None:
+def _run(item: OutlineEntry, inclusion: Inclusion, flow: Flow, frame: Frame) -> None:
     if item.end - item.start > MAX_DECLARATION:
         raise NotUnderstoodError(f"this declaration is longer than {MAX_DECLARATION:,} characters")
     context = replace(frame.context, scope=frame.context.symbols.scope(item.scope))
@@ -132,7 +133,7 @@ def _run(item: Item, inclusion: Inclusion, flow: Flow, frame: Frame) -> None:
     flow.run_whole(tokens, replace(frame, context=context, exits=[], skips=[]))
 
 
-def _may_register(item: Item, outline: FileOutline, frame: Frame) -> bool:
+def _may_register(item: OutlineEntry, outline: FileOutline, frame: Frame) -> bool:
     unit = frame.unit
     code = outline.code[item.start : item.end]
     if LIBRARY_WORD.search(code):

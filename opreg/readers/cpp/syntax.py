@@ -143,7 +143,7 @@ def balanced(tokens: Tokens, given: Condition) -> Tokens:
     return [token for token in tokens if dead.isdisjoint(chain(token.segment.arm))] if dead else tokens
 
 
-class Lambda(Struct, frozen=True):
+class FunctionCode(Struct, frozen=True):
     """The code of a lambda or function."""
 
     tail: Tokens
@@ -168,9 +168,9 @@ def handlers(tokens: Tokens, start: int) -> list[Handler]:
     return found
 
 
-def function_definitions(tokens: Tokens) -> dict[str, Lambda]:
+def function_definitions(tokens: Tokens) -> dict[str, FunctionCode]:
     """The parameters and bodies of the functions that some declarations define, also inside namespaces."""
-    found: dict[str, Lambda] = {}
+    found: dict[str, FunctionCode] = {}
     for statement in statements(tokens, ()):
         opener, brace = find(statement, "("), find(statement, "{")
         if brace is None or statement[-1].text != "}":
@@ -178,18 +178,20 @@ def function_definitions(tokens: Tokens) -> dict[str, Lambda]:
         if statement[0].text == "namespace":
             found |= function_definitions(statement[brace + 1 : -1])
         elif opener and 1 < opener < brace:
-            found[statement[opener - 1].text] = Lambda(statement[opener:brace], statement[brace + 1 : -1])
+            found[statement[opener - 1].text] = FunctionCode(
+                statement[opener:brace], statement[brace + 1 : -1]
+            )
     return found
 
 
-def lambda_of(tokens: Tokens) -> Lambda | None:
+def lambda_of(tokens: Tokens) -> FunctionCode | None:
     if text_at(tokens, 0) != "[":
         return None
     rest = tokens[closing(tokens, 0) + 1 :]
     brace = find(rest, "{")
     if brace is None or closing(rest, brace) != len(rest) - 1:
         return None
-    return Lambda(rest[:brace] if rest[0].text == "(" else (), rest[brace + 1 : -1])
+    return FunctionCode(rest[:brace] if rest[0].text == "(" else (), rest[brace + 1 : -1])
 
 
 def parameters(tail: Tokens) -> list[Tokens]:

@@ -4,7 +4,7 @@ import re
 
 from opreg.model.declarations import Supply
 from opreg.readers.cpp import libraries, syntax
-from opreg.readers.cpp.frames import Bound, Frame, LibraryObject, Value
+from opreg.readers.cpp.frames import BoundExpression, Frame, LibraryObject, Value
 from opreg.readers.cpp.reach import EVERYTHING, Reach
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
@@ -141,7 +141,7 @@ def _uses_library(tokens: Tokens, frame: Frame, depth: int) -> bool:
 
 def holds_library(value: Value, depth: int) -> bool:
     """Whether it is a library, or a lambda that can reach one."""
-    if not isinstance(value, Bound) or depth > 2:
+    if not isinstance(value, BoundExpression) or depth > 2:
         return isinstance(value, LibraryObject)
     closure = syntax.lambda_of(value.tokens)
     body = closure and (value.frame.context.expanded(closure.body) or closure.body)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location
 from opreg.keys import names
 from opreg.readers.cpp import templates
-from opreg.readers.cpp.frames import MAX_NESTING, Bound, Frame
+from opreg.readers.cpp.frames import MAX_NESTING, BoundExpression, Frame
 from opreg.readers.cpp.reach import UNKNOWN_TEXT
 from opreg.readers.cpp.strings import pieces_of, value_of
 from opreg.readers.cpp.tokens import (
@@ -84,13 +84,13 @@ def resolved(tokens: Tokens, frame: Frame) -> tuple[Tokens, Frame]:
     raise NotUnderstoodError(f"a value is nested more than {MAX_NESTING} deep")
 
 
-def _variable(tokens: Tokens, frame: Frame) -> Bound | None:
+def _variable(tokens: Tokens, frame: Frame) -> BoundExpression | None:
     name = name_at(tokens)
     if name is None or name.end != len(tokens) or name.parts[0] in TORCH_NAMESPACES:
         return None
     if len(tokens) == 1 and name.last in frame.variables:
         value = frame.value(name.last)
-        return value if isinstance(value, Bound) and not value.changed else None
+        return value if isinstance(value, BoundExpression) and not value.changed else None
     found = frame.context.find(name, tokens[0])
     frame.context.choose_among([declared for declared in found if declared.kind == "variable"])
     if len(found) != 1 or found[0].kind != "variable":
@@ -102,7 +102,7 @@ def _variable(tokens: Tokens, frame: Frame) -> Bound | None:
     there = frame.context.of(found[0])
     initializer = there.expanded(head[index + start + (head[index + start].text == "=") : find(head, ";")])
     outside = replace(frame, context=there, variables=type(frame.variables)())
-    return Bound(initializer, outside) if initializer else None
+    return BoundExpression(initializer, outside) if initializer else None
 
 
 def text(tokens: Tokens, frame: Frame, what: str) -> Text:
@@ -201,7 +201,7 @@ def key(tokens: Tokens, frame: Frame) -> Key:
     raise NotUnderstoodError(f"the dispatch key {quoted(tokens)} is not a constant")
 
 
-def elements(tokens: Tokens, frame: Frame) -> list[Bound] | None:
+def elements(tokens: Tokens, frame: Frame) -> list[BoundExpression] | None:
     """The members of `{a, b}` or `std::vector<T>{a, b}`."""
     tokens, frame = resolved(tokens, frame)
     name = name_at(tokens)
@@ -209,14 +209,14 @@ def elements(tokens: Tokens, frame: Frame) -> list[Bound] | None:
         tokens, frame = resolved(tokens[name.end :], frame)
     if text_at(tokens, 0) != "{" or closing(tokens, 0) != len(tokens) - 1:
         return None
-    return [Bound(member, frame) for member in split(tokens[1:-1]) if member]
+    return [BoundExpression(member, frame) for member in split(tokens[1:-1]) if member]
 
 
 def is_tag_list(tokens: Tokens, frame: Frame) -> bool:
     """Whether the second argument of a def is its tags, and not its kernel."""
     if elements(tokens, frame) is not None:
         return True
-    if len(tokens) == 1 and isinstance(variable := frame.value(tokens[0].text), Bound):
+    if len(tokens) == 1 and isinstance(variable := frame.value(tokens[0].text), BoundExpression):
         return variable.holds_tags
     call = call_at(tokens)
     name = call.name if call else name_at(tokens)

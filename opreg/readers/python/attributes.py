@@ -19,11 +19,11 @@ from opreg.readers.python.core.values import (
     Deferred,
     Either,
     Instance,
+    KnownObject,
     LibraryObject,
     Native,
     PathText,
     Property,
-    Record,
     SignatureOf,
     Super,
     Unknown,
@@ -84,7 +84,7 @@ def _attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
             return libraries.attribute(interpreter, value, name)
         case SignatureOf():
             return signature_attribute(interpreter, value, name)
-        case Record() if name in value.attributes:
+        case KnownObject() if name in value.attributes:
             return value.attributes[name]
         case CustomOp():
             return custom_ops.attribute(value, name)

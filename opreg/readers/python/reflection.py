@@ -9,7 +9,7 @@ from opreg.readers.python.core.values import (
     Closure,
     Deferred,
     Generic,
-    Record,
+    KnownObject,
     Scope,
     SignatureOf,
     Value,
@@ -94,11 +94,11 @@ def _parameters(interpreter: Interpreter, function: Closure) -> list[tuple[Value
     }
     constants: dict[str, Value] = {kind: ImportedName(f"inspect.Parameter.{kind}") for kind in kinds}
 
-    def parameter(node: ast.arg, kind: str) -> Record:
+    def parameter(node: ast.arg, kind: str) -> KnownObject:
         default = _evaluated(interpreter, function, defaults[node]) if node in defaults else EMPTY
         annotation = _annotation(interpreter, function, node.annotation)
         fields = {"name": node.arg, "kind": constants[kind], "default": default, "annotation": annotation}
-        return Record({**constants, **fields, "empty": EMPTY})
+        return KnownObject({**constants, **fields, "empty": EMPTY})
 
     interpreter.step(sum(map(len, kinds.values())))
     return [(node.arg, parameter(node, kind)) for kind, nodes in kinds.items() for node in nodes]

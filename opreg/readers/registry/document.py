@@ -11,7 +11,7 @@ from opreg.readers import yaml_nodes
 from opreg.readers.registry.fields import MAX_DIAGNOSTICS, MERGE_KEY, Fields, NodeReader, TooManyFaultsError
 from opreg.readers.registry.libraries import LibraryReader
 from opreg.readers.snapshot.header import SnapshotHeader
-from opreg.readers.yaml_nodes import MappingNode, Node, ScalarNode, SequenceNode
+from opreg.readers.yaml_nodes import MappingNode, ScalarNode, SequenceNode, YamlNode
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 320_000
@@ -72,7 +72,7 @@ def _read(nodes: NodeReader, text: str) -> RegistryFile:
     return RegistryFile(reading, base, builtins, includes, "snapshot" in fields, snapshot)
 
 
-def _check_size(nodes: NodeReader, libraries: list[Node]) -> None:
+def _check_size(nodes: NodeReader, libraries: list[YamlNode]) -> None:
     """An entry can be one node, yet costs far more memory, so entries are counted before any is read."""
     count = 0
     for library in libraries:
@@ -82,7 +82,7 @@ def _check_size(nodes: NodeReader, libraries: list[Node]) -> None:
             raise yaml_nodes.YamlError("over-limit", message, nodes.locate(library))
 
 
-def _entry_count(library: Node) -> int:
+def _entry_count(library: YamlNode) -> int:
     count = 0
     for key, value in library.value if type(library) is MappingNode else ():
         if key.value == MERGE_KEY:
@@ -92,13 +92,13 @@ def _entry_count(library: Node) -> int:
     return count
 
 
-def _with_extensions(root: Node) -> list[str]:
+def _with_extensions(root: YamlNode) -> list[str]:
     """As in other YAML formats, a top-level `x-...` field is free to hold anchors."""
     pairs = root.value if type(root) is MappingNode else ()
     return [*TOP_FIELDS, *(key.value for key, _ in pairs if str(key.value).startswith("x-"))]
 
 
-def _has_known_version(nodes: NodeReader, root: Node) -> bool:
+def _has_known_version(nodes: NodeReader, root: YamlNode) -> bool:
     """Checked first, as the fields of a later version would otherwise be reported as mistakes."""
     for key, value in root.value if type(root) is MappingNode else ():
         text = value.value if type(value) is ScalarNode else ""
@@ -128,7 +128,7 @@ def _snapshot(nodes: NodeReader, fields: Fields) -> SnapshotHeader | None:
     return header
 
 
-def _plain(node: Node) -> Any:
+def _plain(node: YamlNode) -> Any:
     if type(node) is MappingNode:
         return {str(key.value): _plain(value) for key, value in node.value}
     return [_plain(item) for item in node.value] if type(node) is SequenceNode else node.value

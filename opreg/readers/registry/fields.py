@@ -7,15 +7,15 @@ from opreg.diagnostics import Diagnostic, Location, Related, did_you_mean, liste
 from opreg.readers.yaml_nodes import (
     QUOTE_THE_SCHEMA,
     MappingNode,
-    Node,
     ScalarNode,
     SequenceNode,
+    YamlNode,
     is_null,
     location_of,
 )
 
 T = TypeVar("T")
-Fields = dict[str, Node]
+Fields = dict[str, YamlNode]
 
 MAX_DIAGNOSTICS = 1000
 MERGE_KEY = "<<"
@@ -35,7 +35,9 @@ class NodeReader:
         """Without repeats, which an anchor used twice would give."""
         self.faults = 0
 
-    def report(self, node: Node, message: str, help: str | None = None, earlier: Node | None = None) -> None:
+    def report(
+        self, node: YamlNode, message: str, help: str | None = None, earlier: YamlNode | None = None
+    ) -> None:
         related = (Related(self.locate(earlier), "first given here"),) if earlier else ()
         diagnostic = Diagnostic("invalid-registry", "error", message, self.locate(node), None, related, help)
         self.diagnostics[diagnostic] = None
@@ -43,16 +45,16 @@ class NodeReader:
         if self.faults >= MAX_DIAGNOSTICS:
             raise TooManyFaultsError
 
-    def locate(self, node: Node) -> Location:
+    def locate(self, node: YamlNode) -> Location:
         return location_of(self.path, node)
 
-    def fields(self, node: Node, noun: str, allowed: Collection[str]) -> Fields | None:
+    def fields(self, node: YamlNode, noun: str, allowed: Collection[str]) -> Fields | None:
         """A mapping's values by name, merge keys applied and empty ones left out."""
         if type(node) is not MappingNode:
             self._wrong_type(node, noun, "a mapping", f"its fields are {listed(allowed)}")
             return None
         found: Fields = {}
-        names: dict[str, Node] = {}
+        names: dict[str, YamlNode] = {}
         for key, value in node.value:
             name = key.value if type(key) is ScalarNode else ""
             if name in allowed and name not in names:
@@ -97,7 +99,7 @@ class NodeReader:
     def flag(self, fields: Fields, name: str) -> bool | None:
         return self.choice(fields, name, _TRUTH)
 
-    def items(self, fields: Fields, name: str) -> list[Node]:
+    def items(self, fields: Fields, name: str) -> list[YamlNode]:
         node = fields.get(name)
         if node is None:
             return []
@@ -106,7 +108,7 @@ class NodeReader:
             return []
         return [item for item in node.value if not is_null(item)]
 
-    def words(self, fields: Fields, name: str) -> Iterator[Node]:
+    def words(self, fields: Fields, name: str) -> Iterator[YamlNode]:
         """The scalars of a list. A single one may stand without brackets."""
         for node in [fields[name]] if type(fields.get(name)) is ScalarNode else self.items(fields, name):
             if type(node) is ScalarNode:
@@ -114,10 +116,10 @@ class NodeReader:
             else:
                 self._wrong_type(node, f"an entry of `{name}`", "text")
 
-    def _wrong_type(self, node: Node, noun: str, wanted: str, help: str | None = None) -> None:
+    def _wrong_type(self, node: YamlNode, noun: str, wanted: str, help: str | None = None) -> None:
         self.report(node, f"{noun} must be {wanted}, and this is {_NODE_NOUNS[type(node)]}", help)
 
 
-def _has_cut_schema(pairs: list[tuple[Node, Node]]) -> bool:
+def _has_cut_schema(pairs: list[tuple[YamlNode, YamlNode]]) -> bool:
     """As in `{schema: f(int a, int b) -> int}` and `- f(str s="a: b") -> int`."""
     return any(type(key) is ScalarNode and ("(" in key.value or ")" in key.value) for key, _ in pairs)

@@ -20,7 +20,7 @@ from opreg.model.declarations import (
     LibraryDecl,
 )
 from opreg.readers.registry.fields import Fields, NodeReader
-from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, Node, ScalarNode, pieces_of
+from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, ScalarNode, YamlNode, pieces_of
 
 LIBRARY_FIELDS = (
     "kind",
@@ -65,7 +65,7 @@ class LibraryReader:
         self.nodes = nodes
         self.source: _Source | None = None
 
-    def read(self, node: Node) -> list[Declaration]:
+    def read(self, node: YamlNode) -> list[Declaration]:
         nodes = self.nodes
         faults = nodes.faults
         fields = nodes.fields(node, "a library", LIBRARY_FIELDS)
@@ -109,7 +109,7 @@ class LibraryReader:
     def _unless_faulty(self, faults_before: int, declarations: list[Declaration]) -> list[Declaration]:
         return declarations if self.nodes.faults == faults_before else []
 
-    def _schemas(self, fields: Fields) -> Iterator[Node]:
+    def _schemas(self, fields: Fields) -> Iterator[YamlNode]:
         for node in self.nodes.items(fields, "ops"):
             is_unquoted = type(node) is ScalarNode and not node.style
             if is_unquoted and fields["ops"].style and _is_cut_short(node.value):
@@ -117,7 +117,7 @@ class LibraryReader:
                 return
             yield node
 
-    def _def(self, library: LibraryDecl, node: Node, python_module: str | None) -> list[Declaration]:
+    def _def(self, library: LibraryDecl, node: YamlNode, python_module: str | None) -> list[Declaration]:
         nodes = self.nodes
         fields = self._entry_fields(node, "an op", OP_FIELDS)
         schema = nodes.text(fields, "schema")
@@ -149,12 +149,12 @@ class LibraryReader:
         )
         return [definition, autograd]
 
-    def _impl(self, library: LibraryDecl, node: Node) -> list[Declaration]:
+    def _impl(self, library: LibraryDecl, node: YamlNode) -> list[Declaration]:
         fields = self._entry_fields(node, "an impl", IMPL_FIELDS)
         operator = self.nodes.text(fields, "op")
         return [] if operator is None else [self._kernel_entry(library, node, fields, operator)]
 
-    def _entry_fields(self, node: Node, noun: str, allowed: tuple[str, ...]) -> Fields:
+    def _entry_fields(self, node: YamlNode, noun: str, allowed: tuple[str, ...]) -> Fields:
         """A bare value is short for the first field, which every entry needs."""
         if type(node) is ScalarNode:
             return {allowed[0]: node}
@@ -164,7 +164,7 @@ class LibraryReader:
             self.nodes.report(node, f"{noun} needs `{allowed[0]}`", f"add `{allowed[0]}: ...`")
         return fields
 
-    def _kernel_entry(self, library: LibraryDecl, node: Node, fields: Fields, operator: str) -> ImplDecl:
+    def _kernel_entry(self, library: LibraryDecl, node: YamlNode, fields: Fields, operator: str) -> ImplDecl:
         return ImplDecl(
             library=library,
             origin=self._origin(node, fields),
@@ -176,7 +176,7 @@ class LibraryReader:
             replaces=bool(self.nodes.flag(fields, "replaces")),
         )
 
-    def _fallback(self, library: LibraryDecl, node: Node) -> list[Declaration]:
+    def _fallback(self, library: LibraryDecl, node: YamlNode) -> list[Declaration]:
         if type(node) is ScalarNode:
             fields: Fields = {}
             kernel = Kernel(
@@ -236,7 +236,7 @@ class LibraryReader:
         text = self.nodes.text(fields, "source")
         return None if text is None else _source_from(self.nodes.path, text)
 
-    def _origin(self, node: Node, fields: Fields) -> Origin:
+    def _origin(self, node: YamlNode, fields: Fields) -> Origin:
         source, label = self._source(fields) or self.source or (None, None)
         debug = self.nodes.text(fields, "debug")
         return Origin(self.nodes.locate(node), source, debug or label)

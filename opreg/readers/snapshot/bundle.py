@@ -19,11 +19,12 @@ from opreg.dispatcher.packing import PackedFacts, unpacked
 from opreg.dispatcher.records import Definition, OperatorState
 from opreg.keys import KeyData
 from opreg.readers.snapshot.builtins import builtin_kernel, builtin_origin
+from opreg.schema import namespace_of
 
 PATH = Path(opreg_registries.__path__[0], "releases.index")
 
 
-class Def(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+class PackedDef(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     schema: str
     tags: tuple[str, ...] = ()
     alias_analysis: str | None = None
@@ -34,7 +35,7 @@ class Def(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, g
 class Entries(Struct, array_like=True, gc=False):
     """An operator's defs and kernels in all releases, each with a bit for every one that has it."""
 
-    defs: list[tuple[int, Def]] = []
+    defs: list[tuple[int, PackedDef]] = []
     kernels: list[tuple[int, int]] = []
     """By their number in the chunk. Those of one key stand together, oldest first."""
 
@@ -69,7 +70,7 @@ class OwnPart(Struct, frozen=True):
     """Pairs of 32-bit numbers: a file and a line. Line 0 means that the file is all of the dump's text."""
 
 
-class Index(Struct, frozen=True):
+class ReleaseIndex(Struct, frozen=True):
     digest: str
     releases: dict[str, memoryview]
     """Each `OwnPart` by full version, in the order of their bits."""
@@ -131,7 +132,7 @@ def releases() -> list[Release]:
 @cache
 def namespaces() -> set[str]:
     """Those of PyTorch's own operators, in any release."""
-    return {name.partition("::")[0] for name in _names()} | open_release(releases()[-1]).outside.namespaces
+    return {namespace_of(name) for name in _names()} | open_release(releases()[-1]).outside.namespaces
 
 
 def identity() -> str:
@@ -164,9 +165,9 @@ def open_release(release: Release) -> Base:
 
 
 @cache
-def _index() -> Index:
+def _index() -> ReleaseIndex:
     try:
-        return msgspec.msgpack.decode(PATH.read_bytes(), type=Index)
+        return msgspec.msgpack.decode(PATH.read_bytes(), type=ReleaseIndex)
     except (OSError, msgspec.DecodeError):
         raise InputError(f"{PATH} is missing or damaged", help="install opreg again") from None
 

@@ -16,6 +16,7 @@ from opreg.keys import KeyData, names
 from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.readers.snapshot.header import Layer, SnapshotHeader
 from opreg.readers.snapshot.locations import PathTrimmer
+from opreg.schema import local_name, namespace_of
 
 _HEAD = r"name: [^\n]*\nschema: (?:\(none\)|(.*?)\ndebug: (.*?)\nalias analysis kind: ([^\n]*))\n"
 _KERNEL = r"(\w+)(?:\[alias\])?(?: \(inactive\))?: (.*?) :: (\([^\n]*) \[ ([a-z ]+) \]\n"
@@ -99,7 +100,7 @@ def _items(state: DumpedState, trimmer: PathTrimmer) -> Iterator[_Item]:
 
 
 def _operator_items(name: str, operator: DumpedOperator, trimmer: PathTrimmer) -> Iterator[_Item]:
-    namespace, _, local = name.partition("::")
+    namespace, local = namespace_of(name), local_name(name)
     head = re.match(_HEAD, operator.dump, re.DOTALL)
     kernels = list(re.finditer(_KERNEL, operator.dump[head.end() :], re.DOTALL)) if head else []
     if not head or head.end() + sum(len(kernel[0]) for kernel in kernels) != len(operator.dump):

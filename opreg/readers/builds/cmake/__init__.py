@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from opreg.diagnostics import Location
-from opreg.model.builds import BuildReading, Gap
+from opreg.model.builds import BuildGap, BuildReading
 from opreg.readers.builds.cmake.interpreter import Interpreter
 from opreg.readers.builds.cmake.syntax import parse, starts_a_project
 from opreg.readers.builds.files import BuildFiles
@@ -32,5 +32,5 @@ def read_if_a_project(files: BuildFiles, path: str) -> BuildReading:
         text = files.text(path)
         if re.search(r"(?i)project\s*\(", text) and starts_a_project(parse(shown, text)[0]):
             return read(files, path)
-    gap = Gap(Location(shown), "no CMakeLists.txt is seen to add this folder")
+    gap = BuildGap(Location(shown), "no CMakeLists.txt is seen to add this folder")
     return BuildReading(path=shown, system="cmake", gaps=(gap,), files=(shown,))

@@ -9,7 +9,7 @@ from typing import Any
 from opreg.model.conditions import Formula, all_of, any_of, negation
 from opreg.readers.builds.cmake.patterns import search
 from opreg.readers.builds.cmake.state import State
-from opreg.readers.builds.cmake.values import Item, Value, Word, concrete, is_known, spelled, symbol_name
+from opreg.readers.builds.cmake.values import ListItem, Value, Word, concrete, is_known, spelled, symbol_name
 
 _FALSE = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"})
 _TRUE = frozenset({"1", "ON", "YES", "TRUE", "Y"})
@@ -48,7 +48,7 @@ class Tester:
     def truth(self, value: Value) -> Formula:
         """Of a variable with this value."""
         text = concrete(value)
-        items = value if text is None else (Item(text),)
+        items = value if text is None else (ListItem(text),)
         return any_of(all_of((when, self._is_set(text))) for text, when in items)
 
     def _chain(self) -> Formula:
@@ -162,7 +162,7 @@ class Tester:
             match = groups[0][0] if len(groups) == 1 else None
             for number in range(match.re.groups + 1 if match else 4):
                 name = f"CMAKE_MATCH_{number}"
-                state.set(name, (Item(match[number] or ""),) if match else state.unknown(name))
+                state.set(name, (ListItem(match[number] or ""),) if match else state.unknown(name))
         return formula
 
     def _compare(self, keyword: str, left: str, right: str) -> Formula:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from opreg.model.conditions import Formula, all_of, any_of
 from opreg.readers.builds.cmake.state import State
-from opreg.readers.builds.cmake.syntax import Argument, Pieces, Reference
-from opreg.readers.builds.cmake.values import Item, Value, Word, concrete, is_known, only_when, value_of
+from opreg.readers.builds.cmake.syntax import CommandArgument, Pieces, VariableReference
+from opreg.readers.builds.cmake.values import ListItem, Value, Word, concrete, is_known, only_when, value_of
 
 
 class Expander:
@@ -14,14 +14,14 @@ class Expander:
         self.macro_arguments: Mapping[str, Value] = {}
         """They are no variables: only `${NAME}` sees them."""
 
-    def words(self, arguments: list[Argument]) -> list[Word]:
+    def words(self, arguments: list[CommandArgument]) -> list[Word]:
         words = []
         for argument in arguments:
             value = self._value(argument.pieces)
             self._state.step(len(value))
             is_literal = all(isinstance(piece, str) for piece in argument.pieces)
             if argument.is_quoted:
-                words.append(Word(value or (Item(""),), True, is_literal))
+                words.append(Word(value or (ListItem(""),), True, is_literal))
             else:
                 words += (Word(each, False, is_literal) for each in positions(self._state, value))
         return words
@@ -30,7 +30,7 @@ class Expander:
         if len(pieces) == 1:
             piece = pieces[0]
             return value_of(piece) if isinstance(piece, str) else self._referred(piece)
-        values = [(Item(piece),) if isinstance(piece, str) else self._referred(piece) for piece in pieces]
+        values = [(ListItem(piece),) if isinstance(piece, str) else self._referred(piece) for piece in pieces]
         if (
             ";" in pieces
             and all(piece == ";" for piece in pieces[1::2])
@@ -40,9 +40,9 @@ class Expander:
             return tuple(item for value in values[::2] for item in value)
         return self._state.computed(values, lambda *texts: "".join(texts))
 
-    def _referred(self, reference: Reference) -> Value:
+    def _referred(self, reference: VariableReference) -> Value:
         state = self._state
-        value: list[Item] = []
+        value: list[ListItem] = []
         for name, when in state.alternatives(self._value(reference.name)):
             name = f"{reference.table}{{{name}}}" if reference.table else name
             if name in self.macro_arguments:
@@ -54,7 +54,7 @@ class Expander:
 
 def positions(state: State, value: Value) -> Iterator[Value]:
     """The items that are not empty. Neighbours that exclude each other share a position."""
-    run: list[Item] = []
+    run: list[ListItem] = []
     taken: Formula = False
     for item in value:
         if not item.text or not state.is_possible(item.when):

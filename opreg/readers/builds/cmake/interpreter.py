@@ -8,13 +8,13 @@ from opreg.model.conditions import Formula, any_of
 from opreg.readers.builds.cmake import variables
 from opreg.readers.builds.cmake.conditions import Tester
 from opreg.readers.builds.cmake.expansion import Expander, positions
-from opreg.readers.builds.cmake.routines import Routine, Summary, summary_of
+from opreg.readers.builds.cmake.routines import Routine, RoutineSummary, summary_of
 from opreg.readers.builds.cmake.state import OutOfStepsError, State
-from opreg.readers.builds.cmake.syntax import Block, Body, Command, parse
-from opreg.readers.builds.cmake.targets import ADDS_TARGET, Folder, Targets
+from opreg.readers.builds.cmake.syntax import Body, Command, CommandBlock, parse
+from opreg.readers.builds.cmake.targets import ADDS_TARGET, Folder, TargetCommands
 from opreg.readers.builds.cmake.values import (
     PATH_OR_FLAG,
-    Item,
+    ListItem,
     Value,
     Word,
     is_known,
@@ -39,12 +39,12 @@ _WITHOUT_EFFECT = frozenset(
 class Interpreter:
     def __init__(self, files: BuildFiles, root: str) -> None:
         self.state = State(files, root)
-        self.targets = Targets(self.state)
+        self.targets = TargetCommands(self.state)
         self.parsed: dict[str, Body] = {}
         self._expander = Expander(self.state)
         self._tester = Tester(self.state, self._declared)
         self._routines: dict[str, Routine] = {}
-        self._summaries: dict[Routine, Summary | None] = {}
+        self._summaries: dict[Routine, RoutineSummary | None] = {}
         self._running: list[str] = []
         self._commands: dict[str, Callable[[list[Word]], None]] = {
             **{name: partial(run, self.state) for name, run in variables.COMMANDS.items()},
@@ -71,7 +71,7 @@ class Interpreter:
 
     def _set(self, **texts: str) -> None:
         for name, text in texts.items():
-            self.state.set(name, (Item(text),))
+            self.state.set(name, (ListItem(text),))
 
     def _run_folder(self, folder: str) -> None:
         state, targets = self.state, self.targets
@@ -121,7 +121,7 @@ class Interpreter:
         for statement in body:
             if not self.state.is_live:
                 return
-            if isinstance(statement, Block):
+            if isinstance(statement, CommandBlock):
                 self._run_block(statement.arms)
             else:
                 self._run_command(statement)
@@ -181,16 +181,16 @@ class Interpreter:
                     break
                 # The list of the builds that never set it is empty.
                 if item.text[1:-1] not in state.assigned or is_known(item.text):
-                    state.set(name, (Item(item.text),))
+                    state.set(name, (ListItem(item.text),))
                     state.branch(item.when, iteration)
         state.set(name, before or ())
 
-    def _iterated(self, words: list[Word]) -> Iterable[Item]:
+    def _iterated(self, words: list[Word]) -> Iterable[ListItem]:
         state, texts = self.state, [word.text for word in words]
         if texts[:1] == ["RANGE"]:
             try:
                 start, stop, *step = map(int, texts[1:] if len(texts) > 2 else ["0", *texts[1:]])
-                return (Item(str(number)) for number in range(start, stop + 1, *step[:1]))
+                return (ListItem(str(number)) for number in range(start, stop + 1, *step[:1]))
             except ValueError:
                 return state.unknown("a number")
         if texts[:1] != ["IN"]:
@@ -248,7 +248,7 @@ class Interpreter:
         given = {f"ARGV{index}": word.value for index, word in enumerate(words)}
         given |= {name: word.value for name, word in zip(parameters, words, strict=False)}
         given |= {"ARGV": items_of(words), "ARGN": items_of(words[len(parameters) :])}
-        given["ARGC"] = (Item(str(len(words))),)
+        given["ARGC"] = (ListItem(str(len(words))),)
         self._running.append(f"{name}()")
         if routine.is_macro:
             self._run_with(given, routine.body)
@@ -316,7 +316,7 @@ class Interpreter:
         state, name = self.state, f"PROPERTY{{included {self._running[-1]}}}"
         included = any_of(when for text, when in state.find(name) or () if is_known(text))
         state.branch(included, partial(state.jump, "return"))
-        state.set(name, (Item("1"),))
+        state.set(name, (ListItem("1"),))
 
     def _add_subdirectory(self, words: list[Word]) -> None:
         self._for_each_text(words[0], self._enter)

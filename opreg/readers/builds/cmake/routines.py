@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Mapping
 
 from msgspec import Struct
 
-from opreg.readers.builds.cmake.syntax import Argument, Block, Body, Command, Reference
+from opreg.readers.builds.cmake.syntax import Body, Command, CommandArgument, CommandBlock, VariableReference
 from opreg.readers.builds.cmake.targets import ADDS_TARGET
 
 _LASTING = frozenset({"CACHE", "GLOBAL", "TARGET", "PROPAGATE", "GLOB", "GLOB_RECURSE"})
@@ -20,16 +20,16 @@ class Routine(Struct, frozen=True, eq=False):
     path: str
 
 
-class Summary(Struct, frozen=True):
+class RoutineSummary(Struct, frozen=True):
     """Of a function that touches no target, and names no source file or macro."""
 
-    outputs: tuple[Argument, ...]
+    outputs: tuple[CommandArgument, ...]
     """The variables that it sets for its caller, each a name or a parameter that holds one."""
 
 
 def summary_of(
     routine: Routine, routines: Mapping[str, Routine], effectful: Container[str]
-) -> Summary | None:
+) -> RoutineSummary | None:
     """None if only running it can tell what it does. `effectful` commands go beyond variables."""
     outputs = []
     pending, seen = [(routine, True)], {routine}
@@ -51,17 +51,17 @@ def summary_of(
                 if each is not routine or not _is_name_or_parameter(command.arguments[0], routine):
                     return None
                 outputs.append(command.arguments[0])
-    return Summary(tuple(dict.fromkeys(outputs)))
+    return RoutineSummary(tuple(dict.fromkeys(outputs)))
 
 
-def _is_name_or_parameter(argument: Argument, routine: Routine) -> bool:
-    names = (piece.name for piece in argument.pieces if isinstance(piece, Reference))
+def _is_name_or_parameter(argument: CommandArgument, routine: Routine) -> bool:
+    names = (piece.name for piece in argument.pieces if isinstance(piece, VariableReference))
     return all(len(name) == 1 and name[0] in routine.parameters for name in names)
 
 
 def _commands(body: Body) -> Iterator[Command]:
     for statement in body:
-        if isinstance(statement, Block):
+        if isinstance(statement, CommandBlock):
             for command, inner in statement.arms:
                 yield from [command] if command.name in ("function", "macro") else _commands(inner)
         else:

@@ -8,7 +8,7 @@ from math import prod
 from typing import Literal, NamedTuple
 
 from opreg.diagnostics import Location, OpregError
-from opreg.model.builds import Gap
+from opreg.model.builds import BuildGap
 from opreg.model.conditions import (
     Condition,
     Formula,
@@ -22,7 +22,7 @@ from opreg.model.conditions import (
 from opreg.readers.builds.cmake.values import (
     PATH_OR_FLAG,
     SYMBOL,
-    Item,
+    ListItem,
     Value,
     concrete,
     merged,
@@ -64,7 +64,7 @@ class State:
         self.location = Location(files.store.shown(f"{root}/CMakeLists.txt"))
         self.statement = self.location
         """The same, or in a function or macro the outermost call of one."""
-        self.gaps: dict[Location, Gap] = {}
+        self.gaps: dict[Location, BuildGap] = {}
         self.path: Condition = ()
         self.is_live = True
         """False after a jump or a fatal error, until the branch ends."""
@@ -86,7 +86,7 @@ class State:
             raise OutOfStepsError(f"evaluating it takes more than {MAX_STEPS:,} steps")
 
     def gap(self, reason: str) -> None:
-        self.gaps.setdefault(self.location, Gap(self.location, reason))
+        self.gaps.setdefault(self.location, BuildGap(self.location, reason))
 
     def find(self, name: str) -> Value | None:
         """None if the project has not set it."""
@@ -98,7 +98,7 @@ class State:
         value = self.find(name)
         if value is None:
             self.read_unset.add(name)
-            return (Item(symbol(name)),)
+            return (ListItem(symbol(name)),)
         return value
 
     def set(self, name: str, value: Value) -> None:
@@ -112,7 +112,7 @@ class State:
     def unknown(self, name: str) -> Value:
         """A value that is unrelated to any other."""
         self._counts[name] += 1
-        return (Item(symbol(f"{name}#{self._counts[name]}")),)
+        return (ListItem(symbol(f"{name}#{self._counts[name]}")),)
 
     def unknown_fact(self, name: str) -> Formula:
         self._counts[name] += 1
@@ -262,14 +262,14 @@ class State:
             writes[name] = self._bounded(name, value, set(value).difference(then, otherwise))
         return writes
 
-    def _bounded(self, name: str, value: Value, changed: Collection[Item]) -> Value:
+    def _bounded(self, name: str, value: Value, changed: Collection[ListItem]) -> Value:
         """Gives up detail where conditions would otherwise double with each `if`."""
         self.step(len(changed) + len(value) // 8)
         conditional = [item.text for item in value if item.when is not True]
         if len(conditional) > _MOST_ALTERNATIVES // 2 and not any(map(PATH_OR_FLAG.search, conditional)):
             return (*(item for item in value if item.when is True), *self.unknown(name))
         return tuple(
-            Item(item.text, self._abbreviated(item.when)) if item in changed else item for item in value
+            ListItem(item.text, self._abbreviated(item.when)) if item in changed else item for item in value
         )
 
     def _abbreviated(self, formula: Formula) -> Formula:
@@ -286,7 +286,7 @@ class State:
         if value is None and caret and scope == str(len(self._scopes)) and self._scopes:
             name, value = outer, self._stored(outer, self._scopes[-1])
         if value is None and name.startswith("CACHE{"):
-            return (Item(symbol(name[len("CACHE{") : -1])),)
+            return (ListItem(symbol(name[len("CACHE{") : -1])),)
         return self.get(name) if value is None else value
 
     def _stored(self, name: str, depth: int) -> Value | None:

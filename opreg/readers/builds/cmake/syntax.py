@@ -15,17 +15,17 @@ _PIECE = re.compile(r"\\(.)|\$(ENV|CACHE)?\{|(\})|[^\\$}]+|.", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", ";": "\\;", "\n": ""}
 
 
-class Reference(Struct, frozen=True):
+class VariableReference(Struct, frozen=True):
     """`${NAME}`, or with a table `$ENV{NAME}` or `$CACHE{NAME}`."""
 
     table: str | None
     name: "Pieces"
 
 
-Pieces = tuple[str | Reference, ...]
+Pieces = tuple[str | VariableReference, ...]
 
 
-class Argument(Struct, frozen=True):
+class CommandArgument(Struct, frozen=True):
     pieces: Pieces
     is_quoted: bool
 
@@ -37,17 +37,17 @@ class Command(Struct, frozen=True, dict=True):
     node: Node | None
 
     @cached_property
-    def arguments(self) -> list[Argument]:
+    def arguments(self) -> list[CommandArgument]:
         return [_argument(text) for text in _written_arguments(self.node)] if self.node else []
 
 
-class Block(Struct, frozen=True):
+class CommandBlock(Struct, frozen=True):
     """A command with a body. An `if` has an arm for each `elseif` and `else` too."""
 
     arms: "list[tuple[Command, Body]]"
 
 
-Body = list[Command | Block]
+Body = list[Command | CommandBlock]
 
 
 def parse(path: str, text: str) -> tuple[Body, Location | None]:
@@ -79,7 +79,7 @@ def _body(path: str, parent: Node) -> Body:
                     arms.append((_command(path, child), []))
                 elif child.type == "body" and arms:
                     arms[-1][1].extend(_body(path, child))
-            body += [Block(arms)] if arms else []
+            body += [CommandBlock(arms)] if arms else []
     return body
 
 
@@ -105,22 +105,22 @@ def _written_arguments(parent: Node) -> list[str]:
     return texts
 
 
-def _argument(text: str) -> Argument:
+def _argument(text: str) -> CommandArgument:
     if bracket := re.fullmatch(r"\[(=*)\[\n?(.*)\]\1\]", text, re.DOTALL):
-        return Argument((bracket[2],), True)
+        return CommandArgument((bracket[2],), True)
     is_quoted = text.startswith('"')
     text = text[1:-1] if is_quoted else text
     is_plain = "$" not in text and "\\" not in text
-    return Argument((text,) if is_plain else _pieces(_PIECE.finditer(text), is_name=False), is_quoted)
+    return CommandArgument((text,) if is_plain else _pieces(_PIECE.finditer(text), is_name=False), is_quoted)
 
 
 def _pieces(matches: Iterator[re.Match[str]], *, is_name: bool) -> Pieces:
-    pieces: list[str | Reference] = []
+    pieces: list[str | VariableReference] = []
     for match in matches:
         if match[3] and is_name:
             break
         if match[1] is None and match[0].startswith("$") and match[0].endswith("{"):
-            pieces.append(Reference(match[2], _pieces(matches, is_name=True)))
+            pieces.append(VariableReference(match[2], _pieces(matches, is_name=True)))
             continue
         text = match[0] if match[1] is None else _ESCAPES.get(match[1], match[1])
         if pieces and isinstance(pieces[-1], str):

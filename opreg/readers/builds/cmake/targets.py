@@ -11,7 +11,7 @@ from opreg.diagnostics import Location
 from opreg.model.builds import BuildTarget, Define
 from opreg.model.conditions import Formula, all_of
 from opreg.readers.builds.cmake.state import State
-from opreg.readers.builds.cmake.values import Item, Value, Word, is_known, items_of, spelled, symbol_name
+from opreg.readers.builds.cmake.values import ListItem, Value, Word, is_known, items_of, spelled, symbol_name
 from opreg.readers.builds.flags import flags_in, macro_of
 from opreg.readers.builds.options import either
 from opreg.source.kinds import is_compiled, kind_of
@@ -64,7 +64,7 @@ class Folder(Struct):
     targets: list[_Target] = field(default_factory=list)
 
 
-class Targets:
+class TargetCommands:
     def __init__(self, state: State) -> None:
         self._state = state
         self._targets: dict[str, _Target] = {}
@@ -99,7 +99,7 @@ class Targets:
         at = texts.index("PROPERTY")
         if setting := _PROPERTIES.get(texts[at + 1]):
             for name in (word for word in words[:at] if not word.text.startswith("APPEND")):
-                self._add_to_target(setting, [name, Word((Item("PRIVATE"),)), *words[at + 2 :]])
+                self._add_to_target(setting, [name, Word((ListItem("PRIVATE"),)), *words[at + 2 :]])
 
     def close_folder(self) -> None:
         self._record([self.folder.entries], "options", self._state.find("CMAKE_CXX_FLAGS") or (), True)
@@ -178,7 +178,7 @@ class Targets:
     def _set_properties(self, words: list[Word]) -> None:
         at = [word.text for word in words].index("PROPERTIES")
         for name, value in zip(words[at + 1 :: 2], words[at + 2 :: 2], strict=False):
-            self.set_property([*words[:at], Word((Item("PROPERTY"),)), name, value])
+            self.set_property([*words[:at], Word((ListItem("PROPERTY"),)), name, value])
 
     def _record(self, all_entries: list[_Entries], setting: _Setting, value: Value, given: Formula) -> None:
         state = self._state

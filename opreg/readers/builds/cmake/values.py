@@ -19,12 +19,12 @@ _SEPARATOR = re.compile(r"\\;|[\[\];]")
 _MOST_ALIGNED = 300
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     text: str
     when: Formula = True
 
 
-Value = tuple[Item, ...]
+Value = tuple[ListItem, ...]
 """With no items, the variable is unset. The empty string is one empty item."""
 
 
@@ -63,14 +63,14 @@ def spelled(text: str) -> str:
 def value_of(text: str, when: Formula = True) -> Value:
     """A semicolon separates items, unless it is escaped or stands between square brackets."""
     if ";" not in text:
-        return (Item(text, when),)
+        return (ListItem(text, when),)
     items, start, depth = [], 0, 0
     for match in _SEPARATOR.finditer(text):
         depth += (match[0] == "[") - (match[0] == "]")
         if match[0] == ";" and depth == 0:
-            items.append(Item(text[start : match.start()], when))
+            items.append(ListItem(text[start : match.start()], when))
             start = match.end()
-    return (*items, Item(text[start:], when))
+    return (*items, ListItem(text[start:], when))
 
 
 def concrete(value: Value) -> str | None:
@@ -82,8 +82,8 @@ def items_of(words: Iterable[Word]) -> Value:
     return tuple(item for word in words for item in word.value)
 
 
-def only_when(value: Iterable[Item], formula: Formula) -> Value:
-    items = (Item(text, all_of((formula, when))) for text, when in value)
+def only_when(value: Iterable[ListItem], formula: Formula) -> Value:
+    items = (ListItem(text, all_of((formula, when))) for text, when in value)
     return tuple(value) if formula is True else tuple(item for item in items if item.when is not False)
 
 
@@ -98,12 +98,12 @@ def merged(test: Formula, then: Value, otherwise: Value) -> Value:
     return (*then[:start], *_interleaved(test, ours, theirs), *then[len(then) - end :])
 
 
-def _interleaved(test: Formula, ours: Value, theirs: Value) -> list[Item]:
+def _interleaved(test: Formula, ours: Value, theirs: Value) -> list[ListItem]:
     blocks = [(len(ours), len(theirs), 0)]
     if ours and theirs and max(len(ours), len(theirs)) <= _MOST_ALIGNED:
         matcher = SequenceMatcher(None, [each.text for each in ours], [each.text for each in theirs], False)
         blocks = [tuple(block) for block in matcher.get_matching_blocks()]  # type: ignore[misc]
-    items: list[Item] = []
+    items: list[ListItem] = []
     our_end = their_end = 0
     for our_start, their_start, size in blocks:
         items += only_when(ours[our_end:our_start], test)
@@ -111,5 +111,5 @@ def _interleaved(test: Formula, ours: Value, theirs: Value) -> list[Item]:
         our_end, their_end = our_start + size, their_start + size
         for one, other in zip(ours[our_start:our_end], theirs[their_start:their_end], strict=True):
             when = either(all_of((test, one.when)), all_of((negation(test), other.when)))
-            items.append(one if one == other else Item(one.text, when))
+            items.append(one if one == other else ListItem(one.text, when))
     return items

@@ -13,7 +13,7 @@ from opreg.readers.builds.cmake.expansion import positions
 from opreg.readers.builds.cmake.patterns import compiled_for, search
 from opreg.readers.builds.cmake.state import State
 from opreg.readers.builds.cmake.values import (
-    Item,
+    ListItem,
     Value,
     Word,
     concrete,
@@ -26,7 +26,7 @@ from opreg.readers.builds.cmake.values import (
 )
 from opreg.readers.builds.files import joined
 
-_EMPTY: Value = (Item(""),)
+_EMPTY: Value = (ListItem(""),)
 _OF_TEXT: dict[str, Callable[[str], str]] = {"TOUPPER": str.upper, "TOLOWER": str.lower, "STRIP": str.strip}
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -74,7 +74,7 @@ def option(state: State, words: list[Word]) -> None:
 def _declare(state: State, name: str, default: str | None) -> None:
     """A cache entry, which whoever builds may set."""
     if state.find(name) is None:
-        state.set(f"CACHE{{{name}}}", (Item(symbol(name)),))
+        state.set(f"CACHE{{{name}}}", (ListItem(symbol(name)),))
         state.defaults[name] = symbol(name) if default is None else state.with_defaults(default)
 
 
@@ -153,7 +153,7 @@ def _kept(items: Value, stays: Callable[[str], Formula]) -> Value:
     return tuple(each for item in items for each in only_when([item], stays(item.text)))
 
 
-def _is_same(state: State, text: str, other: Item) -> Formula:
+def _is_same(state: State, text: str, other: ListItem) -> Formula:
     state.step()
     if not is_known(other.text) and is_known(text) and symbol_name(other.text) not in state.assigned:
         return state.unknown_fact("a removed item")
@@ -169,14 +169,14 @@ def _passes(state: State, is_wanted: bool, pattern: str, text: str) -> Formula:
 
 def _without_duplicates(items: Value) -> Value:
     seen: dict[str, Formula] = {}
-    kept: list[Item] = []
+    kept: list[ListItem] = []
     for item in items:
         kept += only_when([item], negation(seen.get(item.text, False)))
         seen[item.text] = any_of((seen.get(item.text, False), item.when))
     return tuple(kept)
 
 
-def _transformed(state: State, item: Item, words: list[Word]) -> Value:
+def _transformed(state: State, item: ListItem, words: list[Word]) -> Value:
     def transform(action: str = "", *arguments: str) -> str:
         match action, arguments:
             case "APPEND", (suffix,):
@@ -303,14 +303,14 @@ def file_command(state: State, words: list[Word]) -> None:
     if action.text not in ("GLOB", "GLOB_RECURSE"):
         raise ValueError(action)
     settings: dict[str, str] = {}
-    found: list[Item] = []
+    found: list[ListItem] = []
     pending = iter(rest)
     for word in pending:
         if word.text in ("RELATIVE", "LIST_DIRECTORIES"):
             settings[word.text] = state.with_defaults(next(pending, word).text)
         elif word.text not in ("CONFIGURE_DEPENDS", "FOLLOW_SYMLINKS"):
             for text, when in word.value:
-                found += (Item(path, when) for path in _globbed(state, text, action.text, settings))
+                found += (ListItem(path, when) for path in _globbed(state, text, action.text, settings))
     assign(state, target, _without_duplicates(tuple(sorted(found, key=lambda item: item.text))) or _EMPTY)
 
 
@@ -345,7 +345,9 @@ def sources_of_folder(state: State, words: list[Word]) -> None:
         raise ValueError(folder)
     paths = _globbed(state, f"{folder.text}/*", "GLOB", {})
     sources = (
-        Item(p) for p in paths if not is_known(p) or p.endswith((".c", ".cc", ".cpp", ".cxx", ".cu", ".mm"))
+        ListItem(p)
+        for p in paths
+        if not is_known(p) or p.endswith((".c", ".cc", ".cpp", ".cxx", ".cu", ".mm"))
     )
     assign(state, target, (*(state.find(target.text) or ()), *sources))
 
@@ -374,7 +376,10 @@ def parse_arguments(state: State, words: list[Word]) -> None:
     for name, found in values.items():
         if name in flags:
             is_given = any_of(found)
-            found = (*only_when([Item("TRUE")], is_given), *only_when([Item("FALSE")], negation(is_given)))
+            found = (
+                *only_when([ListItem("TRUE")], is_given),
+                *only_when([ListItem("FALSE")], negation(is_given)),
+            )
         state.set(f"{prefix}_{name}", tuple(found))
 
 

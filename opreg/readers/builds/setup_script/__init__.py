@@ -10,7 +10,7 @@ from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import dotted_name
-from opreg.model.builds import BuildReading, Gap
+from opreg.model.builds import BuildGap, BuildReading
 from opreg.readers.builds.files import BuildFiles
 from opreg.readers.builds.setup_script.extensions import Extensions, is_maker
 from opreg.readers.builds.setup_script.paths import Paths
@@ -54,20 +54,22 @@ def read(files: BuildFiles, path: str) -> BuildReading:
         provider = Provider(FileIndex(files.store, sources, {posixpath.dirname(shown)}, None))
         module = provider.module(shown)
     except UnreadableFileError as error:
-        return BuildReading(path=shown, system="setup.py", gaps=(Gap(Location(shown), error.message),))
+        return BuildReading(path=shown, system="setup.py", gaps=(BuildGap(Location(shown), error.message),))
     interpreter = _ScriptInterpreter(module, provider)
     paths = Paths(interpreter, files, posixpath.dirname(path))
     extensions = Extensions(interpreter, paths)
     interpreter.natives = paths.natives() | extensions.natives()
     # As a function's body, so that it runs from top to bottom and not name by name.
     scope = Scope(module, Scope(module), variables={"__file__": path, "__name__": "__main__"})
-    gaps = [Gap(Location(shown, each.line), f"this is not Python: {each.message}") for each in module.broken]
+    gaps = [
+        BuildGap(Location(shown, each.line), f"this is not Python: {each.message}") for each in module.broken
+    ]
     try:
         interpreter.execute(module.statements, scope)
         targets = extensions.targets()
     except (OutOfStepsError, RecursionError) as error:
         reason = error.message if isinstance(error, OutOfStepsError) else "it is nested too deeply"
-        gaps, targets = [*gaps, Gap(interpreter.location, reason)], ()
+        gaps, targets = [*gaps, BuildGap(interpreter.location, reason)], ()
     return BuildReading(
         path=shown,
         system="setup.py",

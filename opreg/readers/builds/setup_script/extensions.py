@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location
-from opreg.model.builds import EXTENSION_NAME, BuildTarget, Define, Gap
+from opreg.model.builds import EXTENSION_NAME, BuildGap, BuildTarget, Define
 from opreg.model.conditions import (
     AllOf,
     AnyOf,
@@ -56,7 +56,7 @@ class _Extension(Unknown):
 
 class Extensions:
     def __init__(self, interpreter: Interpreter, paths: Paths) -> None:
-        self.gaps: list[Gap] = []
+        self.gaps: list[BuildGap] = []
         self._interpreter = interpreter
         self._paths = paths
         self._options = Options(paths.files.store.shown(paths.folder))
@@ -99,7 +99,7 @@ class Extensions:
                 value.made.given = either(value.made.given or False, when)
             # An object of the script's own class stands for a library that another tool builds.
             elif not (value is None or isinstance(value, Instance)):
-                self.gaps.append(Gap(location, "not all of `ext_modules` is known"))
+                self.gaps.append(BuildGap(location, "not all of `ext_modules` is known"))
         return None
 
     def _target(self, made: _Made, name: Value, given: Formula) -> BuildTarget:
@@ -107,9 +107,9 @@ class Extensions:
         sources: dict[str, Formula] = {}
         for source, when in self._leaves(made.arguments.bind("name sources")[1]):
             if not isinstance(source, str):
-                self.gaps.append(Gap(made.origin, "not all of the extension's sources are known"))
+                self.gaps.append(BuildGap(made.origin, "not all of the extension's sources are known"))
             elif kind_of(source) == "c++" and not paths.files.is_file(paths.absolute(source)):
-                self.gaps.append(Gap(made.origin, f"there is no file {shown(paths.absolute(source))}"))
+                self.gaps.append(BuildGap(made.origin, f"there is no file {shown(paths.absolute(source))}"))
             elif kind_of(source) == "c++":
                 path = shown(paths.absolute(source))
                 sources[path] = either(sources.get(path, False), all_of((given, when)))

@@ -13,7 +13,7 @@ from opreg.readers.cpp.bodies.syntax.code import Code
 from opreg.readers.cpp.bodies.syntax.declarations import name_at, parameters_in, type_in
 from opreg.readers.cpp.bodies.syntax.nodes import Name, Type, Variable
 from opreg.readers.cpp.lookup import SymbolTable, outline_of
-from opreg.readers.cpp.outline import FileOutline, Item, ScopeName
+from opreg.readers.cpp.outline import FileOutline, OutlineEntry, ScopeName
 from opreg.readers.cpp.scanning import WORD
 from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
 
@@ -41,7 +41,7 @@ class Function(Struct, eq=False, dict=True):
     parameters: list[Variable]
     written_parameters: Span
     specifiers: frozenset[str]
-    item: Item
+    item: OutlineEntry
     inclusion: Inclusion
 
     @property
@@ -134,7 +134,7 @@ class Class(Struct, eq=False, dict=True):
     """Of its members."""
     template: list[Variable]
     bases: list[Name]
-    items: list[Item]
+    items: list[OutlineEntry]
     inclusion: Inclusion
 
     @cached_property
@@ -196,7 +196,7 @@ class Unit:
         self.symbols = SymbolTable(unit)
         self._inclusions = [inclusions[0] for inclusions in unit.inclusions.values()]
         self._outlines: dict[Inclusion, FileOutline] = {}
-        self._entries: dict[str, list[tuple[str, Item, Inclusion]]] = {}
+        self._entries: dict[str, list[tuple[str, OutlineEntry, Inclusion]]] = {}
         self._functions: dict[str, list[Function]] = {}
         self._classes: dict[str, list[Class]] = {}
         self._fields: dict[str, list[Variable]] = {}
@@ -281,7 +281,7 @@ class Unit:
                 found.setdefault(name, []).append((owners, number))
         return found
 
-    def head(self, inclusion: Inclusion, item: Item, end: int) -> tuple[list[Variable], Span]:
+    def head(self, inclusion: Inclusion, item: OutlineEntry, end: int) -> tuple[list[Variable], Span]:
         """The template parameters of a declaration, and what follows them."""
         run = self.code.expanded(self.code.tokens(inclusion, item.start, end))
         index, stop, template = 0, len(run.tokens), []
@@ -291,7 +291,7 @@ class Unit:
             template, index = parameters_in(Span(run, index + 2, closer)), closer + 1
         return template, Span(run, index, max(index, stop - (run.texts[stop - 1] == ";")))
 
-    def _declaring(self, name: str, *kinds: str) -> list[tuple[Item, Inclusion]]:
+    def _declaring(self, name: str, *kinds: str) -> list[tuple[OutlineEntry, Inclusion]]:
         if name not in self._names:
             return []
         if name not in self._entries:
@@ -305,7 +305,7 @@ class Unit:
             return []
         return [(item, inclusion) for item, inclusion in found if _is_compiled(item, inclusion)]
 
-    def _function(self, name: str, item: Item, inclusion: Inclusion) -> Function | None:
+    def _function(self, name: str, item: OutlineEntry, inclusion: Inclusion) -> Function | None:
         template, head = self.head(inclusion, item, item.head_end)
         run, texts = head.run, head.run.texts
         for index in head.outermost():
@@ -336,7 +336,7 @@ class Unit:
                 )
         return None
 
-    def _class(self, name: str, item: Item, inclusion: Inclusion) -> Class | None:
+    def _class(self, name: str, item: OutlineEntry, inclusion: Inclusion) -> Class | None:
         outline = self.outline(inclusion)
         if outline.code[item.end : item.end + 1] != "{":
             return None
@@ -359,11 +359,11 @@ class Unit:
         return Class(written, site, template, [each.name for each in types if each.name], items, inclusion)
 
 
-def _start(item: Item) -> int:
+def _start(item: OutlineEntry) -> int:
     return item.start
 
 
-def _is_compiled(item: Item, inclusion: Inclusion) -> bool:
+def _is_compiled(item: OutlineEntry, inclusion: Inclusion) -> bool:
     index = bisect_right(inclusion.segments, item.start, key=lambda segment: segment.start) - 1
     arm = inclusion.segments[max(index, 0)].arm
     return arm is None or is_possible(arm)

@@ -20,10 +20,10 @@ from opreg.readers.python.core.values import (
     Either,
     Generic,
     Instance,
+    KnownObject,
     LiteralText,
     Native,
     PathText,
-    Record,
     Rest,
     SignatureOf,
     Unknown,
@@ -107,7 +107,7 @@ def formatted(interpreter: Interpreter, value: Value, conversion: str, spec: Val
         and value.dotted.count(".") > 2
     ):
         value = value.dotted.removeprefix("torch.ops.")
-    if isinstance(value, Record) and value.text is not None:
+    if isinstance(value, KnownObject) and value.text is not None:
         value = value.text
     if isinstance(value, Unknown | str) and not conversion and not spec:
         return value

@@ -200,7 +200,7 @@ class Generic(Object):
     args: tuple[Value, ...]
 
 
-class Record(Object):
+class KnownObject(Object):
     """An object of a library, as far as its attributes are known."""
 
     attributes: dict[str, Value]

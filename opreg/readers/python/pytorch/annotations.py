@@ -10,31 +10,37 @@ from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Class, Either, Generic, Scope, Unknown, Value
 
 
-class Type(NamedTuple):
+class AnnotationType(NamedTuple):
     row: str
     """Such as `Optional[List[int]]`."""
     text: str
     """What it is in a schema, in the releases that take it."""
 
 
-UNSUPPORTED = Type("", "")
+UNSUPPORTED = AnnotationType("", "")
 """A type that no release takes. None stands for one that is not understood."""
 
-_NONE, _NUMBER, _ENUM = Type("None", "()"), Type("Number", "Scalar"), Type("Enum", "enum.Enum")
-_NUMBERS = {Type("int", "SymInt"), Type("float", "float"), Type("bool", "bool")}
+_NONE, _NUMBER, _ENUM = (
+    AnnotationType("None", "()"),
+    AnnotationType("Number", "Scalar"),
+    AnnotationType("Enum", "enum.Enum"),
+)
+_NUMBERS = {AnnotationType("int", "SymInt"), AnnotationType("float", "float"), AnnotationType("bool", "bool")}
 _C10D = "torch.distributed.distributed_c10d"
 _PLAIN = {
-    **{f"builtins.{each.row}": each for each in (*_NUMBERS, Type("str", "str"))},
-    **dict.fromkeys(("torch.Tensor", "torch._tensor.Tensor"), Type("Tensor", "Tensor")),
-    **dict.fromkeys(("torch.dtype", "torch.types._dtype"), Type("dtype", "ScalarType")),
-    **dict.fromkeys(("torch.Generator", "torch._C.Generator"), Type("Generator", "torch._C.Generator")),
+    **{f"builtins.{each.row}": each for each in (*_NUMBERS, AnnotationType("str", "str"))},
+    **dict.fromkeys(("torch.Tensor", "torch._tensor.Tensor"), AnnotationType("Tensor", "Tensor")),
+    **dict.fromkeys(("torch.dtype", "torch.types._dtype"), AnnotationType("dtype", "ScalarType")),
+    **dict.fromkeys(
+        ("torch.Generator", "torch._C.Generator"), AnnotationType("Generator", "torch._C.Generator")
+    ),
     **dict.fromkeys(
         ("torch.distributed.ProcessGroup", f"{_C10D}.ProcessGroup"),
-        Type("ProcessGroup", f"{_C10D}.ProcessGroup"),
+        AnnotationType("ProcessGroup", f"{_C10D}.ProcessGroup"),
     ),
     "torch.types.Number": _NUMBER,
-    "torch.device": Type("device", "Device"),
-    f"{_C10D}.GroupName": Type("GroupName", "str"),
+    "torch.device": AnnotationType("device", "Device"),
+    f"{_C10D}.GroupName": AnnotationType("GroupName", "str"),
 }
 _STANDARD = ("builtins.", "typing.", "collections.")
 _NEVER_TYPES = {"torch.Size", "torch.layout", "torch.memory_format", "torch.SymInt", "torch.SymFloat"}
@@ -65,10 +71,10 @@ class Annotation:
         self.string_rows: list[tuple[FactTable, str]] = []
         """What it must have to resolve the strings that the type is written with."""
 
-    def as_parameter(self) -> Type | None:
+    def as_parameter(self) -> AnnotationType | None:
         return self._needed("parameters", self._type(self._value("string-annotation")))
 
-    def as_result(self) -> Type | None:
+    def as_result(self) -> AnnotationType | None:
         value = self._value("string-return")
         if not (isinstance(value, Generic) and value.origin in _TUPLES):
             return self._needed("returns", self._type(value))
@@ -78,9 +84,9 @@ class Annotation:
         if UNSUPPORTED in types or _NONE in types:
             return UNSUPPORTED
         text = ", ".join(each.text for each in types if each)
-        return Type("tuple", f"(({text}))" if len(types) == 1 else f"({text})")
+        return AnnotationType("tuple", f"(({text}))" if len(types) == 1 else f"({text})")
 
-    def _needed(self, table: FactTable, found: Type | None) -> Type | None:
+    def _needed(self, table: FactTable, found: AnnotationType | None) -> AnnotationType | None:
         if found is _NONE and table == "parameters":
             return UNSUPPORTED
         if found and found.row and found is not _NONE and (table, found.row) not in IN_EVERY_RELEASE:
@@ -117,7 +123,7 @@ class Annotation:
             if not (isinstance(value, ImportedName) and value.dotted == f"builtins.{first}"):
                 self.string_rows.append(("string_names", first))
 
-    def _type(self, value: Value, around: tuple[str, ...] = ()) -> Type | None:
+    def _type(self, value: Value, around: tuple[str, ...] = ()) -> AnnotationType | None:
         """`around` holds the generics that it stands in, the innermost last."""
         self._interpreter.step()
         match self._interpreter.force(value) if len(around) < _MAX_NESTING else Unknown():
@@ -144,21 +150,21 @@ class Annotation:
                 item = self._type(inner, (*around, origin))
                 if item in (_NONE, UNSUPPORTED):
                     return UNSUPPORTED
-                return item and Type(f"{origin}[{item.row}]", f"{item.text}[]")
+                return item and AnnotationType(f"{origin}[{item.row}]", f"{item.text}[]")
             case Generic(origin=origin) if origin in _NEVER_GENERICS:
                 return UNSUPPORTED
             case value if value is Ellipsis:
                 return UNSUPPORTED
         return None
 
-    def _alias(self, options: Either, around: tuple[str, ...]) -> Type | None:
+    def _alias(self, options: Either, around: tuple[str, ...]) -> AnnotationType | None:
         """One that depends on the PyTorch version is taken to fit it, and spelled as all releases take it."""
         types = (self._type(each, (*around, "alias")) for _, each in self._interpreter.alternatives(options))
         found = next((each for each in types if each and each.row), None)
         return found and found._replace(row=found.row.replace("list[", "List[").replace("abc.", ""))
 
-    def _union(self, members: list[Value], around: tuple[str, ...]) -> Type | None:
-        types: set[Type] = set()
+    def _union(self, members: list[Value], around: tuple[str, ...]) -> AnnotationType | None:
+        types: set[AnnotationType] = set()
         while members:
             self._interpreter.step()
             member = self._interpreter.force(members.pop())
@@ -174,4 +180,4 @@ class Annotation:
         if len(types) != 1 or UNSUPPORTED in types:
             return UNSUPPORTED
         (only,) = types
-        return Type(f"Optional[{only.row}]", f"{only.text}?") if is_optional else only
+        return AnnotationType(f"Optional[{only.row}]", f"{only.text}?") if is_optional else only

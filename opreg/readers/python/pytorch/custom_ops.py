@@ -9,14 +9,14 @@ from opreg.diagnostics import listed
 from opreg.dispatcher import python_rules
 from opreg.index.python.imports import ImportedName
 from opreg.model.declarations import CustomOpKind, Registering
-from opreg.model.needs import TRITON_SCHEMA, FactNeed, Need, Outcome
+from opreg.model.needs import TRITON_SCHEMA, FactNeed, Need, ProbeResult
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject, Native, Unknown, Value
 from opreg.readers.python.pytorch import kernels, libraries, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import device_key, device_needs
 from opreg.readers.python.pytorch.schema_inference import infer_schema
-from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
+from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, local_name, namespace_of, parse_schema
 
 _IMPLICIT_KEYS = {
     "functional": ("Meta", "Autograd"),
@@ -25,7 +25,7 @@ _IMPLICIT_KEYS = {
 }
 """Where some release registers a kernel unasked. The loader keeps those that the base's release does."""
 _CALLING: dict[str | None, kernels.Calling] = {"register_autograd": "backward", "register_vmap": "indirect"}
-_TAKES_SCHEMA, _IGNORES_SCHEMA = Outcome(TRITON_SCHEMA, False), Outcome(TRITON_SCHEMA, True)
+_TAKES_SCHEMA, _IGNORES_SCHEMA = ProbeResult(TRITON_SCHEMA, False), ProbeResult(TRITON_SCHEMA, True)
 
 
 def now_or_decorator(function: Value, register: Callable[[Value], Value]) -> Value:
@@ -57,7 +57,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
                     _set(interpreter, op, "Meta", function, "register_fake")
             return op
 
-        def needs_of(text: Value, only_if: Outcome | None = None) -> list[FactNeed]:
+        def needs_of(text: Value, only_if: ProbeResult | None = None) -> list[FactNeed]:
             # `triton_op` hands the schema that it infers to `custom_op`, as if it were written.
             declared = interpreter.force(mutated) if triton or schema is not None else Unknown()
             found = _needs(interpreter, text, declared, tags, tag_names)
@@ -136,7 +136,7 @@ def _define(
     is_inferred: bool,
     instead: Value,
 ) -> Value:
-    namespace, _, short_name = name.partition("::")
+    namespace, short_name = namespace_of(name), local_name(name)
     library = libraries.implied(interpreter, namespace)
     if not isinstance(schema, str):
         return libraries.unreadable(interpreter, "schema", schema, library, short_name)
@@ -159,7 +159,7 @@ def _kind_of(schema: Schema | None) -> CustomOpKind:
 
 
 def attribute(op: CustomOp, name: str) -> Value:
-    namespace, _, short_name = op.name.partition("::")
+    namespace, short_name = namespace_of(op.name), local_name(op.name)
     overload = short_name if "." in short_name else f"{short_name}.default"
     attributes: dict[str, Value] = {
         "_opoverload": ImportedName(f"torch.ops.{namespace}.{overload}"),
@@ -231,7 +231,7 @@ def _register_kernel(interpreter: Interpreter, op: CustomOp, devices: Value, fun
         is_known = isinstance(devices, str | tuple | list)
         if is_known and schema and not any(map(python_rules.takes_tensors, schema.arguments)):
             if any(each.name == "device" and str(each.type) == "Device" for each in schema.arguments):
-                libraries.implicit_impl(interpreter, op.library, op.name.partition("::")[2], "BackendSelect")
+                libraries.implicit_impl(interpreter, op.library, local_name(op.name), "BackendSelect")
             else:
                 message = f"{op.name} takes no tensor, so a kernel for a device needs a parameter `device`"
                 help = "add `device: torch.device`, or leave the device types out"
@@ -247,7 +247,7 @@ def _register_kernel(interpreter: Interpreter, op: CustomOp, devices: Value, fun
 
 
 def _set(interpreter: Interpreter, op: CustomOp, key: Value, function: Value, made_by: Registering) -> Value:
-    return register(interpreter, op.library, op.name.partition("::")[2], function, key, made_by)
+    return register(interpreter, op.library, local_name(op.name), function, key, made_by)
 
 
 def register(

@@ -19,6 +19,7 @@ from opreg.readers.python.pytorch.dispatch_keys import (
     key_or_device_key,
 )
 from opreg.readers.python.pytorch.schema_inference import infer_schema
+from opreg.schema import OperatorName, local_name, namespace_of
 
 _NAMELESS = re.compile(r"\(.*\) -> .*")
 
@@ -72,7 +73,7 @@ def _unknown_library(interpreter: Interpreter, name: str, library: Value, argume
         library,
         namespace=getattr(library, "prefix", "").partition("::")[0] or None,
         supplies=("kernels",) if name == "impl" else ALL_SUPPLIES,
-        pattern=text.partition("(")[0].rpartition("::")[2].strip() if isinstance(text, str) else None,
+        pattern=OperatorName.in_schema(text).local if isinstance(text, str) else None,
     )
 
 
@@ -134,14 +135,14 @@ def _register(
         elif operator.count("::") != 1:
             custom_ops.refuse_unqualified(interpreter, operator)
         elif library is None:
-            action(libraries.implied(interpreter, operator.partition("::")[0]), operator)
+            action(libraries.implied(interpreter, namespace_of(operator)), operator)
         elif isinstance(library, LibraryObject):
             # Only a kernel is held to its own namespace. All else goes to the library's.
             is_foreign = not operator.startswith(f"{library.declaration.namespace}::")
             drops = is_foreign and name not in ("impl", "register_kernel", "define")
-            action(library, operator.partition("::")[2] if drops else operator)
+            action(library, local_name(operator) if drops else operator)
         else:
-            reason, namespace = "the library is only known at run time", operator.partition("::")[0]
+            reason, namespace = "the library is only known at run time", namespace_of(operator)
             interpreter.not_read(reason, library, namespace=namespace, operator=str(operator))
 
     def add(function: Value, key: Value, made_by: Registering | None, allow_override: Value = None) -> None:
@@ -215,7 +216,7 @@ def _define(
             needs.fact(interpreter, "programs", row, "invalid-schema", message, help, raises="ValueError")
         ]
         schema = schema[max(schema.find("("), 0) :]
-    text = joined(interpreter, [operator.partition("::")[2], schema])
+    text = joined(interpreter, [local_name(operator), schema])
     return needs.needing(interpreter, wanted, lambda: libraries.define(interpreter, library, text, tags))
 
 

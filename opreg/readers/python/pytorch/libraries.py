@@ -35,6 +35,7 @@ from opreg.readers.python.pytorch import kernels, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
 from opreg.readers.python.pytorch.lifetime import destroy, is_collected
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
+from opreg.schema import OperatorName, namespace_of
 
 
 def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = False) -> Value:
@@ -158,7 +159,7 @@ def define(
         result = unreadable(
             interpreter, "schema", schema, library, name if opened else None, ("defs", "tags")
         )
-        return _local_name(name).partition(".")[0] if opened else result
+        return OperatorName.in_schema(name).name if opened else result
     names = tag_names(interpreter, tags)
     spellings = schema.spellings if isinstance(schema, LiteralText) else ()
     if None in names:
@@ -184,8 +185,10 @@ def define(
         )
     )
     if not custom_op:
-        interpreter.collected.defined.add(f"{library.declaration.namespace}::{_local_name(schema)}")
-    return _local_name(schema).partition(".")[0]
+        interpreter.collected.defined.add(
+            f"{library.declaration.namespace}::{OperatorName.in_schema(schema).local}"
+        )
+    return OperatorName.in_schema(schema).name
 
 
 def _tags_none(interpreter: Interpreter) -> Need:
@@ -193,10 +196,6 @@ def _tags_none(interpreter: Interpreter) -> Need:
     return needs.fact(
         interpreter, "programs", "define-with-tags-none", "invalid-tag", message, help, raises="TypeError"
     )
-
-
-def _local_name(schema: str) -> str:
-    return schema.partition("(")[0].strip().rpartition("::")[2]
 
 
 def tag_names(interpreter: Interpreter, tags: Value) -> list[str | None]:
@@ -329,9 +328,9 @@ def unreadable(
     """Reports a value that is not known. `operator` is the name or schema of the only one that it affects."""
     namespace = library.declaration.namespace if library else None
     if not namespace and isinstance(value, Unknown) and "::" in value.prefix:
-        namespace = value.prefix.partition("::")[0]
+        namespace = namespace_of(value.prefix)
     reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
-    full_name = f"{namespace}::{_local_name(operator)}" if namespace and operator else None
+    full_name = f"{namespace}::{OperatorName.in_schema(operator).local}" if namespace and operator else None
     pattern = _pattern(value, bool(library)) if isinstance(value, Unknown) and not operator else None
     help = "name it with `computed-key` in [tool.opreg]" if what == "dispatch key" else None
     return interpreter.not_read(
@@ -341,7 +340,7 @@ def unreadable(
 
 def _pattern(name: Unknown, is_local: bool) -> str | None:
     """What is known of the part of a name or schema that follows the namespace."""
-    if "::" in name.suffix and (local := _local_name(name.suffix)).isidentifier():
+    if "::" in name.suffix and (local := OperatorName.in_schema(name.suffix).local).isidentifier():
         return f"{local}*"
     start = name.prefix.rpartition("::")[2] if is_local or "::" in name.prefix else ""
     return f"{start}*" if start.isidentifier() else None

@@ -8,7 +8,7 @@ from opreg.index.python.nodes import dotted_name
 from opreg.model.conditions import Fact, Formula
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import lazily
-from opreg.readers.python.core.values import Arguments, Record, Unknown, Value, from_parameter, unknown
+from opreg.readers.python.core.values import Arguments, KnownObject, Unknown, Value, from_parameter, unknown
 from opreg.readers.python.pytorch.dispatch_keys import key_options
 from opreg.readers.python.pytorch.libraries import operator_name
 from opreg.schema import SchemaError, parse_name
@@ -93,7 +93,7 @@ def _schema(text: Value, is_torchgen: bool) -> Value:
         return unknown(text)
     qualified = f"{name.namespace}::{name.name}" if name.namespace else name.name
     if not is_torchgen:
-        return Record({"name": qualified, "overload_name": name.overload})
+        return KnownObject({"name": qualified, "overload_name": name.overload})
     is_in_place = name.name.endswith("_") and not name.name.endswith("__")
-    base = Record({"base": name.name[: -1 if is_in_place else None], "inplace": is_in_place}, qualified)
-    return Record({"name": Record({"name": base, "overload_name": name.overload}, str(name))}, text)
+    base = KnownObject({"base": name.name[: -1 if is_in_place else None], "inplace": is_in_place}, qualified)
+    return KnownObject({"name": KnownObject({"name": base, "overload_name": name.overload}, str(name))}, text)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import OpregError, listed
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import function_name
-from opreg.model.needs import FactNeed, FactTable, Outcome
+from opreg.model.needs import FactNeed, FactTable, ProbeResult
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
 from opreg.readers.python.core.values import (
@@ -63,7 +63,7 @@ def infer_schema(
     tags: list[str | None],
     operator: str | None = None,
     then: Callable[[Value], Value] | None = None,
-    only_if: Outcome | None = None,
+    only_if: ProbeResult | None = None,
 ) -> Value:
     """The schema without a name, or what `then` registers with it. It is unknown if no release gives one."""
 

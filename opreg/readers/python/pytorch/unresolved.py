@@ -7,6 +7,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.readers.python.api_names import is_named_as_a_wrapper
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Arguments, LibraryObject, Unknown, Value, unknown
+from opreg.schema import OperatorName, namespace_of
 
 _ONLY_PYTORCHS = (
     "register_fake",
@@ -75,7 +76,7 @@ def call_private(interpreter: Interpreter, function: ImportedName, arguments: Ar
     first = interpreter.force(arguments.args[0]) if arguments.args else None
     namespace = None
     if isinstance(first, str) and "::" in first:
-        namespace = first.partition("::")[0]
+        namespace = namespace_of(first)
     reason = f"opreg does not read {function.dotted}, which is private"
     return interpreter.not_read(reason, *arguments.values, namespace=namespace)
 
@@ -97,7 +98,7 @@ def call_unknown_method(interpreter: Interpreter, receiver: Value, name: str, ar
     if reported or typical or name in _ONLY_PYTORCHS or "lib" in text.lower().rpartition(".")[0]:
         namespace = getattr(receiver, "prefix", "").partition("::")[0] or None
         is_for_one = isinstance(first, str) and name in ("define", "impl", "_register_fake")
-        local = str(first).partition("(")[0].rpartition("::")[2].strip() if is_for_one else ""
+        local = OperatorName.in_schema(str(first)).local if is_for_one else ""
         interpreter.not_read(
             f"the object in `{text}` is unknown",
             receiver,
