@@ -9,6 +9,9 @@ from opreg.loader import PlannedDef
 from opreg.schema import Schema
 
 _OUTPUT = re.compile(r"out|output|result")
+_BACKWARD = re.compile(r"backward|(^|_)(bwd|bw)(_|$)")
+"""Its `out` is the forward's result, which it reads."""
+_GRADIENT = re.compile(r"grad|^d_?out(put)?$")
 _HAS_OTHER_EFFECT = re.compile(r"(^|_)(assert|check|dump|file|log|print|save|send)(_|$)")
 
 
@@ -25,7 +28,7 @@ def suspected_arguments(context: LintContext, planned: PlannedDef, schema: Schem
     tensors = tensors_of(schema)
     if seems_idle(schema):
         return [index for index, _ in tensors]
-    if "backward" in schema.name.name or any("grad" in each.name for _, each in tensors):
+    if _BACKWARD.search(schema.name.name) or any(_GRADIENT.search(each.name) for _, each in tensors):
         return []
     return [index for index, each in tensors if _OUTPUT.fullmatch(each.name) and not each.is_written]
 

@@ -58,6 +58,7 @@ class Inventory:
         self.own_namespaces = {each.namespace for each in defining}
         self._imports = {file.path: file.reading.imports for file in files}
         imported = {package for packages in self._imports.values() for package in packages}
+        self._imported = imported
         self.configured_external = frozenset(external)
         self.external = self.configured_external | (imported - self.own_namespaces)
         """Namespaces that other packages add to: by the configuration, or as one of that name is imported."""
@@ -143,11 +144,18 @@ class Inventory:
         is_pytorchs = namespace in self.base_namespaces
         if (namespace in self.own_namespaces or not is_pytorchs) and (place := self._unread_def(name, path)):
             return supplies_nothing(place)
+        if path and kind_of(path) == "yaml":
+            # A backend's own generator can define, from the same file, what it lists among PyTorch's.
+            places = (each for each in self.unread.reaching(name, "defs") if each.location.path == path)
+            if place := next((each for each in places if each.namespace is None), None):
+                return supplies_nothing(place)
         settle = f"if another package defines it, list {namespace} in `external-namespaces` in [tool.opreg]"
         packages = [each for each in self._imports.get(path or "", ()) if each not in _REGISTER_NOTHING]
         if packages and not (is_pytorchs or namespace in self._claimed or self.meant_by(name)):
             text = f"No package that the file imports defines it: {listed(packages[:_MOST_SUGGESTED], 'or')}."
             return Assumption("unread-code", text, settle)
+        if namespace in self._imported - self._claimed and not (is_pytorchs or self.meant_by(name)):
+            return Assumption("unread-code", f"The package {namespace} does not define it.", settle)
         if is_pytorchs and namespace == _TORCH_NAMESPACE:
             if self.exact_base:
                 return None

@@ -24,7 +24,8 @@ _FOREIGN_FOLDER = re.compile(
     r"_?(third|3rd)[-_]?party|_?vendor(ed)?|_deps|node_modules|(site|dist)-packages|__pycache__",
     re.IGNORECASE,
 )
-_BUILD_FOLDER = re.compile(r"_?build|dist|(cmake-build|bazel)-.*|.*\.egg-info")
+_BUILD_FOLDER = re.compile(r"_?build|dist|_downloads|(cmake-build|bazel)-.*|.*\.egg-info")
+"""Sphinx copies a project's examples into `_downloads`."""
 
 
 def kind_of(name: str) -> Kind | None:

@@ -220,3 +220,20 @@ bind('g(Tensor x) -> Tensor')
 
 def test_a_library_ends_when_its_variable_is_cleared(severities):
     assert severities("duplicate-library", {"m.py": f"{LIBRARY}lib = None\n{LIBRARY}"}) == []
+
+
+@pytest.mark.parametrize(
+    ("test", "expected"),
+    [
+        ("not any(op.has_kernel_for_dispatch_key(k) for k in keys)", []),
+        ("all([not op.has_kernel_for_dispatch_key(k) for k in keys])", []),
+        ("any(op.has_kernel_for_dispatch_key(k) for k in keys)", ["error"]),
+    ],
+)
+def test_several_questions_to_the_dispatcher_guard(severities, test, expected):
+    code = f"""{LIBRARY}lib.impl('f', abs)
+op, keys = torch.ops.acme.f.default, [torch.DispatchKey.Meta, torch.DispatchKey.CompositeImplicitAutograd]
+if {test}:
+    lib.impl('f', lambda x, y: x, 'CPU')
+"""
+    assert severities("parameter-mismatch", {"a.py": code}) == expected

@@ -93,7 +93,13 @@ def _nearest(suffix: str, name: ImportedName, length: int, files: FileIndex) -> 
     paths = list(files.ending_in(suffix))
     if length == 1 and name.search_path is None:
         # `import utils` does not mean the `utils` of some package.
-        paths = [p for p in paths if p == suffix or p.removesuffix(suffix) + "__init__.py" not in files]
+        paths = [
+            path
+            for path in paths
+            if path == suffix
+            or path.removesuffix(suffix) + "__init__.py" not in files
+            or _is_meant_beside(path, suffix, name, files)
+        ]
     if len(paths) < 2:
         return paths[0] if paths else None
     folder = f"{name.folder}/"
@@ -103,6 +109,17 @@ def _nearest(suffix: str, name: ImportedName, length: int, files: FileIndex) -> 
         return is_spelled, len(posixpath.commonprefix([path, folder])), -len(path)
 
     return max(paths, key=nearness)
+
+
+def _is_meant_beside(path: str, suffix: str, name: ImportedName, files: FileIndex) -> bool:
+    """A neighbour that defines the very name is meant: another file has put their folder on `sys.path`.
+
+    One that imports the name too only wraps the package that it is named after.
+    """
+    module, attribute, *_ = name.dotted.split(".")
+    if path != posixpath.join(name.folder, suffix) or not files.among([path], f"def {attribute}("):
+        return False
+    return not files.among([path], f"from {module} ", f"from {module}.", f"import {module}")
 
 
 def _renamed_packages(folder: str, files: FileIndex) -> Iterator[str]:

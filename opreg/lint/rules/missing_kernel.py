@@ -1,7 +1,10 @@
 """An operator is defined and has no kernel.
 
-Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`. In a
-namespace that has kernels for ExecuTorch, operators often exist only to be exported, so this is a note.
+Every call fails. If another package supplies the kernels, list the namespace in `external-namespaces`.
+
+Some operators exist only as nodes of a graph, so this is a note in a namespace that has kernels for
+ExecuTorch. So it is for an operator with a fake, if the project has such kernels, or names the operator and
+never calls it.
 
 Bad:
 
@@ -47,7 +50,17 @@ def check(context: LintContext) -> Iterator[Finding]:
         message = f"{each.name} has no kernel" + (" but its fake" if keys else "")
         help = "register one or remove the def; " + _IF_EXTERNAL.format(namespace=each.name.namespace)
         for finding in lacking(context, each.planned, message, help):
-            yield finding.assuming(_NOT_FOR_EXPORT if each.name.namespace in exported else None)
+            is_node = each.name.namespace in exported or (
+                keys and (exported or _is_only_named(context, each))
+            )
+            yield finding.assuming(_NOT_FOR_EXPORT if is_node else None)
+
+
+def _is_only_named(context: LintContext, definition: Def) -> bool:
+    """As graph passes do, which put it in a node's place."""
+    uses = [use for use in context.uses.get(definition.name.packet, ()) if not use.guarded]
+    kernels = {impl.location.path for impl in context.inventory.impls_for(definition.name)}
+    return any(use.location.path not in kernels for use in uses) and not any(use.arguments for use in uses)
 
 
 def _is_lowered(context: LintContext, definition: Def) -> bool:

@@ -40,15 +40,13 @@ from opreg.lint.context import LintContext
 from opreg.lint.findings import at
 from opreg.lint.rule import RuleSpec
 from opreg.model.findings import Finding
-from opreg.schema import OperatorName
+from opreg.schema import OperatorName, Schema
 
 
 def check(context: LintContext) -> Iterator[Finding]:
     for name, operator in context.operators():
         composite = operator.active_kernel(names.COMPOSITE_IMPLICIT)
-        if not (
-            composite and operator.schema and any(r.type.mentions_tensor for r in operator.schema.returns)
-        ):
+        if not (composite and operator.schema and _can_have_gradients(operator.schema)):
             continue
         for key, (*_, kernel) in operator.state.kernels.items():
             impl = context.impl_behind(kernel)
@@ -57,7 +55,7 @@ def check(context: LintContext) -> Iterator[Finding]:
             if (
                 impl
                 and context.is_device(key)
-                and not is_same
+                and not (is_same or key.startswith("Quantized"))
                 and (slot := _emptied_slot(context, name, operator, key))
             ):
                 yield at(
@@ -67,6 +65,12 @@ def check(context: LintContext) -> Iterator[Finding]:
                     f"register a kernel at {slot} too, or suppress this if it serves inference only",
                     Related(composite.origin.location, "the composite kernel"),
                 )
+
+
+def _can_have_gradients(schema: Schema) -> bool:
+    """Autograd refuses `out` variants, whatever their kernel."""
+    is_out = any(each.keyword_only and each.is_written for each in schema.arguments)
+    return not is_out and any(each.type.mentions_tensor for each in schema.returns)
 
 
 def _emptied_slot(context: LintContext, name: OperatorName, operator: Operator, key: str) -> str | None:

@@ -71,9 +71,13 @@ def check(context: LintContext) -> Iterator[Finding]:
             or _IF_EXTERNAL.format(namespace=name.namespace)
         )
         related = tuple(Related(each.location, "it is used here too") for each in others[:_MOST_OTHER_USES])
-        yield Finding(first.location, name, f"{name} is used here and never defined", help, related).assuming(
-            inventory.doubt_about_absence(name, first.location.path),
-            _doubt_from_tests(first, tests.get(name.packet, [])),
+        doubt = inventory.doubt_about_absence(name, first.location.path)
+        is_open = doubt and doubt.kind == "unread-code"
+        message = f"{name} is used here" + (
+            ", and no def of it was found" if is_open else " and never defined"
+        )
+        yield Finding(first.location, name, message, help, related).assuming(
+            doubt, _doubt_from_tests(first, tests.get(name.packet, []))
         )
 
 

@@ -55,10 +55,16 @@ def read_file(
         not_read=tuple(collector.not_read),
         comments=tuple(file.comments()),
     )
-    if_uncalled = tuple(
-        (name, Reading(not_read=tuple(places))) for name, places in collector.if_uncalled.items() if places
-    )
+    if_uncalled = tuple(_if_uncalled(collector))
     return ReadFile(reading, tuple(map(Export, macros)), tuple(sorted(collector.called)), if_uncalled)
+
+
+def _if_uncalled(collector: Collector) -> Iterator[tuple[str, Reading]]:
+    """A function without a caller may only pass its library on, to statements that were read anyway."""
+    read = {each.origin.location for each in collector.declarations}
+    for name, places in collector.if_uncalled.items():
+        if unread := tuple(each for each in places if each.location not in read):
+            yield name, Reading(not_read=unread)
 
 
 def _only_namespace(file: ScannedFile, collector: Collector) -> str | None:

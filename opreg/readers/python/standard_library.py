@@ -1,20 +1,24 @@
 """The builtins and standard functions that registration code computes names and tables with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from math import prod
 
 from msgspec.structs import replace
 
 from opreg.index.python.imports import ImportedName
+from opreg.model.conditions import Formula, all_of, any_of
 from opreg.readers.python import reflection
 from opreg.readers.python.api_names import API
+from opreg.readers.python.classes import ancestors
 from opreg.readers.python.core import operations
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import entries, items, lazily
+from opreg.readers.python.core.truth import as_value
 from opreg.readers.python.core.values import (
     CONSTANTS,
     Arguments,
+    Class,
     Closure,
     CustomOp,
     Deferred,
@@ -245,6 +249,8 @@ def _sorted(interpreter: Interpreter, iterable: Value, *_: Value) -> Value:
 
 
 def _isinstance(interpreter: Interpreter, value: Value, types: Value = None, *_: Value) -> Value:
+    if isinstance(types, Class) and (answer := _is_of_class(interpreter, value, types)) is not None:
+        return answer
     if not isinstance(value, (*CONSTANTS, tuple, list, dict, Closure, LibraryObject, CustomOp)):
         operator = isinstance(value, ImportedName) and value.dotted.startswith("torch.ops.")
         return False if operator and types == ImportedName("builtins.str") else unknown(value)
@@ -258,6 +264,27 @@ def _isinstance(interpreter: Interpreter, value: Value, types: Value = None, *_:
         else:
             answers.add(None)
     return True if True in answers else Unknown() if None in answers else False
+
+
+def _is_of_class(interpreter: Interpreter, value: Value, wanted: Class) -> bool | None:
+    """For a class of the project. One with a base or a metaclass may be abstract, and accept anything."""
+    if isinstance(value, Instance):
+        lineage = ancestors(interpreter, value.of)
+        return any(isinstance(each, Class) and each.node is wanted.node for each in lineage) or None
+    is_plain = not (wanted.node.bases or wanted.node.keywords)
+    return False if is_plain and isinstance(value, Closure) and not value.signature_unknown else None
+
+
+def _joined_truth(join: Callable[[Iterable[Formula]], Formula]) -> Callable[..., Value]:
+    """`any` or `all`, of tests that are decided or have a formula."""
+
+    def apply(interpreter: Interpreter, iterable: Value, *_: Value) -> Value:
+        values = items(interpreter, iterable)
+        formulas = [each.formula if isinstance(each, Unknown) else each for each in values]
+        known = [each for each in formulas if isinstance(each, Formula)]
+        return as_value(join(known)) if len(known) == len(values) else unknown(iterable)
+
+    return apply
 
 
 def _callable(interpreter: Interpreter, value: Value, *_: Value) -> Value:
@@ -283,6 +310,8 @@ def _dedent(interpreter: Interpreter, text: Value, *_: Value) -> Value:
 
 
 _PURE: dict[str, Callable[..., Value]] = {
+    "all": _joined_truth(all_of),
+    "any": _joined_truth(any_of),
     "callable": _callable,
     "enumerate": _enumerate,
     "float": _converted(float),

@@ -29,7 +29,7 @@ def walked(*inputs, store=None):
 
 @pytest.fixture(autouse=True)
 def checkout(write):
-    for name in (*TRACKED, "tests/b.py", "third_party/c.py"):
+    for name in (*TRACKED, "tests/b.py", "third_party/c.py", "docs/_downloads/1f/d.py"):
         write(name, "")
     write(".gitignore", "lib/\ngen/\n*_pb.py\n")
     git("init")

@@ -80,3 +80,49 @@ def test_unread_code_excuses_only_what_it_could_define(found, unread, orphan, se
     source = f'TORCH_LIBRARY(n, m) {{ m.def("sharpen() -> ()"); m.impl("{orphan}", c10::kCPU, f); }}'
     other = f"{{% for kind in kinds %}}\nTORCH_LIBRARY_FRAGMENT(n, m) {{ m.def({unread}); }}\n{{% endfor %}}"
     assert found("undefined-operator", cpp=source, b_cpp=other) == [f"{severity} undefined-operator a.cpp:1"]
+
+
+@pytest.mark.parametrize(
+    ("others", "severity"),
+    [
+        ({}, "warning"),
+        ({"b_py": "def lower(node): node.target = torch.ops.t.g.default"}, "note"),
+        ({"b_py": "target = torch.ops.t.g.default\ndef run(x): torch.ops.t.g(x)"}, "warning"),
+        ({"yaml": EDGE}, "note"),
+    ],
+)
+def test_an_operator_with_only_a_fake_may_be_a_node_of_a_graph(found, others, severity):
+    code = 'torch.library.define("t::g", "(Tensor x) -> Tensor")\nregister_fake("t::g", abs)'
+    assert [each.split()[0] for each in found("missing-kernel", py=code, **others)] == [severity]
+
+
+@pytest.mark.parametrize(("used", "severity"), [("quantize", "note"), ("sclae", "warning")])
+def test_adding_to_an_imported_package_s_namespace_does_not_own_it(found, used, severity):
+    code = 'import other\ntorch.library.define("other::scale", "(Tensor x) -> Tensor")'
+    findings = found("undefined-use", py=code, b_py=f"torch.ops.other.{used}(x)")
+    assert [each.split()[0] for each in findings] == [severity]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "count"), [("fwd", "q", 1), ("varlen_bwd", "q", 0), ("step", "dout", 0)]
+)
+def test_the_out_of_a_backward_is_an_input(found, name, first, count):
+    cpp = f"""TORCH_LIBRARY(n, m) {{
+      m.def("{name}(Tensor {first}, Tensor out) -> Tensor"); m.impl("{name}", c10::kCUDA, f); }}"""
+    assert len(found("likely-mutation", cpp=cpp)) == count
+
+
+@pytest.mark.parametrize(
+    ("overload", "key", "count"), [("Tensor", "CPU", 1), ("out", "CPU", 0), ("Tensor", "QuantizedCPU", 0)]
+)
+def test_only_what_can_have_gradients_can_lose_them(found, overload, key, count):
+    code = f'lib = Library("aten", "IMPL")\nlib.impl("true_divide.{overload}", print, "{key}")'
+    assert len(found("shadowed-composite", py=code)) == count
+
+
+@pytest.mark.parametrize(
+    ("more", "severity"), [("", "error"), ("custom:\n- func: own(Tensor x) -> Tensor\n", "note")]
+)
+def test_a_backend_s_own_generator_may_define_what_its_file_lists(found, more, severity):
+    text = f"backend: XLA\ncpp_namespace: a\nsupported:\n- own\n{more}"
+    assert [each.split()[0] for each in found("undefined-operator", yaml=text)] == [severity]

@@ -126,3 +126,12 @@ def test_a_macro_in_lower_case_that_is_not_defined(statement, is_listed):
 def test_code_that_takes_a_library_and_is_never_given_one(source):
     (place,) = read(source).not_read
     assert (place.namespace, place.pattern, place.supplies) == (None, "f", ("defs", "tags"))
+
+
+def test_an_uncalled_function_that_only_passes_its_library_on_hides_nothing():
+    source = """
+    void fill(torch::Library& m) { m.def("f() -> int"); }
+    void quietly(torch::Library& m) { fill(m); }
+    TORCH_LIBRARY(a, m) { fill(m); }
+    """
+    assert read(source).not_read == ()

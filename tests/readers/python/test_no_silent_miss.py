@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.readers.python.check import check, reading
+from opreg.model.declarations import DefDecl, ImplDecl
+from tests.readers.memory_project import readings_of
+from tests.readers.python.check import HEAD, check, reading
 
 SCHEMA = "'f() -> int'"
 LIBRARY = "\nlib = Library('a', 'DEF')\n"
@@ -112,3 +114,49 @@ torch.library.define('b::f', '() -> int')"""
 def test_one_of_pytorchs_libraries():
     source = "\nfrom torch.ao.quantization.fx._decomposed import quantized_decomposed_lib as q"
     check(f"{source}\nq.define({SCHEMA})", "3 quantized_decomposed def f() -> int")
+
+
+GUARD = """
+def guard(f):
+    return custom_op(f"n::{f.__name__}", f, mutates_args=())
+"""
+GUARDED = """
+from guarding import guard
+@guard
+def f(x: Tensor) -> Tensor: ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("neighbour", "expected"),
+    [(GUARD, ["f(Tensor x) -> Tensor"]), (f"\nimport guarding{GUARD}", [])],
+    ids=["has the name", "wraps the package of its name"],
+)
+def test_a_neighbour_in_a_package_is_imported_by_its_bare_name(neighbour, expected):
+    files = {"p/__init__.py": "", "p/guarding.py": HEAD + neighbour, "p/m.py": HEAD + GUARDED}
+    found = readings_of(files, "python", named=["p/m.py"])["p/m.py"].declarations
+    assert [each.schema for each in found if isinstance(each, DefDecl)] == expected
+
+
+def test_a_function_is_no_instance_of_a_plain_class():
+    source = """
+    class Tuned: ...
+    def op(f):
+        if isinstance(f, Tuned):
+            f = f.function
+        return custom_op(f"n::{f.__name__}", f, mutates_args=())
+    @op
+    def f(x: Tensor) -> Tensor: ...
+    """
+    result = reading(source)
+    assert [each.schema for each in result.declarations if isinstance(each, DefDecl)] == [
+        "f(Tensor x) -> Tensor"
+    ]
+    assert not result.not_read
+
+
+@pytest.mark.parametrize(("renames", "keys"), [("torch.utils.rename_privateuse1_backend(NAME)", 1), ("", 0)])
+def test_a_project_that_renames_privateuse1_means_it_by_a_new_device_type(renames, keys):
+    result = reading('\nimpl("n::f", "acme", abs)', {"other.py": f"\n{renames}"})
+    assert [each.key for each in result.declarations if isinstance(each, ImplDecl)] == ["PrivateUse1"] * keys
+    assert len(result.not_read) == 1 - keys

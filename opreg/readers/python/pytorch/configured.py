@@ -68,7 +68,7 @@ def _register(
                 [schema], lambda text: libraries.define(interpreter, library, _named(interpreter, name, text))
             )
     if wrapper.does in ("define", "impl"):
-        libraries.impl(interpreter, library, name, function, key_or_device_key(key or ""))
+        libraries.impl(interpreter, library, name, function, key_or_device_key(interpreter, key or ""))
     if fake is not None and isinstance(op := interpreter.custom_ops.get(qualified), CustomOp):
         custom_ops.call_method(interpreter, op, "register_fake", Arguments([fake]))
     elif fake is not None:

@@ -206,7 +206,7 @@ def for_autocast(interpreter: Interpreter, device: Value, register: Callable[[Va
     """`register` gets the key."""
 
     def run(one: Value) -> Value:
-        key = joined(interpreter, ["Autocast", device_key(one)])
+        key = joined(interpreter, ["Autocast", device_key(interpreter, one)])
         return needs.needing(
             interpreter, device_needs(interpreter, one, for_autocast=True), lambda: register(key)
         )
@@ -216,7 +216,7 @@ def for_autocast(interpreter: Interpreter, device: Value, register: Callable[[Va
 
 def _register_kernel(interpreter: Interpreter, op: CustomOp, devices: Value, function: Value) -> None:
     def for_device(device: Value) -> Value:
-        add = partial(_set, interpreter, op, device_key(device), function, "register_kernel")
+        add = partial(_set, interpreter, op, device_key(interpreter, device), function, "register_kernel")
         return needs.needing(interpreter, device_needs(interpreter, device), add)
 
     def for_each(devices: Value) -> None:

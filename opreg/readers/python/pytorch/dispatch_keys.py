@@ -4,13 +4,14 @@ import re
 
 from opreg.diagnostics import did_you_mean
 from opreg.index.python.imports import ImportedName
-from opreg.keys.renaming import KNOWN_NAMES, may_name_a_backend
+from opreg.keys.renaming import KNOWN_NAMES, RENAMEABLE_BACKEND, may_name_a_backend
 from opreg.model.conditions import Fact, Guard, else_of
 from opreg.model.needs import Need
 from opreg.readers.python.core.branches import either
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Either, Unknown, Value, from_parameter
 from opreg.readers.python.pytorch import needs
+from opreg.source.kinds import Language
 
 _DEVICES = (
     "CPU",
@@ -30,6 +31,10 @@ _DEVICES = (
     "XPU",
 )
 _DEVICE_KEYS = {key.lower(): key for key in _DEVICES} | dict.fromkeys(KNOWN_NAMES, "PrivateUse1")
+_RENAMINGS: tuple[tuple[str, Language], ...] = (
+    ("rename_privateuse1_backend(", "python"),
+    ("register_privateuse1_backend(", "c++"),
+)
 _PRIVATE_KEY = re.compile(f"({'|'.join(KNOWN_NAMES[1:]).upper()})$")
 
 
@@ -42,13 +47,15 @@ def is_known_device(text: str) -> bool:
     return text in _DEVICE_KEYS
 
 
-def device_key(device: Value) -> Value:
+def device_key(interpreter: Interpreter, device: Value) -> Value:
     """The key for a device type, or for None, which means all devices."""
     if device is None:
         return "CompositeExplicitAutograd"
     if not isinstance(device, str):
         return device
     if _may_be_private(device):
+        if _renames_private_use(interpreter):
+            return RENAMEABLE_BACKEND
         return Unknown(reason=f'"{device}" is not one of PyTorch\'s own device types')
     return _DEVICE_KEYS.get(device, device)
 
@@ -75,16 +82,21 @@ def _may_be_private(device: str) -> bool:
     return device not in _DEVICE_KEYS and device.islower() and may_name_a_backend(device.upper(), _DEVICES)
 
 
+def _renames_private_use(interpreter: Interpreter) -> bool:
+    """Only one device type can be added to PyTorch's own, so in such a project that is the one."""
+    return any(interpreter.provider.containing(word, language) for word, language in _RENAMINGS)
+
+
 def is_device(text: Value) -> bool:
     """For one of the `types` of `torch.library.impl`, which also takes keys and "default"."""
     return isinstance(text, str) and text.islower() and text != "default"
 
 
-def key_or_device_key(text: Value) -> Value:
+def key_or_device_key(interpreter: Interpreter, text: Value) -> Value:
     """What `torch.library.impl` makes of one of its `types`."""
     if text == "default":
-        return device_key(None)
-    return device_key(text) if is_device(text) else text
+        return device_key(interpreter, None)
+    return device_key(interpreter, text) if is_device(text) else text
 
 
 def key_options(interpreter: Interpreter, key: Value) -> Value:

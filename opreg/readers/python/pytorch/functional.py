@@ -151,13 +151,15 @@ def _register(
         )
 
     def for_type(function: Value, text: Value) -> Value:
-        run = partial(add, function, key_or_device_key(text), None if name == "impl" else "register_kernel")
+        run = partial(
+            add, function, key_or_device_key(interpreter, text), None if name == "impl" else "register_kernel"
+        )
         return needs.needing(interpreter, device_needs(interpreter, text) if is_device(text) else [], run)
 
     def for_types(function: Value, types: Value) -> None:
         listed = [types or "default"] if isinstance(types, str | None) else items(interpreter, types)
         by_key = {
-            key if isinstance(key := key_or_device_key(one), str) else index: one
+            key if isinstance(key := key_or_device_key(interpreter, one), str) else index: one
             for index, one in enumerate(listed)
         }
         for one in by_key.values():
