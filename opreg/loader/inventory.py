@@ -144,11 +144,8 @@ class Inventory:
         is_pytorchs = namespace in self.base_namespaces
         if (namespace in self.own_namespaces or not is_pytorchs) and (place := self._unread_def(name, path)):
             return supplies_nothing(place)
-        if path and kind_of(path) == "yaml":
-            # A backend's own generator can define, from the same file, what it lists among PyTorch's.
-            places = (each for each in self.unread.reaching(name, "defs") if each.location.path == path)
-            if place := next((each for each in places if each.namespace is None), None):
-                return supplies_nothing(place)
+        if place := self._generated_def(name, path):
+            return supplies_nothing(place)
         settle = f"if another package defines it, list {namespace} in `external-namespaces` in [tool.opreg]"
         packages = [each for each in self._imports.get(path or "", ()) if each not in _REGISTER_NOTHING]
         if packages and not (is_pytorchs or namespace in self._claimed or self.meant_by(name)):
@@ -165,6 +162,14 @@ class Inventory:
             settle += ", or name the PyTorch that does with `--torch`"
             return Assumption("self-contained", "No other package or PyTorch release defines it.", settle)
         return Assumption("self-contained", "No other package defines it.", settle)
+
+    def _generated_def(self, name: OperatorName, path: str | None) -> NotRead | None:
+        """A backend's own generator can add even to PyTorch's namespaces: by name, or from the same file."""
+        for each in self.unread.reaching(name, "defs"):
+            is_list = each.namespace is None and kind_of(each.location.path) == "yaml"
+            if is_list and (each.pattern or each.location.path == path):
+                return each
+        return None
 
     def _unread_def(self, name: OperatorName, path: str | None) -> NotRead | None:
         """C++ loads first, so Python of no known namespace is not where its defs are, unless some are."""
