@@ -39,7 +39,7 @@ def _continuing(typed: str, words: list[str]) -> list[str]:
     return [word for word in matches if word.isprintable()]
 
 
-def _analysis(context: click.Context, *, for_targets: bool = False) -> Analysis:
+def _analysis(context: click.Context, *, for_targets: bool = False, or_here: bool = False) -> Analysis:
     given = context.params
     request = Request(
         inputs=tuple(given.get("inputs") or ()),
@@ -49,13 +49,25 @@ def _analysis(context: click.Context, *, for_targets: bool = False) -> Analysis:
         config=given.get("config"),
     )
     session = context.find_object(Session) or Session()
-    return session.analyse(session.or_loaded(request), default_inputs=(".",) if for_targets else ())
+    return session.analyse(
+        session.or_loaded(request), default_inputs=(".",) if for_targets or or_here else ()
+    )
 
 
 @_completer()
 def operators(context: click.Context, typed: str) -> Iterable[str]:
+    return _operator_names(_analysis(context), typed)
+
+
+@_completer()
+def own_operators(context: click.Context, typed: str) -> Iterable[str]:
+    """For a command that falls back on the current folder."""
+    return _operator_names(_analysis(context, or_here=True), typed)
+
+
+def _operator_names(analysis: Analysis, typed: str) -> list[str]:
     """Full names, bare ones, and the spellings of `torch.ops`; the inputs' own first."""
-    dispatcher = _analysis(context).dispatcher
+    dispatcher = analysis.dispatcher
     names = [*dispatcher.changed_names(), *dispatcher.operator_names()]
     bare = [local_name(name) for name in names] if typed else []
     dotted = [name.replace("::", ".") for name in names] if "." in typed else []

@@ -44,9 +44,9 @@ class Session:
         """Never with what `load` remembered, so that CI is reproducible."""
         return self.open(request, default_inputs=(".",))
 
-    def query(self, request: Request) -> tuple[Analysis, Dispatcher]:
+    def query(self, request: Request, **options: Any) -> tuple[Analysis, Dispatcher]:
         """For a question: with what `load` remembered if no inputs are named, and the notices shown."""
-        analysis = self.open(self.or_loaded(request))
+        analysis = self.open(self.or_loaded(request), **options)
         dispatcher = analysis.dispatcher
         output.notices(analysis.query_notices)
         return analysis, dispatcher

@@ -222,6 +222,8 @@ class OperatorUse(Record, frozen=True):
     overload: str | None = None
     guarded: bool = False
     """The code allows for its absence: this is a `hasattr`, or stands under one or in a `try`."""
+    only_tests: bool = False
+    """It is a `hasattr`."""
     follows_version_test: bool = False
     """It is of one of PyTorch's operators, and whether it runs depends on a test of PyTorch's version."""
     through_variable: bool = False

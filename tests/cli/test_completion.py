@@ -46,6 +46,8 @@ def bash(ask):
         ("dispatch -r acme.yaml acme :: re", ["rescale"]),
         ("dispatch -r acme.yaml torch.ops.acme.r", ["torch.ops.acme.rescale"]),
         ("dispatch resc", []),
+        ("where resc", ["rescale"]),
+        ("ops --unu", ["--unused"]),
         ("dispatch aten :: mm --keys CPU,autogradcu", ["CPU,AutogradCUDA"]),
         ("dispatch mm --keys = AutogradCU", ["AutogradCUDA"]),
         ("dispatch mm --torch 2.4 --keys Nam", ["Named"]),

@@ -10,22 +10,34 @@ from opreg_cli.session import Session
 @click.command("ops")
 @click.argument("pattern", required=False, shell_complete=completion.operators)
 @click.option("--all", "everything", is_flag=True, help="Add the base's operators to the inputs' own.")
+@click.option("--unused", is_flag=True, help="Only those that the inputs define and never call.")
 @options.formats()
 @options.query_options
 def command(
-    session: Session, request: Request, pattern: str | None, everything: bool, output_format: str
+    session: Session,
+    request: Request,
+    pattern: str | None,
+    everything: bool,
+    unused: bool,
+    output_format: str,
 ) -> None:
     """List operators: the inputs' own, or with no inputs the base's.
 
     PATTERN is part of a name, or a glob such as 'aten::*_backward'.
     """
-    analysis, dispatcher = session.query(request)
+    if unused and everything:
+        raise click.UsageError("--unused lists only the inputs' operators, so it does not go with --all.")
+    analysis, dispatcher = session.query(request, default_inputs=(".",) if unused else ())
     own = dispatcher.changed_names()
     only_own = bool(analysis.inputs.paths or own) and not everything
-    operators = [
-        dispatcher.operator(name)
-        for name in matching(own if only_own else dispatcher.operator_names(), pattern)
-    ]
+    names = matching(own if only_own else dispatcher.operator_names(), pattern)
+    if unused:
+        from opreg.analysis import where
+
+        names, notices = where.unused(analysis, names)
+        output.notices(notices)
+        session.other_internal_errors += analysis.inputs.internal_errors_of_uses
+    operators = list(map(dispatcher.operator, names))
     if output_format == "json":
         rows = [
             {
@@ -38,4 +50,4 @@ def command(
         output.report(analysis, operators=rows)
     else:
         with output.page(analysis.title) as page:
-            render_operators(page, operators, only_own)
+            render_operators(page, operators, only_own, unused=unused)

@@ -13,7 +13,7 @@ _NAME_COLUMN = 48
 _KEYS_COLUMN = 44
 
 
-def render_operators(page: Page, operators: list[Operator], only_own: bool) -> None:
+def render_operators(page: Page, operators: list[Operator], only_own: bool, *, unused: bool = False) -> None:
     """One line each, for grep: with inputs, the keys of their kernels; else the schemas."""
     page.gap()
     width = min(max((len(each.name) for each in operators), default=0), _NAME_COLUMN)
@@ -29,6 +29,7 @@ def render_operators(page: Page, operators: list[Operator], only_own: bool) -> N
         page.paragraph(kernels + ("" if operator.definition else " (no def)"), (lead, "key"), width + 2)
     page.gap()
     scope = " in the inputs; `--all` adds the base's" if only_own else ""
+    scope = " that nothing in the inputs calls" if unused else scope
     page.line((counted(len(operators), "operator") + scope, "dim"))
 
 

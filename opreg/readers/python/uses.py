@@ -206,6 +206,7 @@ class _Finder:
                 overload=next(iter(overload), None),
                 location=location(node),
                 guarded=context.is_caught or path in context.tested or path[:4] in context.tested,
+                only_tests=isinstance(node, ast.Call) and dotted_name(node.func) == ["hasattr"],
                 follows_version_test=namespace in bundle.namespaces()
                 and any(map(self._tests_version, context.conditions)),
                 through_variable=through_variable,

@@ -160,3 +160,9 @@ def test_why_blames_no_edit(shell, write):
     (explanation,) = shell("impl scale CUDA", "why log.txt --format json").json["explanations"]
     assert explanation["cause"] == "never-written"
     assert "impl acme::scale CUDA" in shell("edits").out
+
+
+def test_where_and_unused_see_the_edits(shell):
+    (scale,) = shell("impl scale CUDA", "where scale --format json").json["operators"]
+    assert ("CUDA", "<what-if>") in [(each["key"], each["path"]) for each in scale["kernels"]]
+    assert "acme::more" in shell("def more(Tensor x) -> Tensor", "ops --unused").out

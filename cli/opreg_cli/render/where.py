@@ -1,0 +1,81 @@
+"""The places of an operator."""
+
+from typing import Any
+
+from opreg.diagnostics import Location
+from opreg.places.records import ArgumentPlace, DefPlace, KernelPlace, OperatorPlaces
+from opreg_cli.page import Cell, Page, Span
+
+
+def render_places(page: Page, places: OperatorPlaces) -> None:
+    """The inputs' paths stay whole, so that a terminal can open them."""
+    by_schema: dict[str, list[DefPlace]] = {}
+    for each in places.defs:
+        by_schema.setdefault(each.schema, []).append(each)
+    for schema, defs in (by_schema or {places.name: []}).items():
+        page.gap()
+        page.paragraph((schema, "title"), indent=4)
+        for each in defs:
+            page.paragraph(_statement(each), ("  defined at ", "dim"), 4)
+        if not defs:
+            page.line(("  defined nowhere, so it cannot be called", "warning"))
+    _section(page, "Kernels", [[(each.title, "key"), _kernel(each)] for each in places.kernels], "none")
+    if places.arguments:
+        _section(page, "Tensors", [[(each.name, "key"), _effect(each)] for each in places.arguments])
+    callers = dict.fromkeys(map(str, places.uses or places.possible_uses))
+    title = "Possible callers, by a computed name" if places.possible_uses else "Callers"
+    _section(page, title, [[each] for each in callers], "none in the inputs")
+
+
+def _section(page: Page, title: str, rows: list[list[Cell]], if_empty: str = "") -> None:
+    page.gap()
+    page.line((title, "title"))
+    page.table(rows or [[(if_empty, "dim")]])
+
+
+def _statement(place: DefPlace | KernelPlace) -> str:
+    if place.is_builtin:
+        return f"PyTorch's {str(place.location).rpartition('/')[2]}"
+    label = f" ({'target' if len(place.targets) == 1 else 'targets'} {', '.join(place.targets)})"
+    return f"{place.location}{label if place.targets else ''}"
+
+
+def _kernel(kernel: KernelPlace) -> list[Span]:
+    function = " at ".join(map(str, filter(None, [kernel.name, kernel.function])))
+    return [*filter(None, [function]), (f"registered at {_statement(kernel)}", "dim")]
+
+
+def _effect(argument: ArgumentPlace) -> list[Span]:
+    text = argument.effect + (f" at {argument.location}" if argument.location else "")
+    assumptions: list[Span] = [(f"assumes: {each}", "dim") for each in argument.assumptions]
+    if argument.effect == "written" and not argument.is_marked:
+        return [(f"{text}, and not marked", "warning"), *assumptions]
+    return [f"{text}, and marked as mutated" if argument.is_marked and argument.effect != "written" else text]
+
+
+def places_json(places: OperatorPlaces) -> dict[str, Any]:
+    return {
+        "name": places.name,
+        "defs": [{**_statement_json(each), "schema": each.schema} for each in places.defs],
+        "kernels": [
+            {
+                "key": each.key,
+                **_statement_json(each),
+                "name": each.name,
+                "fake": each.is_fake,
+                "function": each.function and _line_json(each.function),
+            }
+            for each in places.kernels
+        ],
+        "uses": list(map(_line_json, places.uses)),
+        "possible_uses": list(map(_line_json, places.possible_uses)),
+        "arguments": [{"name": each.name, "effect": each.effect} for each in places.arguments],
+    }
+
+
+def _statement_json(place: DefPlace | KernelPlace) -> dict[str, Any]:
+    return {**_line_json(place.location), "targets": place.targets, "builtin": place.is_builtin}
+
+
+def _line_json(where: Location) -> dict[str, Any]:
+    return {"path": where.path, "line": where.line}

@@ -1,0 +1,1 @@
+"""Where each operator is defined, implemented and called."""
