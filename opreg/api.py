@@ -143,7 +143,7 @@ def why(
 
     analysis = _analysis(inputs, torch, True, target)
     _refuse_if_any(analysis.internal_errors)
-    return explain(text, analysis.base, analysis.loaded if inputs else None)[0]
+    return explain(text, analysis.base, analysis.loaded if inputs else None, analysis.findings_about)[0]
 
 
 def _analysis(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: Targets) -> Analysis:

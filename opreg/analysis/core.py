@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from types import GenericAlias
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -257,6 +257,12 @@ class Analysis:
         from opreg.lint.context import LintContext
 
         return KernelBodies(LintContext(self.lint_inputs())).of_operator(name)
+
+    def findings_about(self, operator: str | None, rules: Collection[str]) -> list[Diagnostic]:
+        """What these rules find on any overload of an operator, for which alone they run; else on any."""
+        from opreg.lint.engine import check_operator
+
+        return check_operator(self.lint_inputs(), operator, rules)
 
     def enclosing_project(self) -> EnclosingProject:
         """Costly. Whatever `cached` is computing then depends on it too."""

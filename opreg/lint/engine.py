@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.diagnostics import Diagnostic, RuleName, in_order
 from opreg.dispatcher.base import spelled
@@ -34,6 +35,16 @@ def load_diagnostics(inputs: LintInputs) -> list[Diagnostic]:
 def check(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Diagnostic]:
     """The findings of these rules, or of the default ones, in every build: each once, by position."""
     return in_order(each.diagnostic for each in judge(inputs, rules))
+
+
+def check_operator(inputs: LintInputs, operator: str | None, rules: Collection[str]) -> list[Diagnostic]:
+    """The same for an operator's overloads, without the cost of the others."""
+    if operator is None:
+        return check(inputs, rules)
+    packet, inventory = OperatorName.split(operator).packet, inputs.build.inventory
+    names = {name for name in (*inventory.defs, *inventory.impls) if name.packet == packet}
+    found = check(replace(inputs, build=reload(inputs.build, inventory.base, names)), rules)
+    return [each for each in found if each.operator and OperatorName.split(each.operator).packet == packet]
 
 
 def judge(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Judged]:

@@ -5,6 +5,8 @@ import json
 import sys
 import traceback
 import warnings
+import zlib
+from unittest import mock
 
 import torch
 from torch.library import Library
@@ -61,6 +63,12 @@ def missing_sparse_kernel():
 @case
 def missing_builtin_kernel():
     torch.ones(2).to_sparse().cumsum(0)
+
+
+@case
+def missing_on_a_new_backend():
+    keys = C.DispatchKeySet(C.DispatchKey.PrivateUse1)
+    C._dispatch_find_schema_or_throw("aten::relu", "").redispatch_boxed(keys, torch.ones(2))
 
 
 @case
@@ -188,6 +196,19 @@ def no_autograd_kernel():
 
 
 @case
+def function_without_backward():
+    class Forward(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * 2)
+
+    Forward.apply(torch.ones(2, requires_grad=True)).sum().backward()
+
+
+@case
+def missing_on_the_cpu():
+    torch.ops.aten.cudnn_affine_grid_generator(torch.ones(1, 2, 3), 1, 1, 2, 2)
+
+
+@case
 def no_derivative():
     torch.special.zeta(torch.ones(2, requires_grad=True), torch.ones(2)).sum().backward()
 
@@ -222,6 +243,276 @@ def second_fake():
 def fake_of_composite():
     operator("built(Tensor x) -> Tensor", "CompositeImplicitAutograd")
     refuse_fake("acme::built")
+
+
+def compiled(function, *arguments, backend="aot_eager", fullgraph=True):
+    torch.compiler.reset()
+    return torch.compile(function, backend=backend, fullgraph=fullgraph)(*arguments or [torch.ones(2)])
+
+
+def with_fake(schema, fake, kernel=None):
+    name = schema.partition("(")[0]
+    op = operator(schema, *["CPU"] * (kernel is None))
+    if kernel:
+        library("acme").impl(name, kernel, "CPU")
+    torch.library.register_fake(f"acme::{name}", fake)
+    return op
+
+
+def written_in_python(name, schema, kernel, key="CompositeImplicitAutograd"):
+    op = operator(name + schema)
+    library("acme").impl(name, kernel, key)
+    return op
+
+
+@case
+def data_pointer():
+    op = written_in_python("peek", "(Tensor x) -> Tensor", lambda x: x + x.data_ptr())
+    compiled(lambda x: op(x))
+
+
+@case
+def data_pointer_in_fake_mode():
+    with torch._subclasses.FakeTensorMode():
+        torch.ones(2).data_ptr()
+
+
+@case
+def data_pointer_under_vmap():
+    torch.vmap(lambda x: x + x.data_ptr())(torch.ones(2))
+
+
+@case
+def aliased_result():
+    op = with_fake("bump(Tensor(a!) x) -> Tensor(a!)", lambda x: x)
+    compiled(lambda x: op(x) + 1)
+
+
+@case
+def mutation_under_functionalize():
+    op = operator("fill(Tensor(a!) x) -> ()", "CPU")
+    torch.func.functionalize(lambda x: op(x))(torch.ones(2))
+
+
+@case
+def output_is_input():
+    @torch.library.custom_op("acme::same", mutates_args=())
+    def same(x: torch.Tensor) -> torch.Tensor:
+        return x
+
+    same(torch.ones(2))
+
+
+def inferred(function):
+    torch.library.custom_op(f"acme::{function.__name__}", function, mutates_args=())
+
+
+@case
+def unsupported_parameter():
+    @inferred
+    def table(x: torch.Tensor, options: dict) -> torch.Tensor: ...
+
+
+@case
+def unsupported_list():
+    @inferred
+    def words(x: torch.Tensor, names: list[str]) -> torch.Tensor: ...
+
+
+@case
+def unsupported_result():
+    @inferred
+    def text(x: torch.Tensor) -> str: ...
+
+
+@case
+def no_annotation():
+    @inferred
+    def bare(x: torch.Tensor, n) -> torch.Tensor: ...
+
+
+@case
+def unresolved_annotation():
+    @inferred
+    def late(x: "Missing") -> torch.Tensor: ...  # noqa: F821
+
+
+@case
+def unsupported_default():
+    @inferred
+    def padded(x: torch.Tensor, n: int = ()) -> torch.Tensor: ...
+
+
+@case
+def missing_argument():
+    operator("axpy(Tensor x, float k) -> Tensor", "CPU")(torch.ones(2))
+
+
+@case
+def extra_argument():
+    torch.ops.acme.axpy(torch.ones(2), 1.0, 2.0)
+
+
+@case
+def wrong_argument():
+    torch.ops.acme.axpy(torch.ones(2), "two")
+
+
+@case
+def unknown_keyword():
+    operator("lerp(Tensor x, *, float k=1, int n=2) -> Tensor", "CPU")(torch.ones(2), alpha=2)
+
+
+@case
+def keyword_by_position():
+    torch.ops.acme.lerp(torch.ones(2), 1.0)
+
+
+@case
+def no_overload_fits():
+    operator("axpy.out(Tensor x, float k, Tensor(a!) out) -> ()", "CPU")
+    torch.ops.acme.axpy(torch.ones(2), "two")
+
+
+@case
+def wrong_argument_when_compiled():
+    op = with_fake("shift(Tensor x, int n) -> Tensor", lambda x, n: torch.empty_like(x))
+    compiled(lambda x: op(x))
+
+
+@case
+def kernel_takes_fewer():
+    written_in_python("narrow", "(Tensor x, int n) -> Tensor", lambda x: x, "CPU")(torch.ones(2), 1)
+
+
+@case
+def fake_takes_fewer():
+    op = with_fake("repeat(Tensor x, int times) -> Tensor", lambda x: torch.empty_like(x))
+    compiled(lambda x: op(x, 3))
+
+
+@case
+def fake_raises():
+    op = with_fake("picky(Tensor x) -> Tensor", lambda x: x.new_empty(x.shape[3]))
+    compiled(lambda x: op(x))
+
+
+@case
+def fake_has_other_sizes():
+    op = with_fake("shorter(Tensor x) -> Tensor", torch.empty_like, lambda x: x[:, :3].clone())
+    compiled(lambda x: op(x), torch.ones(2, 4), backend="inductor")
+
+
+@case
+def fake_has_other_strides():
+    op = with_fake("turned(Tensor x) -> Tensor", torch.empty_like, lambda x: x.t().contiguous().t())
+    compiled(lambda x: op(x), torch.ones(2, 4), backend="inductor")
+
+
+@case
+def fake_has_other_rank():
+    op = with_fake("flat(Tensor x) -> Tensor", torch.empty_like, lambda x: x.flatten().clone())
+    compiled(lambda x: op(x), torch.ones(2, 4), backend="inductor")
+
+
+@case
+def fake_fails_opcheck():
+    torch.library.opcheck(torch.ops.acme.shorter.default, (torch.ones(2, 4),), test_utils="test_faketensor")
+
+
+@case
+def mutation_fails_opcheck():
+    op = written_in_python("sly", "(Tensor x) -> Tensor", lambda x: x.add_(1).clone(), "CPU")
+    torch.library.opcheck(op.default, (torch.ones(2),), test_utils="test_schema")
+
+
+@case
+def too_few_gradients():
+    op = operator("product(Tensor x, Tensor y, float k) -> Tensor", "CPU")
+    torch.library.register_autograd("acme::product", lambda ctx, gradient: (gradient, gradient))
+    op(*[torch.ones(2, requires_grad=True)] * 2, 2.0).sum().backward()
+
+
+@case
+def too_many_gradients():
+    class Twice(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x * 2)
+        backward = staticmethod(lambda ctx, gradient: (gradient, gradient))
+
+    Twice.apply(torch.ones(2, requires_grad=True)).sum().backward()
+
+
+@case
+def backward_for_mutation():
+    torch.library.register_autograd("acme::fill", print)
+
+
+@case
+def meta_on_composite():
+    operator("made(Tensor x) -> Tensor", "CompositeImplicitAutograd", "Meta")
+
+
+@case
+def not_for_this_dtype():
+    torch.ones(2, 2, dtype=torch.bool) @ torch.ones(2, 2, dtype=torch.bool)
+
+
+@case
+def only_overrideable():
+    x = torch.ones(1, 1, 2, 2)
+    torch.ops.aten.convolution_overrideable(x, x, None, [1], [0], [1], False, [0], 1)
+
+
+@case
+def untraceable_extension():
+    compiled(lambda x: x + zlib.crc32(b"a"))
+
+
+@case
+def graph_break_at_extension():
+    compiled(lambda x: x + zlib.adler32(b"a"), fullgraph=False)
+
+
+@case
+def auto_functionalized_left():
+    from torch._inductor.pattern_matcher import PatternMatcherPass
+
+    op = with_fake("store(Tensor(a!) x) -> ()", lambda x: None, lambda x: None)
+    with mock.patch.object(PatternMatcherPass, "apply", return_value=0):
+        compiled(lambda x: op(x), backend="inductor")
+
+
+@case
+def no_batching_rule():
+    torch.vmap(lambda x: torch.ops.acme.fill(x))(torch.ones(2))
+
+
+@case
+def invalid_schema():
+    operator("typo(Tensr x) -> Tensor")
+
+
+@case
+def misspelt_api():
+    return torch.library.register_fakes
+
+
+@case
+def no_class():
+    torch.classes.acme.Bag()
+
+
+@case
+def pytorchs_own_on_meta():
+    torch.ones(2, device="meta").unique()
+
+
+@case
+def library_not_loaded():
+    try:
+        torch.ops.load_library("libabsent.so")
+    except OSError:
+        return torch.ops.absent.f
 
 
 @case

@@ -132,6 +132,57 @@ def test_windows_paths_and_spaces(why):
         assert why(spelling).facts == (("first", place),)
 
 
+FALLS_BACK = (
+    "'aten::isin.Tensor_Tensor_out' is not currently supported on the NPU backend and will fall back\n"
+)
+
+
+def test_a_fallback_to_a_cpu_that_has_no_kernel(why):
+    assert "only a warning" in why(FALLS_BACK).help
+    assert "none for the CPU" in why(FALLS_BACK + missing("CPU", "aten::isin.Tensor_Tensor_out", ())).message
+
+
+def test_an_operator_that_the_inputs_leave_to_their_fallback(why):
+    fallback = "m.fallback(torch::CppFunction::makeFromBoxedFunction<&on_cpu>());"
+    explanation = why(FALLS_BACK, k_cpp=f"TORCH_LIBRARY_IMPL(_, PrivateUse1, m) {{ {fallback} }}")
+    assert (explanation.key, explanation.cause) == ("PrivateUse1", "fallback")
+
+
+@pytest.mark.parametrize(
+    ("above", "cause"),
+    [
+        ("OSError: libn.so: cannot open shared object file", "load-error"),
+        ("Failed to import from n._C with ImportError('libcudart.so.12')", "load-error"),
+        ("dso_loader.cc:64] dlerror: libcudart.so: cannot open shared object file", None),
+    ],
+)
+def test_a_load_error_higher_up(why, above, cause):
+    assert why(f"{above}\n'_OpNamespace' 'n' ... attribute 'f'").cause == cause
+
+
+def test_a_module_that_ran_again(why):
+    text = "register an operator (n::f(Tensor x) -> Tensor)"
+    assert why(text).cause is None
+    assert why(f'File "importlib/__init__.py", line 169, in reload\n{text}').cause == "ran-twice"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('"infer_schema(func): Parameter n has unsupported type list[int]"', "n has the type list[int]."),
+        ("access data pointer of Tensor that doesn't have storage (e.g. FakeTensor", "being traced"),
+        ("FakeTensor(..., size=(2,)), 1), **{}): got KeyError('n')", "raised an error on fake tensors"),
+        (
+            "assert_size_stride(arg0_1, (2,), (1,))\nexpected size 3==2, stride 1==1 at dim=0",
+            "arg0_1, an input",
+        ),
+        ("a.so: undefined symbol: _ZN3c105ErrorC2Ev", "a.so did not load"),
+    ],
+)
+def test_parts_of_messages(why, text, words):
+    assert words in why(text).message
+
+
 @pytest.mark.parametrize(
     "text",
     [

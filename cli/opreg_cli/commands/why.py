@@ -27,7 +27,8 @@ def command(session: Session, request: Request, path: str, output_format: str) -
         output.notices(["paste the message, then press Ctrl-D on an empty line"])
     text = read_text(session.store, path)
     analysis, dispatcher = session.query(request)
-    explanations, more = explain(text, dispatcher.base, analysis.loaded if analysis.inputs.paths else None)
+    build = analysis.loaded if analysis.inputs.paths else None
+    explanations, more = explain(text, dispatcher.base, build, analysis.findings_about)
     if more:
         output.notices([f"the text has {counted(more, 'more message')}, left unexplained"])
     if output_format == "json":

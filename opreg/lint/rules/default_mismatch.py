@@ -78,6 +78,8 @@ def _differs(argument: Argument, source: str) -> bool:
         value = ast.literal_eval(source)
     except (ValueError, TypeError, SyntaxError):
         return False
+    if value is ...:  # It stands for a keyword of a `partial`.
+        return False
     if isinstance(argument.default, tuple) and argument.size and not isinstance(value, list | tuple):
         value = [value] * argument.size
     return bool((tuple(value) if isinstance(value, list) else value) != argument.default)

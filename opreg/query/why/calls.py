@@ -3,22 +3,28 @@
 from opreg.diagnostics import listed
 from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
-from opreg.keys.renaming import as_renamed
+from opreg.keys.renaming import KNOWN_NAMES, as_renamed
 from opreg.query.why import causes
 from opreg.query.why.causes import Cause
-from opreg.query.why.messages import Message, is_shared_place
+from opreg.query.why.fields import Message
+from opreg.query.why.messages import is_shared_place
 from opreg.query.why.records import Diagnosis, WhyContext
 from opreg.schema import OperatorName
 
 _MOST_KEYS = 6
 _MOST_PLACES = 3
+_BUILT_WITHOUT = (
+    " If its package has one, this copy was built without {key}: install a build that has it. `-r SOURCES` "
+    "shows why a kernel of your own is not there."
+)
 _CONVERSIONS = {"Sparse": "to_dense", "Mkldnn": "to_dense", "Quantized": "dequantize", names.NESTED: "unbind"}
 
 
 def real_key(key: str, keys: KeyModel) -> str:
     """A backend that renamed PrivateUse1 shows in messages as `npu`, `Sparsenpu` or `Autocastnpu`."""
     renamed = as_renamed(key, keys)
-    return renamed.key if renamed and renamed.backend[:1].islower() else key
+    is_renamed = renamed and (renamed.backend[:1].islower() or renamed.backend.lower() in KNOWN_NAMES)
+    return renamed.key if renamed and is_renamed else key
 
 
 def missing_kernel(message: Message, known: WhyContext) -> Diagnosis:
@@ -26,17 +32,62 @@ def missing_kernel(message: Message, known: WhyContext) -> Diagnosis:
     key = real_key(message.key or "", keys)
     shown = key if key == message.key else f"{message.key} ({key})"
     present = _backends(message, known)
+    if message.variant == "only raises":
+        return Diagnosis(
+            f"a convolution on a backend outside PyTorch's own reached {name}, whose composite only raises.",
+            "that backend must register a kernel for it. Until it does, run convolutions on the CPU.",
+        )
+    if message.variant:
+        return _left_to_a_fallback(message, known, key)
+    if key == names.META and known.is_pytorchs(name):
+        return _pytorchs_without_fake(name)
     if key in keys.bits and not keys.is_backend(key):
         what = "fallthrough" if key.startswith(names.AUTOCAST_PREFIX) else "fallback"
         return Diagnosis(
             f"the call of {name} passed through {shown}, which has neither a kernel for it nor a fallback.",
             f"register a {what} for the namespace `_` at {key}; else each operator needs a kernel there.",
+            cause=causes.of_fallback(known.build, key) if known.build else None,
         )
     return Diagnosis(
         f"{name} was called for {shown}, and has no kernel there." + _what_it_has(message, present, keys),
         _what_to_do(message, known, key, present),
         _places(message, known, present),
-        _kernel_cause(known, name, key, f"{key} kernel", present),
+        causes.of_load_error(message) or _kernel_cause(known, name, key, f"{key} kernel", present),
+    )
+
+
+def _left_to_a_fallback(message: Message, known: WhyContext, key: str) -> Diagnosis:
+    name, setting, cause = message.operator or "", message.facts.get("setting"), None
+    if known.build and (fallbacks := causes.fallbacks_at(known.build, key)):
+        cause = _kernel_cause(known, name, key, f"{key} kernel")
+        if not any(each.key == key for each in known.build.inventory.impls_for(OperatorName.split(name))):
+            place = causes.place_of(fallbacks[0])
+            cause = Cause(
+                "fallback", f"the inputs have no kernel for it, so it goes to their fallback at {place}."
+            )
+    lasting = "A newer version of the backend, or of the operator's package, may have the kernel."
+    if message.variant == "falls back":
+        happened = f"{name} has no kernel for {message.key}, so the backend's fallback runs it on the CPU."
+        return Diagnosis(happened, f"this is only a warning: the copies cost time. {lasting}", cause=cause)
+    if message.variant == "falls back in vain":
+        return Diagnosis(
+            f"{name} has no kernel for {message.key}, and none for the CPU, to which the fallback sent it.",
+            f"use another operator, or a setting under which this one is not chosen. {lasting}",
+            cause=cause,
+        )
+    switch = f", or set {setting} before PyTorch is imported to have that done" if setting else ""
+    return Diagnosis(
+        f"{name} has no kernel for {message.key}, and the backend's fallback refuses it.",
+        f"run this operator on the CPU{switch}. {lasting}",
+        cause=cause,
+    )
+
+
+def _pytorchs_without_fake(name: str) -> Diagnosis:
+    return Diagnosis(
+        f"{name} was traced or given meta tensors, which have no data, and PyTorch cannot run it on those.",
+        "if a tensor or a model was left on the meta device, give it real data first. If you are "
+        "compiling or exporting, keep this call out of the traced code, or try a newer PyTorch.",
     )
 
 
@@ -53,7 +104,24 @@ def no_tensor_arguments(message: Message, known: WhyContext) -> Diagnosis:
         _places(message, known, present),
         None
         if builtin
-        else _kernel_cause(known, name, names.UNDEFINED, "backend-independent kernel", present),
+        else _hidden_tensors(known, name)
+        or _kernel_cause(known, name, names.UNDEFINED, "backend-independent kernel", present),
+    )
+
+
+def _hidden_tensors(known: WhyContext, name: str) -> Cause | None:
+    operator = known.build.dispatcher.find(name) if known.build else None
+    arguments = operator.schema.arguments if operator and operator.schema else ()
+    hiding = [
+        each for each in arguments if "Tensor" in str(each.type) and not each.type.carries_dispatch_keys
+    ]
+    if not hiding:
+        return None
+    return Cause(
+        "not-dispatched-on",
+        f"its argument {hiding[0].name} is a {hiding[0].type}, and the dispatcher does not look inside "
+        "that for tensors.",
+        f"pass them as a flat `Tensor[]`, or register the kernel at {names.COMPOSITE_EXPLICIT}.",
     )
 
 
@@ -68,13 +136,14 @@ def ambiguous_kernel(message: Message, known: WhyContext) -> Diagnosis:
 def no_such_operator(message: Message, known: WhyContext) -> Diagnosis:
     name, any_overload = message.operator or "", message.variant == "any"
     cause = causes.of_def(known.build, name, any_overload=any_overload) if known.build else None
+    cause = causes.of_load_error(message) or cause
     happened = f"{name} was not defined when it was asked for."
     if message.variant == "no def":
         happened = f"{name} has kernels and no def, so it cannot be called."
     everything = (known.build.dispatcher if known.build else known.base).operator_names()
     in_base = [each for each in known.base.operator_names() if each.partition(".")[0] == name]
     if known.base.has(name) or (any_overload and in_base):
-        help = f"PyTorch {_version(known)} has it, so the one that ran is another version or a smaller build."
+        help = f"PyTorch {known.version} has it, so the one that ran is another version or a smaller build."
     elif similar := _similar(name, everything):
         help = f"did you mean {listed(similar[:_MOST_KEYS], 'or')}?"
     elif cause:
@@ -95,6 +164,8 @@ def no_such_operator(message: Message, known: WhyContext) -> Diagnosis:
 
 def no_fake(message: Message, known: WhyContext) -> Diagnosis:
     name, module = message.operator or "", message.facts.get("module")
+    if known.is_pytorchs(name) and not module:
+        return _pytorchs_without_fake(name)
     if module:
         help = f"import {module}, which its def names as the home of its fake."
     else:
@@ -115,10 +186,16 @@ def no_fake(message: Message, known: WhyContext) -> Diagnosis:
 
 def no_autograd(message: Message, known: WhyContext) -> Diagnosis:
     name = message.operator or ""
-    if message.variant == "builtin":
+    if message.variant == "function":
+        return Diagnosis(
+            "a backward pass reached a `torch.autograd.Function` that has no `backward` method.",
+            "give it one; if no gradient should flow through it, detach its inputs.",
+        )
+    if message.variant == "builtin" or known.is_pytorchs(name):
         return Diagnosis(
             f"a backward pass reached {name}, for which PyTorch has no gradient formula.",
-            "detach its inputs, use other operators, or wrap it in a `torch.autograd.Function`.",
+            "if no gradient should flow through it, detach its inputs or call it under "
+            "`torch.no_grad()`; else use other operators, or try a newer PyTorch.",
         )
     if message.variant == "custom_op":
         happened = f"a backward pass reached {name}, which has no gradient formula."
@@ -138,10 +215,6 @@ def _kernel_cause(
     known: WhyContext, name: str, key: str, noun: str, present: list[str] | None = None
 ) -> Cause | None:
     return causes.of_kernel(known.build, name, key, noun, present or ()) if known.build else None
-
-
-def _version(known: WhyContext) -> str:
-    return ".".join(known.base.base.torch.split(".")[:2])
 
 
 def _similar(name: str, everything: list[str]) -> list[str]:
@@ -201,7 +274,7 @@ def _layouts_on(device: str, present: list[str], keys: KeyModel) -> list[str]:
 def _what_to_do(message: Message, known: WhyContext, key: str, present: list[str]) -> str:
     keys, builtin = known.base.keys, known.base.find(message.operator or "")
     if builtin and builtin.active_kernel(key):
-        version = _version(known)
+        version = known.version
         return f"PyTorch {version} has that kernel, so the one that ran was built without {key}, or is older."
     device = keys.backend_of(key) or names.CPU
     conversion = next((method for prefix, method in _CONVERSIONS.items() if key.startswith(prefix)), None)
@@ -210,17 +283,24 @@ def _what_to_do(message: Message, known: WhyContext, key: str, present: list[str
         return f"call `.{conversion}()` on the tensor first, or register a kernel at {key}."
     if builtin and key == device and not devices and (layouts := _layouts_on(device, present, keys)):
         return f"it takes no plain tensors: convert them to {listed(layouts, 'or')} ones first."
+    if builtin and device in (names.CPU, names.CUDA) and keys.is_backend(key):
+        own = [each for each in (names.CPU, names.CUDA) if each != key and builtin.active_kernel(each)]
+        elsewhere = f"run it on {listed(own, 'or')}, or " if own and key == device else ""
+        return f"PyTorch {known.version} has none either: {elsewhere}use another operator."
     if builtin:
         elsewhere = (
             f"run it on {listed(devices[:_MOST_PLACES], 'or')}; else " if devices and not conversion else ""
         )
-        return (
-            f"{elsewhere}the backend must register a kernel or a fallback at {key}; "
+        commands = (
+            f" `opreg stub {message.operator} --key {key}` writes the declaration, and "
             f"`opreg coverage --backend {key}` lists all that it lacks."
-        )
+        ) * keys.is_backend(key)
+        return f"{elsewhere}the backend must register a kernel or a fallback at {key}.{commands}"
     if devices and not conversion:
         return (
             f"move the tensors to {listed(devices[:_MOST_PLACES], 'or')}, or register a kernel at {key}."
-            + ("" if known.build else " If one is written, `-r SOURCES` shows why it is not there.")
+            + ("" if known.build else _BUILT_WITHOUT.format(key=key))
         )
-    return f"register a kernel at {key}, or import the module that does."
+    return f"register a kernel at {key}, or import the module that does." + (
+        "" if known.build else _BUILT_WITHOUT.format(key=key)
+    )

@@ -10,13 +10,26 @@ from opreg.diagnostics import counted, listed
 from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
 from opreg.loader import Build, Planned, PlannedImpl
-from opreg.loader.planning import key_of
+from opreg.loader.planning import PlannedFallback, key_of
 from opreg.loader.unread import reaches
 from opreg.model.conditions import Guard, implies
 from opreg.model.declarations import Supply
+from opreg.query.why.fields import Message
 from opreg.schema import OperatorName
 
-CauseName = Literal["never-written", "compiled-out", "other-key", "not-loaded", "refused", "not-read"]
+CauseName = Literal[
+    "never-written",
+    "compiled-out",
+    "other-key",
+    "not-loaded",
+    "refused",
+    "not-read",
+    "load-error",
+    "ran-twice",
+    "fallback",
+    "not-dispatched-on",
+    "lint-finding",
+]
 
 
 class Cause(Struct, frozen=True):
@@ -45,11 +58,34 @@ def of_kernel(
         return _of_written(build, serving, noun, [*(defs if len(defs) == 1 else ()), *alive])
     if misplaced := _misplaced(build, name, key, own, kernels):
         return misplaced
+    if fallback := of_fallback(build, key):
+        return fallback
     # The kernels of an operator that another package defines may well be in that package.
     is_backend = any(each.key == key and inventory.in_base(each.name) for each in kernels)
     if not (defs or (inventory.in_base(name) and is_backend)):
         return None
     return _of_unwritten(build, name, "kernels", f"{noun} for {operator}")
+
+
+def fallbacks_at(build: Build, key: str) -> list[PlannedFallback]:
+    return [each for each in build.plan if isinstance(each, PlannedFallback) and each.key == key]
+
+
+def of_fallback(build: Build, key: str) -> Cause | None:
+    """With one in place, the dispatcher would not have missed a kernel."""
+    fallbacks = fallbacks_at(build, key)
+    return _of_written(build, fallbacks, f"{key} fallback", []) if fallbacks else None
+
+
+def of_load_error(message: Message) -> Cause | None:
+    if not (line := message.facts.get("load_error")):
+        return None
+    return Cause(
+        "load-error",
+        f"higher up, the text says that a library did not load: {line}",
+        "if that library should register it, mend this first: it is missing, lacks one that it needs, or was "
+        "built for another PyTorch or device.",
+    )
 
 
 def of_def(build: Build, operator: str, *, any_overload: bool) -> Cause | None:

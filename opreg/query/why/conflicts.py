@@ -1,32 +1,30 @@
 """Registrations that PyTorch refuses or warns of."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 from opreg.keys import names
 from opreg.loader.planning import Planned, key_of, name_of
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
-from opreg.query.why.causes import place_of
-from opreg.query.why.messages import Message, is_shared_place
+from opreg.query.why.causes import Cause, place_of
+from opreg.query.why.fields import Message, parsed
+from opreg.query.why.messages import is_shared_place
 from opreg.query.why.records import Diagnosis, WhyContext
 from opreg.schema import (
     OperatorName,
-    Schema,
-    SchemaError,
     parse_printed,
     parse_signature,
     signature_difference,
 )
 
 _MOST_PLACES = 4
-_TWICE = (
-    "both come from one line, so that code ran twice: look for two installed copies, a file linked into two "
-    "libraries, a module imported under two names, or a reload."
+_REPEATS = (
+    "two installed copies, a file linked into two libraries, a module imported under two names, or a reload"
 )
+_TWICE = f"both come from one line, so that code ran twice: look for {_REPEATS}."
 
 
 def duplicate_library(message: Message, known: WhyContext) -> Diagnosis:
-    namespace = message.facts.get("namespace")
+    namespace = message.subject
 
     def is_rival(planned: Planned) -> bool:
         library = planned.declaration
@@ -38,21 +36,26 @@ def duplicate_library(message: Message, known: WhyContext) -> Diagnosis:
         _TWICE
         if _is_one_place(message)
         else 'make the second a fragment (TORCH_LIBRARY_FRAGMENT, or "FRAGMENT" in Python), or rename its '
-        "namespace.",
-        (*_both(message), *_in_inputs(known, is_rival)),
+        "namespace. If both are the same code, it ran twice: look for two copies or imports of it.",
+        (*_both(message), *(written := _in_inputs(known, is_rival))),
+        _ran_twice(message, written),
     )
 
 
 def duplicate_def(message: Message, known: WhyContext) -> Diagnosis:
     help = "remove one def, or give one an overload name."
+    written = _in_inputs(known, lambda planned: _is(planned, DefDecl, message.operator))
     if known.base.has(message.operator or ""):
         help = "PyTorch itself defines it: remove your def, and register only kernels."
     elif _is_one_place(message):
         help = f"both are in the library made at that line: {help} If it has only one, that code ran twice."
+    else:
+        help += " If both are the same code, it ran twice; if they are in two packages, load only one."
     return Diagnosis(
         f"{message.operator} was defined twice.",
         help,
-        (*_both(message), *_in_inputs(known, lambda planned: _is(planned, DefDecl, message.operator))),
+        (*_both(message), *written),
+        None if known.base.has(message.operator or "") else _ran_twice(message, written),
     )
 
 
@@ -72,8 +75,8 @@ def duplicate_fallback(message: Message, known: WhyContext) -> Diagnosis:
 
 def schema_mismatch(message: Message, known: WhyContext) -> Diagnosis:
     facts = message.facts
-    schema = _parsed(parse_printed, facts.get("schema", ""))
-    inferred = _parsed(parse_signature, facts.get("kernel", ""))
+    schema = parsed(parse_printed, facts.get("schema", ""))
+    inferred = parsed(parse_signature, facts.get("kernel", ""))
     difference = schema and inferred and signature_difference(schema, inferred)
     return Diagnosis(
         f"a C++ kernel of {message.operator or 'an operator'} does not fit its schema"
@@ -124,6 +127,7 @@ def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
             f"PyTorch refused a fake for {name}, which already has a fake or a Meta kernel.",
             "remove one, or check that the module does not run twice.",
             (*_both(message), *written),
+            _ran_twice(message, written),
         )
     if message.variant == "refused":
         return Diagnosis(
@@ -131,6 +135,7 @@ def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
             "remove one, or check that the module does not run twice. To replace the first on purpose, pass "
             "`allow_override=True` where this PyTorch has it.",
             written,
+            None if known.is_pytorchs(name) else _ran_twice(message, written),
         )
     # The place that PyTorch gives for the earlier kernel may be that of a kernel at another key.
     builtin = known.base.find(name)
@@ -145,6 +150,29 @@ def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
 def _is(planned: Planned, kind: type, operator: str | None, key: str | None = None) -> bool:
     name = OperatorName.split(operator) if operator else None
     return isinstance(planned.declaration, kind) and (name_of(planned), key_of(planned)) == (name, key)
+
+
+def _ran_twice(message: Message, written: tuple[tuple[str, str], ...]) -> Cause | None:
+    """`written` holds the inputs' statements that register it."""
+    first, second = (message.facts.get(which, "").replace("\\", "/") for which in ("first", "second"))
+    is_copy = (
+        first != second and first.split("/")[-2:] == second.split("/")[-2:] and not is_shared_place(first)
+    )
+    if "reloaded" in message.facts:
+        finding = "the text shows a module being run again, and PyTorch keeps what the first run registered."
+        return Cause(
+            "ran-twice", finding, "restart the process, or register in a module that runs only once."
+        )
+    if is_copy:
+        finding = "both places are the same line of the same file, in two folders: two copies are loaded."
+        return Cause("ran-twice", finding, "uninstall one copy, or load only one of the two.")
+    if len(written) == 1:
+        finding = (
+            f"the inputs have it only once, at {written[0][1]}: that ran twice, or another package has "
+            "it too."
+        )
+        return Cause("ran-twice", finding, f"look for {_REPEATS}.")
+    return None
 
 
 def _is_one_place(message: Message) -> bool:
@@ -168,11 +196,3 @@ def _located(label: str, text: str | None, place: str | None = None) -> Iterator
     if text:
         yield label, text.replace("\n", " ")
         yield "", place
-
-
-def _parsed(parse: Callable[[str], Schema], text: str) -> Schema | None:
-    """Parses a pasted schema, in which a line break may have replaced a space or cut a word."""
-    for joint in (" ", ""):
-        with suppress(SchemaError):
-            return parse(text.replace("\n", joint))
-    return None

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from opreg.diagnostics import InputError
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.query.why import calls, conflicts
-from opreg.query.why.messages import Kind, Message, recognise
-from opreg.query.why.records import Diagnosis, Explanation, WhyContext
+from opreg.query.why import arguments, calls, conflicts, inputs, refusals, tracing
+from opreg.query.why.fields import Kind, Message
+from opreg.query.why.messages import recognise
+from opreg.query.why.records import Diagnosis, Explanation, Findings, WhyContext
 
 if TYPE_CHECKING:
     from opreg.loader import Build
@@ -29,27 +32,52 @@ _DIAGNOSERS: dict[Kind, Callable[[Message, WhyContext], Diagnosis]] = {
     "schema-mismatch": conflicts.schema_mismatch,
     "signature-mismatch": conflicts.signature_mismatch,
     "overridden-kernel": conflicts.overridden_kernel,
+    "call-mismatch": arguments.call_mismatch,
+    "parameter-mismatch": arguments.parameter_mismatch,
+    "gradient-count": arguments.gradient_count,
+    "unsupported-dtype": arguments.unsupported_dtype,
+    "no-batching-rule": arguments.no_batching_rule,
+    "traced-data-access": tracing.data_access,
+    "returned-alias": tracing.returned_alias,
+    "undeclared-alias": tracing.undeclared_alias,
+    "undeclared-mutation": tracing.undeclared_mutation,
+    "failing-fake": tracing.failing_fake,
+    "wrong-fake": tracing.wrong_fake,
+    "untraceable-function": tracing.untraceable_function,
+    "auto-functionalized": tracing.auto_functionalized,
+    "uninferable-schema": refusals.uninferable_schema,
+    "invalid-schema": refusals.invalid_schema,
+    "meta-on-composite": refusals.meta_on_composite,
+    "refused-autograd": refusals.refused_autograd,
+    "missing-api": refusals.missing_api,
+    "no-such-class": refusals.no_such_class,
+    "load-error": refusals.load_error,
 }
 
 
-def explain(text: str, base: Base, build: "Build | None" = None) -> tuple[list[Explanation], int]:
+def explain(
+    text: str, base: Base, build: "Build | None" = None, findings: Findings = lambda *_: []
+) -> tuple[list[Explanation], int]:
     """The first different messages in the text, explained, and how many more there are."""
     if len(text) > MAX_PASTE_CHARACTERS:
         raise InputError(f"the text is over the limit of {MAX_PASTE_CHARACTERS:,} characters")
     messages = recognise(text)
-    known = WhyContext(Dispatcher(base), build)
+    known = WhyContext(Dispatcher(base), build, findings)
     explanations = [_explained(message, known) for message in messages[:MAX_EXPLANATIONS]]
     return explanations, len(messages) - len(explanations)
 
 
 def _explained(message: Message, known: WhyContext) -> Explanation:
+    message = replace(message, operator=inputs.operator_meant(message, known))
     happened, help, facts, cause = _DIAGNOSERS[message.kind](message, known)
+    found, others = inputs.findings_for(message, known)
+    cause = cause or found
     return Explanation(
         message.kind,
         message.operator,
         message.key and calls.real_key(message.key, known.base.keys),
         happened,
-        tuple((label, value) for label, value in facts if value),
+        tuple((label, value) for label, value in (*facts, *others) if value),
         cause.name if cause else None,
         cause.finding if cause else None,
         (cause.help if cause else None) or help,

@@ -1,12 +1,14 @@
 """An explanation, and what it is made from."""
 
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
+from opreg.diagnostics import Diagnostic
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.why.causes import Cause, CauseName
-from opreg.query.why.messages import Kind
+from opreg.query.why.fields import Kind
 
 if TYPE_CHECKING:
     from opreg.loader import Build
@@ -28,12 +30,30 @@ class Explanation(Struct, frozen=True):
     help: str
 
 
+Findings = Callable[[str | None, Collection[str]], list[Diagnostic]]
+"""What some of lint's rules find on all overloads of an operator, or on any."""
+
+
 class WhyContext(NamedTuple):
     """What is known besides the pasted text."""
 
     base: Dispatcher
     """PyTorch alone. It need not be the version that raised the error."""
     build: "Build | None"
+    findings: Findings
+
+    @property
+    def version(self) -> str:
+        return ".".join(self.base.base.torch.split(".")[:2])
+
+    def is_pytorchs(self, operator: str | None) -> bool:
+        """By its namespace, as the PyTorch that ran may have operators that the base lacks."""
+        namespace = (operator or "").partition("::")[0]
+        if not operator or (self.build and namespace in self.build.inventory.own_namespaces - {"aten"}):
+            return False
+        base = self.base.base
+        is_in_base = any(name.startswith(f"{namespace}::") for name in base.contents.operators)
+        return is_in_base or namespace in base.outside.namespaces
 
 
 class Diagnosis(NamedTuple):
@@ -44,3 +64,8 @@ class Diagnosis(NamedTuple):
     facts: tuple[tuple[str, str | None], ...] = ()
     """Those that the paste lacks are None."""
     cause: Cause | None = None
+
+
+def sentence(help: str) -> str:
+    """A finding's help has no full stop, and may be a question."""
+    return help if help.endswith("?") else f"{help}."

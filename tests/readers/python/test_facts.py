@@ -44,7 +44,7 @@ def function_of(source, kernel="f", options=""):
     [
         ("def f(x, k=1.0, *, b): ...", "f", "", ["x", "k=1.0", "b"]),
         ("def f(keys, x): ...", "f", ", with_keyset=True", ["x"]),
-        ("def f(a, x, k): ...", "functools.partial(f, 1, k=2)", "", ["x"]),
+        ("def f(a, x, k): ...", "functools.partial(f, 1, k=2)", "", ["x", "k=..."]),
         ("class C:\n  def f(self, x): ...", "C().f", "", ["x"]),
         ("@torch.no_grad()\ndef f(x): ...", "f", "", ["x"]),
         ("@other.magic\ndef f(x): ...", "f", "", None),

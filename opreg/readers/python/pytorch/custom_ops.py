@@ -115,6 +115,9 @@ def _needs(
         row = "custom-op-out" if "out" in tag_names else "custom-op-keyword-tensor"
         message = f"a `custom_op` cannot take the tensor {keyword} by keyword only"
         yield need(row, "invalid-schema", message, "move it in front of the `*`")
+    if mutated is None:
+        message, help = "mutates_args is None", "write mutates_args=()"
+        yield needs.fact(interpreter, "nothing", "", "invalid-api-call", message, help, raises="TypeError")
     given = list(mutated) if isinstance(mutated, str) else items(interpreter, mutated)
     declared = {name if isinstance(name, str) else None for name in map(interpreter.force, given)}
     written = {each.name for each in schema.arguments if each.alias and each.alias.is_write}

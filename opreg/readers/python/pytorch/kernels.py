@@ -127,12 +127,14 @@ def _parameters(
         return None
     defaults = [None] * (len(positional) - len(signature.defaults)) + signature.defaults
     parameters = []
+    by_keyword = list(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
     for index in range(skipped, len(positional)):
         if positional[index].arg in fixed:
             # A keyword in a `partial` ends the parameters that can be passed by position.
             rest = {p.arg for p in positional[index : len(positional) - len(signature.defaults)]}
             if not rest <= fixed or signature.vararg:
                 return None
+            by_keyword[:0] = zip(positional[index:], defaults[index:], strict=True)
             break
         only = index < len(signature.posonlyargs)
         parameters.append(
@@ -142,7 +144,7 @@ def _parameters(
         )
     if signature.vararg:
         parameters.append(Parameter(name=signature.vararg.arg, kind="*args"))
-    for parameter, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True):
+    for parameter, default in by_keyword:
         if parameter.arg in fixed:
             default = ast.Name("...")
         parameters.append(_parameter(parameter, "keyword-only", default, module))

@@ -101,6 +101,7 @@ class _Inference:
     ) -> None:
         """`wanted` gets what the release must have, by table and row."""
         self._skipped = 0
+        self._fixed: dict[str, Value] = {}
         if isinstance(function, Partial) and len(function.args) == 1 and not function.kwargs:
             function, self._skipped = interpreter.force(function.function), 1
         elif isinstance(function, Partial) and (function.kwargs or not function.args):
@@ -111,6 +112,9 @@ class _Inference:
             wanted["programs", row] = needs.fact(
                 interpreter, "programs", row, "uninferable-schema", message, help, raises="AttributeError"
             )
+            if not function.args:
+                self._fixed = dict(function.kwargs)
+                function = interpreter.force(function.function)
         if not isinstance(function, Closure) or function.signature_set:
             raise _UnresolvedError("the function's signature is only known at run time")
         self._interpreter = interpreter
@@ -185,8 +189,13 @@ class _Inference:
         parameters = [self._parameter(index, *pair) for index, pair in enumerate(pairs)]
         if missing := sorted(set(self._mutated) - {parameter.arg for parameter, _ in pairs}):
             self._refuse(f"mutates_args names {listed(missing)}, which it has no parameter for")
-        if signature.kwonlyargs:
-            parameters.insert(len(pairs) - len(signature.kwonlyargs), "*")
+        if not self._fixed.keys() <= {parameter.arg for parameter, _ in pairs}:
+            raise _UnresolvedError("the keywords of its `partial` are not known to be its parameters")
+        # A keyword in a `partial` ends the parameters that can be passed by position.
+        for index, (parameter, _) in enumerate(pairs):
+            if parameter in signature.kwonlyargs or parameter.arg in self._fixed:
+                parameters.insert(index, "*")
+                break
         separated = [part for parameter in parameters for part in (", ", parameter)][1:]
         return joined(self._interpreter, ["(", *separated, f") -> {self._returns()}"])
 
@@ -201,7 +210,9 @@ class _Inference:
         if name in self._mutated or (self._all_mutated and is_tensor):
             self._written.append(f"Tensor(a{index}!)")
             text = self._written[-1] + text.removeprefix("Tensor")
-        written = f"{text} {name}" if default is None else f"{text} {name}={self._default(name, default)}"
+        written = f"{text} {name}"
+        if default or name in self._fixed:
+            written += f"={self._default(name, default)}"
         module = self._function.scope.module
         return spelled_as(written, [Spelling(len(text) + 1, module, parameter, marks_all=self._all_mutated)])
 
@@ -230,21 +241,23 @@ class _Inference:
             )
         return found.text
 
-    def _default(self, name: str, node: ast.expr) -> str:
+    def _default(self, name: str, node: ast.expr | None) -> str:
         kind, text = self._printed_default(name, node)
         if kind:
             fault = f"it does not take a {kind} as the default of {name}"
             self._need("defaults", kind, fault, "make the default None, or write the schema out", node, name)
         return text
 
-    def _printed_default(self, name: str, node: ast.expr) -> tuple[str | None, str]:
+    def _printed_default(self, name: str, node: ast.expr | None) -> tuple[str | None, str]:
         """With its kind, unless every release takes that."""
         interpreter, scope = self._interpreter, self._function.scope
+        node = None if name in self._fixed else node
         match node:
             case ast.Call(func=function, args=[ast.Constant(value=str(device))], keywords=[]):
                 if getattr(interpreter.evaluate_elsewhere(function, scope), "dotted", None) == "torch.device":
                     return "device", f'"{device}"'
-        match value := interpreter.force(interpreter.evaluate_elsewhere(node, scope)):
+        given = interpreter.evaluate_elsewhere(node, scope) if node else self._fixed[name]
+        match value := interpreter.force(given):
             case None | int() | float():
                 return None, str(value)
             case str():
