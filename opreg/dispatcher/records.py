@@ -1,11 +1,13 @@
 """What a dispatcher holds, as plain records that the cache can store."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 from opreg.diagnostics import Origin
 from opreg.dispatcher.kernels import Kernel
+from opreg.schema import with_bare_marks
 
 LibraryKind = Literal["DEF", "FRAGMENT", "IMPL"]
 MACROS = {"DEF": "TORCH_LIBRARY", "FRAGMENT": "TORCH_LIBRARY_FRAGMENT", "IMPL": "TORCH_LIBRARY_IMPL"}
@@ -35,6 +37,14 @@ class Definition(Struct, frozen=True, array_like=True, gc=False):
     written: str | None = None
     """The schema as it was written. Printing loses some defaults: `int[] x=[1,1]` prints `int[] x=1`."""
     builtin: bool = False
+
+    @property
+    def as_written(self) -> str:
+        """For people: under the full name, and on one line."""
+        if self.written is None or "(" not in self.written:
+            return with_bare_marks(self.schema)
+        signature = re.sub(r"\s*\n\s*", " ", self.written[self.written.index("(") :].strip())
+        return self.schema.partition("(")[0] + signature
 
 
 class Registered(Struct, frozen=True, array_like=True):

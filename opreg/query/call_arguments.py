@@ -14,7 +14,7 @@ from opreg.runtime.errors import CallError
 from opreg.runtime.runtime import Runtime
 from opreg.runtime.signature import Signature, Values
 from opreg.runtime.tensor import Tensor, is_differentiable
-from opreg.schema import Schema, Type
+from opreg.schema import Schema, Type, with_bare_marks
 
 _TORCH_DTYPES = {
     "short": "int16",
@@ -56,7 +56,7 @@ def _by_name(schema: Schema, texts: Sequence[str]) -> tuple[dict[str, Any], list
         named = re.fullmatch(r"\s*(\w+)\s*=(.*)", text, re.DOTALL)
         name = named[1] if named else next(positional, None)
         value = _parsed(named[2] if named else text)
-        help = f"its schema is {schema}"
+        help = f"its schema is {with_bare_marks(str(schema))}"
         if name is None and schema.is_vararg:
             extra.append(value)
             continue

@@ -7,7 +7,7 @@ from opreg.diagnostics import counted
 from opreg.runtime.errors import ArgumentError, CallError
 from opreg.runtime.tensor import Tensor
 from opreg.runtime.values import MismatchError, Wrap, converted, described
-from opreg.schema import Argument, Schema
+from opreg.schema import Argument, Schema, with_bare_marks
 from opreg.schema.binding import Binding, bind_call
 
 Values = tuple[Any, ...]
@@ -126,7 +126,8 @@ class Signature:
             raise CallError(problem) from None
 
     def _refusal(self, problem: str, help: str | None = None) -> ArgumentError:
-        return ArgumentError(f"{self.schema.name} {problem}", help=help or f"its schema is {self.schema}")
+        help = help or f"its schema is {with_bare_marks(str(self.schema))}"
+        return ArgumentError(f"{self.schema.name} {problem}", help=help)
 
     def _forms(self) -> dict[int, _Form]:
         arguments = self.schema.arguments

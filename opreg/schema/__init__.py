@@ -12,6 +12,7 @@ from opreg.schema.model import (
     format_signature,
     local_name,
     namespace_of,
+    with_bare_marks,
 )
 from opreg.schema.parser import parse_name, parse_printed, parse_schema, parse_schema_or_name, parse_signature
 from opreg.schema.types import Type
@@ -37,4 +38,5 @@ __all__ = [
     "parse_schema_or_name",
     "parse_signature",
     "signature_difference",
+    "with_bare_marks",
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opreg.schema.model import Alias, Argument, Schema
+from opreg.schema.model import Alias, Argument, Schema, with_bare_marks
 from opreg.schema.subtyping import is_subtype
 
 
@@ -54,7 +54,7 @@ def _changes(subject: str, was: Argument, now: Argument, *, is_return: bool = Fa
     narrow, wide = (now, was) if is_return else (was, now)
     fits = is_subtype(narrow.type.erased, wide.type.erased)
     if not fits or was.size != now.size or not _same_alias(was.alias, now.alias):
-        yield f"{subject} went from {was.type_text} to {now.type_text}"
+        yield with_bare_marks(f"{subject} went from {was.type_text} to {now.type_text}")
     if now.keyword_only and not was.keyword_only:
         yield f"{subject} is now keyword-only"
     if was.has_default and not now.has_default:

@@ -1,5 +1,7 @@
 """Operator names and schemas. `str()` of each is the text that PyTorch prints."""
 
+import re
+
 from msgspec import Struct
 
 from opreg.schema.types import Type
@@ -151,3 +153,8 @@ def format_signature(schema: Schema) -> str:
     is_bare = len(returns) == 1 and not returns[0].startswith("(")
     result = returns[0] if is_bare else f"({', '.join(returns)})"
     return f"({', '.join(arguments)}) -> {result}"
+
+
+def with_bare_marks(printed: str) -> str:
+    """For people. PyTorch prints a bare `!` as `($0! -> )`, which nobody writes and it cannot parse."""
+    return re.sub(r'("(?:\\.|[^"\\])*")|\(\$\d+! -> \)', lambda found: found[1] or "!", printed)

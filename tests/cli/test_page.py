@@ -8,6 +8,7 @@ import pytest
 from opreg_cli.page import Page
 
 EXAMPLES = Path(__file__).parents[2] / "registries" / "examples"
+ESCAPES = r"\x1b\[[\d;]+m|\x1b]8;;.*?\x1b\\"
 
 
 def in_terminal(*arguments, columns=80):
@@ -33,11 +34,12 @@ def colour_terminal(monkeypatch):
         ["dump-state", "aten::linear", "--table"],
         ["keys"],
         ["load", "mistakes.yaml"],
+        ["lint", "mistakes.yaml"],
     ],
     ids=" ".join,
 )
 def test_output_is_coloured_and_fits_80_columns(arguments):
-    plain, styles = re.subn(r"\x1b\[\d+m", "", in_terminal(*arguments))
+    plain, styles = re.subn(ESCAPES, "", in_terminal(*arguments))
     assert styles and max(map(len, plain.splitlines())) <= 80
 
 
@@ -57,3 +59,41 @@ def test_the_caret_stands_under_its_character_after_tabs_and_wide_letters(write,
     write("a.cpp", 'TORCH_LIBRARY(n, m) {\n\t/* 大 */ m.def("f(Tensr x) -> ()");\n}')
     source, marks = opreg_cli("load", "a.cpp").out.splitlines()[4:6]
     assert marks.index("^") == source.index("Tensr") + 1 and marks.count("^") == 5
+
+
+def test_a_table_that_cannot_fit_puts_its_last_column_under_the_one_before():
+    page = Page(30, colour=False)
+    page.table([["key", "a-long-unbroken-word", "another/long/path.cpp:1"]])
+    assert page.text() == "  key  a-long-unbroken-word\n       another/long/path.cpp:1\n"
+
+
+def test_a_schema_wraps_only_between_arguments():
+    page = Page(29, colour=False)
+    page.paragraph(("n::f(Tensor! out, Tensor input, int[2] size=[1,1]) -> Tensor", "schema"))
+    assert page.text() == "n::f(Tensor! out,\n  Tensor input,\n  int[2] size=[1,1])\n  -> Tensor\n"
+
+
+def test_text_shows_a_schema_as_written_and_json_as_pytorch_prints_it(write, opreg_cli):
+    write("a.cpp", 'TORCH_LIBRARY(n, m) { m.def("f(Tensor! out,\\n  float k=1.0) -> ()"); }')
+    assert "n::f(Tensor! out, float k=1.0) -> ()" in opreg_cli("dump-state", "f", "-r", "a.cpp").out
+    (operator,) = opreg_cli("dump-state", "f", "-r", "a.cpp", "--format", "json").json["operators"]
+    assert operator["schema"] == "n::f(Tensor($0! -> ) out, float k=1.) -> ()"
+
+
+def test_a_diff_shows_a_bare_mark_as_it_is_written(write, opreg_cli):
+    for name, mark in (("old.cpp", ""), ("new.cpp", "!")):
+        write(name, f'TORCH_LIBRARY(n, m) {{ m.def("f(Tensor{mark} out) -> ()"); }}')
+    shown = opreg_cli("diff", "old.cpp", "new.cpp").out
+    assert "+ (Tensor! out) -> ()" in shown and "$0" not in shown
+
+
+def test_only_a_terminal_gets_links_and_they_lead_to_the_file(opreg_cli):
+    assert f"\x1b]8;;{(EXAMPLES / 'mistakes.yaml').as_uri()}#9\x1b\\" in in_terminal("load", "mistakes.yaml")
+    assert "\x1b]8" not in opreg_cli("load", EXAMPLES / "mistakes.yaml", "--color", "always").out
+
+
+def test_highlighting_changes_no_character_of_an_excerpt(write, opreg_cli):
+    write("a.cpp", 'TORCH_LIBRARY(n, m) {\n  m.def("f(Tensr x) -> ()"); // [bold]:smile: \x1b[2J\n}')
+    coloured = opreg_cli("load", "a.cpp", "--color", "always").out
+    assert re.sub(ESCAPES, "", coloured) == opreg_cli("load", "a.cpp").out
+    assert len(set(re.findall(ESCAPES, coloured.splitlines()[4]))) > 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from opreg.diagnostics import counted, listed
 from opreg.query.call_tree import CallTree, ObservedCall
 from opreg.query.needs import Status
-from opreg_cli.page import Page, Span
+from opreg_cli.page import BRANCH, LAST_BRANCH, Page, Span
 
 _MARKS: dict[Status, Span] = {
     "kernel": ("  kernel", "good"),
@@ -29,7 +29,7 @@ def render_call_tree(page: Page, tree: CallTree) -> None:
 
 def _lines(calls: Sequence[ObservedCall], indent: str) -> Iterator[tuple[Span, ...]]:
     for number, call in enumerate(calls, 1):
-        joint, below = ("`- ", "   ") if number == len(calls) else ("|- ", "|  ")
+        joint, below = LAST_BRANCH if number == len(calls) else BRANCH
         mark = _MARKS[call.status]
         if call.status == "composite" and not call.calls:
             mark = "  not observed for this backend" if call.calls is None else "  as above", "dim"

@@ -1,8 +1,9 @@
 """The operators that `torch.compile` cannot take."""
 
 from opreg.analysis.compile_coverage import CompileCoverage, Outcome, Reason, Uncompilable
-from opreg.diagnostics import counted
+from opreg.diagnostics import Location, counted
 from opreg_cli.page import Cell, Page
+from opreg_cli.render.places import location_span
 
 _MOST_OPERATORS = 20
 _HEADINGS: dict[Outcome, str] = {"wrong": "Can give wrong results", "fails": "Cannot be traced"}
@@ -46,5 +47,5 @@ def _cells(reason: Reason) -> list[Cell]:
     rule = reason.rule + ("?" if reason.assumptions else "")
     return [
         f"{rule} ({reason.argument})" if reason.argument else rule,
-        (f"{reason.path}:{reason.line}", "dim"),
+        location_span(Location(reason.path, reason.line)),
     ]

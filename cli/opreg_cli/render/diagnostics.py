@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 from unicodedata import combining, east_asian_width
 
-from opreg.diagnostics import Diagnostic, Fix, Location, counted, listed
+from opreg.diagnostics import Diagnostic, Fix, Location, Related, counted, listed
 from opreg.model.declarations import NotRead
 from opreg.schema import OperatorName
 from opreg.source.excerpts import SourceLines
 from opreg.source.store import FileStore
-from opreg_cli.page import Page, Style, harmless
+from opreg_cli.page import BRANCH, LAST_BRANCH, Cell, Page, Span, Style, Styled, harmless
 
 _WIDEST_EXCERPT = 160
 _TAB = "    "
@@ -29,17 +29,33 @@ def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagn
             (diagnostic.message, "title"),
             (f"{diagnostic.severity}[{diagnostic.rule}]: ", diagnostic.severity),
         )
-        page.line((f"{margin}--> ", "dim"), f"{where}:{where.column}")
+        page.line((f"{margin}--> ", "dim"), Styled(f"{where}:{where.column}", "plain", where))
         if (line := sources.line(where.path, where.line)) is not None:
             _render_excerpt(page, line, where, diagnostic.severity)
-        for related in diagnostic.related:
-            page.paragraph(f"{related.message}: {related.location}", (f"{margin} = ", "dim"), len(margin) + 3)
+        _render_related(page, diagnostic.related, len(margin) + 1)
         for assumption in diagnostic.assumptions:
             page.paragraph(assumption, (f"{margin} = assumes: ", "dim"), len(margin) + 3)
         if diagnostic.help:
             page.paragraph(diagnostic.help, (f"{margin} = help: ", "note"), len(margin) + 3)
         if alike:
             page.paragraph(_summary_of(alike), (f"{margin} = ", "dim"), len(margin) + 3)
+
+
+def _render_related(page: Page, related: Sequence[Related], indent: int) -> None:
+    """As the branches of a tree. A place goes under its words where the two do not fit side by side."""
+    joints = [LAST_BRANCH if number == len(related) else BRANCH for number in range(1, len(related) + 1)]
+    places = [Styled(str(each.location), "dim", each.location) for each in related]
+    branches = list(zip(joints, related, places, strict=True))
+    width = max((len(harmless(each.message)) for each in related), default=0)
+    rows: list[list[Cell]] = [[joint + each.message, place] for (joint, _), each, place in branches]
+    is_beside = page.fits(rows, indent)
+    for (joint, below), each, place in branches:
+        lead: Span = (" " * indent + joint, "dim")
+        if is_beside:
+            page.line(lead, f"{harmless(each.message):{width}}  ", place)
+        else:
+            page.paragraph(each.message, lead, indent + len(joint))
+            page.line((" " * indent + below + "  ", "dim"), place)
 
 
 def _folded(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
@@ -153,7 +169,8 @@ def _render_excerpt(page: Page, line: str, where: Location, style: Style) -> Non
     lead = "..." if first else ""
     last = len(line) if len(lead) + len(line) - first <= room else first + room - len(lead) - 3
     before, marked = lead + _shown(line[first:start]), _shown(line[start : min(end, last)])
-    page.line((f"{number} | ", "dim"), lead + _shown(line[first:last]) + ("..." if last < len(line) else ""))
+    shown = lead + _shown(line[first:last]) + ("..." if last < len(line) else "")
+    page.code((f"{number} | ", "dim"), shown, where.path)
     page.line((f"{' ' * len(number)} | ", "dim"), " " * _cells(before), ("^" * max(_cells(marked), 1), style))
 
 

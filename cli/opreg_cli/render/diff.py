@@ -12,7 +12,7 @@ from opreg.query.diff.records import Diff, KernelChange, OperatorChange, Winner,
 from opreg.query.diff.side import Side
 from opreg.query.diff.upgrade import Break
 from opreg.query.reasons import folded_keys
-from opreg.schema import namespace_of
+from opreg.schema import namespace_of, with_bare_marks
 from opreg_cli.page import Page, Span, Style
 
 Item = TypeVar("Item")
@@ -99,7 +99,7 @@ class _Sections:
         kernels = self._names(folded_keys(operator.kernels, self.keys), 6) or "no kernels"
         notes = [kernels, *([] if operator.schema else ["no def"])]
         notes += [f"under {operator.condition}"] if operator.condition else []
-        subject = operator.schema if self.everything and operator.schema else name
+        subject = with_bare_marks(operator.schema) if self.everything and operator.schema else name
         self.line((*_SIGNS[change], f"{subject}  [{'; '.join(notes)}]"), 2)
 
     def schema(self, operator: OperatorChange) -> None:
@@ -110,7 +110,8 @@ class _Sections:
         )
         self.page.paragraph(verdict, (f"  {operator.name}  ", "key"), 4)
         old, new = (
-            text.removeprefix(operator.name) if text else "no def" for text in (change.old, change.new)
+            with_bare_marks(text).removeprefix(operator.name) if text else "no def"
+            for text in (change.old, change.new)
         )
         if not self.everything and max(len(old), len(new)) > _LONGEST_SCHEMA:
             old, new = _where_they_differ(old, new)

@@ -19,7 +19,7 @@ def render_operators(page: Page, operators: list[Operator], only_own: bool, *, u
     width = min(max((len(each.name) for each in operators), default=0), _NAME_COLUMN)
     for operator in operators:
         if operator.definition and not only_own:
-            page.line((operator.name, "key"), operator.definition.schema.removeprefix(operator.name))
+            page.line((operator.name, "key"), operator.definition.as_written.removeprefix(operator.name))
             continue
         own = [
             key for key in kernel_keys(operator) if not all(k.builtin for k in operator.state.kernels[key])

@@ -7,14 +7,16 @@ from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered, Slot
 from opreg.query.reasons import ExplainedSlot, explained_table, folded_keys
 from opreg_cli.page import Cell, Page, Span
-from opreg_cli.render.places import short_place
+from opreg_cli.render.places import place_span
 
 _KEYS_COLUMN = 44
 _OWN_KERNEL, _USER_FALLBACK, _BUILTIN_FALLBACK, _EMPTY = range(4)
 
 
 def render_schema(page: Page, operator: Operator) -> None:
-    page.paragraph((operator.definition.schema if operator.definition else operator.name, "title"), indent=4)
+    page.paragraph(
+        (operator.definition.as_written if operator.definition else operator.name, "schema"), indent=4
+    )
 
 
 def render_state(page: Page, operator: Operator) -> None:
@@ -93,7 +95,7 @@ def _facts(operator: Operator) -> dict[str, Span | None]:
     if definition is None:
         return {"defined at": ("nowhere, so it cannot be called", "warning")}
     return {
-        "defined at": short_place(definition.origin, definition.builtin),
+        "defined at": place_span(definition.origin, definition.builtin, "plain"),
         "tags": ", ".join(definition.tags),
         "alias analysis": None if definition.alias_analysis == "FROM_SCHEMA" else definition.alias_analysis,
         "python module": definition.python_module,
@@ -102,13 +104,13 @@ def _facts(operator: Operator) -> dict[str, Span | None]:
 
 
 def _kernel_row(operator: Operator, registered: Registered) -> list[Span]:
-    kernel, place = registered.kernel, short_place(registered.origin, registered.builtin)
+    kernel, place = registered.kernel, place_span(registered.origin, registered.builtin)
     convention = f"{kernel.convention} fake" if kernel.fake else kernel.convention
     if registered is (active := operator.active_kernel(registered.key)):
-        return [(registered.key, "key"), convention, kernel.name or "", (place, "dim")]
+        return [(registered.key, "key"), convention, kernel.name or "", place]
     ours, theirs = registered.origin.targets, active.origin.targets if active else ()
     state = "other target" if ours and theirs and set(ours).isdisjoint(theirs) else "shadowed"
-    return [(text, "dim") for text in (registered.key, f"{state}, {convention}", kernel.name or "", place)]
+    return [*((text, "dim") for text in (registered.key, f"{state}, {convention}", kernel.name or "")), place]
 
 
 def _likeness(row: ExplainedSlot) -> object:
@@ -125,9 +127,9 @@ def _description(group: list[ExplainedSlot]) -> list[Span]:
     row, slot = group[0], group[0].slot
     lines: list[Span] = [f"{slot_name(slot) if slot else 'empty'}: {row.reason}"]
     if slot and not (slot.is_fallback and slot.registered.builtin):
-        place = short_place(slot.registered.origin, slot.registered.builtin)
+        place = place_span(slot.registered.origin, slot.registered.builtin)
         has_one_line = all(other.slot and other.slot.debug == slot.debug for other in group)
-        lines.append((place if has_one_line else place.rpartition(":")[0], "dim"))
+        lines.append(place if has_one_line else (place.text.rpartition(":")[0], "dim"))
     if row.is_stale:
         stored = row.stored
         runs = f"the {slot_name(stored)} at {stored.registered.origin.place}" if stored else "no kernel"

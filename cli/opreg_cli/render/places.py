@@ -2,10 +2,19 @@
 
 import re
 
-from opreg.diagnostics import Origin
+from opreg.diagnostics import Location, Origin
+from opreg_cli.page import Style, Styled
 
 _LONGEST = 56
 _LONGEST_NAME = 46
+
+
+def place_span(origin: Origin, builtin: bool, style: Style = "dim") -> Styled:
+    return Styled(short_place(origin, builtin), style, None if builtin else origin.source or origin.location)
+
+
+def location_span(location: Location, style: Style = "dim") -> Styled:
+    return Styled(_shortened(str(location)), style, location)
 
 
 def short_place(origin: Origin, builtin: bool) -> str:

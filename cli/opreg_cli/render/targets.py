@@ -3,8 +3,9 @@
 from textwrap import shorten
 
 from opreg.analysis.target_list import ListedTarget, TargetList
-from opreg.diagnostics import counted
+from opreg.diagnostics import Location, counted
 from opreg_cli.page import Cell, Page
+from opreg_cli.render.places import location_span
 
 _LONGEST_CONDITION = 60
 _ALWAYS_LISTED = 3
@@ -38,14 +39,14 @@ def _row(target: ListedTarget) -> list[Cell]:
     return [
         (target.name, "key"),
         counted(len(target.files), "file"),
-        f"{target.path}:{target.line}",
+        location_span(Location(target.path, target.line), "plain"),
         (condition, "dim"),
     ]
 
 
 def _render_in_full(page: Page, target: ListedTarget) -> None:
     page.gap()
-    page.line((target.name, "key"), "  ", (f"{target.path}:{target.line}", "dim"))
+    page.line((target.name, "key"), "  ", location_span(Location(target.path, target.line)))
     flags = [f"-U{name}" if value is None else f"-D{name}={value}" for name, value in target.defines.items()]
     flags += (f"-I{path}" for path in target.include_paths)
     for label, text in (

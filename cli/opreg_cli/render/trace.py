@@ -7,7 +7,7 @@ from opreg.keys import names
 from opreg.query.trace import Trace, TraceStep
 from opreg_cli.page import Cell, Page, Style
 from opreg_cli.render.operator import render_schema, slot_name
-from opreg_cli.render.places import short_place
+from opreg_cli.render.places import place_span
 
 _CONTINUATIONS = {"return": "returns", "redispatch": "redispatches", "recall": "calls afresh"}
 _DECOMPOSING = (names.COMPOSITE_IMPLICIT, names.COMPOSITE_NESTED)
@@ -45,13 +45,13 @@ def _rows(dispatcher: Dispatcher, trace: Trace, stacked: bool) -> list[list[Cell
         if slot is None:
             rows.append([*head, ("no kernel", "error")])
             continue
-        place = short_place(slot.registered.origin, slot.registered.builtin)
+        place = place_span(slot.registered.origin, slot.registered.builtin)
         name = f"mode {step.mode}" if step.mode else slot_name(slot)
         action, style = _action(step)
         if stacked:
-            rows.append([*head, [(f"{name}: {action}", style), (place, "dim")]])
+            rows.append([*head, [(f"{name}: {action}", style), place]])
         else:
-            rows.append([*head, name, (place, "dim"), (action, style)])
+            rows.append([*head, name, place, (action, style)])
     return rows
 
 
