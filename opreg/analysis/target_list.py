@@ -1,9 +1,10 @@
 """The inputs' targets, as `opreg targets` lists them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.analysis.core import Analysis
 from opreg.model.builds import BuildGap, BuildSystem, BuildTarget
@@ -44,7 +45,7 @@ class TargetList(Struct, frozen=True):
 def list_targets(analysis: Analysis) -> TargetList:
     sources, chosen = analysis.inputs.sources, analysis.request.targets
     builds = sources.builds.readings if sources else []
-    targets = [*_configured(analysis), *(_found(target) for _, target in all_targets(builds))]
+    targets = [*_configured(analysis), *_whole(_found(target) for _, target in all_targets(builds))]
     gaps = [gap for build in builds for gap in build.gaps]
     return TargetList([each for each in targets if not chosen or each.name in chosen], gaps)
 
@@ -60,6 +61,22 @@ def _configured(analysis: Analysis) -> Iterator[ListedTarget]:
         yield ListedTarget(
             name=name, origin="configuration", path=path, line=int(line), files=files, defines=defines
         )
+
+
+def _whole(parts: Iterable[ListedTarget]) -> Iterable[ListedTarget]:
+    """Files with flags of their own are targets apart to opreg, and one to the user."""
+    targets: dict[object, ListedTarget] = {}
+    for part in parts:
+        first = targets.get(key := (part.name, part.path, part.line), part)
+        targets[key] = replace(
+            first,
+            files=sorted({*first.files, *part.files}),
+            defines={
+                name: value for name, value in first.defines.items() if (name, value) in part.defines.items()
+            },
+            include_paths=tuple(dict.fromkeys((*first.include_paths, *part.include_paths))),
+        )
+    return targets.values()
 
 
 def _found(target: BuildTarget) -> ListedTarget:

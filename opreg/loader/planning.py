@@ -78,6 +78,10 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
         conditions = self.declaration.condition, other.declaration.condition
         if files_meet(self.file, other.file, *conditions) == "never":
             return False
+        # What a build's own macros rule out is still checked, but is no rival of what it compiles.
+        is_built = self.file.memberships and other.file.memberships
+        if is_built and type(self) is type(other) and self.is_active != other.is_active:
+            return False
         # Each one's own condition can hold, so one that stands within the other's guards settles it.
         if all(ours == theirs for ours, theirs in zip(*conditions, strict=False)):
             return True

@@ -35,6 +35,8 @@ class BuildTarget(Struct, frozen=True, kw_only=True):
     """If it is only a set of objects, the targets of the same build that take them in."""
     is_linked: bool = True
     """False if its files are only known to be compiled, and not to end up in one binary."""
+    is_program: bool = False
+    """Two programs are never one process."""
 
 
 class BuildGap(Struct, frozen=True, array_like=True):

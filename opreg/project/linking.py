@@ -42,9 +42,10 @@ def _memberships(
 ) -> Iterator[Membership]:
     libraries = {each.name for each in build.targets if each.linked_into}
     names = [name for name in target.linked_into if name not in libraries] or [target.name]
-    ties = _ties(target, tested)
+    ties, programs = _ties(target, tested), {each.name for each in build.targets if each.is_program}
     for name in names:
-        yield Membership(build.path, name, target.sources[path], ties, target.is_linked)
+        rivals = tuple(sorted(programs - {name})) if name in programs else ()
+        yield Membership(build.path, name, target.sources[path], ties, target.is_linked, rivals)
 
 
 def _ties(target: BuildTarget, tested: Collection[str]) -> Formula:
@@ -71,7 +72,7 @@ def _with_rivals(files: list[InputFile]) -> list[InputFile]:
                 rivals.setdefault((each.build, each.target), set()).update(others - {each.target})
 
     def completed(each: Membership) -> Membership:
-        return replace(each, rivals=tuple(sorted(rivals.get((each.build, each.target), ()))))
+        return replace(each, rivals=tuple(sorted({*each.rivals, *rivals.get((each.build, each.target), ())})))
 
     return [replace(file, memberships=tuple(map(completed, file.memberships))) for file in files]
 

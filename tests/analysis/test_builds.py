@@ -34,6 +34,8 @@ def found(rule, *inputs, **options):
         ("add_library(o OBJECT b.cpp)\nadd_library(t a.cpp $<TARGET_OBJECTS:o>)", ["error b.cpp"]),
         ("add_library(t $<$<BOOL:${A}>:a.cpp> $<$<BOOL:${B}>:b.cpp>)", ["warning b.cpp"]),
         ("add_library(t a.cpp)\nadd_library(u b.cpp)", ["warning b.cpp"]),
+        ("add_executable(t a.cpp)\nadd_executable(u b.cpp)", []),
+        ("add_executable(t a.cpp)\nadd_library(u b.cpp)", ["warning b.cpp"]),
         ("add_library(t a.cpp ${UNKNOWN})", ["warning b.cpp"]),
         ("if(A)\nadd_library(t a.cpp)\nreturn()\nendif()\nadd_library(u b.cpp)", []),
         ("add_library(t a.cpp common.cpp)\nadd_library(u b.cpp common.cpp)", []),
@@ -175,3 +177,22 @@ def test_a_warm_query_does_not_import_the_parser(forgotten):
     opreg.load(".")
     script = "import sys, opreg; opreg.load('.'); sys.exit('tree_sitter_cmake' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ("", ["error b.cpp"]),
+        ("target_compile_definitions(t PRIVATE SKIP)", []),
+        ("set_source_files_properties(b.cpp PROPERTIES COMPILE_FLAGS -DSKIP)", []),
+        ("set_property(SOURCE b.cpp APPEND PROPERTY COMPILE_DEFINITIONS SKIP)", []),
+        ("set_property(SOURCE a.cpp PROPERTY COMPILE_DEFINITIONS SKIP)", ["error b.cpp"]),
+    ],
+)
+def test_what_the_build_s_macros_rule_out_collides_with_nothing(write, opreg_cli, more, expected):
+    write("a.cpp", defines("f"))
+    write("b.cpp", f"#ifndef SKIP\n{defines('f')}#endif\n")
+    write("CMakeLists.txt", f"add_library(t a.cpp b.cpp)\n{more}")
+    assert found("duplicate-def", ".") == expected
+    (target,) = opreg_cli("targets", "--format", "json").json["targets"]
+    assert target["files"] == ["a.cpp", "b.cpp"]

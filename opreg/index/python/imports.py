@@ -73,7 +73,25 @@ def locate(name: ImportedName, files: FileIndex) -> Located | None:
                 return Located(path, tuple(parts[length:]))
     # A checkout, or a folder that `package_dir` names, is installed under a name that no folder has.
     found = (_under(folder, parts[1:], 1, files) for folder in _renamed_packages(name.folder, files))
-    return next(filter(None, found), None)
+    return next(filter(None, found), None) or _in_a_renamed_folder(parts[1:], files)
+
+
+def _in_a_renamed_folder(parts: list[str], files: FileIndex) -> Located | None:
+    """From outside such a package, only a module that defines the very name shows which folder is meant."""
+    for length in range(min(len(parts) - 1, _DEEPEST_MODULE), 0, -1):
+        suffix, attribute = f"{'/'.join(parts[:length])}.py", parts[length]
+        paths = [p for p in files.ending_in(suffix) if _is_renamed(p.removesuffix(suffix).rstrip("/"), files)]
+        if len(found := files.among(paths, f"\ndef {attribute}(")) == 1:
+            return Located(found[0], tuple(parts[length:]))
+    return None
+
+
+def _is_renamed(folder: str, files: FileIndex) -> bool:
+    """Whether it is an outermost package that no file imports under its own name."""
+    is_outermost = posixpath.join(folder, "__init__.py") in files and (
+        not folder or posixpath.join(posixpath.dirname(folder), "__init__.py") not in files
+    )
+    return is_outermost and not files.is_imported(folder)
 
 
 def _files_of(module: list[str]) -> list[str]:
@@ -126,10 +144,7 @@ def _renamed_packages(folder: str, files: FileIndex) -> Iterator[str]:
     """The roots and outermost packages around a folder that no file imports under their own name."""
     while True:
         parent = posixpath.dirname(folder)
-        is_outermost = posixpath.join(folder, "__init__.py") in files and (
-            not folder or posixpath.join(parent, "__init__.py") not in files
-        )
-        if (is_outermost or folder in files.roots) and not files.is_imported(folder):
+        if _is_renamed(folder, files) or (folder in files.roots and not files.is_imported(folder)):
             yield folder
         if parent == folder:
             return

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 import shlex
+from collections import Counter
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +17,8 @@ from opreg.readers.builds.flags import flags_in, macro_of
 from opreg.source.text import UnreadableFileError
 
 _CMAKE_OBJECT = re.compile(r"CMakeFiles[/\\]([^/\\\s]+)\.dir[/\\]")
+_MOST_SAMPLED = 200
+_DEEPEST_PATH = 64
 
 _Settings = tuple[str | None, tuple[Define, ...], tuple[str, ...]]
 
@@ -39,7 +42,7 @@ def read(files: BuildFiles, path: str) -> BuildReading:
     except UnreadableFileError as error:
         return _unread(Location(shown), error.message)
     groups: dict[_Settings, dict[str, Formula]] = {}
-    for command in commands:
+    for command in _as_if_made_here(files, path, commands):
         folder = joined(posixpath.dirname(path), command.directory)
         source = joined(folder, command.file)
         if files.is_inside(source) and files.is_file(source):
@@ -57,6 +60,40 @@ def read(files: BuildFiles, path: str) -> BuildReading:
         for (name, defines, include_paths), sources in groups.items()
     )
     return BuildReading(path=shown, system="compile-commands", targets=targets, files=(shown,))
+
+
+def _as_if_made_here(files: BuildFiles, path: str, commands: list[_Command]) -> list[_Command]:
+    """A database that a container or another checkout wrote has the project under another folder."""
+    here = posixpath.dirname(path)
+    sources = [joined(joined(here, each.directory), each.file) for each in commands]
+    if any(map(files.is_inside, sources)):
+        return commands
+    root = posixpath.dirname(here) if posixpath.basename(here) == "build" else here
+    votes = Counter(filter(None, (_old_root(files, root, each) for each in sources[:_MOST_SAMPLED])))
+    if not votes:
+        return commands
+    old = re.compile(re.escape(votes.most_common(1)[0][0]) + r"(?![\w.-])")
+
+    def moved(text: str) -> str:
+        return old.sub(lambda _: root, text)
+
+    return [
+        _Command(
+            moved(c.directory),
+            moved(c.file),
+            "",
+            list(map(moved, c.arguments or _words(c.command))),
+            c.output,
+        )
+        for c in commands
+    ]
+
+
+def _old_root(files: BuildFiles, root: str, source: str) -> str | None:
+    """The shortest start of a path whose rest names a file of the project."""
+    parts = source.split("/")[:_DEEPEST_PATH]
+    cuts = (cut for cut in range(2, len(parts)) if files.is_file("/".join([root, *parts[cut:]])))
+    return next(("/".join(parts[:cut]) for cut in cuts), None)
 
 
 def _unread(location: Location, reason: str) -> BuildReading:

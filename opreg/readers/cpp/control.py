@@ -77,6 +77,7 @@ class Flow:
                     frame = _using(statement, frame)
                 elif not self._structured(statement, here):
                     (self._simple if expanded else self._expand)(statement, here)
+                    frame = _using_a_name(statement, frame) if statement[0].text == "using" else frame
             except NotUnderstoodError as error:
                 self._collector.skip(statement, here, error, _reach(frame))
 
@@ -207,6 +208,14 @@ def _using(statement: Tokens, frame: Frame) -> Frame:
     name = name_at(statement, 2)
     used = (*frame.context.used, frame.context.symbols.scope(name.parts)) if name else frame.context.used
     return replace(frame, context=replace(frame.context, used=used[-MAX_EXITS:]))
+
+
+def _using_a_name(statement: Tokens, frame: Frame) -> Frame:
+    name = name_at(statement, 1)
+    if name is None or len(name.parts) < 2:
+        return frame
+    named = (*frame.context.named, name.parts)[-MAX_EXITS:]
+    return replace(frame, context=replace(frame.context, named=named))
 
 
 def _truth(test: Tokens, frame: Frame) -> Formula:

@@ -87,7 +87,7 @@ def _defined_in(
             and can_hold(given)
         ):
             body = symbols.unit.tokens(declared.inclusion, item.head_end, item.end)
-            there = replace(context, symbols=symbols, scope=declared.scope, given=given, used=())
+            there = replace(context, symbols=symbols, scope=declared.scope, given=given, used=(), named=())
             helpers.append(Helper(there, _tail(declared), body, declared.head[: declared.index]))
     return helpers
 

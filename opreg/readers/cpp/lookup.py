@@ -61,6 +61,8 @@ class LookupContext(Struct, frozen=True):
     given: Condition
     used: tuple[ScopeName, ...] = ()
     """What `using namespace` names within the enclosing function."""
+    named: tuple[ScopeName, ...] = ()
+    """What `using a::b;` names there."""
     stable: bool = False
     """The code is written for the stable ABI, so a bare `Tensor` is that of `torch::stable`."""
     splits: bool = False
@@ -75,7 +77,7 @@ class LookupContext(Struct, frozen=True):
 
     def of(self, declared: Declared) -> "LookupContext":
         """The context in which the names inside a declaration are looked up."""
-        return replace(self, scope=declared.scope, given=within(self.given, declared.arm), used=())
+        return replace(self, scope=declared.scope, given=within(self.given, declared.arm), used=(), named=())
 
     def choose_among(self, rivals: Sequence[Declared]) -> None:
         """Splits the build, if it may, where different `#if` arms declare one name differently."""
@@ -125,7 +127,8 @@ class SymbolTable:
         ]
         if not visible:
             return []
-        qualifiers = self.without_alias(name.parts[:-1])
+        parts = next((each for each in context.named if each[-1:] == name.parts), name.parts)
+        qualifiers = self.without_alias(parts[:-1])
         for depth in (0,) if name.absolute else range(len(context.scope), -1, -1):
             scopes = set(self._scopes(context, depth, qualifiers))
             if found := [declared for declared in visible if declared.scope in scopes]:

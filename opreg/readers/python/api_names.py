@@ -66,7 +66,8 @@ def is_only_checked(name: ImportedName) -> bool:
 
 
 _OWN_OPERATOR = re.compile(r"(?!(?:aten|prims?|quantized|onnx)::)\w+::\w")
-QUOTING_CALLS = ('_op("', "_op('")
+_REGISTERING_ENDINGS = ("_op", "_operator", "define", "register")
+QUOTING_CALLS = (*(f"{name}({quote}" for name in _REGISTERING_ENDINGS for quote in "'\""), '.op("', "_op(\n")
 WRAPPER_ENDINGS = ("custom_op", "triton_op", "register_fake")
 
 
@@ -78,7 +79,8 @@ def is_named_as_a_wrapper(name: ImportedName) -> bool:
 def is_named_and_called_as_a_wrapper(name: ImportedName, first: object) -> bool:
     """As in `register_op("acme::scale")`. Exporters and compilers call theirs so with PyTorch's operators."""
     is_own = isinstance(first, str) and _OWN_OPERATOR.match(first)
-    return bool(is_own) and name.last.endswith("_op") and not name.dotted.startswith(("torch.", "onnx"))
+    is_named_so = name.last.endswith(_REGISTERING_ENDINGS) or name.last == "op"
+    return bool(is_own) and is_named_so and not name.dotted.startswith(("torch.", "onnx"))
 
 
 TriggerWords = Mapping[str, tuple[str, ...]]

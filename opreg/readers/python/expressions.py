@@ -27,6 +27,8 @@ from opreg.readers.python.core.values import (
 IN_A_LOOP = "in a loop"
 """The text of the guard for a round of a loop whose items are not known."""
 _GETATTR = ImportedName("builtins.getattr")
+_FILTER = ImportedName("builtins.filter")
+_MOST_CHOICES = 16
 _CONVERSIONS = {-1: "", ord("s"): "!s", ord("r"): "!r", ord("a"): "!a"}
 
 
@@ -84,6 +86,8 @@ def evaluate(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Value:
             if isinstance(values[0], ImportedName) and interpreter.registering.through(values[0]):
                 # Another module's table of wrappers.
                 values = [interpreter.force(each) for each in values]
+            if interpreter.is_eager and (chosen := _choice(interpreter, node, *values, scope=scope)):
+                return chosen
             return operations.subscript(interpreter, *values)
         case ast.Yield(value=ast.expr() as inner) | ast.YieldFrom(value=inner):
             value = evaluate(interpreter, inner, scope)
@@ -124,6 +128,32 @@ def test(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Formula:
             first, second = _operand(interpreter, left, scope), _operand(interpreter, right, scope)
             return truth.comparison(interpreter, node, first, second, scope)
     return truth.truth(interpreter, _operand(interpreter, node, scope), node, scope)
+
+
+def _choice(
+    interpreter: Interpreter, node: ast.Subscript, table: Value, key: Value, *, scope: Scope
+) -> Value:
+    """`table[key]` for a key that whoever builds chooses: each entry, for the builds that ask for it."""
+    is_open = isinstance(interpreter.force(key), Unknown | ImportedName)
+    if not (is_open and isinstance(table, dict) and 0 < len(table) <= _MOST_CHOICES):
+        return None
+    options = []
+    for text, value in table.items():
+        if not isinstance(text, str):
+            return None
+        equality = ast.copy_location(ast.Compare(node.slice, [ast.Eq()], [ast.Constant(str(text))]), node)
+        formula = truth.comparison(interpreter, equality, key, text, scope)
+        options.append(((truth.guard("if", equality, formula, scope),), value))
+    return Either(tuple(options))
+
+
+def _filter(interpreter: Interpreter, node: ast.Call, scope: Scope) -> Value:
+    """`filter(f, values)`, as the comprehension that it is."""
+    item = ast.copy_location(ast.Name("<item>"), node)
+    keeps = ast.copy_location(ast.Call(node.args[0], [item], []), node)
+    is_bare = isinstance(node.args[0], ast.Constant)
+    loop = ast.comprehension(item, node.args[1], [item if is_bare else keeps], 0)
+    return _comprehension(interpreter, ast.ListComp(item, [loop]), scope)
 
 
 def _operand(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Value:
@@ -174,6 +204,8 @@ def bind_target(interpreter: Interpreter, target: ast.expr, value: Value, scope:
 
 def _call(interpreter: Interpreter, node: ast.Call, scope: Scope) -> Value:
     function = evaluate(interpreter, node.func, scope)
+    if function == _FILTER and len(node.args) == 2:
+        return _filter(interpreter, node, scope)
     arguments = Arguments(_elements(interpreter, node.args, scope), scope=scope)
     for index, value in enumerate(arguments.args):
         if isinstance(value, Rest):

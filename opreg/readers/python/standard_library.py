@@ -84,6 +84,10 @@ def call_method(interpreter: Interpreter, receiver: Value, name: str, arguments:
         case list() | dict(), "copy", []:
             interpreter.step(len(receiver))
             return receiver.copy()
+        case list() as sequence, "remove" | "discard", [item] if interpreter.is_eager:
+            sequence[:] = operations.without(interpreter, sequence, [item], only_here=True)
+        case list() as sequence, "difference", [other] if interpreter.is_eager:
+            return operations.without(interpreter, sequence, items(interpreter, other))
         case list(), "remove" | "discard" | "pop" | "clear", _:
             receiver[:] = [Rest()]
     return unknown(receiver, *arguments.values)

@@ -9,7 +9,7 @@ from opreg.index.python.nodes import dotted_name
 from opreg.model.declarations import NotRead
 
 _RUNNERS = ("exec", "eval", "load_inline")
-_REGISTERS = re.compile(r"TORCH_LIBRARY|torch\.library\.|custom_op\(|\.(?:define|impl)\(")
+_REGISTERS = re.compile(r"TORCH_LIBRARY|torch\.library\.|custom_op\(|\b(?:define|impl|register_fake)\(")
 _NAMESPACE = re.compile(r"""(?:["'](?=\w+::)|Library\(\s*["']|TORCH_LIBRARY\w*\(\s*(?=\w+\s*,))(\w+)""")
 
 

@@ -36,6 +36,11 @@ def read(write, build_files):
         ("set(S a.cpp b.cpp)\nlist(REMOVE_ITEM S ${OUTSIDE})", {"", "a.cpp", "b.cpp", "a.cpp b.cpp"}),
         ('set(DIR src CACHE PATH "")\nset(S ${DIR}/x.cu)', {"src/x.cu"}),
         ("set(S $<$<BOOL:${A}>:a.cpp> b.cpp)", {"b.cpp", "a.cpp b.cpp"}),
+        ("set(S $<$<BOOL:${A}>:a.cpp> $<$<NOT:$<BOOL:${A}>>:b.cpp>)", {"a.cpp", "b.cpp"}),
+        ('option(A "")\nset(S $<IF:$<BOOL:${A}>,a.cpp,b.cpp>)', {"a.cpp", "b.cpp"}),
+        ("set(S $<$<STREQUAL:${D},x>:a.cpp> $<$<STREQUAL:${D},y>:b.cpp>)", {"", "a.cpp", "b.cpp"}),
+        ("set(A OFF)\nset(S $<$<BOOL:${A}>:a.cpp> b.cpp)", {"b.cpp"}),
+        ("set(S a.cpp b.cpp)\nset_source_files_properties(b.cpp PROPERTIES HEADER_FILE_ONLY ON)", {"a.cpp"}),
     ],
 )
 def test_which_files_can_be_built_together(read, text, builds):

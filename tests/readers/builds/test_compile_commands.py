@@ -41,3 +41,13 @@ def test_both_forms_of_a_command_give_names_and_flags(read, tmp_path):
 def test_a_damaged_database_is_a_gap(read, text, line):
     reading = read(text)
     assert (reading.targets, reading.gaps[0].location.line) == ((), line)
+
+
+def test_a_database_that_was_written_under_another_folder(read):
+    command = {
+        "directory": "/app/x/build",
+        "file": "/app/x/src/x.cu",
+        "command": "nvcc -I/app/x/src -I/app/xy",
+    }
+    (target,) = read(json.dumps([command])).targets
+    assert (*target.sources, *target.include_paths) == ("src/x.cu", "src")

@@ -36,6 +36,11 @@ def read(write, build_files):
             "d = os.getenv('D').lower()\ns = []\nif d == 'x': s += ['a.cpp']\nif d == 'y': s += ['b.cpp']",
             {"", "a.cpp", "b.cpp"},
         ),
+        ("s = {'x': ['a.cpp'], 'y': ['b.cpp']}[os.environ['D']]", {"", "a.cpp", "b.cpp"}),
+        ("s = ['a.cpp', 'b.cpp']\ns.remove('a.cpp')", {"b.cpp"}),
+        ("s = ['a.cpp', 'b.cpp']\nif os.getenv('A'): s.remove('a.cpp')", {"b.cpp", "a.cpp b.cpp"}),
+        ("s = list(set(glob.glob('*.cpp')) - {'a.cpp', 'b.cpp'})", {"c.cpp d.cpp"}),
+        ("s = list(filter(lambda p: p.startswith('b'), glob.glob('*.cpp')))", {"b.cpp"}),
         ("s = [p for p in glob.glob('*.cpp') if p not in ('a.cpp', 'b.cpp')]", {"c.cpp d.cpp"}),
         (
             "s = glob.glob(os.path.join(os.path.dirname(__file__), 'src/**/*.c*'), recursive=True)",
@@ -105,3 +110,16 @@ def test_what_cannot_be_evaluated_is_a_gap(read, modules):
 def test_the_script_is_never_run(read):
     assert read("open('ran', 'w'); os.mkdir('ran'); CppExtension('_C', ['a.cpp'])").targets
     assert not os.path.exists("ran")
+
+
+@pytest.mark.parametrize(
+    "change", ["sources.append('b.cpp')", "sources += ['b.cpp']", "sources = ['b.cpp', 'a.cpp']"]
+)
+def test_an_extension_can_change_after_it_is_made(read, change):
+    (target,) = read(f"""
+        extension = CppExtension("_C", ["a.cpp"])
+        extension.{change}
+        extension.define_macros.append(("LATE", 1))
+        setup(ext_modules=[extension])
+        """).targets
+    assert (builds_of(target), certain_defines(target, True)["LATE"]) == ({"a.cpp b.cpp"}, "1")

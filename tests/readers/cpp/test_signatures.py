@@ -2,7 +2,7 @@ import pytest
 
 from opreg.model.conditions import can_hold_as_configured
 from opreg.model.declarations import DefDecl, ImplDecl
-from tests.readers.cpp.check import declarations
+from tests.readers.cpp.check import declarations, read
 
 UNARY = "(Tensor _0) -> Tensor _0"
 
@@ -126,3 +126,11 @@ def test_stable_kernels_are_boxed():
     )
     kernel = impl("void f(StableIValue*, uint64_t, uint64_t);", "&f", "STABLE_").kernel
     assert (kernel.convention, kernel.signature) == ("boxed", None)
+
+
+def test_a_using_declaration_in_a_block_names_a_custom_class():
+    source = """
+    namespace lib { struct Box : torch::CustomClassHolder {}; int64_t size(c10::intrusive_ptr<Box>); }
+    TORCH_LIBRARY(a, m) { using lib::Box; m.class_<Box>("Box"); m.def("size", &lib::size); }
+    """
+    assert read(source).not_read == ()

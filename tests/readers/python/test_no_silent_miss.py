@@ -160,3 +160,26 @@ def test_a_project_that_renames_privateuse1_means_it_by_a_new_device_type(rename
     result = reading('\nimpl("n::f", "acme", abs)', {"other.py": f"\n{renames}"})
     assert [each.key for each in result.declarations if isinstance(each, ImplDecl)] == ["PrivateUse1"] * keys
     assert len(result.not_read) == 1 - keys
+
+
+def test_a_package_under_another_name_is_imported_from_outside():
+    user = HEAD + GUARDED.replace("guarding", "acme.guarding")
+    files = {"lib/python/__init__.py": "", "lib/python/guarding.py": HEAD + GUARD, "demo/m.py": user}
+    found = readings_of(files, "python", named=["demo/m.py"])["demo/m.py"].declarations
+    assert [each.schema for each in found if isinstance(each, DefDecl)] == ["f(Tensor x) -> Tensor"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "pattern"),
+    [
+        ("torch.library.define(f'n::{pick()}_bwd', '() -> int')", "*_bwd"),
+        ("Library('n', 'DEF').define(f'a_{pick()}.out(int x_y) -> int')", "a_*.out"),
+        ("Library('n', 'DEF').define(f'{pick()}(int {pick()}_y) -> int')", None),
+        ("from other import define_operator\ndefine_operator('n::f')", "f*"),
+        ('import other\n@other.op("n::f")\ndef f(): ...', "f*"),
+        ("from other import make_op\nmake_op(\n    'n::f',\n)", "f*"),
+    ],
+)
+def test_what_is_known_of_a_name_narrows_its_reach(statement, pattern):
+    (place,) = reading(f"\n{statement}").not_read
+    assert (place.namespace, place.pattern) == ("n", pattern)

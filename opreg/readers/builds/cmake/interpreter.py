@@ -30,7 +30,7 @@ _DEEPEST_CALL = 24
 _BRING_IN_CODE = ("include", "add_subdirectory", "function", "macro")
 _WITHOUT_EFFECT = frozenset(
     """add_custom_command add_custom_target add_dependencies add_test cmake_minimum_required cmake_policy
-    enable_language install mark_as_advanced set_source_files_properties source_group
+    enable_language install mark_as_advanced source_group
     target_compile_features target_link_directories target_link_options target_precompile_headers""".split()  # noqa: SIM905
 )
 """They set no variable that they are given, and compile no file."""
@@ -39,10 +39,10 @@ _WITHOUT_EFFECT = frozenset(
 class Interpreter:
     def __init__(self, files: BuildFiles, root: str) -> None:
         self.state = State(files, root)
-        self.targets = TargetCommands(self.state)
         self.parsed: dict[str, Body] = {}
         self._expander = Expander(self.state)
         self._tester = Tester(self.state, self._declared)
+        self.targets = TargetCommands(self.state, self._tester.truth)
         self._routines: dict[str, Routine] = {}
         self._summaries: dict[Routine, RoutineSummary | None] = {}
         self._running: list[str] = []
@@ -224,7 +224,9 @@ class Interpreter:
             self._call(name, words)
         elif name not in _WITHOUT_EFFECT:
             name = name.lstrip("_")
-            run = self.targets.add if ADDS_TARGET.fullmatch(name) else self._commands.get(name)
+            run = self._commands.get(name)
+            if ADDS_TARGET.fullmatch(name):
+                run = partial(self.targets.add, is_program=name.endswith("executable"))
             try:
                 (run or partial(self._unknown_command, name))(words)
             except (ValueError, IndexError):
@@ -338,6 +340,8 @@ class Interpreter:
     def _set_property(self, words: list[Word]) -> None:
         if words[0].text == "TARGET":
             self.targets.set_property(words[1:])
+        elif words[0].text == "SOURCE":
+            self.targets.set_file_property(words[1:])
         elif words[0].text == "GLOBAL":
             variables.set_global_property(self.state, words)
 

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from opreg.diagnostics import Location
 from opreg.model.builds import BuildTarget, Define
-from opreg.model.conditions import Formula, all_of
+from opreg.model.conditions import Formula, all_of, negation
 from opreg.readers.builds.cmake.state import State
 from opreg.readers.builds.cmake.values import ListItem, Value, Word, is_known, items_of, spelled, symbol_name
 from opreg.readers.builds.flags import flags_in, macro_of
@@ -46,12 +46,17 @@ _PROPERTIES: dict[str, _Setting] = {
 }
 _VISIBILITIES = ("PRIVATE", "PUBLIC", "INTERFACE")
 _EXPRESSION = re.compile(r"\$<(\$<.*>|\w+):([^<>]*)>")
+_CHOICE = re.compile(r"\$<IF:(\$<.*>),([^<>,]*),([^<>,]*)>")
+_TEST = re.compile(r"\$<(NOT|BOOL):(.*)>")
+_EQUALITY = re.compile(r"\$<STREQUAL:([^<>,]*),([^<>,]*)>")
+_IS_HEADER = ("header", "")
 
 
 class _Target(Struct):
     origin: Location
     when: Formula = False
     is_objects: bool = False
+    is_program: bool = False
     own: _Entries = field(default_factory=dict)
     public: _Entries = field(default_factory=dict)
     """What it passes on to those that link it."""
@@ -65,22 +70,26 @@ class Folder(Struct):
 
 
 class TargetCommands:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, truth: Callable[[Value], Formula]) -> None:
         self._state = state
+        self._truth = truth
         self._targets: dict[str, _Target] = {}
         self._aliases: dict[str, str] = {}
+        self._of_files: dict[str, _Entries] = {}
+        """The macros of single files, and when they are only headers."""
         self.folder = Folder()
         self.commands: dict[str, Callable[[list[Word]], None]] = {
             **{name: partial(self._add_to_target, each) for name, each in _TARGET_COMMANDS.items()},
             **{name: partial(self._add_to_folder, each) for name, each in _FOLDER_COMMANDS.items()},
-            "set_target_properties": self._set_properties,
+            "set_target_properties": partial(_set_properties, self.set_property),
+            "set_source_files_properties": partial(_set_properties, self.set_file_property),
         }
 
     def when_declared(self, name: str) -> Formula:
         target = self._find(name)
         return target.when if target else False
 
-    def add(self, words: list[Word]) -> None:
+    def add(self, words: list[Word], *, is_program: bool) -> None:
         state, texts = self._state, [word.text for word in words]
         for name, when in self._names(words[0]):
             if "ALIAS" in texts[1:2]:
@@ -88,7 +97,7 @@ class TargetCommands:
                 continue
             target = self._targets.setdefault(name, _Target(state.statement))
             target.when = either(target.when, all_of((state.here, when)))
-            target.is_objects = "OBJECT" in texts[1:2]
+            target.is_objects, target.is_program = "OBJECT" in texts[1:2], is_program
             self.folder.targets.append(target)
             entries = target.public if "INTERFACE" in texts[1:2] else target.own
             self._record([entries], "sources", items_of(words[1:]), when)
@@ -100,6 +109,21 @@ class TargetCommands:
         if setting := _PROPERTIES.get(texts[at + 1]):
             for name in (word for word in words[:at] if not word.text.startswith("APPEND")):
                 self._add_to_target(setting, [name, Word((ListItem("PRIVATE"),)), *words[at + 2 :]])
+
+    def set_file_property(self, words: list[Word]) -> None:
+        """With the words after SOURCE."""
+        state, at = self._state, [word.text for word in words].index("PROPERTY")
+        name, value = words[at + 1].text, items_of(words[at + 2 :])
+        found: _Entries = {}
+        if name == "HEADER_FILE_ONLY":
+            found[_IS_HEADER] = all_of((state.here, self._truth(value)))
+        elif _PROPERTIES.get(name) in ("definitions", "options"):
+            self._record([found], _PROPERTIES[name], value, True)
+        for text, when in items_of(words[:at]) if found else ():
+            state.step(len(found))
+            entries = self._of_files.setdefault(state.absolute(text), {})
+            for key, holds in found.items():
+                entries[key] = either(entries.get(key, False), all_of((when, holds)))
 
     def close_folder(self) -> None:
         self._record([self.folder.entries], "options", self._state.find("CMAKE_CXX_FLAGS") or (), True)
@@ -115,11 +139,14 @@ class TargetCommands:
                 if kind == "link":
                     takers.setdefault(self._aliases.get(other, other), []).append(name)
         targets = (
-            self._finished(name, target, takers.get(name, [])) for name, target in self._targets.items()
+            part
+            for name, target in self._targets.items()
+            for part in self._finished(name, target, takers.get(name, []))
         )
         return tuple(target for target in targets if target.sources)
 
-    def _finished(self, name: str, target: _Target, takers: list[str]) -> BuildTarget:
+    def _finished(self, name: str, target: _Target, takers: list[str]) -> Iterator[BuildTarget]:
+        """One part for each set of macros that single files add."""
         entries = dict(target.own)
         pending = [(other, when) for (kind, other), when in entries.items() if kind == "link"]
         seen = set()
@@ -130,21 +157,24 @@ class TargetCommands:
                     entries.setdefault(key, all_of((is_linked, when)))
                     pending += [(key[1], entries[key])] if key[0] == "link" else []
         shown = self._state.files.store.shown
-        macros = (
-            (kind, macro_of(text), when) for (kind, text), when in entries.items() if kind.endswith("define")
-        )
-        return BuildTarget(
-            name=name,
-            system="cmake",
-            origin=target.origin,
-            when=target.when,
-            sources={shown(path): when for (kind, path), when in entries.items() if kind == "source"},
-            defines=tuple(
-                Define(m[0], m[1] if kind == "define" else None, when) for kind, m, when in macros if m
-            ),
-            include_paths=tuple(shown(path) for kind, path in entries if kind == "include"),
-            linked_into=tuple(takers) if target.is_objects else (),
-        )
+        parts: dict[tuple[Define, ...], dict[str, Formula]] = {}
+        for (kind, path), when in entries.items():
+            own = self._of_files.get(path, {})
+            if kind == "source" and (is_header := own.get(_IS_HEADER, False)) is not True:
+                parts.setdefault(_defines(own), {})[shown(path)] = all_of((when, negation(is_header)))
+        defines = _defines(entries)
+        for more, sources in parts.items():
+            yield BuildTarget(
+                name=name,
+                system="cmake",
+                origin=target.origin,
+                when=target.when,
+                sources=sources,
+                defines=defines + more,
+                include_paths=tuple(shown(path) for kind, path in entries if kind == "include"),
+                linked_into=tuple(takers) if target.is_objects else (),
+                is_program=target.is_program,
+            )
 
     def _find(self, name: str) -> _Target | None:
         return self._targets.get(self._aliases.get(name, name))
@@ -175,31 +205,41 @@ class TargetCommands:
     def _add_to_folder(self, setting: _Setting, words: list[Word]) -> None:
         self._record([self.folder.entries], setting, items_of(words), True)
 
-    def _set_properties(self, words: list[Word]) -> None:
-        at = [word.text for word in words].index("PROPERTIES")
-        for name, value in zip(words[at + 1 :: 2], words[at + 2 :: 2], strict=False):
-            self.set_property([*words[:at], Word((ListItem("PROPERTY"),)), name, value])
-
     def _record(self, all_entries: list[_Entries], setting: _Setting, value: Value, given: Formula) -> None:
         state = self._state
         for written, when in value:
-            for text, holds in self._without_expression(state.with_defaults(written), setting):
-                for key in self._keys(setting, text) if state.is_possible(when) else ():
+            for text, holds in self._without_expression(written, setting):
+                for key in self._keys(setting, state.with_defaults(text)) if state.is_possible(when) else ():
                     formula = all_of((state.here, given, when, holds))
-                    for entries in all_entries:
+                    for entries in all_entries if formula is not False else ():
                         entries[key] = either(entries.get(key, False), formula)
 
     def _without_expression(self, text: str, setting: _Setting) -> Iterator[tuple[str, Formula]]:
         """What a generator expression can give, and when."""
         match = _EXPRESSION.fullmatch(text)
-        if match is None or match[1] == "TARGET_OBJECTS":
+        if choice := _CHOICE.fullmatch(text):
+            holds = self._test(choice[1])
+            yield from ((choice[2], holds), (choice[3], negation(holds)))
+        elif match is None or match[1] == "TARGET_OBJECTS":
             yield text, True
         elif match[1] in ("BUILD_INTERFACE", "1"):
             yield match[2], True
         elif match[1].startswith("$<"):
-            yield match[2], self._state.options.fact(spelled(match[1]))
+            yield match[2], self._test(match[1])
         elif setting == "sources" and match[1] != "0":
             self._state.gap(f"the files of `{spelled(text)}` are not known")
+
+    def _test(self, expression: str) -> Formula:
+        """When a generator expression gives 1."""
+        options, test = self._state.options, _TEST.fullmatch(expression)
+        if test and test[1] == "NOT":
+            return negation(self._test(test[2]))
+        if test and "$<" not in test[2]:
+            return self._truth((ListItem(test[2]),))
+        if (sides := _EQUALITY.fullmatch(expression)) and is_known(sides[2]):
+            subject = symbol_name(sides[1]) or spelled(sides[1])
+            return sides[1] == sides[2] if is_known(sides[1]) else options.equals(subject, sides[2])
+        return options.fact(spelled(expression))
 
     def _keys(self, setting: _Setting, text: str) -> Iterator[tuple[str, str]]:
         state = self._state
@@ -207,9 +247,10 @@ class TargetCommands:
             yield "link", spelled(objects[1])
         elif setting == "options":
             for kind, value in flags_in(text.removeprefix("SHELL:").split()):
-                yield from (
-                    self._keys("includes", value) if kind == "include" else [(kind, value)][: is_known(value)]
-                )
+                if kind == "include":
+                    yield from self._keys("includes", value)
+                elif is_known(value) and "$<" not in value:
+                    yield kind, value
         elif setting == "sources":
             yield from self._source(text)
         elif setting == "links":
@@ -232,3 +273,16 @@ class TargetCommands:
                     state.gap(f"there is no file {state.files.store.shown(path)}")
         elif symbol_name(text) not in state.assigned and (is_compiled(text) or not kind_of(text)):
             state.gap(f"the files of `{spelled(text)}` are not known")
+
+
+def _set_properties(set_one: Callable[[list[Word]], None], words: list[Word]) -> None:
+    at = [word.text for word in words].index("PROPERTIES")
+    for name, value in zip(words[at + 1 :: 2], words[at + 2 :: 2], strict=False):
+        set_one([*words[:at], Word((ListItem("PROPERTY"),)), name, value])
+
+
+def _defines(entries: _Entries) -> tuple[Define, ...]:
+    macros = (
+        (kind, macro_of(text), when) for (kind, text), when in entries.items() if kind.endswith("define")
+    )
+    return tuple(Define(m[0], m[1] if kind == "define" else None, when) for kind, m, when in macros if m)

@@ -25,7 +25,7 @@ from opreg.readers.builds.flags import flags_in, macro_of
 from opreg.readers.builds.options import Options, either
 from opreg.readers.builds.setup_script.paths import Paths
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.values import Arguments, Either, Instance, Native, Unknown, Value
+from opreg.readers.python.core.values import Arguments, Either, Instance, KnownObject, Native, Value
 from opreg.source.kinds import kind_of
 
 _MAKERS = (
@@ -33,6 +33,7 @@ _MAKERS = (
     *(f"{module}.Extension" for module in ("setuptools", "setuptools.extension", "distutils.core")),
 )
 _SETUPS = ("setuptools.setup", "distutils.core.setup")
+_LISTS = ("define_macros", "extra_compile_args", "include_dirs", "undef_macros")
 _EQUALITY = re.compile(r"Compare\((.*), Eq\(\), '([^']*)'\)")
 """The name of the fact for `x == "text"`."""
 
@@ -50,7 +51,9 @@ class _Made(Struct, eq=False):
     """When `setup` gets it, if that is seen."""
 
 
-class _Extension(Unknown):
+class _Extension(KnownObject):
+    """Its attributes are the lists that it was given, which a script may go on to change."""
+
     made: _Made | None = None
 
 
@@ -89,8 +92,12 @@ class Extensions:
 
     def _make(self, arguments: Arguments) -> Value:
         interpreter = self._interpreter
-        self._made.append(_Made(interpreter.current_call.location, interpreter.guards, arguments))
-        return _Extension(formula=True, made=self._made[-1])
+        name, sources = arguments.bind("name sources")
+        attributes: dict[str, Value] = {each: [] for each in _LISTS}
+        attributes |= arguments.kwargs | {"name": name, "sources": sources}
+        made = _Made(interpreter.current_call.location, interpreter.guards, Arguments([], attributes))
+        self._made.append(made)
+        return _Extension(attributes, made=made)
 
     def _setup(self, arguments: Arguments) -> Value:
         location = self._interpreter.current_call.location

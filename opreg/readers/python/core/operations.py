@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from opreg.index.python.imports import ImportedName
+from opreg.model.conditions import else_of
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import (
     CONSTANTS,
@@ -142,6 +143,8 @@ def binary(interpreter: Interpreter, op: ast.operator, a: Value, b: Value) -> Va
         case (ast.Add() | ast.BitOr(), list() as first, list() as second):
             interpreter.step(len(first) + len(second))
             return first + second
+        case ast.Sub(), list() as first, list() as second if interpreter.is_eager:
+            return without(interpreter, first, second)
         case ast.Add(), tuple() as head, tuple() as tail:
             interpreter.step(len(head) + len(tail))
             return (*head, *tail)
@@ -218,6 +221,27 @@ def items(interpreter: Interpreter, value: Value) -> list[Value]:
     return list(value)
 
 
+def without(
+    interpreter: Interpreter, values: list[Value], removed: list[Value], *, only_here: bool = False
+) -> list[Value]:
+    """Texts less some others. With `only_here`, those stay wherever the current guards do not hold."""
+    interpreter.step(len(values) + len(removed))
+    texts = {text for each in removed if isinstance(text := interpreter.force(each), str)}
+    if not all(isinstance(interpreter.force(each), str) for each in removed):
+        return [Rest()]
+    stays = (else_of(interpreter.guards),) if only_here and interpreter.guards else None
+    kept: list[Value] = []
+    for value in values:
+        options = value.options if isinstance(value, Either) else (((), value),)
+        if not any(isinstance(each, str) and each in texts for _, each in options):
+            kept.append(value)
+        elif len(options) > 1:
+            kept.append(Rest())
+        elif stays:
+            kept.append(Either((((*options[0][0], *stays), options[0][1]),)))
+    return kept
+
+
 def where_present(stored: Value, value: Value) -> Value:
     """`value`, under the condition that the dict entry `stored` exists."""
     if isinstance(stored, Either) and len(stored.options) == 1:
@@ -252,7 +276,9 @@ def set_item(interpreter: Interpreter, container: Value, key: Value, value: Valu
 
 
 def set_attribute(interpreter: Interpreter, owner: Value, name: str, value: Value) -> None:
-    if isinstance(owner, Closure) and name == "__name__":
+    if isinstance(owner, KnownObject) and name in owner.attributes:
+        owner.attributes[name] = interpreter.overlay(value, owner.attributes[name])
+    elif isinstance(owner, Closure) and name == "__name__":
         owner.name = value
     elif isinstance(owner, Closure) and name == "__signature__" and isinstance(value, SignatureOf):
         owner.wraps = value.function

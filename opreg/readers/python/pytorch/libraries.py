@@ -1,6 +1,7 @@
 """PyTorch's `Library`: the one place where values become declarations."""
 
 import ast
+import re
 from functools import partial
 from typing import Any
 
@@ -36,6 +37,8 @@ from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
 from opreg.readers.python.pytorch.lifetime import destroy, is_collected
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
 from opreg.schema import OperatorName, namespace_of
+
+_END_OF_A_NAME = re.compile(r"[._][\w.]+(?=\(|$)")
 
 
 def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = False) -> Value:
@@ -343,7 +346,9 @@ def _pattern(name: Unknown, is_local: bool) -> str | None:
     if "::" in name.suffix and (local := OperatorName.in_schema(name.suffix).local).isidentifier():
         return f"{local}*"
     start = name.prefix.rpartition("::")[2] if is_local or "::" in name.prefix else ""
-    return f"{start}*" if start.isidentifier() else None
+    end = _END_OF_A_NAME.match(name.suffix)
+    pattern = f"{start if start.isidentifier() else ''}*{end[0] if end else ''}"
+    return None if pattern == "*" else pattern
 
 
 def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dict[str, Any]:
