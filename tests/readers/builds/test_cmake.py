@@ -121,8 +121,8 @@ def test_no_damage_to_a_program_makes_the_reader_fail(read, monkeypatch, fuzz_ro
 
 
 def test_the_projects_own_find_module_is_run(read, write):
-    write("cmake/FindKernels.cmake", "find_package(Kernels QUIET)\nadd_library(kernels STATIC k.cpp)")
+    write("cmake/FindKernels.cmake", "find_package(Kernels QUIET)\nadd_library(kernels STATIC a.cpp)")
     reading = read(
         "list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\nfind_package(Kernels)\nfind_package(Torch)"
     )
-    assert ([builds_of(each) for each in reading.targets], reading.gaps) == ([{"k.cpp"}], ())
+    assert ([builds_of(each) for each in reading.targets], reading.gaps) == ([{"a.cpp"}], ())
