@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from msgspec.structs import replace
 
@@ -15,10 +16,10 @@ from opreg.readers.cpp.bodies.expressions import Operand
 from opreg.readers.cpp.bodies.library import Library
 from opreg.readers.cpp.bodies.overloads import fitting
 from opreg.readers.cpp.bodies.project import Project
-from opreg.readers.cpp.bodies.signatures import MAX_VARIANTS, Signature, Summary
+from opreg.readers.cpp.bodies.signatures import MAX_VARIANTS, Calls, Signature, Summary, covers
 from opreg.readers.cpp.bodies.state import Way
 from opreg.readers.cpp.bodies.statements import OnReturn
-from opreg.readers.cpp.bodies.syntax.nodes import Call, Lambda, Member, Name, Type, Variable
+from opreg.readers.cpp.bodies.syntax.nodes import Call, Lambda, Member, Name, Type, Variable, root_of
 from opreg.readers.cpp.bodies.values import (
     UNKNOWN,
     Cell,
@@ -43,15 +44,28 @@ MAX_CALL_DEPTH = 32
 MAX_GUESSES = 24
 """Kernels or methods that a call through an unknown pointer or object may reach."""
 
+_LIKE_ANOTHER = "This call does what one with other constants does."
+
 
 class Interpreter(Library):
     def __init__(self, optional: frozenset[int], base: BaseOperators, project: Project) -> None:
         super().__init__(optional, base)
         self._project = project
-        self._summaries: dict[Hashable, list[tuple[Summary, list[Value]]]] = {}
+        self._calls: dict[Hashable, Calls] = {}
         self._running: list[Function] = []
 
     def call(self, node: Call, scope: Scope) -> Operand:
+        changes = len(self.journal)
+        result = self._call(node, scope)
+        if len(self.journal) > changes:
+            # A variable here may be another name for one that has now been given an argument.
+            for root in filter(None, map(root_of, (node.callee, *node.arguments))):
+                found = self.lookup(Name(node.token, (root,)), scope) if root not in scope.tracked else None
+                if isinstance(found, Place) and not found.cell.compute and is_tracked(self.read(found)):
+                    scope.tracked.add(root)
+        return result
+
+    def _call(self, node: Call, scope: Scope) -> Operand:
         written = node.callee
         if isinstance(written, Member):
             receiver = self.operand(written.base, scope)
@@ -65,6 +79,10 @@ class Interpreter(Library):
                 self.lookup(written, scope) if isinstance(written, Name) else self.operand(written, scope)
             )
             arguments = self.operands(node.arguments, scope)
+        if self.is_blurred:
+            arguments = [
+                (STATIC,) if integer_of(self.value_of(each)) is not None else each for each in arguments
+            ]
         value = UNKNOWN if callee is None else self.value_of(callee)
         if node.is_launch and not all(isinstance(option, Overloads) or option == 0 for option in value):
             return self.launch_unknown(value, arguments, node.token, scope)
@@ -268,37 +286,46 @@ class Interpreter(Library):
             return UNKNOWN
         given = [owner, *overloads.arguments, *values]
         signature = Signature(self, [*given, this])
-        earlier = self._summaries.setdefault((function, signature.shape), [])
-        for summary, _ in earlier:
-            if summary.covers(signature.constants):
-                self.effects.include(summary.effects, self.doubts)
-                return summary.result
-        if len(earlier) >= MAX_VARIANTS and any(map(is_tracked, (this, *values))):
-            for _, other in earlier:
-                given = list(widened(given, other))
-            count = len(overloads.arguments) + 1
-            wide_owner = next((each for each in given[0] if isinstance(each, ClassType)), None)
-            overloads = replace(overloads, arguments=tuple(given[1:count]), owner=wide_owner)
-            arguments = [
-                old if is_tracked(new) else new for old, new in zip(arguments, given[count:], strict=True)
-            ]
-            signature = Signature(self, [*given, this])
-        effects, doubts, mark = self.effects, self.doubts, len(self.journal)
+        calls = self._calls.setdefault((function, signature.shape, self.is_probing), Calls())
+        if summary := calls.summaries.get(signature.constants):
+            self.effects.include(summary.effects, self.doubts)
+            return summary.result
+        if (
+            len(calls.summaries) >= MAX_VARIANTS
+            and not function.may_pass_on
+            and any(map(is_tracked, (this, *values)))
+        ):
+            if calls.widest is None or not covers(calls.widest.constants, signature.constants):
+                calls.given = list(widened(given, calls.given))
+                wide = self._with(calls.given, overloads, arguments)
+                calls.possible = self.probe(partial(self._enter, function, *wide, token, None))
+                calls.widest = Signature(self, [*calls.given, this])
+            if calls.possible <= calls.done.keys():
+                self.effects.include(calls.done, (*self.doubts, _LIKE_ANOTHER))
+                return UNKNOWN
+        effects, doubts, mark = self.effects, self.doubts, self.mark()
         self.effects, self.doubts = Effects(), ()
-        self._running.append(function)
         try:
-            result, changes_outside = self._enter(function, overloads, arguments, token, on_return, mark)
-            if (
-                not changes_outside
-                and not signature.has_closure
-                and not any(isinstance(o, Place) for o in result or ())
-            ):
-                earlier.append((Summary(signature.constants, self.effects, result), given))
+            result = self._enter(function, overloads, arguments, token, on_return)
+            self.journal[mark.changes :] = changes = self.changes(mark)
+            if not (changes or signature.has_closure or any(isinstance(o, Place) for o in result or ())):
+                calls.summaries[signature.constants] = Summary(self.effects, result)
+                calls.done.include(self.effects)
+                calls.given = list(widened(calls.given, given)) if calls.given else given
         finally:
-            self._running.pop()
             effects.include(self.effects, doubts)
             self.effects, self.doubts = effects, doubts
         return result
+
+    def _with(
+        self, given: Sequence[Value], overloads: Overloads, arguments: Sequence[Operand]
+    ) -> tuple[Overloads, list[Operand]]:
+        """The call with other constants. `given` has the class, the template arguments and the arguments."""
+        count = len(overloads.arguments) + 1
+        owner = next((each for each in given[0] if isinstance(each, ClassType)), None)
+        pairs = zip(arguments, given[count:], strict=True)
+        changed = [old if is_tracked(new) else new for old, new in pairs]
+        return replace(overloads, arguments=tuple(given[1:count]), owner=owner), changed
 
     def _enter(
         self,
@@ -307,12 +334,10 @@ class Interpreter(Library):
         arguments: Sequence[Operand],
         token: Token,
         on_return: OnReturn | None,
-        mark: int,
-    ) -> tuple[Value | None, bool]:
-        """The result, and whether a variable of the caller changed."""
+    ) -> Value | None:
         body = function.body
         if body is None:
-            return UNKNOWN, False
+            return UNKNOWN
         scope = Scope(
             function.site, self._around(function, overloads), {*function.site.unit.kernel_names}, body
         )
@@ -322,19 +347,25 @@ class Interpreter(Library):
         self.bind_template(function.template, () if function.name.arguments else overloads.arguments, scope)
         caller, name = self.frame, function.name.parts[-1]
         self.frame = Frame("" if on_return else name, token, caller, caller.depth + 1)
-        try:
-            self._bind_parameters(
-                function.parameters, arguments, scope, function.template[len(overloads.arguments) :]
-            )
+        if not (function.may_drop_const or function.may_pass_on):
+            pairs = zip_longest(arguments, function.parameters[: len(arguments)])
+            arguments = [
+                UNKNOWN if p and not p.type.pack and self._is_const(self.value_of(each), p.type) else each
+                for each, p in pairs
+            ]
+        self._running.append(function)
+        with self.in_another_function():
+            deduced = function.template[len(overloads.arguments) :]
+            self._bind_parameters(function.parameters, arguments, scope, deduced)
             for field, written in function.initializers if function.is_constructor else ():
                 self._initialize(field, self.operands(scope.site.unit.code.items(written), scope), scope)
             result = self.run_body(body, scope, on_return)
-            result = result and self.converted(result, function.result, scope)
-        finally:
-            self.frame = caller
-        changes = self.journal[mark:]
-        self.journal[mark:] = [each for each in changes if each[0].tracked is not scope.tracked]
-        return result, len(self.journal) > mark
+        self._running.pop()
+        self.frame = caller
+        return result and self.converted(result, function.result, scope)
+
+    def _is_const(self, value: Value, type: Type) -> bool:
+        return any(isinstance(option, Memory) for option in value) and self._is_read_only(value, type)
 
     def _around(self, function: Function, overloads: Overloads) -> Scope | None:
         owners = [overloads.owner] if overloads.owner else []

@@ -75,7 +75,12 @@ class Function(Struct, eq=False, dict=True):
         is_plain = result.arithmetic or (result.name is not None and result.name.parts == ("void",))
         if self.is_kernel:
             return False
-        return not is_plain or result.pointers > 0 or any(each.reference and each.pointers for each in types)
+        return (
+            not is_plain
+            or (self.is_member and "static" not in self.specifiers)
+            or result.pointers > 0
+            or any(each.reference and each.pointers for each in types)
+        )
 
     @cached_property
     def may_drop_const(self) -> bool:
@@ -194,6 +199,8 @@ class Unit:
         self.translation = unit
         self.code = Code(unit)
         self.symbols = SymbolTable(unit)
+        self.local_aliases: dict[str, ScopeName] = {}
+        """The namespace aliases that were met inside functions."""
         self._inclusions = [inclusions[0] for inclusions in unit.inclusions.values()]
         self._outlines: dict[Inclusion, FileOutline] = {}
         self._entries: dict[str, list[tuple[str, OutlineEntry, Inclusion]]] = {}

@@ -136,6 +136,8 @@ class Expressions(Names):
     ) -> Value | None:
         """The first way if the test holds, else the second."""
         truth = self.truth(test)
+        if isinstance(truth, bool) and self.is_blurred and not isinstance(test[0], Memory):
+            truth = Symbol()
         if isinstance(truth, bool):
             return ways[not truth][1]()
         doubt = partial(_unevaluated, written) if is_static or truth.is_static else None
@@ -250,8 +252,12 @@ class Expressions(Names):
     def _assignment(self, node: nodes.Assignment, scope: Scope) -> Operand:
         value = loaded(self.evaluate(node.value, scope))
         written = node.target
-        if isinstance(written, Name) and written.parts[-1] not in scope.tracked and not is_tracked(value):
-            return UNKNOWN
+        if root := nodes.root_of(written):
+            if is_tracked(value):
+                scope.tracked.add(root)
+            elif root not in scope.tracked:
+                self.evaluate_if_active(written, scope)
+                return UNKNOWN
         if (
             isinstance(written, nodes.Call)
             and isinstance(written.callee, Name)

@@ -37,6 +37,8 @@ class Names(State, ABC):
         super().__init__(optional)
         self._class_scopes: dict[tuple[Class, ClassType], Scope] = {}
         self._constants: dict[Constant, Cell] = {}
+        self.is_blurred = False
+        """While it is set, the constants of the current function count as unknown."""
 
     @abstractmethod
     def evaluate(self, node: Node, scope: Scope) -> Value: ...
@@ -71,6 +73,7 @@ class Names(State, ABC):
         code = scope.site.unit.code
         for part in code.parts(written, ",") if written else ():
             value = self.evaluate(code.expression(part), scope) if part else UNRESOLVED
+            value = UNRESOLVED if self.is_blurred and isinstance(value[0], int) else value
             if len(value) == 1 and isinstance(value[0], Record) and part.texts[-1] == "...":
                 values += value[0].items
             else:
@@ -238,6 +241,8 @@ def _nearest(
     if not found:
         return found
     qualifiers = site.unit.symbols.scope(name.parts[:-1])
+    if qualifiers and qualifiers[0] in site.unit.local_aliases:
+        qualifiers = site.unit.local_aliases[qualifiers[0]] + qualifiers[1:]
     for wanted in [site.scope[:depth] + qualifiers for depth in range(len(site.scope), -1, -1)]:
         if inside := [each for each in found if scope_of(each) == wanted]:
             return inside

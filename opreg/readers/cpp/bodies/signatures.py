@@ -2,28 +2,38 @@
 
 from collections.abc import Hashable, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from opreg.readers.cpp.bodies.effects import Effects
+from opreg.readers.cpp.bodies.effects import Effects, Event
 from opreg.readers.cpp.bodies.state import MAX_FIELD_DEPTH, State
 from opreg.readers.cpp.bodies.values import ClassType, Closure, Memory, Overloads, Place, Record, Value
 
-MAX_VARIANTS = 3
-"""After so many calls that differ only in constants, those constants count as unknown."""
+MAX_VARIANTS = 2
+"""After so many calls that differ only in constants, a probe tells whether others can add anything."""
 
 Constants = tuple[int | None, ...]
+"""None stands for any value."""
 
 
 class Summary(Struct, frozen=True):
-    constants: Constants
-    """None stands for any value."""
     effects: Effects
     result: Value | None
 
-    def covers(self, constants: Constants) -> bool:
-        return all(
-            mine is None or mine == other for mine, other in zip(self.constants, constants, strict=True)
-        )
+
+class Calls(Struct):
+    """Those of one function that have one shape."""
+
+    summaries: dict[Constants, Summary] = {}
+    done: Effects = field(default_factory=Effects)
+    given: list[Value] = []
+    """Their arguments, with the constants that differ left unknown."""
+    widest: "Signature | None" = None
+    possible: set[Event] = set()
+    """What the function does for `widest`."""
+
+
+def covers(wide: Constants, constants: Constants) -> bool:
+    return all(mine is None or mine == other for mine, other in zip(wide, constants, strict=True))
 
 
 class Signature:

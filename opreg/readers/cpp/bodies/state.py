@@ -11,6 +11,7 @@ from opreg.readers.cpp.bodies.conditions import OTHER, Facts, Scalar, Symbol, Sy
 from opreg.readers.cpp.bodies.effects import Effects, Event, Witness
 from opreg.readers.cpp.bodies.values import (
     ANY_INDEX,
+    SERIALS,
     UNKNOWN,
     Cell,
     Field,
@@ -35,6 +36,13 @@ Way = tuple[Facts, Callable[[], Value | None]]
 """A branch: what holds on it, and what runs it. That gives None if the branch does not reach its end."""
 
 
+class Mark(NamedTuple):
+    """A moment to come back to."""
+
+    changes: int
+    serial: int
+
+
 class Outcome(NamedTuple):
     changes: dict[Cell, Value]
     value: Value
@@ -53,6 +61,7 @@ class State:
         """Counts each `return` and `break`, which tells them from a failure."""
         self.journal: list[tuple[Cell, Value]] = []
         """Each assignment, with the value before it."""
+        self.is_probing = False
         self._optional = optional
         self._presence: dict[int, Symbol] = {}
         self._steps = 0
@@ -93,7 +102,7 @@ class State:
         cell = place.cell
         self.journal.append((cell, self.content(cell)))
         cell.value = self._with_field(cell.value, place.path[:MAX_FIELD_DEPTH], value)
-        if place.path or is_tracked(value):
+        if is_tracked(value):
             cell.tracked.add(cell.name)
 
     def _with_field(self, whole: Value, path: Sequence[Field], value: Value) -> Value:
@@ -152,7 +161,7 @@ class State:
         self, ways: Sequence[Way], doubt: Callable[[], str] | None = None, *, are_rivals: bool = False
     ) -> Value | None:
         """Runs each way from the same state. With a doubt, it is not known which of them is compiled."""
-        mark, facts, effects, doubts = len(self.journal), self.facts, self.effects, self.doubts
+        mark, facts, effects, doubts = self.mark(), self.facts, self.effects, self.doubts
         outcomes, seen, later_doubts = [], [], set(doubts)
         try:
             for given, run in ways:
@@ -179,12 +188,32 @@ class State:
         self.doubts = tuple(sorted(later_doubts))
         return self.merge(outcomes, facts, sentence)
 
-    def outcome(self, mark: int, value: Value = ()) -> Outcome:
-        self.spend((len(self.journal) - mark) // 8)
-        return Outcome({cell: cell.value for cell, _ in self.journal[mark:]}, value, self.facts)
+    def probe(self, run: Callable[[], object]) -> set[Event]:
+        """What code would do, without keeping any of it."""
+        mark, saved = self.mark(), (self.effects, self.facts, self.doubts, self.jumps, self.is_probing)
+        self.effects, self.is_probing = Effects(), True
+        try:
+            run()
+            self.undo(mark)
+            return set(self.effects)
+        finally:
+            self.effects, self.facts, self.doubts, self.jumps, self.is_probing = saved
 
-    def undo(self, mark: int) -> None:
-        while len(self.journal) > mark:
+    def mark(self) -> Mark:
+        return Mark(len(self.journal), next(SERIALS))
+
+    def changes(self, mark: Mark) -> list[tuple[Cell, Value]]:
+        """The assignments since then to variables that existed then."""
+        self.spend((len(self.journal) - mark.changes) // 8)
+        return [each for each in self.journal[mark.changes :] if each[0].serial < mark.serial]
+
+    def outcome(self, mark: Mark, value: Value = ()) -> Outcome:
+        if len(self.journal) == mark.changes:
+            return Outcome({}, value, self.facts)
+        return Outcome({cell: cell.value for cell, _ in self.changes(mark)}, value, self.facts)
+
+    def undo(self, mark: Mark) -> None:
+        while len(self.journal) > mark.changes:
             cell, before = self.journal.pop()
             cell.value = before
 
@@ -194,6 +223,10 @@ class State:
         cells = {cell: None for outcome in outcomes for cell in outcome.changes}
         if not cells and all(each.value is outcomes[0].value for each in outcomes):
             return outcomes[0].value if outcomes else None
+        if len(outcomes) == 1:
+            for cell, value in outcomes[0].changes.items():
+                self.store(Place(cell), value)
+            return outcomes[0].value
         self.spend(len(cells) * len(outcomes))
         ways = [(each, frozenset(each.facts.items() - before.items())) for each in outcomes]
         for cell in cells:

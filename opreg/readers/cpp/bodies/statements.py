@@ -1,18 +1,21 @@
 """Runs statements. Those that name nothing tracked only declare their variables, for later."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.conditions import Symbol
+from opreg.readers.cpp.bodies.effects import Effects, Event
 from opreg.readers.cpp.bodies.expressions import Expressions, Operand, cast, named
-from opreg.readers.cpp.bodies.known import CHECKS, FAILURES, METADATA
-from opreg.readers.cpp.bodies.state import Outcome, Way
+from opreg.readers.cpp.bodies.known import CHECKS, FAILURES
+from opreg.readers.cpp.bodies.signatures import Signature
+from opreg.readers.cpp.bodies.state import Mark, Outcome, Way
 from opreg.readers.cpp.bodies.syntax import statements as syntax
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Span
-from opreg.readers.cpp.bodies.syntax.nodes import Braced, Type, Variable
+from opreg.readers.cpp.bodies.syntax.nodes import Braced, Name, Type, Variable
 from opreg.readers.cpp.bodies.values import (
     ANY_INDEX,
     UNKNOWN,
@@ -42,27 +45,39 @@ _JUMPS = frozenset({"return", "break", "continue", "goto", UNREAD_INCLUDE})
 class Exits(Struct):
     """Collects the jumps to one point."""
 
-    mark: int
+    mark: Mark
     outcomes: list[Outcome] = []
     on_return: OnReturn | None = None
+
+
+class Repeats(Struct):
+    """The runs of one statement on the same arguments."""
+
+    runs: int = 0
+    done: set[Event] = set()
+    possible: set[Event] | None = None
+    goes_on: bool = False
+    has_changed: bool = False
 
 
 class Statements(Expressions):
     def __init__(self, optional: frozenset[int]) -> None:
         super().__init__(optional)
         self._exits: dict[str, Exits] = {}
+        self._visits: dict[Hashable, int] = {}
+        self._repeats: dict[Hashable, Repeats] = {}
 
     def run_body(self, body: Braces, scope: Scope, on_return: OnReturn | None = None) -> Value | None:
         """The result, or None if the function always fails."""
         outer, facts, doubts, jumps = self._exits, self.facts, self.doubts, self.jumps
-        self._exits = {"return": Exits(len(self.journal), on_return=on_return)}
+        self._exits = {"return": Exits(self.mark(), on_return=on_return)}
         result = self._until("return", partial(self._block, body, scope), self._exits["return"])
         self._exits, self.facts, self.doubts, self.jumps = outer, facts, doubts, jumps
         return result
 
     def _until(self, jump: str, run: Callable[[], Value | None], exits: Exits | None = None) -> Value | None:
         outer, facts = self._exits, self.facts
-        exits = exits or Exits(len(self.journal))
+        exits = exits or Exits(self.mark())
         self._exits = {**outer, jump: exits}
         result = run()
         self._exits = outer
@@ -86,12 +101,66 @@ class Statements(Expressions):
         self.spend()
         if statement is None:
             return GOES_ON
+        written, code = statement.written, scope.site.unit.code
         if isinstance(statement, syntax.Simple):
-            return self._simple(statement.written, scope)
-        words = scope.site.unit.code.words(statement.written)
+            if not written or not _is_active(written, scope) or code.declared(written) is not None:
+                return self._simple(written, scope)
+            return self._repeated(written, scope, partial(self._simple, written, scope))
+        words = code.words(written)
         is_idle = words.isdisjoint(scope.tracked)
-        if is_idle and words.isdisjoint(_JUMPS) and not isinstance(statement, syntax.Arms):
+        if isinstance(statement, syntax.Arms):
+            return self._arms(statement, scope)
+        if is_idle and (words.isdisjoint(_JUMPS) or isinstance(statement, syntax.Loop)):
             return GOES_ON
+        run = partial(self._compound, statement, scope)
+        return run() if is_idle else self._repeated(written, scope, run)
+
+    def _repeated(self, written: Span, scope: Scope, run: Callable[[], Value | None]) -> Value | None:
+        """Dispatch macros repeat a statement for hundreds of constants.
+
+        It is passed over once it has done all that it would do if every constant were unknown.
+        """
+        token, code = written.run.tokens[written.start], scope.site.unit.code
+        where = token.segment.file, token.start
+        self._visits[where] = visits = self._visits.get(where, 0) + 1
+        if visits < 2 or self.is_blurred:
+            return run()
+        names = sorted(code.words(written) & scope.tracked)
+        found = (self.lookup(Name(token, (name,)), scope) for name in names)
+        signature = Signature(self, [self.value_of(each) for each in found if each])
+        key = where, *names, signature.shape, *code.called(written)
+        repeats = self._repeats.setdefault(key, Repeats())
+        if repeats.runs and repeats.possible is None:
+            repeats.possible = self.probe(partial(self._blurred, run))
+        if repeats.possible is not None and repeats.possible <= repeats.done and not repeats.has_changed:
+            self.jumps += not repeats.goes_on
+            return GOES_ON if repeats.goes_on else None
+        effects, mark, self.effects = self.effects, self.mark(), Effects()
+        try:
+            result = run()
+        finally:
+            repeats.done.update(self.effects)
+            effects.include(self.effects)
+            self.effects = effects
+        repeats.runs += 1
+        repeats.goes_on |= result is not None
+        repeats.has_changed |= any(is_tracked(cell.value) for cell, _ in self.changes(mark))
+        return result
+
+    def _blurred(self, run: Callable[[], Value | None]) -> None:
+        exits, self.is_blurred = self._exits, True
+        self._exits = {jump: Exits(self.mark()) for jump in exits}
+        run()
+        self._exits, self.is_blurred = exits, False
+
+    @contextmanager
+    def in_another_function(self) -> Iterator[None]:
+        outer = self._visits, self._repeats, self.is_blurred
+        self._visits, self._repeats, self.is_blurred = {}, {}, False
+        yield
+        self._visits, self._repeats, self.is_blurred = outer
+
+    def _compound(self, statement: syntax.Statement, scope: Scope) -> Value | None:
         match statement:
             case syntax.Block():
                 return self._block(statement.braces, scope.inner())
@@ -103,12 +172,10 @@ class Statements(Expressions):
                 ]
                 test = self._head(statement.head, inner)
                 return self.choose(test, statement.head, ways, is_static=statement.is_constexpr)
-            case syntax.Loop() if not is_idle or "return" in words:
+            case syntax.Loop():
                 return self._loop(statement, scope.inner())
             case syntax.Switch():
                 return self._until("break", partial(self._switch, statement, scope.inner()))
-            case syntax.Arms():
-                return self._arms(statement, scope)
         return GOES_ON
 
     def _simple(self, written: Span, scope: Scope) -> Value | None:
@@ -119,6 +186,10 @@ class Statements(Expressions):
             return self._jump(first, written, scope)
         if first in FAILURES:
             return None
+        if first == "namespace" and written.run.texts[written.start + 2] == "=":
+            scope.site.unit.local_aliases[written.texts[1]] = tuple(
+                filter(str.isidentifier, written.texts[3:])
+            )
         if first in CHECKS:
             return self._check(written, scope)
         is_active = _is_active(written, scope)
@@ -201,10 +272,10 @@ class Statements(Expressions):
     def _repeat(self, once: Callable[[], Value | None]) -> Value | None:
         """A second round sees what the first has assigned."""
         for _ in range(2):
-            mark, facts = len(self.journal), self.facts
+            mark, facts = self.mark(), self.facts
             self.branch([({}, partial(self._until, "break", once)), ({}, lambda: GOES_ON)])
             self.facts = facts
-            if all(_summary(old) == _summary(cell.value) for cell, old in self.journal[mark:]):
+            if all(_summary(old) == _summary(cell.value) for cell, old in self.changes(mark)):
                 break
         return GOES_ON
 
@@ -247,6 +318,7 @@ class Statements(Expressions):
         """What the arms of an `#if` declare stays in scope, so a name that several declare is joined."""
         ways: list[Way] = []
         declared: dict[str, Place] = {}
+        serial = self.mark().serial
 
         def run(braces: Braces) -> Value | None:
             inner = scope.inner()
@@ -254,6 +326,7 @@ class Statements(Expressions):
             for name, place in inner.variables.items():
                 if name in scope.tracked and not place.path and place.cell.name == name:
                     shared = declared.setdefault(name, Place(Cell(name, scope.tracked, ())))
+                    shared.cell.serial = serial
                     self.store(shared, self.read(place))
                 else:
                     declared[name] = (
@@ -354,7 +427,8 @@ class Statements(Expressions):
             scope.define(part, self.field_of(value, fields[position] if position < len(fields) else position))
         if isinstance(given, Place) and type.reference and not type.const and not type.arithmetic:
             scope.variables[name] = given
-            scope.tracked.add(name)
+            if is_tracked(value):
+                scope.tracked.add(name)
             return
         if isinstance(given, Place) and type.reference and not type.const and not is_tracked(value):
             self.store(given, value := (Symbol(),))
@@ -389,17 +463,8 @@ class Statements(Expressions):
 
 
 def _is_active(written: Span, scope: Scope) -> bool:
-    """Whether the code does more with something tracked than ask for a tensor's size or the like."""
-    texts, tracked = written.texts, scope.tracked
-    if BRACES in texts:
-        return "[" in texts or not scope.site.unit.code.words(written).isdisjoint(tracked)
-    if tracked.isdisjoint(texts):
-        return False
-    run, start = written.run.texts, written.start
-    return any(
-        text in tracked and not (run[index + 1] in (".", "->") and run[index + 2] in METADATA)
-        for index, text in enumerate(texts, start)
-    )
+    uses = scope.site.unit.code.uses(written)
+    return uses is None or not uses.isdisjoint(scope.tracked)
 
 
 def _summary(value: Value) -> object:

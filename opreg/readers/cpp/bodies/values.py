@@ -1,6 +1,7 @@
 """What an expression may stand for. A value is a tuple of such options, and is never changed in place."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import Literal
 
 from msgspec import Struct
@@ -64,15 +65,20 @@ class Record(Struct, frozen=True, eq=False):
         return [value for field, value in self.fields.items() if isinstance(field, int)]
 
 
+SERIALS = count(1)
+"""Orders variables by age, so that those which a block declares end with it."""
+
+
 class Cell:
     """A variable. Most never matter, so its value is computed when it is first read."""
 
-    __slots__ = ("compute", "name", "tracked", "value")
+    __slots__ = ("compute", "name", "serial", "tracked", "value")
 
     def __init__(
         self, name: str, tracked: set[str], value: "Value", compute: "Callable[[], Value] | None" = None
     ) -> None:
         self.name, self.tracked, self.value, self.compute = name, tracked, value, compute
+        self.serial = next(SERIALS)
 
 
 class Place(Struct, frozen=True):
@@ -212,8 +218,8 @@ def joined(ways: Sequence[tuple[Value, frozenset[Fact]]], doubt: str | None = No
                 found.setdefault(option.functions if isinstance(option, Overloads) else option, option)
                 if isinstance(option, Overloads):
                     found[option.functions] = _either(found[option.functions], option)
-    for key, count in counts.items() if doubt else ():
-        if count < len(ways) and doubt and isinstance(memory := found[key], Memory):
+    for key, times in counts.items() if doubt else ():
+        if times < len(ways) and doubt and isinstance(memory := found[key], Memory):
             found[key] = memory.assuming(doubt)
     options = [option for option in found.values() if not isinstance(option, int | str | Symbol)]
     scalars = [option for option in found.values() if isinstance(option, int | str | Symbol)]
@@ -246,6 +252,6 @@ def _widened(first: Value, second: Value) -> Value:
     match first, second:
         case (ClassType() as one,), (ClassType() as other,) if one.classes == other.classes:
             return (replace(one, arguments=widened(one.arguments, other.arguments)),)
-        case ((int(),), _) | ((Symbol(),), (Symbol(is_static=True),)) if first != second:
+        case (int() | Symbol(),), _ if first != second:
             return (Symbol(is_static=True),)
     return first

@@ -47,7 +47,7 @@ def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperato
     return Body(
         kernel.location,
         tuple(effects.effect_on(index, is_complete=not exceeded) for index in tensors),
-        tuple(effects.returned),
+        effects.returned,
         () if kernel.call and kernel.call.is_wrapped else returns,
         exceeded,
         effects.reaches_triton,

@@ -14,6 +14,7 @@ from opreg.readers.python.bodies.values import Answers, Items, Memory, Question,
 
 _MOST_HANDOVERS = 16
 _LONGEST_QUOTE = 60
+_IS_PICKED = "Some call takes the branch that picks the argument, and then gets there."
 _ABOUT_TRACING = re.compile(r"meta\b|fake|compil|trac(e|ing)|dynamo|export", re.IGNORECASE)
 
 
@@ -30,7 +31,8 @@ class Effects:
         """The code that first asked each question, in order."""
         self._restored: set[int] = set()
         self._write_counts: Counter[int] = Counter()
-        self.returned: list[ReturnedArgument] = []
+        self._returned: list[ReturnedArgument] = []
+        self._returned_copies: set[int] = set()
         self.reaches_triton = False
         self._writes: dict[int, Chain] = {}
         self._escapes: dict[int, Chain] = {}
@@ -81,11 +83,31 @@ class Effects:
     def give_back(self, value: Value, where: Location) -> None:
         if self._asks_about_sharing():
             return
+        options = options_of(value, self.path)
+        if len(options) > 1 and any(isinstance(each, Items) for _, each in options):
+            path = self.path
+            for answers, each in options:
+                self.path = path | answers
+                self.give_back(each, where)
+            self.path = path
+            return
         results = value.values if isinstance(value, Items) and value.form == "tuple" else (value,)
+        for _, each in (option for part in results for option in options_of(part, self.path)):
+            self._returned_copies.update(
+                each.copy_of[:1] if isinstance(each, Unknown) and each.copy_of else ()
+            )
         for result, memory in ((n, each) for n, part in enumerate(results) for each in self._reached(part)):
             if memory.kind in ("tensor", "list") and not memory.is_doubtful:
                 chain = self._chain(memory, where, "returned here")
-                self.returned.append(ReturnedArgument(memory.index, chain, memory.is_view, result))
+                self._returned.append(ReturnedArgument(memory.index, chain, memory.is_view, result))
+
+    @property
+    def returned(self) -> tuple[ReturnedArgument, ...]:
+        """Where one branch returns a clone, its test is probably there to catch the argument."""
+        copied = self._returned_copies
+        return tuple(
+            e for e in self._returned if not (e.index in copied and _IS_PICKED in e.chain.assumptions)
+        )
 
     def effect_on(self, index: int, *, is_complete: bool) -> ArgumentEffect:
         write = self._writes.get(index)
@@ -121,9 +143,7 @@ class Effects:
                 elif is_merged and any(question.origin == "other" for question, _ in answers):
                     yield replace(memory, is_doubtful=True)
                 else:
-                    yield memory.assuming(
-                        "Some call takes the branch that picks the argument, and then gets there."
-                    )
+                    yield memory.assuming(_IS_PICKED)
 
     def _asks_about_sharing(self) -> bool:
         """The code on this path may have made sure that a tensor is not the argument."""

@@ -138,5 +138,6 @@ IDIOMS = {
     "return identity(a)": "a^",
     "y = F.pad(a, (0, 1)) if n else a\nreturn y[1:] if n else y[1:].clone()": "",
     "y = F.pad(a, (0, 1)) if n else a\nreturn y[1:].clone() if y is a else y[1:]": "",
+    "y = F.pad(a, (0, 1)) if -n % 2 > 0 else a\nreturn y.clone() if n % 2 == 0 else y": "",
     "y = a.contiguous()\nreturn y.clone() if y.data_ptr() == a.data_ptr() else y": "",
 }

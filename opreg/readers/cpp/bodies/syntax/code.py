@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from opreg.model.conditions import can_hold
 from opreg.readers.cpp.arms import chain, within
+from opreg.readers.cpp.bodies.known import METADATA
 from opreg.readers.cpp.bodies.syntax.arms import is_possible, without_directives
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Run, Span, nested
 from opreg.readers.cpp.bodies.syntax.declarations import declared_in
@@ -31,6 +33,7 @@ class Code:
         self._runs: dict[Braces, Run] = {}
         self._statements: dict[Braces, list[Statement]] = {}
         self._words: dict[Braces | Span, set[str]] = {}
+        self._uses: dict[Span, set[str] | None] = {}
         self._changed: dict[Braces, set[str]] = {}
         self._expressions: dict[Span, Node] = {}
         self._lists: dict[Span | Braces, list[Node]] = {}
@@ -113,6 +116,27 @@ class Code:
                 words.update(*[self.words(token) for token in tokens if isinstance(token, Braces)])
             self._words[written] = words
         return words
+
+    def uses(self, span: Span) -> set[str] | None:
+        """Its words, but for those that only stand before `.size()` or the like. None if it holds a lambda."""
+        if span not in self._uses:
+            texts, run = span.texts, span.run.texts
+            if BRACES in texts:
+                self._uses[span] = None if "[" in texts else self.words(span)
+            elif METADATA.isdisjoint(texts):
+                self._uses[span] = set(texts)
+            else:
+                self._uses[span] = {
+                    text
+                    for index, text in enumerate(texts, span.start)
+                    if not (run[index + 2] in METADATA and run[index + 1] in (".", "->"))
+                }
+        return self._uses[span]
+
+    def called(self, span: Span) -> list[str]:
+        """The names before its `(` and `<`, which tell apart the copies that a macro makes of it."""
+        texts = span.texts
+        return [word for word, following in pairwise(texts) if following in "(<" and word.isidentifier()]
 
     def changed(self, braces: Braces) -> set[str]:
         """The names that may be assigned, stepped or pointed to, apart from their declarations."""

@@ -162,3 +162,10 @@ def operands_of(node: Node) -> Sequence[Node]:
         case Member():
             return (node.base,)
     return ()
+
+
+def root_of(node: Node) -> str | None:
+    """The variable at the start of `a.b[i]`, `*a` or `&a`."""
+    while isinstance(node, Member | Index | Unary):
+        node = node.operand if isinstance(node, Unary) else node.base
+    return node.parts[-1] if isinstance(node, Name) else None
