@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.base_schemas import BaseSchemas
@@ -14,8 +15,10 @@ from opreg.analysis.bases import BaseChoice, base_identity
 from opreg.analysis.inputs import Inputs, InternalError
 from opreg.diagnostics import counted, listed
 from opreg.model.bodies import Body, KernelFunction
+from opreg.schema import OperatorName
 
 if TYPE_CHECKING:
+    from opreg.analysis.sources.jobs import Outcome
     from opreg.analysis.sources.runner import Runner
 
 _MOST_NAMED = 3
@@ -52,10 +55,15 @@ NO_BODIES = Bodies()
 
 
 def all_bodies(
-    inputs: Inputs, base: BaseChoice, kernels: Callable[[], Sequence[KernelFunction]], identity: str
+    inputs: Inputs,
+    base: BaseChoice,
+    kernels: Callable[[], Sequence[KernelFunction]],
+    identity: str,
+    *,
+    trusts_marks: bool = False,
 ) -> Bodies:
     """`kernels` is not called while the files and `identity` stay the same."""
-    return _kept(inputs, base, "all", kernels, identity)
+    return _kept(inputs, base, "all", kernels, identity, trusts_marks)
 
 
 def some_bodies(inputs: Inputs, base: BaseChoice, kernels: Sequence[KernelFunction]) -> Bodies:
@@ -75,24 +83,55 @@ def _kept(
     name: object,
     kernels: Callable[[], Sequence[KernelFunction]],
     given: object,
+    trusts_marks: bool = False,
 ) -> Bodies:
     if inputs.sources is None:
         return NO_BODIES
     operators = BaseSchemas(
         BaseChoice(base.path, base.layers, is_bundled=base.is_bundled), base_identity(base)
     )
-    key = "bodies", name, operators.identity
-    return inputs.sources.code.kept(key, Bodies, lambda runner: _read(runner, kernels(), operators), given)
+    key = "bodies", name, operators.identity, trusts_marks
+    return inputs.sources.code.kept(
+        key, Bodies, lambda runner: _bodies(_read(runner, kernels(), operators, trusts_marks)), given
+    )
 
 
-def _read(runner: Runner, kernels: Sequence[KernelFunction], operators: BaseSchemas) -> Bodies:
+def _read(
+    runner: Runner, kernels: Sequence[KernelFunction], operators: BaseSchemas, trusts_marks: bool
+) -> dict[KernelFunction, Outcome]:
+    """The marks of an operator that another kernel calls are not trusted, or a false one would spread."""
     from opreg.analysis.sources.jobs import Job
+
+    def read(some: Sequence[KernelFunction], trusted: Container[KernelFunction]) -> None:
+        asked = {each: replace(each, trusts_marks=each in trusted) for each in some}
+        jobs = (
+            Job("body", k.registered_in or k.location.path, kernel=k, operators=operators)
+            for k in asked.values()
+        )
+        done = runner.run({job: {} for job in jobs})
+        outcomes.update(zip(asked, (outcome for _, outcome in done), strict=True))
+
+    def uncalled(some: Iterable[KernelFunction]) -> set[KernelFunction]:
+        effects = (each for outcome in outcomes.values() if outcome.body for each in outcome.body.arguments)
+        called = {OperatorName.split(each.operator).name for effect in effects for each in effect.handovers}
+        return {each for each in some if OperatorName.split(each.schema.partition("(")[0]).name not in called}
+
+    outcomes: dict[KernelFunction, Outcome] = {}
+    later = {each for each in kernels if trusts_marks and each.registered_in and "!" in each.schema}
+    read([each for each in kernels if each not in later], ())
+    trusted = uncalled(later)
+    read([each for each in kernels if each in later], trusted)
+    while (still := uncalled(trusted)) != trusted:
+        read([each for each in kernels if each in trusted and each not in still], ())
+        trusted = still
+    return {each: outcomes[each] for each in kernels}
+
+
+def _bodies(outcomes: Mapping[KernelFunction, Outcome]) -> Bodies:
     from opreg.analysis.sources.results import decoded
 
-    paths = {each: each.registered_in or each.location.path for each in kernels}
-    jobs = [Job("body", path, kernel=each, operators=operators) for each, path in paths.items()]
     pairs, failures = [], set()
-    for kernel, (_, outcome) in zip(paths, runner.run({job: {} for job in jobs}), strict=True):
+    for kernel, outcome in outcomes.items():
         body = outcome.body
         for fault in () if body else decoded(outcome.reading).not_read:
             if fault.is_internal_error:

@@ -49,7 +49,7 @@ class CompileCoverage(Struct, frozen=True):
 
 def compile_coverage(analysis: Analysis, names: Collection[str]) -> CompileCoverage:
     """Unlike `lint`, it counts an operator that nothing calls, and a finding that has been accepted."""
-    bodies = analysis.all_bodies()
+    bodies = analysis.all_bodies(trusts_marks=True)
     found = analysis.cached(
         "compile", list[Diagnostic], partial(_findings, analysis, bodies), bodies.fingerprint
     )

@@ -232,8 +232,11 @@ class Analysis:
             bodies=self._read_bodies,
         )
 
-    def all_bodies(self) -> Bodies:
-        """Those of all the inputs' kernels. A warm run gets them without loading the inputs."""
+    def all_bodies(self, *, trusts_marks: bool = False) -> Bodies:
+        """Those of all the inputs' kernels. A warm run gets them without loading the inputs.
+
+        It takes less time with `trusts_marks`, which may leave an argument with a `!` unknown.
+        """
         from opreg.analysis.bodies import all_bodies
         from opreg.model.bodies import KernelFunction
 
@@ -244,7 +247,7 @@ class Analysis:
             return kernel_functions(LintContext(self.lint_inputs()))
 
         wanted = partial(self.cached, "kernels", list[KernelFunction], kernels)
-        bodies = all_bodies(self.inputs, self.base_choice, wanted, self.identity)
+        bodies = all_bodies(self.inputs, self.base_choice, wanted, self.identity, trusts_marks=trusts_marks)
         self._faults_in_bodies.update(bodies.internal_errors)
         return bodies
 

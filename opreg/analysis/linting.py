@@ -70,7 +70,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     wants_unbuilt = "unbuilt-source" in settings.checked
     unbuilt = unbuilt_sources(analysis.store, inputs.sources) if inputs.sources and wants_unbuilt else []
     wants_bodies = any(spec_of(rule).reads_bodies for rule in RULE_NAMES if rule in settings.checked)
-    bodies = analysis.all_bodies() if wants_bodies else NO_BODIES
+    bodies = analysis.all_bodies(trusts_marks=True) if wants_bodies else NO_BODIES
     check = partial(_check, analysis, settings, older, unbuilt, bodies)
     checked = analysis.cached(
         "lint", _Checked, check, uses, choices, unbuilt, analysis.base_choice.older, bodies.fingerprint

@@ -28,6 +28,8 @@ class KernelFunction(_Record, frozen=True):
     registered_in: str = ""
     """The file of the C++ registration, whose includes and macros apply."""
     call: PythonCall | None = None
+    trusts_marks: bool = False
+    """An argument that the schema marks as written need not be followed, and may be left unknown."""
 
 
 class Chain(_Record, frozen=True):

@@ -91,3 +91,23 @@ def test_a_fault_in_one_body_costs_only_that_one(read, monkeypatch, opreg_cli):
     assert result.status == 2
     assert "acme::one writes to x" in result.out
     assert "ZeroDivisionError" in result.err
+
+
+MARKED = """
+void look(at::Tensor x) { x.sum(); }
+void fill(at::Tensor x) { x.zero_(); }
+void outer(at::Tensor x) {
+  c10::Dispatcher::singleton().findSchemaOrThrow("native::look", "").typed<void(at::Tensor)>().call(x);
+}
+TORCH_LIBRARY(native, m) {
+  m.def("look(Tensor! x) -> ()"); m.def("fill(Tensor! x) -> ()"); m.def("outer(Tensor! x) -> ()");
+}
+TORCH_LIBRARY_IMPL(native, CPU, m) { m.impl("look", &look); m.impl("fill", &fill); m.impl("outer", &outer); }
+"""
+
+
+def test_marks_are_trusted_except_where_another_kernel_calls_the_operator(write):
+    write("ops.cpp", MARKED)
+    bodies = Analysis(Request(inputs=(".",))).all_bodies(trusts_marks=True).by_kernel
+    verdicts = {kernel.name: body.effect_on(0).verdict for kernel, body in bodies.items()}
+    assert verdicts == {"look": "read", "fill": "written", "outer": "unknown"}

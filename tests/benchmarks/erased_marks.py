@@ -1,6 +1,6 @@
 """How many arguments marked with `!` are found written: `python -m tests.benchmarks.erased_marks DIR...`.
 
-No reader looks at its own operator's marks, so these are what lint would report with the marks erased.
+Read in full, a body is judged without its own marks, so lint would report these with the marks erased.
 """
 
 import argparse

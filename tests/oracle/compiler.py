@@ -81,11 +81,22 @@ class Compiler:
             catch (std::exception& e) {{ result = "!"; result += e.what(); }}
             return result.c_str();
         }}"""
-        link = ("-shared", "-fPIC", "-o", "cases.so", f"-L{self._torch / 'lib'}", "-ltorch_cpu", "-lc10")
-        built = self._compile(header, [*cases, attempt], *link)
-        assert built.returncode == 0, built.stderr[:3000]
-        command = [self._python, "-I", "-c", _REPORT, self._folder / "cases.so", str(len(cases))]
+        command = [
+            self._python,
+            "-I",
+            "-c",
+            _REPORT,
+            self.library(header, [*cases, attempt]),
+            str(len(cases)),
+        ]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+    def library(self, header, cases=()):
+        """The path of a shared library."""
+        link = ("-shared", "-fPIC", "-o", "cases.so", f"-L{self._torch / 'lib'}", "-ltorch_cpu", "-lc10")
+        built = self._compile(header, cases, *link)
+        assert built.returncode == 0, built.stderr[:3000]
+        return self._folder / "cases.so"
 
     def _compile(self, header, cases, *options):
         lines = (case.replace("@", str(number)) for number, case in enumerate(cases))

@@ -116,5 +116,5 @@ def _for_compile(analysis: Analysis, names: list[str]) -> tuple[dict[str, Any], 
     from opreg_cli.render.compile_coverage import render_compile_coverage
 
     coverage = compile_coverage(analysis, names)
-    output.notices(analysis.all_bodies().notices)
+    output.notices(analysis.all_bodies(trusts_marks=True).notices)
     return output.fields_of(coverage), partial(render_compile_coverage, coverage=coverage)

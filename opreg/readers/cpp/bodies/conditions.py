@@ -1,6 +1,7 @@
 """Values that are not known but can be recognized, so that two tests of one condition agree."""
 
 from collections.abc import Callable, Hashable, Mapping
+from typing import NamedTuple, cast
 
 from msgspec import Struct
 
@@ -11,6 +12,8 @@ class Symbol(Struct, frozen=True, eq=False):
     """Kept for `!` and `&&` only."""
     is_static: bool = False
     """It is fixed at compile time, so perhaps no call can take a branch on it."""
+    varies: bool = False
+    """It stands for a variable whose assignments are not followed."""
 
 
 Fact = tuple[Symbol, bool]
@@ -37,12 +40,25 @@ _ARITHMETIC: dict[str, Callable[[int, int], int | None]] = {
 }
 
 
+class _Test(NamedTuple):
+    """A comparison of one value with a number."""
+
+    subject: Symbol
+    number: int
+    signs: tuple[int, ...]
+    """Those of the value minus the number, where it holds."""
+
+    def holds_at(self, point: float) -> bool:
+        return (point > self.number) - (point < self.number) in self.signs
+
+
 class Symbols:
     """Gives one symbol for equal expressions."""
 
     def __init__(self, spend: Callable[[], None]) -> None:
         self._known: dict[Hashable, Symbol] = {}
         self._spend = spend
+        self._tests: dict[Symbol, _Test] = {}
 
     def named(self, *key: Hashable, is_static: bool = False) -> Symbol:
         if OTHER in key or STATIC in key:
@@ -69,16 +85,36 @@ class Symbols:
             case ">" | "<=":
                 return self.binary("<" if operator == ">" else ">=", right, left)
         if isinstance(left, int) and isinstance(right, int):
-            result = _ARITHMETIC[operator](left, right) if operator in _ARITHMETIC else None
-            return STATIC if result is None or result.bit_length() > 64 else result
+            known = _ARITHMETIC[operator](left, right) if operator in _ARITHMETIC else None
+            return STATIC if known is None or known.bit_length() > 64 else known
         if operator == "==" and 0 in (left, right):
             return self.negation(right if left == 0 else left)
         is_static = all(isinstance(each, int) or each.is_static for each in (left, right))
-        return self.named(operator, left, right, is_static=is_static)
+        result = self.named(operator, left, right, is_static=is_static)
+        subject, number, sign = (left, right, -1) if isinstance(right, int) else (right, left, 1)
+        is_plain = isinstance(number, int) and result is not OTHER and result is not STATIC
+        if is_plain and operator in ("==", "<") and isinstance(subject, Symbol) and not subject.varies:
+            self._tests[result] = _Test(subject, cast(int, number), (sign * (operator == "<"),))
+            self._tests.setdefault(subject, _Test(subject, 0, (-1, 1)))
+        return result
+
+    def _compared(self, test: _Test, facts: Facts) -> bool | None:
+        """By the other comparisons of its value, which need not be an integer."""
+        tests = ((self._tests[each], facts[each]) for each in self._tests.keys() & facts.keys())
+        known = [(other, truth) for other, truth in tests if other.subject is test.subject]
+        if not known:
+            return None
+        self._spend()
+        numbers = (test.number, *(other.number for other, _ in known))
+        points = (number + step for number in numbers for step in (-0.5, 0, 0.5))
+        truths = {test.holds_at(p) for p in points if all(o.holds_at(p) is truth for o, truth in known)}
+        return truths.pop() if len(truths) == 1 else None
 
     def decided(self, value: Symbol, facts: Facts) -> bool | None:
-        if value in facts or not value.operator:
-            return facts.get(value)
+        if value in facts:
+            return facts[value]
+        if not value.operator:
+            return self._compared(self._tests[value], facts) if value in self._tests else None
         self._spend()
         truths = [self.decided(operand, facts) for operand in value.operands]
         if value.operator == "!":

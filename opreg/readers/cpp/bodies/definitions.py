@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from opreg.readers.cpp.bodies.file_names import FileNames, names_of
+from opreg.readers.cpp.bodies.known import METADATA
 from opreg.readers.cpp.bodies.syntax.arms import is_possible
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Run, Span
 from opreg.readers.cpp.bodies.syntax.code import Code
@@ -22,6 +23,7 @@ MAX_NAMESAKES = 64
 
 _CALLED = re.compile(r"\b(\w++)\s*+\(")
 _DROPS_CONST = re.compile(r"const_cast|\(\s*+(?!const\b)[\w:<>]++\s*+\*\s*+\)")
+_FUNCTION_TYPE = re.compile(r"\( \* \)|decltype \( &|\bfunction <")
 _NO_FIELD = frozenset({"static", "using", "typedef", "enum", "friend"})
 _ACCESS = frozenset({"public", "private", "protected", "virtual"})
 
@@ -89,9 +91,12 @@ class Function(Struct, eq=False, dict=True):
 
     @cached_property
     def may_select_code(self) -> bool:
-        """Whether it may return a kernel or an operator. Its text only decides whether it is parsed."""
+        """Whether it may return a function or an operator. Its text only decides whether it is parsed."""
         if self.result.arithmetic or (self.result.name and self.result.name.parts == ("void",)):
             return False
+        aliases = self.site.unit.constants(self.result.name.parts[-1]) if self.result.name else ()
+        if any(map(_names_function_type, aliases)):
+            return True
         words = set(WORD.findall(self.inclusion.file.code, self.item.head_end, self.item.end))
         return "findSchemaOrThrow" in words or not words.isdisjoint(self.site.unit.kernel_names)
 
@@ -141,6 +146,7 @@ class Class(Struct, eq=False, dict=True):
     bases: list[Name]
     items: list[OutlineEntry]
     inclusion: Inclusion
+    is_union: bool
 
     @cached_property
     def members(self) -> list[tuple[Span, list[Variable]]]:
@@ -197,7 +203,7 @@ class Constant(Struct, eq=False):
 class Unit:
     def __init__(self, unit: TranslationUnit) -> None:
         self.translation = unit
-        self.code = Code(unit)
+        self.code = Code(unit, METADATA)
         self.symbols = SymbolTable(unit)
         self.local_aliases: dict[str, ScopeName] = {}
         """The namespace aliases that were met inside functions."""
@@ -205,6 +211,7 @@ class Unit:
         self._outlines: dict[Inclusion, FileOutline] = {}
         self._entries: dict[str, list[tuple[str, OutlineEntry, Inclusion]]] = {}
         self._functions: dict[str, list[Function]] = {}
+        self._first_methods: dict[str, list[Function]] = {}
         self._classes: dict[str, list[Class]] = {}
         self._fields: dict[str, list[Variable]] = {}
         self._constants: dict[str, list[Constant]] = {}
@@ -224,6 +231,16 @@ class Unit:
             found = (self._function(name, *entry) for entry in self._declaring(name, "function"))
             self._functions[name] = [function for function in found if function]
         return self._functions[name]
+
+    def some_methods(self, name: str, most: int) -> tuple[list[Function], bool]:
+        """Of any class, and whether these are all."""
+        entries = self._declaring(name, "function", limit=None)
+        if len(entries) <= most:
+            return [each for each in self.functions(name) if each.is_member], True
+        if name not in self._first_methods:
+            found = (self._function(name, *entry) for entry in entries[:most])
+            self._first_methods[name] = [each for each in found if each and each.is_member]
+        return self._first_methods[name], False
 
     def classes(self, name: str) -> list[Class]:
         if name not in self._classes:
@@ -298,7 +315,9 @@ class Unit:
             template, index = parameters_in(Span(run, index + 2, closer)), closer + 1
         return template, Span(run, index, max(index, stop - (run.texts[stop - 1] == ";")))
 
-    def _declaring(self, name: str, *kinds: str) -> list[tuple[OutlineEntry, Inclusion]]:
+    def _declaring(
+        self, name: str, *kinds: str, limit: int | None = MAX_NAMESAKES
+    ) -> list[tuple[OutlineEntry, Inclusion]]:
         if name not in self._names:
             return []
         if name not in self._entries:
@@ -308,7 +327,7 @@ class Unit:
                 for kind, item in self.outline(inclusion).names.get(name, ())
             ]
         found = [(item, inclusion) for kind, item, inclusion in self._entries[name] if kind in kinds]
-        if len(found) > MAX_NAMESAKES and name != "operator":
+        if limit and len(found) > limit and name != "operator":
             return []
         return [(item, inclusion) for item, inclusion in found if _is_compiled(item, inclusion)]
 
@@ -363,7 +382,13 @@ class Unit:
                 items.append(member)
         types = (type_in(run, base.start, base.end) for base in bases if BRACES not in base.texts)
         site = Site(self, self.symbols.scope(scope))
-        return Class(written, site, template, [each.name for each in types if each.name], items, inclusion)
+        names = [each.name for each in types if each.name]
+        return Class(written, site, template, names, items, inclusion, "union" in run.texts[:index])
+
+
+def _names_function_type(alias: Constant) -> bool:
+    meaning = alias.variable.initializer
+    return meaning is not None and _FUNCTION_TYPE.search(" ".join(meaning.texts)) is not None
 
 
 def _start(item: OutlineEntry) -> int:

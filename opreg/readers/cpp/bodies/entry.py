@@ -30,6 +30,8 @@ def read_body(kernel: KernelFunction, provider: Provider, base: BaseOperators) -
     unit = project.unit(kernel.registered_in or kernel.location.path)
     schema = parse_printed(kernel.schema)
     reader = _Reader(schema, base, project)
+    marked = frozenset(index for index, each in enumerate(schema.arguments) if each.is_written)
+    settled = reader.interpreter.settled = marked if kernel.trusts_marks else frozenset()
     exceeded, limit = None, sys.getrecursionlimit()
     try:
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
@@ -47,7 +49,7 @@ def read_body(kernel: KernelFunction, provider: Provider, base: BaseOperators) -
     tensors = [index for index, each in enumerate(schema.arguments) if each.type.mentions_tensor]
     return Body(
         reader.definition,
-        tuple(effects.on(index, is_complete=not exceeded) for index in tensors),
+        tuple(effects.on(index, is_complete=not (exceeded or index in settled)) for index in tensors),
         tuple(reader.returned.values()),
         exceeded=exceeded,
     )
@@ -80,6 +82,8 @@ class _Reader:
         if not functions:
             return
         self.definition = location_of(functions[0].name.token)
+        if not any(each.type.mentions_tensor for each in self._schema.arguments):
+            return
         template = self.interpreter.template_arguments(name.arguments, Scope(first.site))
         ways: list[Way] = [({}, partial(self._run, each, template)) for each in functions]
         doubt = f"Of the {len(ways)} definitions of `{name.parts[-1]}`, this one is linked."

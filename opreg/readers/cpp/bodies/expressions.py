@@ -101,7 +101,7 @@ class Expressions(Names):
                     if isinstance(part, Name):
                         self.escape(self.evaluate(part, scope), part.token, "this code was not understood")
                     else:
-                        self.operand(part, scope)
+                        self.operands([part], scope)
                 return (STATIC,) if node.is_static else UNKNOWN
         return UNKNOWN
 
@@ -294,7 +294,7 @@ class Expressions(Names):
         )
 
     def assign(self, target: Operand, value: Value, token: Token, written: Span) -> None:
-        if not isinstance(target, Place):
+        if not isinstance(target, Place) or (target.path and target.cell.is_pointer):
             self.escape(value, token, f"it is stored in {quoted(written.tokens)}")
             return
         if any(isinstance(option, Memory) for option in value):

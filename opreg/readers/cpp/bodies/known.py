@@ -49,6 +49,8 @@ HARMLESS = re.compile(
 RUNS_ITS_LAMBDA = re.compile(
     r".*DISPATCH.*|.*_SWITCH|parallel_(for|reduce).*|for_each(_n)?|submit|single_task|invoke|call_once"
 )
+INTRINSICS = "llvm_amdgcn_", "buffer_store_"
+"""Projects declare these themselves, and the compiler supplies them."""
 ATOMIC_METHODS = re.compile(r"store|exchange|fetch_[a-z]+|compare_exchange_[a-z]+")
 
 _LAST_POINTER = -1
@@ -66,7 +68,8 @@ _STORES: dict[str, tuple[int, ...]] = {
     r"svst(nt)?[1-4]\w*|_tile_stored|__builtin_nontemporal_store|__las?x_x?vst\w*": (1,),
     r"vec_(xst|st|xst_len)|__builtin_amdgcn_(global|flat)_atomic\w+": (_LAST_POINTER,),
     r"nccl(AllReduce|AllGather|ReduceScatter|Reduce|Broadcast)": (1,),
-    r"ncclRecv|StoreDirect(Blocked|Striped)|__builtin_amdgcn_raw_buffer_store\w*": (_LAST_POINTER,),
+    r"ncclRecv": (0,),
+    r"StoreDirect(Blocked|Striped)|\w*amdgcn_raw_buffer_(store|atomic)\w*|buffer_store_dword\w*": (1,),
 }
 _STORE_PATTERNS = [(re.compile(pattern), positions) for pattern, positions in _STORES.items()]
 # The output matrix is the only one that these take as a pointer to non-const.
@@ -76,6 +79,11 @@ _MATRIX_OUTPUTS = {
     "cublasGemmStridedBatchedEx": 16,
     "cublasLtMatmul": 10,
     "hipblasLtMatmul": 10,
+}
+# These take a scratch buffer and its size, and then each input before its output.
+_DEVICE_ALGORITHMS = {
+    re.compile(r"(Stable)?SortPairs(Descending)?"): (0, 3, 5),
+    re.compile(r"(Stable)?SortKeys(Descending)?|(In|Ex)clusive(Sum|Scan)|Sum|Min|Max|Reduce"): (0, 3),
 }
 _GEMM = re.compile(r"(cublas|hipblas)[HSD]gemm(_v2)?|cblas_[sd]gemm")
 _VECTOR_MAPS = word_set("map map2 map3 map4")
@@ -89,6 +97,8 @@ def stored_through(name: tuple[str, ...]) -> tuple[int, ...]:
         return (_MATRIX_OUTPUTS[word],)
     if _GEMM.fullmatch(word):
         return (12,)
+    if len(name) > 2 and name[-3] in ("cub", "hipcub") and name[-2].startswith("Device"):
+        return next((positions for each, positions in _DEVICE_ALGORITHMS.items() if each.fullmatch(word)), ())
     if word in _VECTOR_MAPS and "vec" in name:
         return (1,)
     return next((positions for pattern, positions in _STORE_PATTERNS if pattern.fullmatch(word)), ())

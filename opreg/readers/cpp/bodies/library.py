@@ -78,8 +78,11 @@ class Library(Tensors):
             return UNKNOWN
         if word == "from_blob":
             return mapped(first, lambda memory: replace(memory, kind="tensor", view="dense", const=False))
-        if word == "atomic_ref":
+        if word in ("atomic_ref", "__builtin_amdgcn_make_buffer_rsrc"):
             return first
+        if output := _gemm_output(word, values):
+            with self.assuming("These are the arguments of a CUTLASS kernel, which is run."):
+                self.write(output, name.token, f"it is the output matrix in `{word}`")
         if word in ("aoti_torch_get_data_ptr", "torch_get_mutable_data_ptr") and len(values) == 2:
             if isinstance(target := self.pointee(values[1]), Place):
                 self.store(target, self.data_of(first, name, scope))
@@ -103,8 +106,6 @@ class Library(Tensors):
         for position in positions:
             if position < 0:
                 position = _NOT_POINTERS.get(word, len(values) - 1 - (word == "transform"))
-            if word.startswith("StoreDirect"):
-                position = 1
             if 0 <= position < len(values):
                 target = tuple(o for o in values[position] if not _is(o, "element", "address", "list"))
                 self.write(target, name.token, f"`{word}` writes to it")
@@ -254,6 +255,25 @@ class Library(Tensors):
 
 def _is(option: object, *kinds: str) -> bool:
     return isinstance(option, Memory) and option.kind in kinds
+
+
+def _gemm_output(word: str, arguments: Sequence[Value]) -> Value:
+    """CUTLASS's arguments are told by their shape, as their type comes from templates out of sight."""
+
+    def items(value: Value) -> Sequence[Value]:
+        return value[0].items if isinstance(value[0], Record) else ()
+
+    def pointer(value: Value) -> Value:
+        return tuple(option for option in value if _is(option, "pointer"))
+
+    if word == "EpilogueArguments" and len(arguments) == 5:  # thread, C, stride, D, stride
+        return pointer(arguments[3])
+    if word != "Arguments" or len(arguments) < 4:
+        return ()
+    if len(epilogue := items(arguments[3])) == 5 and len(items(arguments[2])) >= 4:
+        return pointer(epilogue[3])
+    references = [items(each) for each in arguments[1:5]]  # A, B, C and D, each a pointer and a stride
+    return pointer(references[3][0]) if [*map(len, references)] == [2] * 4 else ()
 
 
 def _operator(arguments: Sequence[Value]) -> Value:

@@ -21,6 +21,7 @@ from opreg.readers.cpp.bodies.values import (
     Scope,
     Value,
     integer_of,
+    is_tracked,
     sequence,
 )
 
@@ -55,7 +56,8 @@ class Names(State, ABC):
                 owner = next((each for each in types if isinstance(each, ClassType)), None)
                 if owner:
                     return self.member(owner, name, scope, scope.this) or UNRESOLVED
-                if isinstance(owners, Place):
+                # A variable does not hide a namespace of its name.
+                if isinstance(owners, Place) and not is_tracked(types):
                     return UNRESOLVED
             return self._global(name, scope)
         word = name.parts[0]
@@ -248,4 +250,11 @@ def _nearest(
             return inside
     if qualifiers:
         qualifiers = site.unit.symbols.without_alias(qualifiers)
-    return [each for each in found if not qualifiers or scope_of(each)[-len(qualifiers) :] == qualifiers]
+    return [each for each in found if not qualifiers or _ends_in(scope_of(each), qualifiers, site)]
+
+
+def _ends_in(scope: tuple[str, ...], qualifiers: tuple[str, ...], site: Site) -> bool:
+    """A macro that names a namespace, and has several definitions, stands for any."""
+    macros = site.unit.translation.history
+    pairs = zip(reversed(scope), reversed(qualifiers), strict=False)
+    return len(scope) >= len(qualifiers) and all(own == given or own in macros for own, given in pairs)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.chains import Frame, Step
-from opreg.readers.cpp.bodies.conditions import OTHER, Facts, Scalar, Symbol, Symbols, distinct
+from opreg.readers.cpp.bodies.conditions import OTHER, Fact, Facts, Scalar, Symbol, Symbols, distinct
 from opreg.readers.cpp.bodies.effects import Effects, Event, Witness
 from opreg.readers.cpp.bodies.values import (
     ANY_INDEX,
     SERIALS,
     UNKNOWN,
     Cell,
+    Closure,
     Field,
     Memory,
     Option,
@@ -30,6 +31,8 @@ MAX_STEPS = 150_000
 """The statements, calls and operands that one body can cost."""
 MAX_FIELD_DEPTH = 8
 
+_OPPOSITES: tuple[list[Value], ...] = [(0,), (1,)], [(1,), (0,)]
+_NUMBERS = "element", "address"
 _CHOSEN = "The conditions that choose this argument, and those that lead here, can hold together."
 
 Way = tuple[Facts, Callable[[], Value | None]]
@@ -51,6 +54,8 @@ class Outcome(NamedTuple):
 
 class State:
     def __init__(self, optional: frozenset[int]) -> None:
+        self.settled: frozenset[int] = frozenset()
+        """The arguments of which nobody asks whether they are written."""
         self.symbols = Symbols(self.spend)
         self.effects = Effects()
         self.frame = Frame()
@@ -90,7 +95,7 @@ class State:
         for option in value:
             if not isinstance(option, Record):
                 found.append(self.symbols.named(".", option, field) if isinstance(option, Symbol) else OTHER)
-            elif field == ANY_INDEX:
+            elif field == ANY_INDEX or (field not in option.fields and option.is_union):
                 found += any_of(list(option.fields.values()))
             elif ANY_INDEX in option.fields and isinstance(field, int):
                 found += any_of([option.fields[key] for key in (field, ANY_INDEX) if key in option.fields])
@@ -120,15 +125,22 @@ class State:
 
     def possible(self, value: Value) -> Value:
         """Without the options that this branch rules out."""
-        if not self.facts:
+        if not (self.facts or self._presence):
             return value
         for option in value:
             if isinstance(option, Memory) and not self._can_be(option):
-                return tuple(o for o in value if not isinstance(o, Memory) or self._can_be(o)) or UNKNOWN
+                left = tuple(o for o in value if not isinstance(o, Memory) or self._can_be(o))
+                return left or ((0,) if self._is_absent(option) else UNKNOWN)
         return value
 
+    def _is_absent(self, memory: Memory) -> bool:
+        presence = self._presence.get(memory.index)
+        return presence is not None and (
+            self.facts.get(presence) is False or (presence, False) in memory.facts
+        )
+
     def _can_be(self, memory: Memory) -> bool:
-        if memory.index in self._presence and self.facts.get(self._presence[memory.index]) is False:
+        if self._is_absent(memory):
             return False
         decided = self.symbols.decided
         return not memory.facts or all(decided(s, self.facts) in (None, truth) for s, truth in memory.facts)
@@ -138,7 +150,7 @@ class State:
         if len(value) == 1 and isinstance(value[0], int | Symbol):
             return value[0]
         held = [option for option in value if option != 0]
-        if len(held) != 1 or not isinstance(memory := held[0], Memory) or memory.kind == "element":
+        if len(held) != 1 or not isinstance(memory := held[0], Memory) or memory.kind in _NUMBERS:
             return OTHER
         if len(value) == 1 and memory.index not in self._optional:
             return self.symbols.named("defined", memory.index)
@@ -231,8 +243,17 @@ class State:
         ways = [(each, frozenset(each.facts.items() - before.items())) for each in outcomes]
         for cell in cells:
             values = [(each.changes.get(cell, cell.value), facts) for each, facts in ways]
-            self.store(Place(cell), joined(values, doubt))
+            self.store(Place(cell), self._as_condition(values) or joined(values, doubt))
         return joined([(each.value, facts) for each, facts in ways], doubt)
+
+    def _as_condition(self, ways: Sequence[tuple[Value, frozenset[Fact]]]) -> Value | None:
+        """A flag that is true on one side of an `if`, and false on the other, is that condition."""
+        if len(ways) != 2 or [value for value, _ in ways] not in _OPPOSITES or len(ways[0][1]) != 1:
+            return None
+        (value, ((symbol, truth),)), (_, opposite) = ways
+        if opposite != {(symbol, not truth)}:
+            return None
+        return (symbol if value == (truth,) else self.symbols.negation(symbol),)
 
     def stepped(self, memory: Memory, token: Token, message: str) -> Memory:
         return replace(memory, step=Step(memory.step, self.frame, token, message))
@@ -274,7 +295,7 @@ class State:
                 self.note(Event("escapes", memory.index), memory, token, message)
 
     def reachable(self, value: Value, depth: int = 0) -> Iterator[Memory]:
-        """The memory in a value, in its fields and behind its pointers to variables."""
+        """The memory in a value, in its fields, behind its pointers to variables and in its lambdas."""
         for option in self.possible(value) if depth < MAX_FIELD_DEPTH else ():
             if isinstance(option, Memory):
                 yield option
@@ -285,3 +306,7 @@ class State:
                 for inner in option.fields.values():
                     if is_tracked(inner):
                         yield from self.reachable(inner, depth + 1)
+            elif isinstance(option, Closure):
+                for place in option.captured():
+                    self.spend()
+                    yield from self.reachable(self.read(place), depth + 1)

@@ -7,17 +7,16 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.readers.cpp.bodies.conditions import Symbol
+from opreg.readers.cpp.bodies.conditions import Facts, Symbol
 from opreg.readers.cpp.bodies.effects import Effects, Event
-from opreg.readers.cpp.bodies.expressions import Expressions, Operand, cast, named
+from opreg.readers.cpp.bodies.expressions import named
 from opreg.readers.cpp.bodies.known import CHECKS, FAILURES
 from opreg.readers.cpp.bodies.signatures import Signature
 from opreg.readers.cpp.bodies.state import Mark, Outcome, Way
 from opreg.readers.cpp.bodies.syntax import statements as syntax
-from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Span
-from opreg.readers.cpp.bodies.syntax.nodes import Braced, Name, Type, Variable
+from opreg.readers.cpp.bodies.syntax.brackets import Braces, Span
+from opreg.readers.cpp.bodies.syntax.nodes import Name, Variable
 from opreg.readers.cpp.bodies.values import (
-    ANY_INDEX,
     UNKNOWN,
     Cell,
     Memory,
@@ -26,11 +25,10 @@ from opreg.readers.cpp.bodies.values import (
     Record,
     Scope,
     Value,
-    integer_of,
     is_tracked,
-    loaded,
     mapped,
 )
+from opreg.readers.cpp.bodies.variables import Variables
 from opreg.readers.cpp.tokens import Token, quoted
 from opreg.readers.cpp.translation_unit import UNREAD_INCLUDE
 
@@ -60,7 +58,7 @@ class Repeats(Struct):
     has_changed: bool = False
 
 
-class Statements(Expressions):
+class Statements(Variables):
     def __init__(self, optional: frozenset[int]) -> None:
         super().__init__(optional)
         self._exits: dict[str, Exits] = {}
@@ -144,7 +142,7 @@ class Statements(Expressions):
             self.effects = effects
         repeats.runs += 1
         repeats.goes_on |= result is not None
-        repeats.has_changed |= any(is_tracked(cell.value) for cell, _ in self.changes(mark))
+        repeats.has_changed |= any(cell.name in cell.tracked for cell, _ in self.changes(mark))
         return result
 
     def _blurred(self, run: Callable[[], Value | None]) -> None:
@@ -197,10 +195,14 @@ class Statements(Expressions):
         if variables is None and is_active:
             self.operand(code.expression(written), scope)
         for variable in variables or ():
-            if is_active:
-                self._declare(variable, scope)
+            if self.is_flag(variable, scope):
+                scope.define(variable.name, self.initial(variable, scope))
+                scope.tracked.add(variable.name)
+            elif is_active:
+                self.declare(variable, scope)
             else:
-                cell = Cell(variable.name, scope.tracked, UNKNOWN, partial(self._postponed, variable, scope))
+                cell = Cell(variable.name, scope.tracked, UNKNOWN, partial(self.postponed, variable, scope))
+                cell.is_pointer = variable.type.pointers > 0 and not variable.type.array
                 scope.variables[variable.name] = Place(cell)
         return GOES_ON
 
@@ -229,10 +231,10 @@ class Statements(Expressions):
             scope = scope.parent
 
     def _check(self, written: Span, scope: Scope) -> Value | None:
-        """What `TORCH_CHECK` demands holds from there on."""
+        """What `TORCH_CHECK` demands holds from there on. A long test of no argument is passed over."""
         run, code = written.run, scope.site.unit.code
         test = code.first_argument(written) if run.texts[written.start + 1] == "(" else None
-        if not test or (test.end - test.start > 2 and not _is_active(test, scope)):
+        if not test or (test.end - test.start > 3 and not _is_active(test, scope)):
             return GOES_ON
         truth = self.truth(self.evaluate(code.expression(test), scope))
         if isinstance(truth, Symbol):
@@ -247,7 +249,7 @@ class Statements(Expressions):
             self._simple(each, scope)
         variables = code.declared(test) if "=" in test.texts else None
         if variables and variables[0].initializer:
-            self._declare(variables[0], scope)
+            self.declare(variables[0], scope)
             return self.read(scope.variables[variables[0].name])
         return self.evaluate(code.expression(test), scope)
 
@@ -258,8 +260,11 @@ class Statements(Expressions):
         if ranged and ranged[0].initializer:
             items = self.evaluate(code.expression(ranged[0].initializer), scope)
             return self._for_each(loop, ranged[0], items, scope)
+        entered: Value = (1,)
         if len(parts) == 3:
-            self._simple(parts.pop(0), scope)
+            start, *parts = parts
+            self._simple(start, scope)
+            entered = self._is_entered(start, parts[0], scope)
         active = [code.expression(each) for each in parts if each and _is_active(each, scope)]
 
         def once() -> Value | None:
@@ -267,13 +272,23 @@ class Statements(Expressions):
                 self.operand(each, scope)
             return self._until("continue", partial(self._statement, loop.body, scope))
 
-        return self._repeat(once)
+        truth = self.truth(entered)
+        given = {} if isinstance(truth, bool) else self.symbols.facts(truth, True)
+        return self._repeat(once, given) if truth else GOES_ON
 
-    def _repeat(self, once: Callable[[], Value | None]) -> Value | None:
+    def _is_entered(self, start: Span, test: Span, scope: Scope) -> Value:
+        """`for (int i = 0; i < n; ...)` runs if `0 < n`. Any other loop is taken to run."""
+        texts = test.texts
+        if len(texts) != 3 or texts[1] != "<" or start.texts[-3:] != [texts[0], "=", "0"] or self.is_blurred:
+            return (1,)
+        limit = self.evaluate(Name(test.tokens[2], (texts[2],)), scope) if texts[2].isidentifier() else (1,)
+        return (self.symbols.binary("<", 0, self.scalar(limit)),)
+
+    def _repeat(self, once: Callable[[], Value | None], given: Facts) -> Value | None:
         """A second round sees what the first has assigned."""
         for _ in range(2):
             mark, facts = self.mark(), self.facts
-            self.branch([({}, partial(self._until, "break", once)), ({}, lambda: GOES_ON)])
+            self.branch([(given, partial(self._until, "break", once)), ({}, lambda: GOES_ON)])
             self.facts = facts
             if all(_summary(old) == _summary(cell.value) for cell, old in self.changes(mark)):
                 break
@@ -287,7 +302,7 @@ class Statements(Expressions):
         values = [value for each in items if isinstance(each, Record) for value in each.fields.values()]
         in_list = mapped(items, lambda m: replace(m, kind="tensor") if m.kind == "list" else UNKNOWN[0])
         for item in [value for value in values if is_tracked(value)] or [in_list if not values else UNKNOWN]:
-            self._repeat(partial(once, item))
+            self._repeat(partial(once, item), {})
         return GOES_ON
 
     def _switch(self, switch: syntax.Switch, scope: Scope) -> Value | None:
@@ -344,122 +359,6 @@ class Statements(Expressions):
         result = self.branch(ways, lambda: f"The build takes this side of `{directive}`.")
         scope.variables.update(declared)
         return result
-
-    def _declare(self, variable: Variable, scope: Scope) -> None:
-        code, written = scope.site.unit.code, variable.initializer
-        if written and (variable.type.reference or variable.bindings) and written.texts != [BRACES]:
-            self.bind(variable, self.operand(code.expression(written), scope), scope, scope)
-        else:
-            self.bind(variable, self.initial(variable, scope), scope, scope, is_converted=True)
-
-    def initial(self, variable: Variable, scope: Scope) -> Value:
-        code, type = scope.site.unit.code, variable.type
-        is_object = not (type.pointers or type.array or type.arithmetic or type.reference)
-        arguments: list[Operand] = []
-        if variable.initializer:
-            node = code.expression(variable.initializer)
-            is_designated = isinstance(node, Braced) and [t.text for t in node.braces.inside[:1]] == ["."]
-            if not (is_object and isinstance(node, Braced) and node.type is None) or is_designated:
-                return self.converted(self.evaluate(node, scope), type, scope)
-            arguments = self.operands(code.items(node.braces), scope)
-        elif variable.arguments:
-            arguments = self.operands(code.items(variable.arguments), scope)
-        if is_object and type.name:
-            return self.construct(type.name, arguments, scope)
-        return self.converted(self.value_of(arguments[0]), type, scope) if arguments else UNKNOWN
-
-    def converted(self, value: Value, type: Type, scope: Scope) -> Value:
-        """As a variable, a parameter or a result of the type holds it."""
-        braces = value[0] if len(value) == 1 else None
-        if isinstance(braces, Record) and not braces.type and not braces.is_pack and type.name:
-            if (
-                not type.array
-                and (type.pointers or type.arithmetic)
-                and len(braces.items) < 2
-                and ANY_INDEX not in braces.fields
-            ):
-                inner = braces.fields.get(0, (0,))
-                is_array = type.pointers > 1 or any(
-                    isinstance(o, Memory) and o.kind != "pointer" for o in inner
-                )
-                value = value if is_array else inner
-            elif not type.pointers and (known := self.class_type(type, scope)):
-                convert = partial(self.from_braces, known, token=type.name.token)
-                if not type.array:
-                    return convert(braces)
-                fields = braces.fields.items()
-                return (
-                    Record(
-                        {
-                            k: convert(v[0]) if isinstance(v[0], Record) and not v[0].type else v
-                            for k, v in fields
-                        }
-                    ),
-                )
-        if not any(isinstance(option, Memory) for option in value):
-            is_real = type.arithmetic and type.name is not None and type.name.parts[-1] in ("float", "double")
-            return UNKNOWN if is_real and integer_of(value) else value
-        if type.pointers or type.array:
-            # `auto*` and `T*` keep the constness and the depth of what they are given.
-            depth = type.pointers + (type.array and bool(type.pointers))
-            is_const = type.const and depth < 2
-            return mapped(
-                loaded(value),
-                lambda m: replace(
-                    m, const=m.const or (is_const and m.kind == "pointer"), depth=max(m.depth, depth)
-                ),
-            )
-        if type.reference:
-            return mapped(
-                value, lambda m: replace(m, const=True) if type.const and m.kind == "element" else m
-            )
-        return cast(value, type) if type.arithmetic else loaded(value)
-
-    def bind(
-        self, variable: Variable, given: Operand, scope: Scope, types: Scope, *, is_converted: bool = False
-    ) -> None:
-        """Declares a variable in `scope`. Its type is looked up in `types`."""
-        name, type = variable.name, variable.type
-        value = self.value_of(given) or UNKNOWN
-        for position, part in enumerate(variable.bindings):
-            records = [o for o in value if isinstance(o, Record)]
-            fields = list(records[0].type.classes[0].fields) if records and records[0].type else []
-            scope.define(part, self.field_of(value, fields[position] if position < len(fields) else position))
-        if isinstance(given, Place) and type.reference and not type.const and not type.arithmetic:
-            scope.variables[name] = given
-            if is_tracked(value):
-                scope.tracked.add(name)
-            return
-        if isinstance(given, Place) and type.reference and not type.const and not is_tracked(value):
-            self.store(given, value := (Symbol(),))
-        value = value if is_converted else self.converted(value, type, types)
-        if not is_tracked(value):
-            cell = Cell(name, scope.tracked, UNKNOWN, partial(self._unless_changed, variable, value, scope))
-            scope.variables[name] = Place(cell)
-        elif scope is types:
-            scope.define(
-                name, mapped(value, lambda m: self.stepped(m, variable.token, f"it becomes `{name}`"))
-            )
-        else:
-            scope.define(name, value)
-
-    def _postponed(self, variable: Variable, scope: Scope) -> Value:
-        if variable.type.arithmetic and self._may_change(variable, scope):
-            return (Symbol(),)
-        return self._unless_changed(variable, self.initial(variable, scope), scope)
-
-    def _unless_changed(self, variable: Variable, value: Value, scope: Scope) -> Value:
-        if isinstance(record := value[0], Record):
-            # Assignments to its fields are passed over.
-            fields = {name: each for name, each in record.fields.items() if is_tracked(each)}
-            return value if variable.type.fixed else (replace(record, fields=fields),)
-        is_plain = value == UNKNOWN
-        return (Symbol(),) if is_plain or self._may_change(variable, scope) else named(value)
-
-    def _may_change(self, variable: Variable, scope: Scope) -> bool:
-        if variable.type.fixed or scope.body is None:
-            return False
-        return variable.name in scope.site.unit.code.changed(scope.body)
 
 
 def _is_active(written: Span, scope: Scope) -> bool:

@@ -61,6 +61,10 @@ class Record(Struct, frozen=True, eq=False):
     is_pack: bool = False
 
     @property
+    def is_union(self) -> bool:
+        return self.type is not None and self.type.classes[0].is_union
+
+    @property
     def items(self) -> "list[Value]":
         return [value for field, value in self.fields.items() if isinstance(field, int)]
 
@@ -72,13 +76,15 @@ SERIALS = count(1)
 class Cell:
     """A variable. Most never matter, so its value is computed when it is first read."""
 
-    __slots__ = ("compute", "name", "serial", "tracked", "value")
+    __slots__ = ("compute", "is_pointer", "name", "serial", "tracked", "value")
 
     def __init__(
         self, name: str, tracked: set[str], value: "Value", compute: "Callable[[], Value] | None" = None
     ) -> None:
         self.name, self.tracked, self.value, self.compute = name, tracked, value, compute
         self.serial = next(SERIALS)
+        self.is_pointer = False
+        """It points to memory that is not followed, so what is stored there goes out of sight."""
 
 
 class Place(Struct, frozen=True):
@@ -115,6 +121,15 @@ class Scope(Struct, eq=False):
 class Closure(Struct, frozen=True):
     node: Lambda
     scope: Scope
+
+    def captured(self) -> Iterator[Place]:
+        """The variables that it names, and that may lead to an argument."""
+        for name in sorted(self.scope.site.unit.code.words(self.node.body) & self.scope.tracked):
+            scope: Scope | None = self.scope
+            while scope and name not in scope.variables:
+                scope = scope.parent
+            if scope:
+                yield scope.variables[name]
 
 
 class Overloads(Struct, frozen=True, eq=False):

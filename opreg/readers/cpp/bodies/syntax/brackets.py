@@ -13,6 +13,7 @@ MAX_TEMPLATE_TOKENS = 600
 
 BRACES = "{}"
 _BRACKETS = frozenset("()[]")
+_CAPTURES = ["&", "]"], ["=", "]"], ["[", "]"]
 _NOT_IN_TEMPLATES = frozenset({";", ")", "]", "=", "+=", "-="})
 
 
@@ -144,6 +145,8 @@ class Span(Struct, eq=False):
         run, index = self.run, self.start
         while index < self.end:
             yield index
-            if run.texts[index] == "<" and run.texts[index - 1].isidentifier():
+            if run.texts[index] == "<" and (
+                run.texts[index - 1].isidentifier() or run.texts[index - 2 : index] in _CAPTURES
+            ):
                 index = run.closing_angle(index, self.end) or index
             index = run.partner.get(index, index) + 1

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from opreg.model.conditions import can_hold
 from opreg.readers.cpp.arms import chain, within
-from opreg.readers.cpp.bodies.known import METADATA
 from opreg.readers.cpp.bodies.syntax.arms import is_possible, without_directives
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Run, Span, nested
 from opreg.readers.cpp.bodies.syntax.declarations import declared_in
@@ -25,8 +24,9 @@ _CHANGES = frozenset({"=", "+=", "-="})
 
 
 class Code:
-    def __init__(self, unit: TranslationUnit) -> None:
-        self._unit = unit
+    def __init__(self, unit: TranslationUnit, metadata: frozenset[str]) -> None:
+        """`metadata` names the methods, such as `size`, whose call is no use of the object."""
+        self._unit, self._metadata = unit, metadata
         self._macro_names = unit.history.keys()
         self._macro_words: dict[str, frozenset[str]] = {}
         self._macros: dict[tuple[str, Segment], Macro | None] = {}
@@ -118,18 +118,18 @@ class Code:
         return words
 
     def uses(self, span: Span) -> set[str] | None:
-        """Its words, but for those that only stand before `.size()` or the like. None if it holds a lambda."""
+        """Its words, but for those that only stand before `.size()` or the like. None for a lambda."""
         if span not in self._uses:
             texts, run = span.texts, span.run.texts
             if BRACES in texts:
                 self._uses[span] = None if "[" in texts else self.words(span)
-            elif METADATA.isdisjoint(texts):
+            elif self._metadata.isdisjoint(texts):
                 self._uses[span] = set(texts)
             else:
                 self._uses[span] = {
                     text
                     for index, text in enumerate(texts, span.start)
-                    if not (run[index + 2] in METADATA and run[index + 1] in (".", "->"))
+                    if not (run[index + 2] in self._metadata and run[index + 1] in (".", "->"))
                 }
         return self._uses[span]
 
@@ -149,7 +149,8 @@ class Code:
         for index in [index for index, text in enumerate(texts) if text in ("=", "+=", "-=", "&", "+", "-")]:
             text, before = texts[index], texts[index - 1]
             if text in _CHANGES and before.isidentifier():
-                if text != "=" or texts[index - 2] == "else" or not texts[index - 2].isidentifier():
+                kind = texts[index - 2]
+                if text != "=" or kind == "else" or not (kind.isidentifier() or kind == ">"):
                     yield before
             elif text == "=" or text == before:
                 yield from (texts[index - 2], texts[index + 1] if text == before else "")

@@ -21,6 +21,7 @@ _STARTS_NO_DECLARATION = word_set(
     "return delete throw new goto else case sizeof not asm __asm__ __asm co_return operator namespace"
 )
 _BETWEEN_NAMES = frozenset({"::", "*", "&", "&&", "..."})
+_AFTER_TEMPLATE = frozenset({"(", "::", BRACES, "<", ",", ":", "?", "&&", "||", "==", "!=", "..."})
 _AFTER_DECLARED = frozenset({"=", "(", "[", ",", ":", BRACES})
 
 
@@ -50,8 +51,7 @@ def _template_end(run: Run, opener: int, end: int, *, is_type: bool) -> int | No
     closer = None if run.texts[opener + 1] in ("<", "<=") else run.closing_angle(opener, end)
     if closer is None or is_type or closer + 1 == end:
         return closer
-    following = run.texts[closer + 1]
-    return closer if following in ("(", "::", BRACES, "<", ",", ":", "?", "&&", "||", "==", "!=") else None
+    return closer if run.texts[closer + 1] in _AFTER_TEMPLATE else None
 
 
 def type_end(run: Run, index: int, end: int) -> tuple[int, int]:
@@ -109,6 +109,10 @@ def declared_in(span: Span) -> list[Variable] | None:
         is_alias = texts[span.start + 2] == "=" and span.start + 2 < span.end
         return [_alias(run, span.start + 1, Span(run, span.start + 3, span.end))] if is_alias else []
     if texts[span.start] == "typedef":
+        opener = run.find("(", span.start, span.end)
+        if opener + 3 < span.end and texts[opener + 1] == "*":
+            meaning = [*run.tokens[opener : opener + 2], run.tokens[opener + 3]]
+            return [_alias(run, opener + 2, Run(meaning).whole())]
         return [_alias(run, span.end - 1, Span(run, span.start + 1, span.end - 1))]
     stop, names = type_end(run, span.start, span.end)
     if not names or (names == 1 and texts[stop] not in "[("):
@@ -147,7 +151,9 @@ def _declarator(span: Span, stop: int, names: int) -> Variable | None:
         const = "const" in texts[span.start : stop]
         written = replace(written, pointers=written.pointers + 1, arithmetic=False, const=const)
         closer = run.partner[stop]
-        return _initialized(run, closer - 1, run.after(closer + 1), span.end, written, array=is_reference)
+        name = run.find("[", stop + 1, closer) - 1
+        is_array = is_reference or name < closer - 1
+        return _initialized(run, name, run.after(closer + 1), span.end, written, array=is_array)
     is_named = names > 1 and texts[stop - 1].isidentifier() and texts[stop - 2] != "::"
     if not is_named or texts[stop - 1] in _QUALIFIERS or (following and following not in _AFTER_DECLARED):
         return None
@@ -157,9 +163,10 @@ def _declarator(span: Span, stop: int, names: int) -> Variable | None:
 
 
 def _is_parenthesized_declarator(span: Span, opener: int) -> bool:
-    """As in `float (*rows)[4]` or `void (*run)(float*)`, which look like calls."""
+    """As in `float (*rows)[4]` or `void (*table[])(float*)`, which look like calls."""
     run = span.run
-    inner, closer = run.within(opener).texts, run.partner[opener]
+    closer = run.partner[opener]
+    inner = run.texts[opener + 1 : run.find("[", opener + 1, closer)]
     if not (1 < len(inner) < 5 and inner[0] in ("*", "&") and all(map(str.isidentifier, inner[1:]))):
         return False
     if closer + 1 >= span.end or run.texts[closer + 1] not in ("[", "("):

@@ -170,7 +170,7 @@ class _Parser:
             return self._keyword(name) if name.parts[-1] in _KEYWORDS else name
         self.index = run.after(start)
         if text == "(":
-            return expression_in(run.within(start), self.depth)
+            return self._parenthesized(run.within(start))
         if text == "[":
             return self._lambda(start)
         if isinstance(token, Braces):
@@ -179,6 +179,15 @@ class _Parser:
             return Text(text.partition('"')[2][:-1])
         number = integer(text) if text[:1].isdigit() else None
         return Opaque() if number is None else Number(number)
+
+    def _parenthesized(self, inside: Span) -> Node:
+        """A fold, such as `(f(xs), ...)`, is its pattern for each item of the pack."""
+        texts, start, end = self.texts, inside.start, inside.end
+        if end - start > 2 and texts[end - 1] == "..." and texts[end - 2] in _PRECEDENCE:
+            return Opaque((Expanded(expression_in(Span(self.run, start, end - 2), self.depth)),))
+        if end - start > 2 and texts[start] == "...":
+            return Opaque((Expanded(expression_in(Span(self.run, start + 2, end), self.depth)),))
+        return expression_in(inside, self.depth)
 
     def _keyword(self, name: Name) -> Node:
         word, run = name.parts[-1], self.run
@@ -212,7 +221,7 @@ class _Parser:
                 )
             elif text in (".", "->") and index + 1 < self.end:
                 index += texts[index + 1] == "template" and index + 2 < self.end
-                name, self.index = name_at(run, index + 1, self.end, is_type=False)
+                name, self.index = self._member_name(index + 1)
                 node = Member(node, name, text == "->")
             elif isinstance(token, Braces) and isinstance(node, Name):
                 node, self.index = Braced(token, node), index + 1
@@ -226,6 +235,15 @@ class _Parser:
             else:
                 break
         return node
+
+    def _member_name(self, index: int) -> tuple[Name, int]:
+        """`operator()<4>` is named `operator`."""
+        run = self.run
+        if self.texts[index : index + 3] != ["operator", "(", ")"]:
+            return name_at(run, index, self.end, is_type=False)
+        closer = run.closing_angle(index + 3, self.end) if self.texts[index + 3] == "<" else None
+        arguments = Span(run, index + 4, closer) if closer else None
+        return Name(run.tokens[index], ("operator",), arguments), closer + 1 if closer else index + 3
 
     def _call(self, start: int, callee: Node) -> Node:
         run, opener = self.run, self.index

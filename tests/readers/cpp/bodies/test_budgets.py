@@ -1,0 +1,50 @@
+"""Costly code is read quickly, or given up with the budget named."""
+
+import pytest
+
+from opreg.readers.cpp.bodies.functions import MAX_CALL_DEPTH
+from opreg.readers.cpp.bodies.state import MAX_STEPS
+from tests.readers.cpp.bodies.check import read
+from tests.readers.python.bodies.check import brief
+
+
+def calls_in_a_row(count, body="g{0}(p);"):
+    rows = (f"void g{n + 1}(float* p) {{ {body.format(n)} }}" for n in range(count))
+    return "void g0(float* p) { *p = 0; }\n" + "\n".join(rows)
+
+
+def test_a_call_tree_that_doubles_is_read_once_for_each_function(tmp_path):
+    [body] = read(tmp_path, ["g25(a.data_ptr<float>());"], calls_in_a_row(25, "g{0}(p); g{0}(p + 1);"))
+    assert (brief(body), body.exceeded) == ("a!", None)
+
+
+def test_an_argument_escapes_below_the_deepest_call(tmp_path):
+    depth = MAX_CALL_DEPTH + 5
+    [body] = read(tmp_path, [f"g{depth}(a.data_ptr<float>());"], calls_in_a_row(depth))
+    assert brief(body) == "a^"
+    assert f"{MAX_CALL_DEPTH} deep" in body.effect_on(0).chain.steps[-1].message
+
+
+def test_a_launch_that_a_macro_repeats_still_shows_its_one_write(tmp_path):
+    helpers = """template <int N> void k(float* p, float* q) { *p = 0; if constexpr (N == 250) *q = 0; }
+    #define CASE(N) case N: k<N>(a.data_ptr<float>(), b.data_ptr<float>()); break;\n"""
+    cases = [" ".join(f"CASE({n})" for n in range(count)) for count in (250, 300)]
+    bodies = read(tmp_path, [f"switch (n) {{ {each} }}" for each in cases], helpers)
+    assert [brief(each) for each in bodies] == ["a!", "a! b!"]
+
+
+def test_a_write_before_the_budget_ends_stands_and_the_rest_is_unknown(tmp_path):
+    doubling = "\n".join(f"auto g{n + 1} = [&] {{ g{n}(); g{n}(); }};" for n in range(25))
+    costly, next_one = read(
+        tmp_path, [f"a.zero_(); auto g0 = [&] {{ b.sum(); }};\n{doubling}\ng25();", "b.zero_();"]
+    )
+    assert costly.exceeded == f"{MAX_STEPS:,} steps"
+    assert [each.verdict for each in costly.arguments] == ["written", "unknown", "unknown", "unknown"]
+    assert (brief(next_one), next_one.exceeded) == ("b!", None)
+
+
+@pytest.mark.parametrize("brackets", ["()", "{}"])
+def test_deep_nesting_is_given_up(tmp_path, brackets):
+    [body] = read(tmp_path, [f"{brackets[0] * 3000}a.zero_(){brackets[1] * 3000};"])
+    assert "nested" in body.exceeded
+    assert body.effect_on(0).verdict == "unknown"
