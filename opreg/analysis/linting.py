@@ -1,6 +1,7 @@
 """One lint run: the rules' findings, less what comments, settings and the baseline accept."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +22,7 @@ from opreg.loader.unread import reaches
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import Comment, NotRead
 from opreg.schema import OperatorName
+from opreg.source import git
 from opreg.source.excerpts import SourceLines
 
 _MOST_BASELINE_BYTES = 256 * 2**20
@@ -82,7 +84,9 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     ]
 
     # A file that opreg failed on can take findings from any other, so none is known to be gone.
-    was_checked = partial(_was_checked, analysis, settings, checked, is_whole=not internal_errors)
+    was_checked = partial(
+        _was_checked, analysis, settings, checked, cache(git.not_checked_out), is_whole=not internal_errors
+    )
     unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, was_checked)
     findings = list(filter(settings.wants, unsuppressed))
     notices = [*analysis.notices, *bodies.notices] + (older.notices if older else [])
@@ -208,6 +212,7 @@ def _was_checked(
     analysis: Analysis,
     settings: LintSettings,
     checked: _Checked,
+    not_checked_out: Callable[[str], set[str]],
     path: str,
     rule: str,
     operator: str,
@@ -221,9 +226,11 @@ def _was_checked(
     if not (is_whole and settings.applies(path, rule)):
         return False
     if path not in inputs.paths_read_in_full:
-        return not store.exists(path) and store.as_folder(path).startswith(
-            tuple(map(store.as_folder, inputs.paths))
-        )
+        is_input = store.as_folder(path).startswith(tuple(map(store.as_folder, inputs.paths)))
+        if store.exists(path) or not is_input:
+            return False
+        repository = git.repository_around(store, store.absolute(path))
+        return not repository or not_checked_out(repository).isdisjoint(store.upwards(store.absolute(path)))
     return not any(
         not operator or reaches(each, OperatorName.split(operator)) for each in checked.hiding.get(path, ())
     )

@@ -16,6 +16,7 @@ _OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_
 _NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 # Git waits for ever on a .gitignore that is a pipe.
 _LISTING_SECONDS = 30
+_SUBMODULE_MODE = "160000"
 
 
 def repository_around(store: FileStore, path: str) -> str | None:
@@ -42,6 +43,20 @@ def ignores_all_in(folder: str) -> bool:
     with suppress(InputError):
         return bool(ask(folder, "check-ignore", "--no-index", "any name at all"))
     return False
+
+
+def not_checked_out(repository: str) -> set[str]:
+    """The absolute paths of what a sparse checkout leaves out, and of the submodules that are empty."""
+    paths = set()
+    with suppress(InputError):
+        for row in os.fsdecode(ask(repository, "ls-files", "-z", "-t", "--stage")).split("\0")[:-1]:
+            state, _, name = row.partition("\t")
+            path = os.path.join(repository, name)
+            if state.startswith("S ") or (
+                state[2:8] == _SUBMODULE_MODE and not os.path.exists(f"{path}/.git")
+            ):
+                paths.add(path)
+    return paths
 
 
 def tree_of(repository: str, revision: str) -> str | None:

@@ -100,3 +100,17 @@ def test_no_monitor_runs_and_nothing_is_written(tmp_path):
     before = {path: path.stat().st_mtime_ns for path in Path().rglob("*")}
     assert (walked(), walked("lib")) == (TRACKED, ["lib/kept.py", "lib/made.py"])
     assert {path: path.stat().st_mtime_ns for path in Path().rglob("*")} == before
+
+
+@pytest.mark.parametrize(
+    ("leaving", "count"), [(("sparse-checkout", "set", "lib"), 2), (("rm", "-r", "extra"), 1)]
+)
+def test_a_baseline_keeps_the_entries_of_files_that_are_not_checked_out(write, opreg_cli, leaving, count):
+    for folder, name in (("lib", "f"), ("extra", "g")):
+        write(f"{folder}/ops.cpp", f'TORCH_LIBRARY_FRAGMENT(n, m) {{ m.def("{name}(int x) -> int"); }}')
+    git("add", "--force", "lib/ops.cpp", "extra")
+    git("commit", "-m", "More")
+    opreg_cli("lint", "--baseline", "b.json", "--write-baseline")
+    git(*leaving)
+    opreg_cli("lint", "--baseline", "b.json", "--write-baseline")
+    assert Path("b.json").read_text().count("missing-kernel") == count
