@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from opreg.analysis.memo import RARE_COLLECTION
 from opreg_cli.running import CONTEXT_SETTINGS, Commands, run
 from opreg_cli.session import Session
 
@@ -41,8 +42,7 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    # Commands build many long-lived objects and few cycles; frequent collection only rescans them.
-    gc.set_threshold(700_000, 50, 100)
+    gc.set_threshold(*RARE_COLLECTION)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed when the process started.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

@@ -5,6 +5,9 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+RARE_COLLECTION = 1_500_000, 50, 100
+"""Thresholds for `gc`. Syntax trees are many objects with few cycles, so collecting mostly rescans them."""
+
 
 class Memo:
     """Keeps the most recently used values of each kind. A key holds all that its value depends on."""

@@ -23,6 +23,8 @@ def upgrade_breaks(project: Analysis, old: Analysis, new: Analysis) -> list[Brea
     listed = {(each.path, each.line, each.rule) for each in calls}
     worse = (break_of(each) for identity, each in found.items() if _is_worse(each, known.get(identity)))
     faults = [each for each in worse if (each.path, each.line, each.rule) not in listed]
+    mismatches = {(each.path, each.line) for each in faults if each.rule == "call-mismatch"}
+    calls = [each for each in calls if each.rule or (each.path, each.line) not in mismatches]
     judged = {
         each.operator for each in (*known.values(), *found.values()) if each.rule == "parameter-mismatch"
     }

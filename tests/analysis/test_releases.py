@@ -135,7 +135,7 @@ def test_an_upgrade_lists_the_calls_that_no_longer_fit(write, breaks):
         "m.py",
         "import torch\ntorch.ops.aten._scaled_mm(a, b)\ntorch.ops._c10d_functional.all_reduce(x, 'sum', 'g')",
     )
-    assert breaks("2.4", "2.16") == [(2, "warning", "aten::_scaled_mm")]
+    assert breaks("2.4", "2.16") == [(2, "error", "aten::_scaled_mm")]
 
 
 def test_an_upgrade_lists_the_kernels_that_no_longer_fit(write, breaks):

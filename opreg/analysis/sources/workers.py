@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import msgspec
 
+from opreg.analysis.memo import RARE_COLLECTION
 from opreg.analysis.sources.jobs import Job, Outcome, Settings, do
 from opreg.index.files import FileIndex
 from opreg.index.provider import Exports, Provider
@@ -99,7 +100,7 @@ def _begin(files: FileIndex, settings: Settings) -> None:
 def _become_a_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, and without a traceback.
     gc.freeze()
-    gc.set_threshold(700_000, 50, 100)  # Syntax trees are many objects, and have no cycles.
+    gc.set_threshold(*RARE_COLLECTION)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

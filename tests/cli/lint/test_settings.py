@@ -102,7 +102,7 @@ def test_a_warm_run_misses_no_edit(write, found):
 
 
 def test_the_summary_counts_what_was_not_read(write, opreg_cli):
-    write("ops.py", "import torch\n" + "".join(f"torch.library.define(input(), '{n}')\n" for n in range(4)))
+    write("ops.py", "import torch\n" + "torch.library.define(input(), '() -> ()')\n" * 4)
     assert "(4 places not read)" in opreg_cli("lint").out
     assert "ops.py:5" not in opreg_cli("lint").out
     assert "not read: ops.py:5" in opreg_cli("lint", "--not-read").out
