@@ -90,7 +90,9 @@ def _judge(
         # PyTorch takes None for an undefined tensor.
         is_one_tensor = [each.type.kind for each in schema.returns] == ["Tensor"]
         doubt = _NEEDS_TENSOR if first.form == "none" and is_one_tensor else None
-    related = Related(first.location, "it returns here"), Related(candidate.location, "the schema")
+    runs_off = first.form == "none" and first.location == bodies.body(impl, candidate).definition
+    how = "it can end without a `return`" if runs_off else "it returns here"
+    related = Related(first.location, how), Related(candidate.location, "the schema")
     yield at(impl, message, help, *related).assuming(None if is_always else _IS_TAKEN, doubt)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -80,11 +81,22 @@ class Interpreter(Objects):
             forward = self.lookup(replace(name, parts=(*name.parts[:-1], "forward")), scope)
             if forward and isinstance(self.value_of(forward)[0], Overloads):
                 return self.invoke(forward, [UNKNOWN, *arguments], name.token, scope)
+        if scope.site.unit.has_variable(name.parts[-1]) and self._leads_to_memory(arguments):
+            self._through_global(name, arguments, scope)
         if not is_declared or not self._leads_to_memory(arguments):
             return self.outside_call(name, arguments, scope)
         if len(name.parts) > 1 and (result := self._by_name(name, None, arguments, scope)):
             return result
         return self.unknown_call(name, arguments, scope)
+
+    def _through_global(self, name: Name, arguments: Sequence[Operand], scope: Scope) -> None:
+        """A pointer to a function, which another file sets when the library is loaded."""
+        word = name.parts[-1]
+        for assigned, site in islice(self.project.assigned_to(word), MAX_GUESSES):
+            callee = self.evaluate(assigned, Scope(site))
+            if isinstance(callee[0], Overloads):
+                with self.assuming(f"`{word}` points to `{assigned.parts[-1]}`, which is assigned to it."):
+                    self.invoke(callee, arguments, name.token, scope)
 
     def invoke(self, callee: Operand, arguments: Sequence[Operand], token: Token, scope: Scope) -> Value:
         options = [option for option in self.value_of(callee) if option != 0]

@@ -22,7 +22,7 @@ MAX_NAMESAKES = 64
 """A name with more declarations than this in one translation unit is out of sight."""
 
 _CALLED = re.compile(r"\b(\w++)\s*+\(")
-_DROPS_CONST = re.compile(r"const_cast|\(\s*+(?!const\b)[\w:<>]++\s*+\*\s*+\)")
+_DROPS_CONST = re.compile(r"(?:const_cast|\(\s*+(?!const\b)[\w:<>]++\s*+\*\s*+\))([^;=]{0,200})")
 _FUNCTION_TYPE = re.compile(r"\( \* \)|decltype \( &|\bfunction <")
 _NO_FIELD = frozenset({"static", "using", "typedef", "enum", "friend"})
 _ACCESS = frozenset({"public", "private", "protected", "virtual"})
@@ -85,9 +85,10 @@ class Function(Struct, eq=False, dict=True):
         )
 
     @cached_property
-    def may_drop_const(self) -> bool:
-        """Its text only decides whether it is parsed."""
-        return bool(_DROPS_CONST.search(self.inclusion.file.code, self.item.head_end, self.item.end))
+    def may_lose_const(self) -> set[str]:
+        """The words behind its casts to non-const. Its text only decides whether it is parsed."""
+        operands = _DROPS_CONST.findall(self.inclusion.file.code, self.item.head_end, self.item.end)
+        return set(WORD.findall(" ".join(operands)))
 
     @cached_property
     def may_select_code(self) -> bool:
@@ -259,6 +260,9 @@ class Unit:
                 if variable.name == name
             ]
         return self._constants[name]
+
+    def has_variable(self, name: str) -> bool:
+        return bool(self._declaring(name, "variable")) or any(name in each.externs for each in self._indexes)
 
     def declares(self, name: str) -> bool:
         return name in self._names

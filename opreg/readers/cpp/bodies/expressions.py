@@ -7,6 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.conditions import OTHER, STATIC, Symbol, distinct
+from opreg.readers.cpp.bodies.known import BASIC_INDEXES
 from opreg.readers.cpp.bodies.names import Names
 from opreg.readers.cpp.bodies.state import Way
 from opreg.readers.cpp.bodies.syntax import nodes
@@ -148,6 +149,8 @@ class Expressions(Names):
         if name.parts == ("this",):
             return (scope.this,) if scope.this else UNKNOWN
         found = self.lookup(name, scope)
+        if found is None and name.parts[-1] in BASIC_INDEXES:
+            return name.parts[-1:]
         if found is None:
             is_static = bool(name.arguments or len(name.parts) > 1) or name.parts[0].isupper()
             return (STATIC if name.arguments else self.symbols.named(name.parts, is_static=is_static),)

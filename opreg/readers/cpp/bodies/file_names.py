@@ -11,6 +11,7 @@ from opreg.readers.cpp.outline import FileOutline, ScopeName
 from opreg.readers.cpp.scanning import WORD, ScannedFile
 
 _LAUNCHED = re.compile(r"\b(\w++)\s*+(?:<[^;{}]{0,400}?>[\s\\)]*+)?<<<")
+_EXTERN = re.compile(r"\bextern\s++[\w:]++\s++(\w++)\s*+;")
 _ENUM = re.compile(r"\benum\b(?:\s++(?:class|struct)\b)?\s*+(\w*+)")
 
 
@@ -36,6 +37,10 @@ class FileNames:
     @cached_property
     def launched(self) -> list[str]:
         return _LAUNCHED.findall(self._code) if "<<<" in self._code else []
+
+    @cached_property
+    def externs(self) -> set[str]:
+        return set(_EXTERN.findall(self._code)) if "extern" in self._code else set()
 
     def scopes_with(self, word: str) -> list[ScopeName]:
         """The scopes in which a declaration without parentheses holds the word."""

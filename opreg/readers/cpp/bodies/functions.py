@@ -102,21 +102,22 @@ class Functions(Library):
         parameters = function.parameters
         if function.may_pass_on or is_tracked(this) or (parameters and parameters[-1].type.pack):
             return False
-        return all(self._is_idle(v, p.type, function) for p, v in zip(parameters, values, strict=False))
+        return all(
+            self._is_idle(v, p.type, p.name in function.may_lose_const)
+            for p, v in zip(parameters, values, strict=False)
+        )
 
-    def _is_idle(self, value: Value, type: Type, function: Function) -> bool:
+    def _is_idle(self, value: Value, type: Type, may_lose_const: bool) -> bool:
         for option in value:
             if isinstance(option, Memory):
                 if option.kind in ("tensor", "list"):
                     return False
                 is_const = option.const or (type.const and type.pointers < 2 and option.kind in _RAW)
                 is_copied = option.kind == "element" and not type.reference and not type.pointers
-                if not (
-                    option.index in self.settled or is_copied or (is_const and not function.may_drop_const)
-                ):
+                if not (option.index in self.settled or is_copied or (is_const and not may_lose_const)):
                     return False
             elif isinstance(option, Record) and (type.const or not type.reference):
-                if not all(self._is_idle(each, _FIELD, function) for each in option.fields.values()):
+                if not all(self._is_idle(each, _FIELD, may_lose_const) for each in option.fields.values()):
                     return False
             elif is_tracked((option,)):
                 return False
@@ -228,7 +229,7 @@ class Functions(Library):
             pairs = zip_longest(arguments, function.parameters[: len(arguments)])
             arguments = [
                 UNKNOWN
-                if p and not p.type.pack and self._is_idle_memory(self.value_of(each), p.type, function)
+                if p and not p.type.pack and self._is_idle_memory(self.value_of(each), p, function)
                 else each
                 for each, p in pairs
             ]
@@ -243,8 +244,9 @@ class Functions(Library):
         self.frame = caller
         return result and self.converted(result, function.result, scope)
 
-    def _is_idle_memory(self, value: Value, type: Type, function: Function) -> bool:
-        return any(isinstance(option, Memory) for option in value) and self._is_idle(value, type, function)
+    def _is_idle_memory(self, value: Value, parameter: Variable, function: Function) -> bool:
+        has_memory = any(isinstance(option, Memory) for option in value)
+        return has_memory and self._is_idle(value, parameter.type, parameter.name in function.may_lose_const)
 
     def _around(self, function: Function, overloads: Overloads) -> Scope | None:
         owners = [overloads.owner] if overloads.owner else []

@@ -47,6 +47,8 @@ class Library(Tensors):
         word, values = name.parts[-1], [self.value_of(each) for each in operands]
         if word in known.PASS_ON and len(values) == 1:
             return operands[0]
+        if word in known.BASIC_INDEXES:
+            return (word,)
         if word in known.COLLECTIONS:
             is_copy = len(values) == 1 and any(isinstance(o, Record) or _is(o, "list") for o in values[0])
             return values[0] if is_copy and word != "make_tuple" else (sequence([*map(loaded, values)]),)

@@ -1,12 +1,15 @@
 """Finds the bodies of functions that a translation unit only declares."""
 
 import posixpath
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from opreg.index.provider import Provider
 from opreg.readers.cpp import includes
-from opreg.readers.cpp.bodies.definitions import Function, Unit
+from opreg.readers.cpp.bodies.definitions import Function, Site, Unit
+from opreg.readers.cpp.bodies.syntax.brackets import Run
+from opreg.readers.cpp.bodies.syntax.nodes import Name
 from opreg.readers.cpp.lookup import file_outline
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import OverLimitError
@@ -50,6 +53,25 @@ class Project:
         found = list({(each.inclusion.file.path, each.item.start): each for each in found}.values())
         return [each for each in found if each.has_body] or found
 
+    def assigned_to(self, name: str) -> Iterator[tuple[Name, Site]]:
+        """The names, with or without `&`, that some file assigns to a global variable."""
+        assignment = re.compile(rf"\b{name}\s*+=\s*+&?([\w:\s]++);")
+        for file in self._mentioning(name):
+            for match in assignment.finditer(file.code):
+                if unit := self.unit(file.path):
+                    main = unit.translation.main
+                    node = unit.code.expression(Run(unit.code.tokens(main, *match.span(1))).whole())
+                    items = (
+                        each for each in unit.outline(main).items if each.start <= match.start() < each.end
+                    )
+                    if isinstance(node, Name) and (item := next(items, None)):
+                        yield node, Site(unit, unit.symbols.scope(item.scope))
+
+    def _mentioning(self, name: str) -> Iterator[ScannedFile]:
+        paths = self._provider.containing(name, "c++")
+        files = (includes.load_if_readable(self._provider, path) for path in paths)
+        return filter(None, files if len(paths) <= MAX_MENTIONS else ())
+
     def _defining(self, declared: Function) -> list[Function]:
         rivals = [
             each
@@ -61,11 +83,7 @@ class Project:
         return _nearest(alike, declared.site.unit.path)
 
     def _definitions_of(self, name: str) -> list[Function]:
-        paths = self._provider.containing(name, "c++")
-        files = (
-            includes.load_if_readable(self._provider, path) for path in paths if len(paths) <= MAX_MENTIONS
-        )
-        units = (self.unit(file.path) for file in files if file and self._may_define(file, name))
+        units = (self.unit(file.path) for file in self._mentioning(name) if self._may_define(file, name))
         return [
             each
             for unit in units

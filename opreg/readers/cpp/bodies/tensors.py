@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from opreg.model.bodies import BaseOperators
 from opreg.readers.base_effects import CallEffect, effect_of_call
 from opreg.readers.cpp.bodies import known
-from opreg.readers.cpp.bodies.conditions import OTHER
+from opreg.readers.cpp.bodies.conditions import OTHER, Symbol
 from opreg.readers.cpp.bodies.effects import Event
 from opreg.readers.cpp.bodies.statements import Statements
 from opreg.readers.cpp.bodies.syntax.nodes import Name
@@ -15,6 +15,7 @@ from opreg.readers.cpp.bodies.values import (
     UNKNOWN,
     Memory,
     Option,
+    Record,
     Scope,
     Value,
     integer_of,
@@ -31,6 +32,7 @@ class Tensors(Statements):
     def __init__(self, optional: frozenset[int], base: BaseOperators) -> None:
         super().__init__(optional)
         self._base = base
+        self._is_meta: set[Symbol] = set()
 
     def tensor_method(self, value: Value, name: Name, arguments: Sequence[Value], scope: Scope) -> Value:
         word = name.parts[-1]
@@ -45,9 +47,9 @@ class Tensors(Statements):
         first = next(memories(value))
         if word in known.METADATA:
             is_plain = len(value) == 1 and not first.view
-            return (
-                self.symbols.named(word, first.index, *map(self.scalar, arguments)) if is_plain else OTHER,
-            )
+            fact = self.symbols.named(word, first.index, *map(self.scalar, arguments)) if is_plain else OTHER
+            self._is_meta |= {fact} if word == "is_meta" else set()
+            return (fact,)
         if first.kind == "list":
             if word in known.LIST_ITEMS:
                 return mapped(value, lambda memory: replace(memory, kind="tensor"))
@@ -56,6 +58,8 @@ class Tensors(Statements):
             return self.data_of(value, name, scope)
         if word in known.SAME_TENSOR:
             return tuple(option for option in value if option != 0)
+        if word in known.SAME_DATA:
+            return mapped(value, lambda memory: replace(memory, view=memory.view or "dense"))
         if word in ("index_put_", "index"):
             return self._indexing(value, name, arguments)
         return self.torch_call(name, [value, *arguments]) or UNKNOWN
@@ -72,18 +76,23 @@ class Tensors(Statements):
             if memory.kind != "tensor":
                 return OTHER
             memory = self.stepped(memory, name.token, f"`{word}` gives its data")
-            self.effects.add(Event("data access", memory.index), self.witness(memory))
+            if not any(self.facts.get(each) is False for each in self._is_meta):
+                self.effects.add(Event("data access", memory.index), self.witness(memory))
             kind = "accessor" if is_accessor else "pointer"
             return replace(memory, kind=kind, depth=depth or 1, const=is_const)
 
         return mapped(tuple(option for option in value if option != 0), taken)
 
     def _indexing(self, value: Value, name: Name, arguments: Sequence[Value]) -> Value:
-        """`index` views for slices and numbers, and copies for tensors, which cannot be told from here."""
+        """`index` views for slices and numbers, and copies for tensors, which a variable may be."""
         if name.parts[-1] == "index_put_":
             self.write(value, name.token, "`index_put_` writes to it")
             return value
-        return mapped(value, lambda memory: replace(memory, view="strided", merged=True))
+        lists = [option.items for each in arguments for option in each if isinstance(option, Record)]
+        is_view = len(lists) == 1 and all(isinstance(each[0], int | str) for each in lists[0])
+        return mapped(
+            value, lambda memory: replace(memory, view="strided", merged=memory.merged or not is_view)
+        )
 
     def torch_call(self, name: Name, arguments: Sequence[Value]) -> Value | None:
         """None if the base has no such operator."""

@@ -212,7 +212,7 @@ class Interpreter(Names):
             if not holds_memory(value):
                 return value
             for each in memories_in(value) if is_launch and not function.is_captured else ():
-                self.effects.access_data(each, where)
+                self.effects.access_data(each, where, "a launch without `wrap_triton` takes its data")
             return mapped(triton.as_pointer(value) if is_launch else value, passed)
 
         path = self.effects.path

@@ -62,12 +62,12 @@ class Effects:
         for memory in memories_in(value):
             self._escapes.setdefault(memory.index, Chain((*memory.steps, Related(where, how))))
 
-    def access_data(self, memory: Memory, where: Location) -> None:
+    def access_data(self, memory: Memory, where: Location, how: str = "its data is taken here") -> None:
         """Unless a test may keep tracing away from it."""
         tests = (self.tests[question] for question, _ in self.path if question in self.tests)
         if memory.index in self._accesses or any(_ABOUT_TRACING.search(ast.unparse(each)) for each in tests):
             return
-        self._accesses[memory.index] = self._chain(memory, where, "its data is taken here")
+        self._accesses[memory.index] = self._chain(memory, where, how)
 
     def hand_over(self, value: Value, operator: str, parameter: int | str, where: Location) -> None:
         for memory in self._reached(value):

@@ -26,6 +26,7 @@ void bump(float* p) { p[0] += 1; }
 void bump_one(float* p) { bump(p + 1); }
 float look(float* p) { return p[0]; }
 void copy_to(float* to, const float* from) { *to = *from; }
+void force(const float* p) { *(float*)(p + 1) = -1; }
 void set(float& x) { x = -1; }
 void set_copy(float x) { x = -1; }
 float& first(float* p) { return p[0]; }
@@ -129,6 +130,9 @@ IDIOMS = {
     "at::add_outf(a, a, 1, b);": "b!",
     "at::relu_(b.neg_());": "b!",
     "b.index_put_({0}, -1);": "b!",
+    "using namespace at::indexing; a.index({Ellipsis, Slice(1, None), 0}).zero_();": "a!",
+    "auto rows = at::arange(2); a.index({rows}).zero_();": "a^",
+    "a.variable_data().zero_();": "a!",
     "a.contiguous().data_ptr<float>()[0] = -1;": "a!",
     "a.t().contiguous().zero_();": "a^",
     "a.to(at::kFloat).zero_();": "a?",
@@ -151,6 +155,7 @@ IDIOMS = {
     # Helpers, templates and packs
     "bump_one(A);": "a!",
     "look(A);": "",
+    "force(a.const_data_ptr<float>());": "a!",
     "copy_to(B, A);": "b!",
     "set(A[0]); set_copy(B[0]);": "a!",
     "first(A) = -1;": "a!",

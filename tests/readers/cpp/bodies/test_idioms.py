@@ -36,9 +36,13 @@ __global__ void never_named(float* to, const float* from, int x, int y, int z) {
 union Resource { Resource(void* p) : address(p) {} int4 descriptor; struct { void* address; int size; }; };
 void buffer_store_dwordx4(int4 data, int4 resource, int at) __asm("llvm.amdgcn.raw.buffer.store.v4i32");
 void elsewhere(float* to, float* from);
+extern Copy installed;
 void nowhere(float* to, const float* from);
 """
-OTHER_FILES = {"other.cu": "void elsewhere(float* to, float* from) { *to = *from; }"}
+OTHER_FILES = {
+    "other.cu": """void elsewhere(float* to, float* from) { *to = *from; }
+    struct Installer { Installer() { installed = &elsewhere; } } installer;"""
+}
 DEVICE_IDIOMS = {
     "move<float><<<grid, block, 0, stream>>>(B, A);": "b!",
     "LAUNCH(float);": "b!",
@@ -66,6 +70,7 @@ DEVICE_IDIOMS = {
     "SPACE::wipe(A);": "a!",
     "Params params{A, B}; params::apply(params);": "b!",
     "elsewhere(B, A);": "b!",
+    "installed(B, A);": "a^ b?",
     "#ifdef FAST\nbump(A);\n#endif": "a?",
     "if constexpr (sizeof(T) == 2) bump(A);": "a?",
     # Out of sight
@@ -97,6 +102,11 @@ def test_the_chain_leads_from_the_parameter_to_the_store(found):
         "it goes on into `use`",
         "`p.out[0]` is written",
     ]
+
+
+def test_data_that_is_taken_only_from_real_tensors_does_not_count(tmp_path):
+    bodies = read(tmp_path, ["look(A);", "if (a.is_meta()) return a.clone(); look(A);"], HELPERS)
+    assert [bool(each.effect_on(0).data_access) for each in bodies] == [True, False]
 
 
 def test_the_stable_abi(tmp_path):
