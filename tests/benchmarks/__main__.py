@@ -1,14 +1,14 @@
 """Prints every speed and memory figure beside its limit: `python -m tests.benchmarks [--corpus DIR]`.
 
-Needs PyTorch 2.13 (CPU) in this interpreter, for the baseline. DIR holds the sources of `vllm`, `executorch`
-and `flashinfer`, in folders of those names.
+Needs PyTorch 2.13 (CPU) in this interpreter, for the baseline. DIR holds the sources of `vllm`, `executorch`,
+`flashinfer`, `sglang`, `torchao` and `bitsandbytes`, in folders of those names.
 """
 
 import argparse
 import os
 import sys
 
-from tests.benchmarks import call_overhead, if_chain, inspector, queries, reading, scale, shell_query
+from tests.benchmarks import bodies, call_overhead, if_chain, inspector, queries, reading, scale, shell_query
 from tests.benchmarks.processes import BASELINE, empty_home, warm
 
 
@@ -19,6 +19,8 @@ def main():
         "shell": shell_query.measure,
         "inspector": inspector.measure,
         "reading": lambda seconds: reading.measure(seconds, options.corpus) if options.corpus else [],
+        "bodies": lambda seconds: bodies.measure(seconds, options.corpus) if options.corpus else [],
+        "recall": lambda _: bodies.measure_recall(options.corpus) if options.corpus else [],
         "if-chain": if_chain.measure,
         "scale": lambda _: (
             scale.measure_pytorch() + (scale.measure_vllm(options.corpus) if options.corpus else [])
