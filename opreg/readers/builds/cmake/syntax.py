@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import tree_sitter_cmake
 from msgspec import Struct
@@ -50,8 +50,9 @@ class CommandBlock(Struct, frozen=True):
 Body = list[Command | CommandBlock]
 
 
+@lru_cache(256)
 def parse(path: str, text: str) -> tuple[Body, Location | None]:
-    """The statements, and where the first syntax error is."""
+    """The statements, and where the first syntax error is. Sibling projects include the same files."""
     # Control characters mark unknown values, and mean nothing in a build file.
     source = re.sub("[\0-\2]", "", text).encode(errors="replace")
     root = _parser().parse(source + b"\n").root_node
