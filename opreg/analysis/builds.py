@@ -30,6 +30,7 @@ class _Stored(Struct):
     readings: bytes = _NO_BUILDS
     failures: list[tuple[str, str]] = []
     roots_read_in_full: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
 
 
 class Builds:
@@ -58,6 +59,7 @@ class Builds:
         """The build files that opreg itself failed on, each with the reason."""
         self.roots_read_in_full = stored.roots_read_in_full
         """The folders of the projects whose build files have no gap."""
+        self.notices = stored.notices
         self.fingerprint = cache.digest(self._encoded)
 
     @cached_property
@@ -129,6 +131,10 @@ def _read(store: FileStore, candidates: list[tuple[str, str]], chosen: Sequence[
         reached.update(reading.files)
         stored.answers |= files.answers
     stored.roots_read_in_full = tuple(store.as_folder(root) for root, whole in is_whole.items() if whole)
+    faults = (next((gap for gap in each.gaps if gap.is_fault), None) for each in readings)
+    stored.notices = tuple(
+        f"a build is not fully known: {gap.location}: {gap.reason}" for gap in faults if gap
+    )
     stored.plan = plan_compilations(readings, chosen)
     stored.readings = msgspec.msgpack.encode(readings)
     return msgspec.msgpack.encode(stored)

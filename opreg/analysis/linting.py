@@ -90,6 +90,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, was_checked)
     findings = list(filter(settings.wants, unsuppressed))
     notices = [*analysis.notices, *bodies.notices] + (older.notices if older else [])
+    notices += inputs.sources.builds.notices if inputs.sources else ()
     if write_baseline:
         notices.append(_write_baseline(analysis, settings, findings, was_checked, internal_errors))
     new, stale = findings, list[Diagnostic]()

@@ -53,9 +53,12 @@ def _by_imports(one: ImportedBy, other: ImportedBy) -> Meeting:
     if _brings_in(one, other) or _brings_in(other, one):
         return "certainly"
     are_separate_programs = one.programs and other.programs and set(one.programs).isdisjoint(other.programs)
-    return (
-        "never" if are_separate_programs or not is_satisfiable(one.condition, other.condition) else "unknown"
-    )
+    is_apart = are_separate_programs or _is_beyond(one, other) or _is_beyond(other, one)
+    return "never" if is_apart or not is_satisfiable(one.condition, other.condition) else "unknown"
+
+
+def _is_beyond(module: ImportedBy, script: ImportedBy) -> bool:
+    return bool(script.programs) and set(module.beyond).issuperset(script.programs or ())
 
 
 def _brings_in(one: ImportedBy, other: ImportedBy) -> bool:

@@ -44,6 +44,8 @@ class BuildGap(Struct, frozen=True, array_like=True):
 
     location: Location
     reason: str
+    is_fault: bool = False
+    """The file is broken or too large, which its user will want to know without asking."""
 
 
 class BuildReading(Struct, frozen=True, kw_only=True):

@@ -24,6 +24,8 @@ class ImportedBy(Struct, frozen=True):
     """What holds whenever the project imports it."""
     programs: tuple[str, ...] | None
     """If only stand-alone scripts can import it, or it is one: those scripts."""
+    beyond: tuple[str, ...] = ()
+    """If it is in a package: the scripts of the other files that cannot import that package."""
 
 
 class Binaries(Struct, frozen=True):

@@ -196,3 +196,17 @@ def test_what_the_build_s_macros_rule_out_collides_with_nothing(write, opreg_cli
     assert found("duplicate-def", ".") == expected
     (target,) = opreg_cli("targets", "--format", "json").json["targets"]
     assert target["files"] == ["a.cpp", "b.cpp"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("CMakeLists.txt", "project(x)\nadd_library(t a.cpp"),
+        ("compile_commands.json", "[\n{,}]"),
+        ("setup.py", "from x import CppExtension\nsetup(:)\nCppExtension('t', [])"),
+    ],
+)
+def test_lint_names_a_build_file_that_is_broken(write, opreg_cli, name, text):
+    write("a.cpp", defines("f"))
+    write(name, text)
+    assert f"a build is not fully known: {name}:2: " in opreg_cli("lint").err

@@ -63,7 +63,19 @@ def test_imports_say_whether_two_modules_meet(severities, importer, expected):
         (dict.fromkeys(["a.py", "b.py"], DEFINE + "if __name__ == '__main__':\n    run()"), []),
         ({"demos/a/ops.py": DEFINE, "demos/a/run.py": "import ops", "demos/b.py": DEFINE}, []),
         ({"examples/a.py": DEFINE, "examples/b.py": f"import a\n{DEFINE}"}, ["error"]),
-        ({"examples/a.py": DEFINE, "pkg/__init__.py": DEFINE}, ["warning"]),
+        ({"docs/a.py": DEFINE, "pkg/__init__.py": "", "pkg/a.py": DEFINE}, []),
+        (
+            {"examples/a.py": f"import pkg.b\n{DEFINE}", "pkg/__init__.py": "", "pkg/a.py": DEFINE},
+            ["warning"],
+        ),
+        (
+            {
+                "demos/a.py": f"import b\n{DEFINE}",
+                "demos/b.py": "if x: import pkg",
+                "pkg/__init__.py": DEFINE,
+            },
+            ["warning"],
+        ),
     ],
 )
 def test_stand_alone_scripts_do_not_meet(severities, files, expected):
@@ -237,3 +249,13 @@ if {test}:
     lib.impl('f', lambda x, y: x, 'CPU')
 """
     assert severities("parameter-mismatch", {"a.py": code}) == expected
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [("lib._destroy()", []), ("if again(): lib._destroy()", ["warning"] * 2), ("pass", ["error"] * 2)],
+)
+def test_each_of_several_libraries_can_end(severities, ending, expected):
+    body = f"  lib = Library('acme', 'FRAGMENT')\n  keep(lib.define('f() -> int'))\n  {ending}\n"
+    code = HEAD + "".join(f"if True:\n{body}" for _ in range(3))
+    assert severities("duplicate-def", {"a.py": code}) == expected

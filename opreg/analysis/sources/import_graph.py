@@ -19,6 +19,7 @@ MAX_DEPTH = 4
 MAX_IMPORTERS = 16
 """A module that more files may import counts as always imported."""
 _LARGEST_FORMULA = 64
+_MOST_NAMES = 512
 _FOLDER_OF_PROGRAMS = re.compile(r"_?(examples?|samples?|demos?|tutorials?|docs?|docsrc|notebooks?|scripts?)")
 
 
@@ -29,12 +30,14 @@ class ImportGraph:
         self._importers: dict[str, list[tuple[str, Condition, bool]]] = {}
         """For each module whose importers are all known: each, with its guards and whether it is certain."""
         self._have_main: set[str] = set()
+        self._users: dict[str, set[str] | None] = {}
         level = set(paths)
         for _ in range(MAX_DEPTH):
             self._read_importers(runner, level)
             level = {
                 each[0] for path in level for each in self._importers.get(path, ())
             } - self._importers.keys()
+        self._scripts = {script for path in paths for script in self._programs(path) or ()}
 
     def imported_by(self, path: str) -> ImportedBy:
         entries = self._programs(path)
@@ -42,7 +45,37 @@ class ImportGraph:
             always_with=tuple(sorted(self._above(path, certain=True))),
             condition=self._condition(path, (path,)),
             programs=None if entries is None else tuple(sorted(entries)),
+            beyond=self._scripts_beyond(path) if self._scripts and self._is_in_library(path) else (),
         )
+
+    def _scripts_beyond(self, path: str) -> tuple[str, ...]:
+        package = self._outermost(path)
+        if package not in self._users:
+            self._users[package] = self._may_import(package)
+        users = self._users[package]
+        return () if users is None else tuple(sorted(self._scripts - users))
+
+    def _may_import(self, package: str) -> set[str] | None:
+        """The files that name it in an import, or name what does. None if they are too many to follow."""
+        files, found, names = self._files, set[str](), [self._files.module_name(package)]
+        for name in names:
+            users = {*files.importing(name), *files.importing(f"{name}.")} - found
+            found |= users
+            names += {files.module_name(self._outermost(each)) for each in users}.difference(names)
+            if len(names) > _MOST_NAMES:
+                return None
+        # A checkout can be installed under a name that no folder has.
+        is_renamed = not package.count("/") and not found
+        return None if is_renamed else found
+
+    def _outermost(self, path: str) -> str:
+        """The `__init__.py` of the outermost package around a file, else the file."""
+        folder = posixpath.dirname(path)
+        while (marker := posixpath.join(folder, "__init__.py")) in self._files:
+            path = marker
+            if folder == (folder := posixpath.dirname(folder)):
+                break
+        return path
 
     def _read_importers(self, runner: Runner, modules: Iterable[str]) -> None:
         wanted: dict[str, set[Export]] = defaultdict(set)

@@ -97,7 +97,9 @@ def _old_root(files: BuildFiles, root: str, source: str) -> str | None:
 
 
 def _unread(location: Location, reason: str) -> BuildReading:
-    return BuildReading(path=location.path, system="compile-commands", gaps=(BuildGap(location, reason),))
+    return BuildReading(
+        path=location.path, system="compile-commands", gaps=(BuildGap(location, reason, is_fault=True),)
+    )
 
 
 def _settings(files: BuildFiles, folder: str, command: _Command) -> _Settings:

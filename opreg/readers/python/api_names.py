@@ -67,7 +67,12 @@ def is_only_checked(name: ImportedName) -> bool:
 
 _OWN_OPERATOR = re.compile(r"(?!(?:aten|prims?|quantized|onnx)::)\w+::\w")
 _REGISTERING_ENDINGS = ("_op", "_operator", "define", "register")
-QUOTING_CALLS = (*(f"{name}({quote}" for name in _REGISTERING_ENDINGS for quote in "'\""), '.op("', "_op(\n")
+QUOTING_CALLS = (
+    *(f"{name}({quote}" for name in _REGISTERING_ENDINGS for quote in "'\""),
+    '.op("',
+    "_op(\n",
+    "_op(name=",
+)
 WRAPPER_ENDINGS = ("custom_op", "triton_op", "register_fake")
 
 
@@ -95,7 +100,7 @@ API_WORDS: TriggerWords = {
 """A file that names `torch.library` may define a wrapper."""
 CALLER_WORDS: TriggerWords = {
     "mutates_args": (),
-    "custom_op": ("custom_op(", "custom_op\ndef", "torch._custom_op"),
+    "custom_op": ("custom_op(", "custom_op\ndef", "custom_op as ", "torch._custom_op"),
     "register_": tuple(f"{name}{end}" for name in OPERATOR_METHODS for end in ("(", "\n", "\r")),
     "::": QUOTING_CALLS,
     "TORCH_LIBRARY": (),

@@ -176,7 +176,7 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
 
     if _wants_registration(interpreter, arguments) or may_register(interpreter, name):
         return resolve_and_call()
-    if arguments.args and interpreter.registering.is_foreign_wrapper(name, arguments.args[0]):
+    if interpreter.registering.is_foreign_wrapper(name, arguments.bind("name")[0]):
         return call_unknown(interpreter, name, arguments)
     if _passes_a_wrapper(interpreter, arguments) and not name.dotted.startswith(("builtins.", "torch.")):
         interpreter.not_read(f"a function that registers is handed to {name.dotted}", *arguments.values)
@@ -194,7 +194,8 @@ def _call_closure(interpreter: Interpreter, function: Closure, arguments: Argume
     if is_nested(function):
         takes_arguments = bool(arguments.values) or function.scope.in_wrapper
         return enter(interpreter, function, arguments, as_wrapper=takes_arguments)
-    if _wants_registration(interpreter, arguments) and not may_register(interpreter, function):
+    is_enabled = _wants_registration(interpreter, arguments) or _passes_a_wrapper(interpreter, arguments)
+    if is_enabled and not may_register(interpreter, function):
         return enter(interpreter, function, arguments, as_wrapper=True)
     if may_register(interpreter, function):
         return enter(interpreter, function, arguments, as_wrapper=is_wrapper(interpreter, function))

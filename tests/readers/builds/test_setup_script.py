@@ -123,3 +123,15 @@ def test_an_extension_can_change_after_it_is_made(read, change):
         setup(ext_modules=[extension])
         """).targets
     assert (builds_of(target), certain_defines(target, True)["LATE"]) == ({"a.cpp b.cpp"}, "1")
+
+
+def test_a_helper_that_knows_its_own_folder_and_imports_everything(read, write):
+    helper = """
+        import os
+        from torch.utils.cpp_extension import *
+        def make():
+            yield CUDAExtension("_C", [os.path.join(os.path.dirname(__file__), "x.cu")])
+        """
+    write("src/tools.py", textwrap.dedent(helper))
+    (target,) = read("from src.tools import make\nsetup(ext_modules=list(make()))").targets
+    assert builds_of(target) == {"src/x.cu"}

@@ -177,9 +177,18 @@ def test_a_package_under_another_name_is_imported_from_outside():
         ("Library('n', 'DEF').define(f'{pick()}(int {pick()}_y) -> int')", None),
         ("from other import define_operator\ndefine_operator('n::f')", "f*"),
         ('import other\n@other.op("n::f")\ndef f(): ...', "f*"),
+        ("from other import torch_op\n@torch_op(name='n::f')\ndef f(): ...", "f*"),
         ("from other import make_op\nmake_op(\n    'n::f',\n)", "f*"),
     ],
 )
 def test_what_is_known_of_a_name_narrows_its_reach(statement, pattern):
     (place,) = reading(f"\n{statement}").not_read
     assert (place.namespace, place.pattern) == ("n", pattern)
+
+
+def test_another_package_s_wrapper_under_a_name_of_one_s_own():
+    assert len(reading("\nfrom other import register_custom_op as op\n@op\ndef f(): ...").not_read) == 1
+
+
+def test_a_wrapper_is_followed_as_a_callback():
+    check(f"{WRAPPER}def apply(f, x): f(x)\napply(add, 'f')", "5 a def f() -> int")

@@ -104,12 +104,12 @@ class Interpreter:
         try:
             body, error = parse(shown, state.files.text(path))
         except UnreadableFileError as unreadable:
-            state.gap(f"{shown}: {unreadable.message}")
+            state.gap(f"{shown}: {unreadable.message}", is_fault=True)
             return []
         if error:
             # The parser's guess at the rest could take a file out of its `if`.
             state.location = error
-            state.gap("this is not valid CMake, so the file is not read")
+            state.gap("this is not valid CMake, so the file is not read", is_fault=True)
         return [] if error else body
 
     def _run_with(self, macro_arguments: dict[str, Value], body: Body) -> None:

@@ -85,8 +85,8 @@ class State:
         if self._steps_left < 0:
             raise OutOfStepsError(f"evaluating it takes more than {MAX_STEPS:,} steps")
 
-    def gap(self, reason: str) -> None:
-        self.gaps.setdefault(self.location, BuildGap(self.location, reason))
+    def gap(self, reason: str, *, is_fault: bool = False) -> None:
+        self.gaps.setdefault(self.location, BuildGap(self.location, reason, is_fault))
 
     def find(self, name: str) -> Value | None:
         """None if the project has not set it."""

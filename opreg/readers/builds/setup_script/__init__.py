@@ -19,20 +19,25 @@ from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.registering import RegisteringCode
 from opreg.readers.python.core.values import Scope, Unknown, Value
 from opreg.readers.python.statements import execute
-from opreg.source.store import SourceFile
+from opreg.source.store import FileStore, SourceFile
 from opreg.source.text import UnreadableFileError
 
 _CONSTANTS = {"os.sep": "/", "os.path.sep": "/", "os.curdir": ".", "os.path.curdir": ".", "os.pardir": ".."}
 
 
 class _ScriptInterpreter(Interpreter):
-    def __init__(self, module: PythonModule, provider: Provider) -> None:
+    def __init__(self, module: PythonModule, provider: Provider, store: FileStore) -> None:
         super().__init__(RegisteringCode(module, provider, {}, ()), execute)
         self.is_eager = True
+        self._store = store
         self._counts: Counter[str] = Counter()
 
     def resolve(self, name: ImportedName) -> Value:
         return _CONSTANTS.get(name.dotted) or super().resolve(name)
+
+    def lookup(self, name: str, scope: Scope) -> Value:
+        """Each helper module has a `__file__` of its own."""
+        return self._store.absolute(scope.module.path) if name == "__file__" else super().lookup(name, scope)
 
     def assign(self, name: str, value: Value, scope: Scope) -> None:
         """An unknown value gets a name of its own, so that all tests of it are one fact."""
@@ -54,15 +59,18 @@ def read(files: BuildFiles, path: str) -> BuildReading:
         provider = Provider(FileIndex(files.store, sources, {posixpath.dirname(shown)}, None))
         module = provider.module(shown)
     except UnreadableFileError as error:
-        return BuildReading(path=shown, system="setup.py", gaps=(BuildGap(Location(shown), error.message),))
-    interpreter = _ScriptInterpreter(module, provider)
+        return BuildReading(
+            path=shown, system="setup.py", gaps=(BuildGap(Location(shown), error.message, is_fault=True),)
+        )
+    interpreter = _ScriptInterpreter(module, provider, files.store)
     paths = Paths(interpreter, files, posixpath.dirname(path))
     extensions = Extensions(interpreter, paths)
     interpreter.natives = paths.natives() | extensions.natives()
     # As a function's body, so that it runs from top to bottom and not name by name.
-    scope = Scope(module, Scope(module), variables={"__file__": path, "__name__": "__main__"})
+    scope = Scope(module, Scope(module), variables={"__name__": "__main__"})
     gaps = [
-        BuildGap(Location(shown, each.line), f"this is not Python: {each.message}") for each in module.broken
+        BuildGap(Location(shown, each.line), f"this is not Python: {each.message}", is_fault=True)
+        for each in module.broken
     ]
     try:
         interpreter.execute(module.statements, scope)

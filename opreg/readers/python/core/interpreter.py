@@ -285,6 +285,6 @@ class Interpreter(Branches):
         for candidate in reversed(candidates):
             if candidate.dotted in API or (candidate.dotted == f"typing.{name}" and name in typing.__all__):
                 return candidate
-            if self.resolve(candidate) is not candidate:
+            if candidate.dotted in self.natives or self.resolve(candidate) is not candidate:
                 return candidate
         return UNBOUND

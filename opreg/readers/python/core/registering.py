@@ -116,6 +116,7 @@ class RegisteringCode:
         aliases = [
             alias for alias, names in self.module.imports.items() if any(n.last in words for n in names)
         ]
+        aliases += (a for a, names in self.module.imports.items() if any(map(is_named_as_a_wrapper, names)))
         starred = words if "*" in self.module.imports else ()
         return {
             alias: self.export_behind(name) or ""
@@ -196,9 +197,10 @@ class RegisteringCode:
                 return dotted_name(owner) != ["self"]
             case ast.Call(func=ast.Attribute(attr="py_impl"), args=[ast.Attribute(attr="Meta")]):
                 return True
-            case ast.Call(func=function, args=[ast.Constant(value=first), *_]) if parts := dotted_name(
-                function
-            ):
+            case (
+                ast.Call(func=function, args=[ast.Constant(value=first), *_])
+                | ast.Call(func=function, args=[], keywords=[ast.keyword("name", ast.Constant(first)), *_])
+            ) if parts := dotted_name(function):
                 return any(self.is_foreign_wrapper(each, first) for each in self.meanings(module, parts))
             case ast.Attribute(attr=name) if (
                 "register_" in name and name in METHODS

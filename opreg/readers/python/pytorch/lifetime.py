@@ -51,10 +51,17 @@ def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
 def destroy(interpreter: Interpreter, library: LibraryObject) -> None:
     """What it registered is still checked, as an alternative to all that the file registers afterwards."""
     declarations, ended = interpreter.collected.declarations, library.declaration
-    if ended not in declarations or interpreter.guards != ended.condition:
+    if ended not in declarations:
+        return
+    module, statement = interpreter.user_statement
+    if not runs_whenever_made(interpreter, library):
+        if interpreter.at_import:
+            unknown = Fact("flow", f"the library outlives {module.identity(statement)} {len(declarations)}")
+            interpreter.collected.destroyed += (
+                Guard("if the library is still there", unknown, interpreter.location),
+            )
         return
     library.is_destroyed = True
-    module, statement = interpreter.user_statement
     # Its setting keeps it out of the build that queries see.
     lasts = Fact("flow", f"the library lasts beyond {module.identity(statement)} {len(declarations)}", False)
     guard = Guard("until the library is destroyed", lasts, interpreter.location)
@@ -66,6 +73,14 @@ def destroy(interpreter: Interpreter, library: LibraryObject) -> None:
         elif isinstance(each, Entry) and each.library is ended:
             declarations[index] = replace(each, library=temporary, condition=(*each.condition, guard))
     interpreter.collected.destroyed += (else_of((guard,)),)
+
+
+def runs_whenever_made(interpreter: Interpreter, library: LibraryObject) -> bool:
+    """Whether the current statement has just the guards of the one that made the library."""
+    about_others = interpreter.collected.destroyed
+    return interpreter.guards == tuple(
+        each for each in library.declaration.condition if each not in about_others
+    )
 
 
 def is_only_reference(name: str, scope: Scope) -> bool:

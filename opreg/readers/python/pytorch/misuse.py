@@ -17,6 +17,7 @@ from opreg.readers.python.core.values import (
     Value,
 )
 from opreg.readers.python.pytorch import needs
+from opreg.readers.python.pytorch.lifetime import runs_whenever_made
 
 
 def _always(interpreter: Interpreter, message: str, help: str, raises: str) -> Need:
@@ -77,7 +78,7 @@ def of_tags(interpreter: Interpreter, tags: Value) -> Iterator[Need]:
 
 def of_library(interpreter: Interpreter, library: LibraryObject) -> Iterator[Need]:
     """Under other guards it may be another run of the code, or an earlier one."""
-    if library.is_destroyed and interpreter.guards == library.declaration.condition:
+    if library.is_destroyed and runs_whenever_made(interpreter, library):
         yield _always(interpreter, "this library has been destroyed", "make a new one", "AssertionError")
 
 

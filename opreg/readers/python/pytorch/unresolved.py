@@ -24,7 +24,7 @@ def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments
     if isinstance(function, ImportedName) and not function.dotted.startswith(_HARMLESS_MODULES):
         if name := _generated_name(interpreter, function, arguments):
             return name
-        first = arguments.args[0] if arguments.args else None
+        first = arguments.bind("name")[0]
         is_told_which = interpreter.registering.is_foreign_wrapper(function, first)
         if (
             libraries
