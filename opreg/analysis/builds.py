@@ -59,6 +59,7 @@ class Builds:
         """The build files that opreg itself failed on, each with the reason."""
         self.roots_read_in_full = stored.roots_read_in_full
         """The folders of the projects whose build files have no gap."""
+        self.are_found = bool(candidates)
         self.notices = stored.notices
         self.fingerprint = cache.digest(self._encoded)
 

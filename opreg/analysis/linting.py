@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from opreg.analysis.bodies import NO_BODIES, Bodies
 from opreg.analysis.comments import CodeLines, comments_in
+from opreg.analysis.compiling import is_only_eager
 from opreg.analysis.core import Analysis
 from opreg.analysis.inputs import InternalError
 from opreg.analysis.lint_settings import LintFlags, LintSettings
@@ -44,6 +45,13 @@ class Report(Struct, frozen=True):
     """For each place in a Git revision, one in today's files: CI services show no others."""
 
 
+class _AboutProject(Struct, frozen=True):
+    """What the rules need of the files that register nothing."""
+
+    unbuilt: list[UnbuiltSource]
+    is_only_eager: bool
+
+
 class _Checked(Struct, frozen=True):
     """All that needs the inputs loaded, which a warm run takes from the cache."""
 
@@ -73,9 +81,10 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     unbuilt = unbuilt_sources(analysis.store, inputs.sources) if inputs.sources and wants_unbuilt else []
     wants_bodies = any(spec_of(rule).reads_bodies for rule in RULE_NAMES if rule in settings.checked)
     bodies = analysis.all_bodies(trusts_marks=True) if wants_bodies else NO_BODIES
-    check = partial(_check, analysis, settings, older, unbuilt, bodies)
+    project = _AboutProject(unbuilt, bool(inputs.sources and is_only_eager(inputs.sources)))
+    check = partial(_check, analysis, settings, older, project, bodies)
     checked = analysis.cached(
-        "lint", _Checked, check, uses, choices, unbuilt, analysis.base_choice.older, bodies.fingerprint
+        "lint", _Checked, check, uses, choices, project, analysis.base_choice.older, bodies.fingerprint
     )
     internal_errors = [
         *analysis.internal_errors,
@@ -125,13 +134,13 @@ def _check(
     analysis: Analysis,
     settings: LintSettings,
     older: OlderVersion | None,
-    unbuilt: list[UnbuiltSource],
+    project: _AboutProject,
     bodies: Bodies,
 ) -> _Checked:
     from opreg.analysis.ranges import merged
 
     releases = [*map(analysis.on, analysis.base_choice.older), analysis]
-    findings = merged({each.version: _findings(each, settings, older, unbuilt, bodies) for each in releases})
+    findings = merged({each.version: _findings(each, settings, older, project, bodies) for each in releases})
     build = analysis.loaded
     names = {*build.inventory.defs, *build.inventory.impls}
     hiding: dict[str, list[NotRead]] = {}
@@ -152,7 +161,7 @@ def _findings(
     analysis: Analysis,
     settings: LintSettings,
     older: OlderVersion | None,
-    unbuilt: list[UnbuiltSource],
+    project: _AboutProject,
     bodies: Bodies,
 ) -> list[Suppressible]:
     from opreg.lint.anchors import anchored
@@ -163,7 +172,8 @@ def _findings(
         analysis.lint_inputs(),
         previous=previous,
         required_backends=settings.required_backends,
-        unbuilt=unbuilt,
+        unbuilt=project.unbuilt,
+        is_only_eager=project.is_only_eager,
         bodies=bodies.of,
     )
     return list(anchored(judge(inputs, settings.checked), analysis.loaded.plan))

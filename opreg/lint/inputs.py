@@ -37,5 +37,7 @@ class LintInputs(Struct, frozen=True):
     outside: Callable[[], EnclosingProject] = EnclosingProject
     """Costly: called only if an operator seems to have no def, or no kernel."""
     unbuilt: Sequence[UnbuiltSource] = ()
+    is_only_eager: bool = False
+    """The inputs are a whole project, whose Python code never names `torch.compile` or its like."""
     bodies: Callable[[Sequence[KernelFunction]], Sequence[Body]] = _unread
     """Gives one for each kernel."""

@@ -7,6 +7,9 @@ from opreg.model.declarations import OperatorUse
 from opreg.schema import OperatorName
 
 _IS_CALLED = Assumption("unintended", "Compiled code calls it, although the Python code here does not.")
+_IS_COMPILED = Assumption(
+    "unintended", "Someone compiles it, although the project has no fake and compiles nothing."
+)
 
 
 class Tracing:
@@ -21,6 +24,8 @@ class Tracing:
         for name in context.uses:
             self._called.setdefault(name.name, []).append(name)
         self._used_namespaces = {name.namespace for name in context.uses}
+        has_fakes = any(impl.key == names.META for impl in context.impls)
+        self._is_only_eager = context.inputs.is_only_eager and not has_fakes
 
     def never_reaches(self, definition: Def) -> bool:
         """Whether it is only called inside other operators' kernels, which tracing does not enter."""
@@ -30,8 +35,10 @@ class Tracing:
 
     def doubt(self, definition: Def) -> Assumption | None:
         """Where Python code uses the namespace, its callers are in sight, and may leave an operator out."""
+        if _is_offered_to_compile(definition):
+            return None
         is_idle = definition.name.namespace in self._used_namespaces and not self._uses_of(definition)
-        return _IS_CALLED if is_idle and not _is_offered_to_compile(definition) else None
+        return _IS_CALLED if is_idle else _IS_COMPILED if self._is_only_eager else None
 
     def _uses_of(self, definition: Def) -> list[OperatorUse]:
         packet, is_open = definition.name.packet, definition.planned.declaration.library.placeholder

@@ -210,3 +210,19 @@ def test_lint_names_a_build_file_that_is_broken(write, opreg_cli, name, text):
     write("a.cpp", defines("f"))
     write(name, text)
     assert f"a build is not fully known: {name}:2: " in opreg_cli("lint").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "severity"),
+    [
+        ("pkg/__init__.py", "", "note"),
+        ("pkg/__init__.py", "import torch\nrun = torch.compile(model)", "warning"),
+        ("pkg/__init__.py", "import torch\ntorch.library.register_fake('other::g', abs)", "warning"),
+        ("script.py", "", "warning"),
+    ],
+)
+def test_a_package_that_compiles_nothing_misses_no_fake(write, name, text, severity):
+    write("a.cpp", 'TORCH_LIBRARY(n, m) { m.def("f(Tensor x) -> Tensor"); m.impl("f", c10::kCPU, f); }')
+    write("CMakeLists.txt", "add_library(t a.cpp)")
+    write(name, text)
+    assert found("missing-fake", ".") == [f"{severity} a.cpp"]

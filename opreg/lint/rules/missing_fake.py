@@ -4,7 +4,8 @@
 and `fullgraph=True` fails. An operator that only mutates its arguments needs none.
 
 Nor does one that is only called inside other operators' kernels, which are not traced. One that nothing
-calls, where Python code calls others of its namespace, is a note.
+calls, where Python code calls others of its namespace, is a note. So are all in a built Python package that
+has no fake and never names `torch.compile` or `torch.export`.
 
 Bad:
 

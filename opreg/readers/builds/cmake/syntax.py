@@ -132,7 +132,11 @@ def _pieces(matches: Iterator[re.Match[str]], *, is_name: bool) -> Pieces:
 
 
 def _first_error(node: Node) -> Node:
-    while not node.is_error and (child := next((each for each in node.children if each.has_error), None)):
+    """A token that is missing has no place, so the command that lacks it stands in."""
+    while not node.is_error:
+        child = next((each for each in node.children if each.has_error and not each.is_missing), None)
+        if child is None:
+            break
         node = child
     return node
 
