@@ -25,6 +25,11 @@ DEFINE = 'torch.library.define("a::f", "() -> ()")'
         "try: pass\nexcept KeyError, ValueError: pass",
         "lazy import json\nlazy from os import path",
         "flat = [*part for part in parts]",
+        "flat = [*part.items() for part in parts], {*a for a in b}, sum(*a for a in b)",
+        "merged = {**part for part in parts}, {**a.b() for a in c if a}",
+        'template = t"no field", rt""',
+        "import os; lazy import json\nif slow: lazy from . import names",
+        "type Count = int\ntype(self).count = 0\ntype (self).count = 0\ntype[0] = 1",
     ],
 )
 def test_newer_syntax_costs_nothing_and_moves_nothing(code):
@@ -53,6 +58,11 @@ def test_newer_syntax_is_understood_where_it_registers():
         ("if a\n    b = 1\nelse:\n    b = 2\nc = 2", "pass\nc = 2"),
         ("a = 'open\nb = 1\nc = )\nd = 2", "pass\nb = 1\npass\nd = 2"),
         ("  a = 1\nc = 2", "pass\nc = 2"),
+        ("a = 1\ndef f(\n    x,\n):\n\nc = 2", "a = 1\npass\nc = 2"),
+        ("a = 1\ntry:\n    try: b = 1\n    finally: b = 2\nc = 2", "a = 1\npass\nc = 2"),
+        ("if a:\n    try:\n        b = 1\nc = 2", "if a:\n    pass\nc = 2"),
+        ("a = 1\ntry:\n    b = 1\nexcept E:\nc = 2", "a = 1\npass\npass\nc = 2"),
+        ("a = 1\ntry:\n    b = 1", "a = 1\npass"),
     ],
 )
 def test_a_syntax_error_costs_its_statement(code, left):

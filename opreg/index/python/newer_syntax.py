@@ -14,16 +14,21 @@ _PYTHON = Language(tree_sitter_python.language())
 _CONSTRUCTS = Query(
     _PYTHON,
     """
-    (type_alias_statement left: (type [(identifier) (generic_type)])) @alias
+    (type_alias_statement) @alias
     (function_definition type_parameters: (_) @type_parameters)
     (class_definition type_parameters: (_) @type_parameters)
     (except_clause "," @comma)
-    (_ body: [(list_splat) (dictionary_splat)] @unpacking)
-    (string (interpolation)) @string
+    (list_comprehension body: (_) @element)
+    (set_comprehension body: (_) @element)
+    (generator_expression body: (_) @element)
+    (dictionary . (dictionary_splat) @first_entry)
+    ((string (string_start) @opening) @string (#match? @opening "[fFtT]"))
     [(import_statement) (import_from_statement)] @import
     """,
 )
-_LAZY_IMPORT = re.compile(rb"([ \t]*)(lazy[ \t]+)(import|from)")
+_ALIAS = re.compile(rb"type[\s\\]+([\w\x80-\xff]+)")
+"""tree-sitter takes `type(self).count = 0` for an alias too."""
+_LAZY = re.compile(rb"\blazy[ \t]+\Z")
 _UNKNOWN = "_"
 """A name that stands in for an expression."""
 
@@ -64,18 +69,18 @@ class Rewritten:
         match kind:
             case "type_parameters":
                 yield start, _blanked(text)
-            case "alias":
+            case "alias" if alias := _ALIAS.match(text):
                 head = self._source[start : node.children[1].end_byte]
-                name = re.findall(rb"[^\s\[\\]+", head)[1]
-                yield start, name + _blanked(head[len(name) :])
+                yield start, alias[1] + _blanked(head[len(alias[1]) :])
             case "comma":
                 yield start, b"|"
-            case "unpacking":
-                yield start, b"~" * (len(text) - len(text.lstrip(b"*")))
-            case "import":
-                line_start = start - node.start_point[1]
-                if lazy := _LAZY_IMPORT.match(self._source, line_start):
-                    yield lazy.start(2), lazy[3] + b" " * len(lazy[2])
+            case "element" if text.startswith(b"*"):
+                yield start, b"~"
+            case "first_entry" if node.parent and node.parent.has_error:
+                # tree-sitter does not know `{**each for each in dicts}`.
+                yield start, b"~~"
+            case "import" if lazy := _LAZY.search(self._source, start - node.start_point[1], start):
+                yield lazy.start(), self._text(node.children[0]) + b" " * len(lazy[0])
             case "string" if _parsed(text) is None:
                 whole = node.parent if node.parent and node.parent.type == "concatenated_string" else node
                 row, column = whole.start_point

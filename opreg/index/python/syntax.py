@@ -16,6 +16,9 @@ MAX_REPARSED = 16 * 2**20
 
 _TOKEN = re.compile(r"\w+|\S")
 _CONTINUES = re.compile(r"\s*(?:[)\]}#]|(?:else|elif|except|finally)\b|$)")
+_NO_BLOCK = re.compile(r"expected an indented block after .* on line (\d+)")
+_NO_HANDLER = "expected 'except' or 'finally' block"
+_TRY = re.compile(r"\s*try\s*:")
 
 
 class BrokenStatement(Struct, frozen=True):
@@ -70,7 +73,9 @@ def _recovered(text: str) -> Parsed:
 
 def _cut(lines: list[str], error: SyntaxError, broken: list[BrokenStatement]) -> list[BrokenStatement]:
     """Replaces the statement at the error by `pass`. If that was tried, the one around or before it goes."""
-    at = min(error.lineno or 1, len(lines))
+    found_at = min(error.lineno or 1, len(lines))
+    at = _unfinished_statement(lines, found_at, error.msg) or found_at
+    column = max(error.offset or 1, 1) if at == found_at else _indent(lines[at - 1]) + 1
     first = _code_line_before(lines, at + 1, None)
     tried = next((each for each in broken if each.first_line <= first <= each.last_line), None)
     if tried:
@@ -83,17 +88,35 @@ def _cut(lines: list[str], error: SyntaxError, broken: list[BrokenStatement]) ->
         last += 1
     lines[first - 1 : last] = [lines[first - 1][:indent] + "pass", *[""] * (last - first)]
     inside = [each for each in broken if first <= each.first_line <= last]
-    cause = inside[0] if inside else BrokenStatement(at, at, error.msg, at, max(error.offset or 1, 1))
+    cause = inside[0] if inside else BrokenStatement(at, at, error.msg, at, column)
     cut = BrokenStatement(first, last, cause.message, cause.line, cause.column)
     return sorted([cut, *(each for each in broken if each not in inside)], key=lambda each: each.first_line)
+
+
+def _unfinished_statement(lines: list[str], found_at: int, message: str) -> int | None:
+    """Python notices a missing block or handler only at the next statement, which is not at fault."""
+    if header := _NO_BLOCK.match(message):
+        return int(header[1])
+    if message != _NO_HANDLER:
+        return None
+    for number in range(found_at - 1, 0, -1):
+        if _TRY.match(line := lines[number - 1]):
+            after = filter(_is_code, (lines[index] for index in range(number, found_at)))
+            if not _CONTINUES.match(next((each for each in after if _indent(each) <= _indent(line)), "end")):
+                return number
+    return None
 
 
 def _code_line_before(lines: list[str], line: int, deepest: int | None) -> int:
     for number in range(line - 1, 1, -1):
         text = lines[number - 1]
-        if text.strip()[:1] not in ("", "#") and (deepest is None or _indent(text) <= deepest):
+        if _is_code(text) and (deepest is None or _indent(text) <= deepest):
             return number
     return 1
+
+
+def _is_code(line: str) -> bool:
+    return line.strip()[:1] not in ("", "#")
 
 
 def _indent(line: str) -> int:
