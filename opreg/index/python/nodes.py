@@ -6,6 +6,7 @@ from functools import lru_cache
 
 Positioned = ast.stmt | ast.expr | ast.arg | ast.keyword | ast.excepthandler
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+ComprehensionNode = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 DefinitionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 GROWING_METHODS = ("append", "extend", "insert", "add", "update", "setdefault")

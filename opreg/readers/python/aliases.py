@@ -8,7 +8,7 @@ from functools import cached_property
 from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule, nodes_on
-from opreg.index.python.nodes import FunctionNode, bindings
+from opreg.index.python.nodes import ComprehensionNode, FunctionNode, bindings
 from opreg.model.exports import Export
 
 Path = tuple[str, ...]
@@ -52,6 +52,10 @@ class Aliases:
     def of_function(self, function: FunctionNode, parent: Names) -> Names:
         parameters = (each for each in ast.iter_child_nodes(function.args) if isinstance(each, ast.arg))
         return Names(function.body if isinstance(function.body, list) else [], list(parameters), parent)
+
+    def of_comprehension(self, node: ComprehensionNode, parent: Names) -> Names:
+        targets = (each for clause in node.generators for each in ast.walk(clause.target))
+        return Names([], [ast.arg(each.id) for each in targets if isinstance(each, ast.Name)], parent)
 
     @cached_property
     def lines(self) -> list[int]:

@@ -10,7 +10,14 @@ from msgspec.structs import replace
 
 from opreg.index.provider import Provider
 from opreg.index.python.module import PythonModule, spans_any
-from opreg.index.python.nodes import FunctionNode, Positioned, catches, dotted_name, suppressed_by
+from opreg.index.python.nodes import (
+    ComprehensionNode,
+    FunctionNode,
+    Positioned,
+    catches,
+    dotted_name,
+    suppressed_by,
+)
 from opreg.model.declarations import CallArguments, OperatorUse, Reading
 from opreg.model.exports import Export, ReadFile
 from opreg.readers.python.aliases import OPS, Aliases, Names, Path
@@ -136,6 +143,8 @@ class _Finder:
                 self._visit(node.iter, context)
                 self.block(node.body, context)
                 self.block(node.orelse, context)
+            case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+                self._comprehension(node, context)
             case ast.Call():
                 self._call(node, context)
             case ast.Attribute(ctx=ast.Load()) if self._use(node, context):
@@ -152,6 +161,15 @@ class _Finder:
             self.block(body, context)
         else:
             self._visit(body, context)
+
+    def _comprehension(self, node: ComprehensionNode, context: _Context) -> None:
+        inner = replace(context, names=self._aliases.of_comprehension(node, context.names))
+        for index, clause in enumerate(node.generators):
+            self._visit(clause.iter, inner if index else context)
+            for test in clause.ifs:
+                self._visit(test, inner)
+                inner = inner.knowing(self._tested(test, True, inner.names)).under(test)
+        self._each([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt], inner)
 
     def _call(self, node: ast.Call, context: _Context) -> None:
         if tested := self._test_in(node, context.names):
@@ -242,6 +260,11 @@ class _Finder:
                 )
             case ast.Compare(left, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
                 return self._tested(left, outcome == isinstance(op, ast.IsNot), names, hops)
+            case ast.Compare(
+                ast.Constant(name), [ast.In() | ast.NotIn() as op], [ast.Call(ast.Name("dir"), [owner])]
+            ):
+                same_test = ast.Call(ast.Name("hasattr"), [owner, ast.Constant(name)], [])
+                return self._tested(same_test, outcome == isinstance(op, ast.In), names, hops)
             case ast.NamedExpr(value=value) | ast.Call(ast.Name("bool"), [value]):
                 return self._tested(value, outcome, names, hops)
             case ast.Name(name) | ast.Call(ast.Name(name), [], []) if hops:

@@ -47,6 +47,7 @@ def test_through_an_alias(source):
         "ops = torch.ops.a\ndef g(ops): ops.f()",
         "ops = torch.ops.a\ndef g():\n  ops = load()\n  ops.f()",
         "ops = torch.ops.a\nif slow:\n  ops = Fallback()\nops.f()",
+        "ops = torch.ops.a\n[ops.f() for ops in modules]",
         "torch.ops.load_library(path)\nother.torch.ops.a.f()",
     ],
 )
@@ -78,6 +79,10 @@ def test_arguments_also_through_a_variable_that_holds_the_operator():
         ("assert HAS\nUSE", True),
         ("x = USE if HAS else None", True),
         ("HAS and USE", True),
+        ("x = [USE for _ in y if HAS]", True),
+        ("x = {1: 2 for _ in USE if HAS}", False),
+        ("if 'f' in dir(torch.ops.a):\n  USE", True),
+        ("if 'f' not in dir(torch.ops.a):\n  USE", False),
         ("BUILT = HAS\ndef g():\n  if BUILT:\n    USE", True),
         ("def built(): return HAS\nif built():\n  USE", True),
         ("if getattr(torch.ops.a, 'f', None) is not None:\n  USE", True),
