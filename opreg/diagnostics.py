@@ -86,14 +86,6 @@ class Location(Struct, frozen=True, order=True, array_like=True, gc=False):
     def __str__(self) -> str:
         return f"{self.path}:{self.line}"
 
-    def overlaps(self, other: "Location") -> bool:
-        """An empty span overlaps only one that it lies strictly inside."""
-        return (
-            self.path == other.path
-            and (self.line, self.column) < (other.end_line, other.end_column)
-            and (other.line, other.column) < (self.end_line, self.end_column)
-        )
-
 
 class Origin(Struct, frozen=True, array_like=True, gc=False):
     """Where a registration was made."""

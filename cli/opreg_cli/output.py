@@ -69,10 +69,17 @@ def write(text: str) -> None:
     write_to(sys.stdout, text)
 
 
-def write_to(stream: TextIO, text: str) -> None:
+def write_bytes(content: bytes) -> None:
+    write_to(sys.stdout, content)
+
+
+def write_to(stream: TextIO, text: str | bytes) -> None:
     """Nobody listening is no failure. Nor is any on standard error, where it could not be reported."""
     try:
-        stream.write(text)
+        if isinstance(text, str):
+            stream.write(text)
+        else:
+            stream.buffer.write(text)
         stream.flush()
     except OSError as failure:
         discard(stream)

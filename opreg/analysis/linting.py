@@ -10,6 +10,7 @@ from opreg.analysis.bodies import NO_BODIES, Bodies
 from opreg.analysis.comments import CodeLines, comments_in
 from opreg.analysis.compiling import is_only_eager
 from opreg.analysis.core import Analysis
+from opreg.analysis.fixes import fixes_of
 from opreg.analysis.inputs import InternalError
 from opreg.analysis.lint_settings import LintFlags, LintSettings
 from opreg.analysis.previous import OlderVersion, older_version
@@ -22,6 +23,7 @@ from opreg.lint.suppressions import suppress
 from opreg.loader.unread import reaches
 from opreg.model.builds import UnbuiltSource
 from opreg.model.declarations import Comment, NotRead
+from opreg.model.repairs import Repair
 from opreg.schema import OperatorName
 from opreg.source import git
 from opreg.source.excerpts import SourceLines
@@ -96,7 +98,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
     was_checked = partial(
         _was_checked, analysis, settings, checked, cache(git.not_checked_out), is_whole=not internal_errors
     )
-    unsuppressed, comment_faults = _apply_comments(analysis, settings, checked, was_checked)
+    unsuppressed, comment_faults, repairs = _apply_comments(analysis, settings, checked, was_checked)
     findings = list(filter(settings.wants, unsuppressed))
     notices = [*analysis.notices, *bodies.notices] + (older.notices if older else [])
     notices += inputs.sources.builds.notices if inputs.sources else ()
@@ -108,7 +110,11 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
             raise InputError(f"there is no baseline {path}", help="`--write-baseline` makes it")
         new, stale = _baseline(analysis, path, was_checked).apply(findings, checked.namespaces)
 
-    diagnostics = settings.shown(new, [*comment_faults, *stale])
+    fixes = fixes_of(analysis, repairs | {each.diagnostic: each.repair for each in new if each.repair})
+    diagnostics = settings.shown(
+        (replace(each, diagnostic=replace(each.diagnostic, fix=fixes.get(each.diagnostic))) for each in new),
+        (replace(each, fix=fixes.get(each)) for each in (*comment_faults, *stale)),
+    )
     failing = ("error", "warning") if settings.fail_on_warnings else ("error",)
     return Report(
         diagnostics=diagnostics,
@@ -164,7 +170,9 @@ def _findings(
     project: _AboutProject,
     bodies: Bodies,
 ) -> list[Suppressible]:
+    from opreg.fixes.repairs import repairs_for
     from opreg.lint.anchors import anchored
+    from opreg.lint.context import LintContext
     from opreg.lint.engine import judge
 
     previous = older.loaded(analysis) if older else None
@@ -176,12 +184,15 @@ def _findings(
         is_only_eager=project.is_only_eager,
         bodies=bodies.of,
     )
-    return list(anchored(judge(inputs, settings.checked), analysis.loaded.plan))
+    context = LintContext(inputs)
+    judged = judge(context, settings.checked)
+    pairs = zip(anchored(judged, analysis.loaded.plan), repairs_for(context, judged), strict=True)
+    return [replace(finding, repair=repair) for finding, repair in pairs]
 
 
 def _apply_comments(
     analysis: Analysis, settings: LintSettings, checked: _Checked, was_checked: WasChecked
-) -> tuple[list[Suppressible], list[Diagnostic]]:
+) -> tuple[list[Suppressible], list[Diagnostic], dict[Diagnostic, Repair]]:
     # A breaking change can point into the older version, whose comments are not ours to judge.
     places = (place for each in checked.findings for place in each.places)
     paths = {place.path for place in places if settings.rules[place.rule].group != "breaking"}

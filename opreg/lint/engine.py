@@ -34,7 +34,7 @@ def load_diagnostics(inputs: LintInputs) -> list[Diagnostic]:
 
 def check(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Diagnostic]:
     """The findings of these rules, or of the default ones, in every build: each once, by position."""
-    return in_order(each.diagnostic for each in judge(inputs, rules))
+    return in_order(each.diagnostic for each in judge(LintContext(inputs), rules))
 
 
 def check_operator(inputs: LintInputs, operator: str | None, rules: Collection[str]) -> list[Diagnostic]:
@@ -47,10 +47,10 @@ def check_operator(inputs: LintInputs, operator: str | None, rules: Collection[s
     return [each for each in found if each.operator and OperatorName.split(each.operator).packet == packet]
 
 
-def judge(inputs: LintInputs, rules: Collection[str] | None = None) -> list[Judged]:
+def judge(context: LintContext, rules: Collection[str] | None = None) -> list[Judged]:
     """The same, each with the finding that it comes from, and in no order."""
     names = [n for n in RULE_NAMES if (spec_of(n).group != "opt-in" if rules is None else n in rules)]
-    return _judged(list(_findings(LintContext(inputs), names)), inputs)
+    return _judged(list(_findings(context, names)), context.inputs)
 
 
 def _findings(context: LintContext, rules: Iterable[RuleName]) -> Iterator[tuple[RuleName, Finding]]:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, RuleName
+from opreg.model.repairs import Repair
 
 
 class SuppressionSite(Struct, frozen=True):
@@ -22,3 +23,4 @@ class Suppressible(Struct, frozen=True):
     """Its statement, under which a baseline lists it; its narrowest position; and what it replaces."""
     keeps_severity: bool = False
     """It is a note because code was not read."""
+    repair: Repair | None = None

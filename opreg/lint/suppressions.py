@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from opreg.diagnostics import Diagnostic, Location, RuleName, did_you_mean, near_names
+from opreg.diagnostics import Diagnostic, Location, RuleName, did_you_mean, listed, near_names
 from opreg.lint.suppressible import Suppressible
 from opreg.model.declarations import Comment
+from opreg.model.repairs import DropRules, Repair
 
 INVALID: RuleName = "invalid-suppression"
 UNUSED: RuleName = "unused-suppression"
 
-_SUPPRESSION = re.compile(r"opreg:\s*ignore\s*\[([^\]]*)\]")
+SUPPRESSION = re.compile(r"opreg:\s*ignore\s*\[([^\]]*)\]")
 _FIRST_WORD = re.compile(r"opreg:\s*([\w-]*)")
 _WORDS_OF_LINTERS = ("ignore", "noqa", "nolint", "disable", "suppress")
 _FORM = "write `opreg: ignore[RULE] reason`"
@@ -22,8 +23,8 @@ def suppress(
     next_code_line: Callable[[Location], int],
     known: Collection[str],
     was_checked: Callable[[str, str], bool],
-) -> tuple[list[Suppressible], list[Diagnostic]]:
-    """The findings that no comment covers, and what is wrong with the comments themselves.
+) -> tuple[list[Suppressible], list[Diagnostic], dict[Diagnostic, Repair]]:
+    """The findings that no comment covers, what is wrong with the comments, and the repairs of that.
 
     A comment can be unused only if `was_checked(path, rule)`.
     """
@@ -44,14 +45,22 @@ def suppress(
         used |= covering
         if not covering:
             kept.append(finding)
+    unused: dict[Comment, list[str]] = {}
     for (path, line, name), group in claims.items():
         if (path, line, name) not in used and name in known and was_checked(path, name):
-            problems += (_unused(comment, name) for comment in group)
-    return kept, problems
+            for comment in group:
+                unused.setdefault(comment, []).append(name)
+    repairs = {_unused(each, name): _removal(each, names) for each, names in unused.items() for name in names}
+    return kept, [*problems, *repairs], repairs
+
+
+def _removal(comment: Comment, names: list[str]) -> Repair:
+    step = DropRules(comment.location, comment.text, tuple(names))
+    return Repair(f"remove the suppression of {listed(dict.fromkeys(names))}", (step,), safe=True)
 
 
 def _rules_in(comment: Comment) -> list[str]:
-    match = _SUPPRESSION.match(comment.text)
+    match = SUPPRESSION.match(comment.text)
     return match[1].replace(",", " ").split() if match else []
 
 

@@ -9,6 +9,7 @@ from opreg.lint.context import LintContext
 from opreg.places.cpp_calls import look_ups
 from opreg.places.python_calls import PythonCalls
 from opreg.schema import OperatorName
+from opreg.source.lines import overlap
 
 ByOperator = dict[str, list[Location]]
 
@@ -62,4 +63,4 @@ def not_through_torch_ops(
 
 
 def _touches_any(one: Location, others: Sequence[Location]) -> bool:
-    return any(map(one.overlaps, others))
+    return any(overlap(one, each) for each in others)

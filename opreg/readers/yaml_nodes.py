@@ -242,3 +242,24 @@ def pieces_of(node: YamlNode, path: str) -> Pieces:
         return ()
     line = node.line + 1
     return (Piece(0, Location(path, line, node.column + quote + 1, line, node.end_column - quote + 1)),)
+
+
+def lines_of(text: str) -> list[str]:
+    return _LINE_BREAK.split(text)
+
+
+def folded_pieces_of(node: YamlNode, path: str, lines: list[str]) -> Pieces:
+    """Where the text of a scalar of several lines is, up to the first line with an escape."""
+    is_block, quote = node.style in ("|", ">"), int(node.style in ("'", '"'))
+    pieces, offset = [], 0
+    for number in range(node.line + is_block, min(node.end_line + 1, len(lines))):
+        start = node.column + quote if number == node.line else 0
+        part = lines[number][start : node.end_column - quote if number == node.end_line else None]
+        if run := part.strip():
+            at = node.value.find(run, offset)
+            if at < 0 or node.value[offset:at].strip():
+                break
+            column = start + part.index(run) + 1
+            pieces.append(Piece(at, Location(path, number + 1, column, number + 1, column + len(run))))
+            offset = at + len(run)
+    return tuple(pieces)

@@ -25,3 +25,12 @@ class LineIndex:
 
     def location(self, start: int, end: int) -> Location:
         return Location(self._path, *self.position(start), *self.position(end))
+
+
+def overlap(one: Location, other: Location) -> bool:
+    """An empty span overlaps only one that it lies strictly inside."""
+    return (
+        one.path == other.path
+        and (one.line, one.column) < (other.end_line, other.end_column)
+        and (other.line, other.column) < (one.end_line, one.end_column)
+    )

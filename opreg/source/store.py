@@ -197,9 +197,9 @@ class FileStore:
         except OSError as error:
             raise InputError(f"cannot read {self.shown(path)}: {error.strerror}") from None
 
-    def write(self, path: str, content: bytes) -> None:
+    def write(self, path: str, content: bytes, instead_of: bytes | None = None) -> None:
         """To the disk, in one step; else InputError."""
-        write_atomically(self.absolute(path), content, shown=self.shown(path))
+        write_atomically(self.absolute(path), content, shown=self.shown(path), instead_of=instead_of)
 
     def _read(self, absolute: str, limit: int) -> bytes:
         buffer = self._buffers.get(absolute)

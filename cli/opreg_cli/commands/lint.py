@@ -65,6 +65,9 @@ def _rules_option(name: str, help: str) -> options.Decorator:
 @click.option("--baseline", type=click.Path(readable=False), metavar="FILE", help="Accept what it lists.")
 @click.option("--no-baseline", is_flag=True, help="Show what the baseline accepts, too.")
 @click.option("--write-baseline", is_flag=True, help="Accept all present findings.")
+@click.option("--fix", is_flag=True, help="Make the safe fixes, and report what is left.")
+@click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, the other fixes too.")
+@click.option("--diff", is_flag=True, help="Only print the fixes, as a patch. Exits 1 if there are any.")
 @click.option(
     "--not-read", "list_not_read", is_flag=True, help="List what could not be read, with file:line."
 )
@@ -75,6 +78,9 @@ def command(
     request: Request,
     no_baseline: bool,
     write_baseline: bool,
+    fix: bool,
+    unsafe_fixes: bool,
+    diff: bool,
     list_not_read: bool,
     output_format: str,
     **flags: Any,
@@ -84,8 +90,23 @@ def command(
     Checks PATH, else the configured `sources`, else the current folder; never what `load` remembered.
     The flags are also settings of [tool.opreg]. Exits 1 if there are errors.
     """
-    analysis = session.open_to_lint(request)
-    report = lint(analysis, LintFlags(use_baseline=not no_baseline, **flags), write_baseline=write_baseline)
+    if write_baseline and (fix or diff):
+        raise click.UsageError("fix first, and write the baseline in a run of its own.")
+    analysis, settings = session.open_to_lint(request), LintFlags(use_baseline=not no_baseline, **flags)
+    if fix or diff:
+        from opreg.analysis import fixing
+        from opreg_cli.render.patch import patch_for
+
+        changes, errors = fixing.changes_for(analysis, settings, unsafe=unsafe_fixes)
+        session.other_internal_errors += errors
+        output.notices(["made no fixes, as findings may be wrong"] if errors else [])
+        if diff:
+            output.write_bytes(patch_for(changes))
+            output.notices([*analysis.notices, f"would fix {fixing.summary(changes)}"])
+            return int(bool(changes))
+        output.notices(fixing.write(analysis.store, changes))
+        analysis.refresh()
+    report = lint(analysis, settings, write_baseline=write_baseline)
     session.other_internal_errors += report.internal_errors
     output.notices(report.notices)
     import_module(f"{formats.__name__}.{output_format}").write(analysis, report, list_not_read)

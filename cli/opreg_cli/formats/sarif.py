@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
-from opreg.diagnostics import Diagnostic, Location
+from opreg.diagnostics import Diagnostic, Fix, Location
 from opreg.lint.catalog import all_rules
 from opreg.lint.rule import Rule
 from opreg_cli import output
@@ -64,6 +64,21 @@ def _result(diagnostic: Diagnostic, rule_index: int, fingerprint: str) -> dict[s
         ],
         # GitHub goes by `primaryLocationLineHash`, which its upload action works out if it is absent.
         "partialFingerprints": {"opreg/v1": fingerprint},
+        **({"fixes": [_fix(diagnostic.fix)]} if diagnostic.fix else {}),
+    }
+
+
+def _fix(fix: Fix) -> dict[str, Any]:
+    by_path: dict[str, list[dict[str, Any]]] = {}
+    for edit in fix.edits:
+        replacement = {"deletedRegion": _region(edit.location), "insertedContent": {"text": edit.text}}
+        by_path.setdefault(edit.location.path, []).append(replacement)
+    return {
+        "description": {"text": _plain(fix.message)},
+        "artifactChanges": [
+            {"artifactLocation": _artifact(path), "replacements": each} for path, each in by_path.items()
+        ],
+        "properties": {"safe": fix.safe},
     }
 
 
@@ -73,12 +88,18 @@ def _plain(text: str) -> str:
 
 
 def _location(where: Location) -> dict[str, Any]:
-    path = repository_path(where.path)
-    region = {
+    return {"physicalLocation": {"artifactLocation": _artifact(where.path), "region": _region(where)}}
+
+
+def _artifact(shown: str) -> dict[str, str]:
+    path = repository_path(shown)
+    return {"uri": Path(path).as_uri() if os.path.isabs(path) else quote(path)}
+
+
+def _region(where: Location) -> dict[str, int]:
+    return {
         "startLine": where.line,
         "startColumn": where.column,
         "endLine": where.end_line or where.line,
         "endColumn": where.end_column or where.column + 1,
     }
-    uri = Path(path).as_uri() if os.path.isabs(path) else quote(path)
-    return {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}

@@ -37,6 +37,9 @@ def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagn
             page.paragraph(assumption, (f"{margin} = assumes: ", "dim"), len(margin) + 3)
         if diagnostic.help:
             page.paragraph(diagnostic.help, (f"{margin} = help: ", "note"), len(margin) + 3)
+        if fix := diagnostic.fix:
+            label = f"{margin} = {'fix' if fix.safe else 'unsafe fix'}: "
+            page.paragraph(fix.message, (label, "good"), len(margin) + 3)
         if alike:
             page.paragraph(_summary_of(alike), (f"{margin} = ", "dim"), len(margin) + 3)
 

@@ -29,7 +29,17 @@ def render_verdict(page: Page, report: Report, list_not_read: bool) -> None:
     lead = f"Checked {counted(report.operators, 'operator')} in {counted(report.files, 'file')}: "
     render_not_read(page, report.not_read, list_not_read)
     page.gap()
+    _render_fixable(page, report.diagnostics)
     page.paragraph((f"{verdict}{aside}.", style), lead)
+
+
+def _render_fixable(page: Page, diagnostics: Sequence[Diagnostic]) -> None:
+    counts = Counter(each.fix.safe for each in diagnostics if each.fix)
+    if safe := counts[True]:
+        more = f", and {counts[False]:,} more with `--unsafe-fixes`" if counts[False] else ""
+        page.paragraph(f"`--fix` mends {counted(safe, 'finding')}{more}.")
+    elif counts:
+        page.paragraph(f"`--fix --unsafe-fixes` mends {counted(counts[False], 'finding')}.")
 
 
 def full_message(diagnostic: Diagnostic) -> str:

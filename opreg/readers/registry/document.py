@@ -50,7 +50,7 @@ def read(path: str, content: bytes) -> RegistryFile:
 
 
 def _read(nodes: NodeReader, text: str) -> RegistryFile:
-    root = yaml_nodes.compose(nodes.path, text)
+    root, nodes.source = yaml_nodes.compose(nodes.path, text), text
     if root is None or not _has_known_version(nodes, root):
         return RegistryFile(Reading(diagnostics=tuple(nodes.diagnostics)))
     fields = nodes.fields(root, "a registry", _with_extensions(root)) or {}

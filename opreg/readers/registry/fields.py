@@ -1,6 +1,7 @@
 """Typed access to YAML nodes. A wrong value is reported and read as absent, so one run finds every fault."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import TypeVar
 
 from opreg.diagnostics import Diagnostic, Location, Related, did_you_mean, listed
@@ -10,9 +11,13 @@ from opreg.readers.yaml_nodes import (
     ScalarNode,
     SequenceNode,
     YamlNode,
+    folded_pieces_of,
     is_null,
+    lines_of,
     location_of,
+    pieces_of,
 )
+from opreg.source.literals import Pieces
 
 T = TypeVar("T")
 Fields = dict[str, YamlNode]
@@ -34,6 +39,7 @@ class NodeReader:
         self.diagnostics: dict[Diagnostic, None] = {}
         """Without repeats, which an anchor used twice would give."""
         self.faults = 0
+        self.source = ""
 
     def report(
         self, node: YamlNode, message: str, help: str | None = None, earlier: YamlNode | None = None
@@ -47,6 +53,15 @@ class NodeReader:
 
     def locate(self, node: YamlNode) -> Location:
         return location_of(self.path, node)
+
+    def pieces(self, node: YamlNode) -> Pieces:
+        if node.line == node.end_line:
+            return pieces_of(node, self.path)
+        return folded_pieces_of(node, self.path, self._lines)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return lines_of(self.source)
 
     def fields(self, node: YamlNode, noun: str, allowed: Collection[str]) -> Fields | None:
         """A mapping's values by name, merge keys applied and empty ones left out."""

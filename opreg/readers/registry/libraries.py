@@ -20,7 +20,7 @@ from opreg.model.declarations import (
     LibraryDecl,
 )
 from opreg.readers.registry.fields import Fields, NodeReader
-from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, ScalarNode, YamlNode, pieces_of
+from opreg.readers.yaml_nodes import QUOTE_THE_SCHEMA, ScalarNode, YamlNode
 
 LIBRARY_FIELDS = (
     "kind",
@@ -130,7 +130,7 @@ class LibraryReader:
         definition = DefDecl(
             library=library,
             origin=origin,
-            pieces=pieces_of(fields["schema"], nodes.path),
+            pieces=nodes.pieces(fields["schema"]),
             schema=schema.strip("\n"),
             tags=tuple(re.split(r"\.|::", tag.value)[-1].lower() for tag in nodes.words(fields, "tags")),
             alias_analysis=analysis and analysis.upper().replace("(DEFAULT)", "(default)"),
@@ -168,7 +168,7 @@ class LibraryReader:
         return ImplDecl(
             library=library,
             origin=self._origin(node, fields),
-            pieces=pieces_of(fields["op"], self.nodes.path) if operator else (),
+            pieces=self.nodes.pieces(fields["op"]) if operator else (),
             operator=operator,
             key=self.nodes.text(fields, "key"),
             key_at=self._place(fields, "key"),

@@ -53,7 +53,7 @@ def test_it_marks_the_narrowest_text(diagnostics, name, text, rule, expected):
 
 
 def test_a_certain_finding_assumes_nothing_and_names_its_release(diagnostics):
-    (found,) = diagnostics("a.py", f'{PYTHON}lib.define("f(double x) -> ()")', "--torch", "2.14")
+    (found,) = diagnostics("a.py", f'{PYTHON}lib.define("f(Tensor x")', "--torch", "2.14")
     assert [found[name] for name in ("severity", "assumptions", "releases", "fix")] == [
         "error",
         [],
