@@ -29,6 +29,12 @@ def as_renamed(spelling: str, keys: KeyModel) -> RenamedKey | None:
     return RenamedKey(spelling.removeprefix(prefix), key) if is_possible else None
 
 
+def key_meant(spelling: str, keys: KeyModel) -> str:
+    """As `forgiving`, and under the well-known names too."""
+    renamed = as_renamed(spelling, keys)
+    return renamed.key if renamed and renamed.backend.lower() in KNOWN_NAMES else keys.forgiving(spelling)
+
+
 def may_name_a_backend(name: str, backends: Iterable[str]) -> bool:
     """Whether a name in capitals may be a backend's own, rather than a slip for one of PyTorch's."""
     return name.isalpha() and name.isupper() and name not in _MISNOMERS and not near_names(name, backends)

@@ -76,3 +76,8 @@ def test_what_cannot_be_done(write, opreg_cli, line, words):
     write("run.py", "")
     result = opreg_cli(*line.split())
     assert (result.status, result.out, Path("ops.txt").exists()) == (2, "", False) and words in result.err
+
+
+def test_a_renamed_backend_is_a_key(opreg_cli):
+    assert "(aten, AutogradPrivateUse1, m)" in opreg_cli("stub", "relu", "--key", "AutogradNPU").out
+    assert opreg_cli("coverage", "--backend", "npu", "--format", "json").json["backend"] == "PrivateUse1"

@@ -10,6 +10,7 @@ from opreg.diagnostics import InputError
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.facts import ObservedFacts
 from opreg.dispatcher.operator import Operator
+from opreg.keys.renaming import key_meant
 from opreg.query.coverage.gaps import CoverageGap, gaps_of, out_of_sight
 from opreg.query.needs import Needs, Status, is_outside_backend, own_status
 
@@ -112,7 +113,7 @@ def _judged(row: OperatorCoverage, needs: Needs, backward: bool) -> OperatorCove
 
 def _backend_key(dispatcher: Dispatcher, typed: str) -> str:
     keys = dispatcher.keys
-    key = keys.forgiving(typed)
+    key = key_meant(typed, keys)
     if key in keys.slots and keys.is_backend(key):
         return key
     device = keys.backend_of(key)

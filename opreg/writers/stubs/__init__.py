@@ -7,6 +7,7 @@ from opreg.diagnostics import InputError, counted, listed
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
+from opreg.keys.renaming import key_meant
 from opreg.writers.stubs.cpp import cpp_file
 from opreg.writers.stubs.python import python_file
 from opreg.writers.stubs.stub import Stub, distinct
@@ -24,7 +25,7 @@ class Stubs(NamedTuple):
 
 
 def stubs(dispatcher: Dispatcher, typed: Sequence[str], key: str, language: Language) -> Stubs:
-    base, key = dispatcher.base, dispatcher.keys.forgiving(key)
+    base, key = dispatcher.base, key_meant(key, dispatcher.keys)
     operators = list({each.name: each for each in map(dispatcher.operator, typed)}.values())
     is_fake = key == names.META and language == "python"
     if language == "python" and key in base.rules.unnamed_in_python:

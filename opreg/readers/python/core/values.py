@@ -228,6 +228,8 @@ class CustomOp(Object):
     schema: str
     library: LibraryObject
     function: Value
+    instead: str | None = None
+    """The schema in the releases that ignore the written one."""
 
 
 def from_parameter(value: Value, depth: int = 2) -> bool:

@@ -68,7 +68,11 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
 
         def with_either(inferred: Value) -> Value:
             wanted = [*needs_of(schema, _TAKES_SCHEMA), *needs_of(inferred, _IGNORES_SCHEMA)]
-            return needs.needing(interpreter, wanted, lambda: register(schema, inferred))
+            # Where a name in the written schema is not ignored, it is refused.
+            texts = (
+                (inferred, None) if _has_name(schema) and isinstance(inferred, str) else (schema, inferred)
+            )
+            return needs.needing(interpreter, wanted, lambda: register(*texts))
 
         if schema is None:
             return infer_schema(interpreter, function, mutated, tag_names, name, checked)
@@ -99,6 +103,10 @@ def _parsed(nameless: str) -> Schema | None:
         return None
 
 
+def _has_name(schema: Value) -> bool:
+    return isinstance(schema, str) and bool(schema.partition("(")[0].strip())
+
+
 def _needs(
     interpreter: Interpreter, text: Value, mutated: Value, tags: Value, tag_names: list[str | None]
 ) -> Iterator[FactNeed]:
@@ -106,7 +114,7 @@ def _needs(
     if isinstance(tags, ImportedName) and None not in tag_names:
         message, help = "this PyTorch wants a sequence of tags here", "put the tag in a tuple"
         yield need("custom-op-with-one-tag", "invalid-tag", message, help, raises="TypeError")
-    if isinstance(text, str) and text.partition("(")[0].strip():
+    if _has_name(text):
         message, help = "`custom_op` wants the schema without a name", "start it at the `(`"
         yield needs.fact(interpreter, "nothing", "", "invalid-schema", message, help, raises="AttributeError")
     if not (schema := _parsed(str(text)) if isinstance(text, str) else None):
@@ -151,7 +159,8 @@ def _define(
     keys = max(_IMPLICIT_KEYS[kind], _IMPLICIT_KEYS[other[1] if other else kind], key=len)
     for index, key in enumerate(keys):
         libraries.implicit_impl(interpreter, library, short_name, key, is_second=key in keys[:index])
-    op = interpreter.custom_ops[name] = CustomOp(str(name), str(schema), library, function)
+    inferred = str(instead) if isinstance(instead, str) else None
+    op = interpreter.custom_ops[name] = CustomOp(str(name), str(schema), library, function, inferred)
     return op
 
 
@@ -230,23 +239,33 @@ def _register_kernel(interpreter: Interpreter, op: CustomOp, devices: Value, fun
         if wanted := list[Need](misuse.of_types(interpreter, "register_kernel", devices)):
             needs.record(interpreter, wanted, op.name)
             return
-        schema = _parsed(op.schema)
-        is_known = isinstance(devices, str | tuple | list)
-        if is_known and schema and not any(map(python_rules.takes_tensors, schema.arguments)):
-            if any(each.name == "device" and str(each.type) == "Device" for each in schema.arguments):
-                libraries.implicit_impl(interpreter, op.library, local_name(op.name), "BackendSelect")
-            else:
-                message = f"{op.name} takes no tensor, so a kernel for a device needs a parameter `device`"
-                help = "add `device: torch.device`, or leave the device types out"
-                row = "factory-for-cpu-without-device"
-                wanted += [
-                    needs.fact(
-                        interpreter, "programs", row, "invalid-schema", message, help, raises="ValueError"
-                    )
-                ]
+        if isinstance(devices, str | tuple | list):
+            wanted += _for_a_factory(interpreter, op)
         needs.needing(interpreter, wanted, lambda: for_each(devices))
 
     interpreter.each_forced([devices], register)
+
+
+def _for_a_factory(interpreter: Interpreter, op: CustomOp) -> Iterator[Need]:
+    """Without tensors, a kernel for a device is chosen by the argument `device`."""
+    texts: dict[ProbeResult | None, str] = {None: op.schema}
+    if op.instead:
+        texts = {_TAKES_SCHEMA: op.schema, _IGNORES_SCHEMA: op.instead}
+    has_device = False
+    for only_if, text in texts.items():
+        schema = _parsed(text)
+        if not schema or any(map(python_rules.takes_tensors, schema.arguments)):
+            continue
+        if any(each.name == "device" and str(each.type) == "Device" for each in schema.arguments):
+            has_device = True
+            continue
+        message = f"{op.name} takes no tensor, so a kernel for a device needs a parameter `device`"
+        help = "add `device: torch.device`, or leave the device types out"
+        row = "factory-for-cpu-without-device"
+        need = needs.fact(interpreter, "programs", row, "invalid-schema", message, help, raises="ValueError")
+        yield replace(need, only_if=only_if)
+    if has_device:
+        libraries.implicit_impl(interpreter, op.library, local_name(op.name), "BackendSelect")
 
 
 def _set(interpreter: Interpreter, op: CustomOp, key: Value, function: Value, made_by: Registering) -> Value:
