@@ -112,6 +112,11 @@ def test_a_builtin_kernel_that_this_build_lacks(why):
     assert "--backend XLA" in why(missing("XLA", "aten::nonzero")).help
 
 
+def test_no_dense_tensor_is_asked_of_an_operator_that_makes_sparse_ones(why):
+    assert "to_dense" in why(missing("SparseCUDA", "aten::nonzero", ())).help
+    assert "to_dense" not in why(missing("SparseXLA", "aten::_sparse_coo_tensor_with_dims", ("XLA",))).help
+
+
 def test_a_line_inside_torch_library_is_no_place_to_show(why):
     assert why(missing("CUDA").replace("k.cpp", "site-packages/torch/_library/custom_ops.py")).facts == ()
 
@@ -177,6 +182,10 @@ def test_a_module_that_ran_again(why):
             "arg0_1, an input",
         ),
         ("a.so: undefined symbol: _ZN3c105ErrorC2Ev", "a.so did not load"),
+        ("a.so: undefined symbol: THPVariableClass", "Python bindings"),
+        ("Unknown builtin op: n::f", "n::f was not defined"),
+        ("may not alias any inputs. Offending op: f", "a kernel of f returned"),
+        ("derivative for _thnn_fused_lstm_cell_backward is not implemented", "a second derivative"),
     ],
 )
 def test_parts_of_messages(why, text, words):

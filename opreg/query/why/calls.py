@@ -1,5 +1,7 @@
 """Calls that fail because something is not registered."""
 
+import re
+
 from opreg.diagnostics import listed
 from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
@@ -93,14 +95,15 @@ def _pytorchs_without_fake(name: str) -> Diagnosis:
 
 def no_tensor_arguments(message: Message, known: WhyContext) -> Diagnosis:
     name, present = message.operator or "the operator", _backends(message, known)
-    builtin = known.base.has(name)
+    builtin = known.is_pytorchs(name)
     return Diagnosis(
-        f"{name} was called with no tensor, so nothing chose a backend."
+        f"{name} was called with no tensor that the dispatcher sees, so nothing chose a backend."
         + _what_it_has(message, present, known.base.keys),
         "pass at least one tensor: an empty list is the usual reason."
         if builtin
-        else f"if an empty list or None is the reason, pass a tensor. If it never takes one, register its "
-        f"kernel at {names.COMPOSITE_EXPLICIT}, or add one at {names.BACKEND_SELECT} that picks the backend.",
+        else f"if an empty or nested list or None is the reason, pass a tensor. If it never takes one, "
+        f"register its kernel at {names.COMPOSITE_EXPLICIT}, or add one at {names.BACKEND_SELECT} that picks "
+        "the backend.",
         _places(message, known, present),
         None
         if builtin
@@ -191,6 +194,12 @@ def no_autograd(message: Message, known: WhyContext) -> Diagnosis:
             "a backward pass reached a `torch.autograd.Function` that has no `backward` method.",
             "give it one; if no gradient should flow through it, detach its inputs.",
         )
+    if known.is_pytorchs(name) and "_backward" in name:
+        return Diagnosis(
+            f"a second derivative reached {name}, for which PyTorch has no gradient formula.",
+            "drop `create_graph=True` if first derivatives are enough. Else use an unfused form of the "
+            "operator, such as attention's math backend.",
+        )
     if message.variant == "builtin" or known.is_pytorchs(name):
         return Diagnosis(
             f"a backward pass reached {name}, for which PyTorch has no gradient formula.",
@@ -279,7 +288,12 @@ def _what_to_do(message: Message, known: WhyContext, key: str, present: list[str
     device = keys.backend_of(key) or names.CPU
     conversion = next((method for prefix, method in _CONVERSIONS.items() if key.startswith(prefix)), None)
     devices = [each for each in present if each in keys.data.backends and each != names.META]
-    if conversion and (device in devices or device in message.filled):
+    # An operator that is named for a layout makes or needs such tensors.
+    if conversion and re.search("sparse|mkldnn|nested", (message.operator or "").partition("::")[2]):
+        conversion = None
+        devices = []
+    has_dense = device in (*devices, *message.filled) or (builtin and builtin.active_kernel(device))
+    if conversion and has_dense:
         return f"call `.{conversion}()` on the tensor first, or register a kernel at {key}."
     if builtin and key == device and not devices and (layouts := _layouts_on(device, present, keys)):
         return f"it takes no plain tensors: convert them to {listed(layouts, 'or')} ones first."

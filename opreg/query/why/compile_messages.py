@@ -52,6 +52,13 @@ def _output_is_input(hit: Hit) -> Message | None:
     return Message("undeclared-alias", subject=name[1]) if name and is_about_aliases else None
 
 
+def _offending_operator(hit: Hit) -> Message | None:
+    """2.4 names it last, and a report may end there."""
+    name = re.match(r'\s?(\w+)\s?"?$', hit.head)
+    is_about_aliases = phrase("may not alias").search(hit.lead)
+    return Message("undeclared-alias", subject=name[1]) if name and is_about_aliases else None
+
+
 def _undeclared(hit: Hit) -> Message | None:
     argument = re.search(r"Argument\s(\w+)\s?$", hit.lead)
     is_mutation = phrase("as mutable").match(hit.head.lstrip())
@@ -134,6 +141,7 @@ READERS: dict[str, Reader] = {
     "data is not allocated yet": _not_allocated,
     "has alias annotations:": _alias_annotations,
     "(with implementation in": _output_is_input,
+    "Offending op:": _offending_operator,
     "is not defined": _undeclared,
     "running call_function": _failed_call,
     "tensors: call_function": _failed_call,

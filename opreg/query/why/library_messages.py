@@ -27,7 +27,9 @@ _FAULTS = {
     "mutates": r"Parameter ?(?P<argument>\w+?) ?is ?in ?mut|\{",
 }
 _CLASS = re.compile(r"<class ?'([\w.]+)'>")
-_TORCH_SYMBOL = re.compile(r"\s?_?_Z(?:T[VI])?NK?(?:3c10|2at|5torch|6caffe2)\w{0,300}")
+_TORCH_SYMBOL = re.compile(
+    r"\s?_?(?:_Z(?:T[VI])?NK?(?:3c10|2at|5torch|6caffe2)|(?P<python>THP[A-Z]|_ZN8pybind11\w{0,40}?N2at))\w{0,300}"
+)
 
 
 def _inference(hit: Hit) -> Message | None:
@@ -93,7 +95,10 @@ def _missing_symbol(hit: Hit) -> Message | None:
     symbol = _TORCH_SYMBOL.match(hit.head)
     library = re.search(r"([\w.+-]{1,200}\.(?:so|dylib))\b[^/]{0,30}$", hit.lead)
     facts = given(symbol=symbol and symbol[0].strip())
-    return Message("load-error", facts=facts, subject=library and library[1]) if symbol else None
+    if not symbol:
+        return None
+    variant = symbol["python"] and "python"
+    return Message("load-error", variant=variant, facts=facts, subject=library and library[1])
 
 
 READERS: dict[str, Reader] = {

@@ -225,8 +225,8 @@ def _no_derivative(hit: Hit) -> Message | None:
     return Message("no-autograd", f"aten::{name}", variant="builtin") if name and is_about_autograd else None
 
 
-def _not_differentiable(hit: Hit) -> Message | None:
-    head = hit.rest[:LONGEST_NAME]
+def _not_differentiable(hit: Hit, start: str = "") -> Message | None:
+    head = start + hit.rest[:LONGEST_NAME]
     name = phrase("is not implemented").search(head) and name_until(f"aten::{head}", "is not implemented")
     return Message("no-autograd", name, variant="builtin") if name else None
 
@@ -257,6 +257,7 @@ _READERS: dict[str, Reader] = {
     ": an autograd kernel was not": named("no-autograd", lambda hit: name_ending(hit.lead)),
     "to backward through": named("no-autograd", lambda hit: name_until(hit.rest, "but no"), "custom_op"),
     "the backward or vjp method for": lambda _: Message("no-autograd", variant="function"),
+    "derivative for _": lambda hit: _not_differentiable(hit, "_"),
     "derivative for '": _no_derivative,
     "derivative for aten::": _not_differentiable,
     "No such operator": named("no-such-operator", lambda hit: _with_colons(hit.head), "any"),
@@ -268,7 +269,7 @@ _READERS: dict[str, Reader] = {
 
 def _script_name(text: str) -> str | None:
     """TorchScript gives no overload, and ends the name with a full stop."""
-    name = re.match(r"(\w+::\w+)\.(?!\.)", unbroken(text[:LONGEST_NAME]))
+    name = re.match(r"(\w+::\w+)(?:\.(?!\.)|$)", unbroken(text[:LONGEST_NAME]))
     return name and name[1]
 
 

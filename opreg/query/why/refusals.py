@@ -117,6 +117,13 @@ def no_such_class(message: Message, known: WhyContext) -> Diagnosis:
 
 
 def load_error(message: Message, known: WhyContext) -> Diagnosis:
+    if message.variant == "python":
+        return Diagnosis(
+            f"{message.subject or 'a compiled library'} did not load, so nothing in it is registered: it "
+            "needs a symbol of PyTorch's Python bindings.",
+            "import torch before it, and link it to `torch_python`.",
+            (("symbol", message.facts.get("symbol")),),
+        )
     return Diagnosis(
         f"{message.subject or 'a compiled library'} did not load, so nothing in it is registered: it needs "
         "a C++ symbol of PyTorch's that the installed one lacks.",
