@@ -140,6 +140,13 @@ class PythonModule:
         names = (name for text in texts if isinstance(text, str) for name in text.split("/"))
         return tuple(sorted({name for name in names if name.strip(".")})) if edits else None
 
+    def suppressed_by(self, node: ast.expr) -> list[ast.expr] | None:
+        """The exception types, if this is a call of `contextlib.suppress` under any name."""
+        if not (isinstance(node, ast.Call) and (parts := dotted_name(node.func))):
+            return None
+        names = {parts[-1], *(each.last for each in self.imports.get(parts[-1], ()))}
+        return node.args if "suppress" in names else None
+
     def lines_with(self, words: Iterable[str]) -> list[int]:
         """The numbers of the lines that hold any of the words, in order."""
         text, offsets = self.text, []

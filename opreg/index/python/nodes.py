@@ -90,12 +90,6 @@ def is_generator(function: FunctionNode) -> bool:
     return False
 
 
-def suppressed_by(node: ast.expr) -> list[ast.expr] | None:
-    """The exception types, if this is a call of `contextlib.suppress`."""
-    is_suppress = isinstance(node, ast.Call) and (dotted_name(node.func) or [""])[-1] == "suppress"
-    return node.args if isinstance(node, ast.Call) and is_suppress else None
-
-
 def catches(types: Sequence[ast.expr] | None, exception: str) -> bool:
     """Whether a handler of these types, or with None a bare one, takes that built-in exception."""
     if types is None:

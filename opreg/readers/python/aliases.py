@@ -41,6 +41,14 @@ class Names:
         """The innermost scope that binds it, else the module's."""
         return self if self._parent is None or name in self.bindings else self._parent.owner(name)
 
+    def inside_function(self, function: FunctionNode) -> "Names":
+        parameters = (each for each in ast.iter_child_nodes(function.args) if isinstance(each, ast.arg))
+        return Names(function.body if isinstance(function.body, list) else [], list(parameters), self)
+
+    def inside_comprehension(self, node: ComprehensionNode) -> "Names":
+        targets = (each for clause in node.generators for each in ast.walk(clause.target))
+        return Names([], [ast.arg(each.id) for each in targets if isinstance(each, ast.Name)], self)
+
 
 class Aliases:
     def __init__(self, module: PythonModule, provider: Provider, offers: Sequence[Export]) -> None:
@@ -48,14 +56,6 @@ class Aliases:
         self._provider = provider
         self._offered = {offer.name for offer in offers}
         self.of_module = Names(module.statements, (), None)
-
-    def of_function(self, function: FunctionNode, parent: Names) -> Names:
-        parameters = (each for each in ast.iter_child_nodes(function.args) if isinstance(each, ast.arg))
-        return Names(function.body if isinstance(function.body, list) else [], list(parameters), parent)
-
-    def of_comprehension(self, node: ComprehensionNode, parent: Names) -> Names:
-        targets = (each for clause in node.generators for each in ast.walk(clause.target))
-        return Names([], [ast.arg(each.id) for each in targets if isinstance(each, ast.Name)], parent)
 
     @cached_property
     def lines(self) -> list[int]:

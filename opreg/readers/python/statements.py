@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from opreg.index.python.imports import ImportedName
-from opreg.index.python.nodes import catches, dotted_name, suppressed_by
+from opreg.index.python.nodes import catches, dotted_name
 from opreg.model.conditions import (
     Condition,
     Fact,
@@ -320,14 +320,15 @@ class _Body:
                 )
                 entered = value if is_itself else unknown(value)
                 bind_target(self._interpreter, item.optional_vars, entered, self._scope)
-            if suppressed_by(item.context_expr) is not None:
+            if self._scope.module.suppressed_by(item.context_expr) is not None:
                 suppressing = item.context_expr
         if suppressing is None:
             goes_on = self._block(node.body)
             for library in scoped:
                 destroy(self._interpreter, library)
             return goes_on
-        with self._catching(dict.fromkeys(_refusals_caught_by(suppressed_by(suppressing)), suppressing)):
+        caught = _refusals_caught_by(self._scope.module.suppressed_by(suppressing))
+        with self._catching(dict.fromkeys(caught, suppressing)):
             self._block(node.body, self._own_guard("in a `with suppress`", node))
         return True
 
