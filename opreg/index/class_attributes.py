@@ -1,6 +1,7 @@
 """The strings that a project's classes give to an attribute, for an object whose class is not known."""
 
 import ast
+import re
 from contextlib import suppress
 
 from opreg.index.dependencies import ClassAttribute, Content
@@ -10,9 +11,14 @@ from opreg.source.text import UnreadableFileError, decoded
 
 
 def files_assigning(name: str, files: FileIndex) -> tuple[Content, ...]:
-    assignments = (f"{name}{annotation} = {quote}" for annotation in ("", ": str") for quote in "'\"")
-    paths = files.among(files.containing(name, "python"), *assignments)
-    return tuple(Content(path, files.digest(path)) for path in paths)
+    """The files that seem to assign a string to the name, and not only to pass one by keyword."""
+    line = re.compile(rb"""%b[ \t]*(:[^=\n]+)?=[ \t]*("[^"\n]*"|'[^'\n]*')(?![,)])""" % name.encode())
+    starts = (f"{name}{equals}{quote}" for equals in (" = ", "=") for quote in "'\"")
+    found = []
+    for path in files.among(files.containing(name, "python"), *starts, f"{name}:"):
+        with suppress(UnreadableFileError):
+            found += [Content(path, files.digest(path))] if line.search(files.content(path)) else []
+    return tuple(found)
 
 
 def class_attribute(name: str, files: FileIndex) -> ClassAttribute:
