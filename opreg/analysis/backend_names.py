@@ -12,7 +12,7 @@ _RENAMING = re.compile(rb"""_privateuse(?:1|one_for_python)_backend\(\s*(?:\w+\s
 
 
 def backend_names(store: FileStore, sources: SourceSet) -> set[str]:
-    """They only add spellings to what the user may type, so a search of the text is enough."""
+    """A search of the text is enough: a wrong name only lets the user type one more spelling of a key."""
     names = set()
     for path in (*sources.code.containing(_WORD, "python"), *sources.code.containing(_WORD, "c++")):
         with suppress(UnreadableFileError):

@@ -40,7 +40,7 @@ def configured_base(store: FileStore, config: Config) -> BaseChoice | None:
 
 
 def pinned_base(store: FileStore, paths: Sequence[str]) -> tuple[BaseChoice | None, list[str]]:
-    """From the first input whose project has a pin, or with no inputs from this folder's. Also notices."""
+    """The release that the first input's project pins, or with no inputs this folder's; and notices."""
     notices = []
     for pin in _pins(store, [store.absolute(path) for path in paths]):
         notices += [

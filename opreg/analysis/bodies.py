@@ -25,7 +25,7 @@ _MOST_NAMED = 3
 
 
 class Bodies(Struct, frozen=True, dict=True):
-    """Those of some kernels. Decoding takes time, so a warm answer asks only for the fingerprint."""
+    """The bodies of some kernels. They are decoded on demand, as a warm run needs only the fingerprint."""
 
     encoded: bytes = msgpack.encode([])
     over_budget: tuple[str, ...] = ()
@@ -62,12 +62,12 @@ def all_bodies(
     *,
     trusts_marks: bool = False,
 ) -> Bodies:
-    """`kernels` is not called while the files and `identity` stay the same."""
+    """The bodies of all kernels. `kernels` is not called while the files and `identity` stay the same."""
     return _kept(inputs, base, "all", kernels, identity, trusts_marks)
 
 
 def some_bodies(inputs: Inputs, base: BaseChoice, kernels: Sequence[KernelFunction]) -> Bodies:
-    """They are cached apart from all the others."""
+    """The bodies of these kernels, in a cache entry of their own."""
     name = sorted(
         {
             (each.schema.partition("(")[0], each.registered_in, each.location.path, each.name or "")
@@ -99,7 +99,10 @@ def _kept(
 def _read(
     runner: Runner, kernels: Sequence[KernelFunction], operators: BaseSchemas, trusts_marks: bool
 ) -> dict[KernelFunction, Outcome]:
-    """The marks of an operator that another kernel calls are not trusted, or a false one would spread."""
+    """With `trusts_marks`, a `!` in a schema saves work, unless another kernel calls that operator.
+
+    The caller would then be blamed for a write that only the callee's schema claims.
+    """
     from opreg.analysis.sources.jobs import Job
 
     def read(some: Sequence[KernelFunction], trusted: Container[KernelFunction]) -> None:

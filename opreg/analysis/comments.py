@@ -33,6 +33,8 @@ def comments_in(store: FileStore, paths: Iterable[str]) -> Iterator[Comment]:
 
 
 class CodeLines:
+    """Finds the line of code that a comment on a line of its own is about."""
+
     def __init__(self, lines: SourceLines) -> None:
         self._lines = lines
         self._last_gap = "", range(0)

@@ -33,11 +33,9 @@ from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
     from opreg.analysis.bodies import Bodies
-    from opreg.lint.bodies import OperatorBodies
     from opreg.lint.inputs import EnclosingProject, LintInputs
     from opreg.loader import Build
     from opreg.model.bodies import Body, KernelFunction
-    from opreg.schema import OperatorName
     from opreg.whatif import Edit
 
 T = TypeVar("T")
@@ -183,7 +181,7 @@ class Analysis:
 
     @property
     def internal_errors(self) -> list[InternalError]:
-        """In the inputs, and in the enclosing project or a body if an answer has depended on that."""
+        """opreg's own faults: in the inputs, and in any body or enclosing project that an answer has read."""
         around = (error for each in self._enclosing.consulted for error in each.internal_errors)
         return sorted({*self.inputs.internal_errors, *around, *self._faults_in_bodies})
 
@@ -233,7 +231,7 @@ class Analysis:
         )
 
     def all_bodies(self, *, trusts_marks: bool = False) -> Bodies:
-        """Those of all the inputs' kernels. A warm run gets them without loading the inputs.
+        """The bodies of all the inputs' kernels. A warm run gets them without loading the inputs.
 
         It takes less time with `trusts_marks`, which may leave an argument with a `!` unknown.
         """
@@ -251,18 +249,8 @@ class Analysis:
         self._faults_in_bodies.update(bodies.internal_errors)
         return bodies
 
-    def operator_bodies(self, name: OperatorName) -> OperatorBodies:
-        """Where an operator's kernels are defined, and what they do to each argument.
-
-        It reads only those kernels, and the kernels of the operators that they call.
-        """
-        from opreg.lint.bodies import KernelBodies
-        from opreg.lint.context import LintContext
-
-        return KernelBodies(LintContext(self.lint_inputs())).of_operator(name)
-
     def findings_about(self, operator: str | None, rules: Collection[str]) -> list[Diagnostic]:
-        """What these rules find on any overload of an operator, for which alone they run; else on any."""
+        """What these rules find on an operator's overloads, or with None on all operators."""
         from opreg.lint.engine import check_operator
 
         return check_operator(self.lint_inputs(), operator, rules)
@@ -272,7 +260,7 @@ class Analysis:
         return self._enclosing.read()
 
     def cached(self, kind: str, shape: type[T], compute: Callable[[], T], *key: object) -> T:
-        """`compute()`, unless it is known for this identity and key, and the enclosing project allows."""
+        """`compute()`, or its stored result if the inputs and what it read around them are the same."""
         full_key = ascii((kind, self.identity, key))
         entry_shape = cast(type[tuple[T, Consulted | None]], GenericAlias(tuple, (shape, Consulted | None)))
         known = self._memo.get(kind, full_key, lambda: cache.fetch(full_key, entry_shape))

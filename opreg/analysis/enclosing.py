@@ -30,6 +30,8 @@ class Consulted(Struct, frozen=True):
 
 
 class EnclosingReader:
+    """Reads the enclosing project, and notes which answers depended on it."""
+
     def __init__(self, store: FileStore, inputs: Inputs, config: Config, targets: tuple[str, ...]) -> None:
         self._store, self._inputs, self._config, self._targets = store, inputs, config, targets
         self.consulted: list[Consulted] = []

@@ -99,7 +99,7 @@ class Inputs:
 
     @property
     def uses(self) -> list[OperatorUse]:
-        """Every operator that the Python files name. These three read the files for that on first use."""
+        """Every operator that the Python files name. The files are read for that on first use."""
         return [
             use for file in (self.sources.uses.files if self.sources else ()) for use in file.reading.uses
         ]

@@ -35,6 +35,8 @@ class LintFlags(Struct, frozen=True, kw_only=True):
 
 
 class LintSettings:
+    """Which rules run in which files, and at which severity."""
+
     def __init__(self, store: FileStore, config: Config, flags: LintFlags, keys: KeyModel) -> None:
         self.rules = all_rules()
         self._store, self._config = store, config
@@ -72,7 +74,7 @@ class LintSettings:
         return rule in self.checked and not self._is_ignored(path, rule)
 
     def wants(self, finding: Suppressible) -> bool:
-        """A setting that leaves out what a finding replaces leaves out the finding too."""
+        """Whether the settings keep a finding. Ignoring the rule that once reported it ignores it too."""
         return not any(self._is_ignored(place.path, place.rule) for place in finding.places)
 
     def shown(self, findings: Iterable[Suppressible], others: Iterable[Diagnostic]) -> list[Diagnostic]:

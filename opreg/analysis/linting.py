@@ -32,6 +32,8 @@ _MOST_BASELINE_BYTES = 256 * 2**20
 
 
 class Report(Struct, frozen=True):
+    """The result of `lint`."""
+
     diagnostics: list[Diagnostic]
     not_read: tuple[NotRead, ...]
     files: int

@@ -64,7 +64,7 @@ def _configured(analysis: Analysis) -> Iterator[ListedTarget]:
 
 
 def _whole(parts: Iterable[ListedTarget]) -> Iterable[ListedTarget]:
-    """Files with flags of their own are targets apart to opreg, and one to the user."""
+    """One library as the user knows it. opreg splits it where its files are compiled with different flags."""
     targets: dict[object, ListedTarget] = {}
     for part in parts:
         first = targets.get(key := (part.name, part.path, part.line), part)

@@ -63,7 +63,7 @@ class Workbench:
         self._drop_saved_edits()
 
     def take_notices(self) -> list[str]:
-        """They wait to be asked for, as they can arise in the middle of completing a word."""
+        """The notices since the last call. They are held back, as completing a word can cause one."""
         notices = list(dict.fromkeys(self._notices))
         self._notices.clear()
         return notices
@@ -82,7 +82,7 @@ class Workbench:
         return self._last
 
     def _saved_in(self, analysis: Analysis) -> int:
-        """How many of the edits it has already, as it reads the file that they were saved to."""
+        """How many of the edits the analysis holds already, as it reads the file they were saved to."""
         path, saved = self._saved
         return len(saved) if saved and self.edits[: len(saved)] == saved and reads(analysis, path) else 0
 
@@ -102,6 +102,8 @@ class Workbench:
 
 
 class EditEffects(Struct, frozen=True):
+    """The slots that an edit changes, and the findings that come and go with it."""
+
     slots: list[SlotChange]
     appeared: list[Diagnostic]
     resolved: list[Diagnostic]
@@ -139,7 +141,7 @@ def effects(edit: Edit, before: Analysis, after: Analysis) -> EditEffects:
 
 
 def _findings(analysis: Analysis) -> dict[object, Diagnostic]:
-    """By what they are about: one whose wording changes with the edit is still the same finding."""
+    """What lint finds, keyed without the message, which an edit can reword."""
     from opreg.analysis.lint_settings import LintFlags
     from opreg.analysis.linting import lint
 

@@ -49,6 +49,8 @@ class _Stored(Struct):
 
 
 class FileIndex:
+    """The C++ and Python files of a project, with the searches over them."""
+
     def __init__(
         self, store: FileStore, files: Sequence[SourceFile], roots: Collection[str], key: object
     ) -> None:

@@ -48,6 +48,8 @@ WasChecked = Callable[[str, str, str], bool]
 
 
 class Baseline:
+    """How many findings of each kind are accepted."""
+
     def __init__(self, path: str, content: bytes | None, was_checked: WasChecked) -> None:
         """`content` is None for a new file."""
         self._path = path

@@ -50,6 +50,8 @@ def strongest(index: int, effects: Iterable[ArgumentEffect]) -> ArgumentEffect:
 
 
 class KernelBodies:
+    """Each kernel's effect on each argument, including that of the inputs' operators which it calls."""
+
     def __init__(self, context: LintContext) -> None:
         self._context = context
         self._accepted = set(context.impls)
@@ -65,7 +67,7 @@ class KernelBodies:
         return self._bodies[key]
 
     def effect(self, impl: PlannedImpl, candidate: CandidateSchema, index: int) -> ArgumentEffect:
-        """With its handovers taken into the verdict."""
+        """What the kernel does to an argument, itself or through the operators to which it passes it."""
         key = impl, candidate.location, index
         own = self.body(impl, candidate).effect_on(index)
         if own.handovers and key not in self._effects:
@@ -82,7 +84,7 @@ class KernelBodies:
             yield from ((impl, candidate) for candidate in self._context.schemas_for(impl))
 
     def computing(self, name: OperatorName) -> list[tuple[PlannedImpl, CandidateSchema]]:
-        """Those of `kernels_of` that work on real data. One that only passes the call on says nothing new."""
+        """The kernels at backend and composite keys, else those of layers such as Autograd."""
         keys = self._context.keys
         kernels = [
             (impl, candidate)
@@ -165,7 +167,7 @@ def _position_of(parameter: int | str, schema: Schema) -> int | None:
 
 
 def _continued(handover: Handover, callee: Schema, position: int, rest: Chain) -> Chain:
-    """The callee was read for any call, and this one may pass a flag that rules the branch out."""
+    """Joins the caller's chain to the callee's. If the callee takes a flag, this call may avoid the write."""
     others: Sequence[Argument] = [each for n, each in enumerate(callee.arguments) if n != position]
     has_flag = any(each.type.is_optional or each.type.kind in ("bool", "str") for each in others)
     doubt = [f"The other arguments of this call let {callee.name} get there."] * has_flag

@@ -59,7 +59,7 @@ class LintContext:
 
     @cached_property
     def first_defs(self) -> list[Def]:
-        """One def for each operator whose kernels the inputs should show: what it lacks, it lacks once."""
+        """One def for each operator whose kernels the inputs should hold, so that a lack is reported once."""
         firsts: dict[OperatorName, Def] = {}
         for each in self.defs:
             if not each.planned.is_for_edge_runtime:

@@ -22,6 +22,8 @@ _Found = list[tuple[RuleName, Finding]]
 
 
 class Judged(Struct, frozen=True):
+    """A finding, and the diagnostic with a severity that was made of it."""
+
     finding: Finding
     diagnostic: Diagnostic
 

@@ -75,7 +75,7 @@ def kernel_title(context: LintContext, impl: PlannedImpl) -> str:
 
 
 def one_for_each_argument(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """The surest of each argument's, which is accepted wherever one of them is."""
+    """For each argument, the finding with the fewest assumptions. Accepting any of the others accepts it."""
     groups: dict[object, list[Finding]] = {}
     for each in findings:
         groups.setdefault((each.statement, each.operator, each.argument), []).append(each)

@@ -24,7 +24,7 @@ class Outside:
         self._inventory = inputs.build.inventory
 
     def allowed_for(self, finding: Finding, missing: Supply | None) -> Finding:
-        """For a finding that says that an operator has no defs, or no kernels."""
+        """A finding that a def or a kernel is missing, with an assumption if other code may supply it."""
         name, inventory = finding.operator, self._inventory
         if name is None or missing is None or any(each.kind == "unread-code" for each in finding.assumptions):
             return finding
@@ -77,7 +77,11 @@ class Outside:
     def _doubt_from_a_binary(
         self, finding: Finding, name: OperatorName, missing: Supply
     ) -> Assumption | None:
-        """C++ in sight is taken for the binary's source, unless a whole file's kernels find no def there."""
+        """Python loads compiled code, which may supply it.
+
+        If the project has C++, that counts as the binary's source, and the binary excuses only a file
+        none of whose kernels has a def.
+        """
         inventory, binary = self._inventory, self._project.binaries.first
         if binary is None or kind_of(finding.location.path) != "python":
             return None
@@ -100,7 +104,7 @@ class Outside:
 
     @cached_property
     def _files_of_orphans(self) -> dict[str, set[OperatorName]]:
-        """Those with kernels, none of them for an operator that is defined, each with these operators."""
+        """The files all of whose kernels are for undefined operators, each with those operators."""
         inventory, served = self._inventory, dict[str, set[OperatorName]]()
         for name, kernels in inventory.impls.items():
             for each in kernels:
@@ -113,7 +117,7 @@ class Outside:
 
     @cached_property
     def _rest(self) -> Inventory:
-        """A file that repeats one of the inputs' defs is a rival of theirs, such as an older copy."""
+        """The enclosing project, less any file that repeats a def of the inputs, such as an old copy."""
         base, files = self._inventory.base, self._project.files
         plan = make_plan(files, base.keys)
         rivals = {e.file.path for e in plan if isinstance(e, PlannedDef) and e.name in self._inventory.defs}

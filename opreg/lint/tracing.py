@@ -34,7 +34,7 @@ class Tracing:
         return is_hidden and not _is_offered_to_compile(definition)
 
     def doubt(self, definition: Def) -> Assumption | None:
-        """Where Python code uses the namespace, its callers are in sight, and may leave an operator out."""
+        """Why `torch.compile` may never meet it: nothing calls it, or the project compiles nothing."""
         if _is_offered_to_compile(definition):
             return None
         is_idle = definition.name.namespace in self._used_namespaces and not self._uses_of(definition)

@@ -38,7 +38,7 @@ def changes_of_all_builds(main: Build) -> Contents:
 
 
 def _add(dispatcher: Dispatcher, name: str, registered: Registered) -> None:
-    """Past the dispatcher's checks, as it may be for another def."""
+    """Adds another build's kernel without the dispatcher's checks, since that build may have another def."""
     if name not in dispatcher.changed_names() or (operator := dispatcher.find(name)) is None:
         return
     stack = operator.state.kernels.get(registered.key)

@@ -75,7 +75,7 @@ def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | No
 
 
 def doubt_about_arm(kernel: Planned, other: Planned | None = None) -> Assumption | None:
-    """For a C++ kernel whose type depends on an `#if`: other `#if`s may keep it from that arm unseen."""
+    """For a C++ kernel whose type depends on an `#if`: that a build takes the arm with the wrong type."""
     if not (isinstance(kernel, PlannedImpl) and kernel.declaration.kernel_guards):
         return None
     condition, count = kernel.declaration.condition, kernel.declaration.kernel_guards
@@ -89,7 +89,7 @@ def _is_in_a_branch(planned: Planned) -> bool:
 
 
 def doubt_if_caught(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
-    """Trying what may be there already is an idiom."""
+    """For a refusal inside a handler. Catching a duplicate is an idiom, so that is most likely meant."""
     handler = planned.declaration.caught_at
     if handler is None:
         return None

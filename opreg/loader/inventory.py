@@ -28,6 +28,8 @@ _REGISTER_NOTHING = frozenset(
 
 
 class Inventory:
+    """The inputs' defs, kernels and namespaces in all builds, and the code that was not read."""
+
     def __init__(
         self,
         base: Base,
@@ -101,7 +103,10 @@ class Inventory:
         ]
 
     def _may_be_one(self, one: str | None, other: str | None) -> bool:
-        """Of several extensions, code that names none means the nearest."""
+        """Whether two namespaces may be the same once the build has filled in their placeholders.
+
+        A placeholder without a DEF library goes with the nearest one that has such a library.
+        """
         paths = self._placeholders
         if one not in paths or other not in paths:
             return one in paths or other in paths
@@ -139,7 +144,7 @@ class Inventory:
         return not (is_possible or self.doubt_about_absence(name, path))
 
     def doubt_about_absence(self, name: OperatorName, path: str | None = None) -> Assumption | None:
-        """What it takes to call undefined an operator that has no def in sight, and that this file names."""
+        """What is assumed in calling an operator undefined. `path` is the file that names it."""
         namespace = name.namespace
         is_pytorchs = namespace in self.base_namespaces
         if (namespace in self.own_namespaces or not is_pytorchs) and (place := self._unread_def(name, path)):
@@ -172,7 +177,11 @@ class Inventory:
         return None
 
     def _unread_def(self, name: OperatorName, path: str | None) -> NotRead | None:
-        """C++ loads first, so Python of no known namespace is not where its defs are, unless some are."""
+        """Unread code that may define the operator.
+
+        C++ loads before Python. So for a C++ file, unread Python counts only if it names the namespace, or
+        if other Python code defines operators there.
+        """
         is_cpp = kind_of(path or "") == "c++" and name.namespace not in self._defined_in_python
         places = self.unread.reaching(name, "defs", path)
         return next(
@@ -198,7 +207,7 @@ class Inventory:
         ]
 
     def is_typo(self, orphan: PlannedImpl) -> bool:
-        """Whether a near name lacks just this kernel, which tells even if some defs are out of sight."""
+        """Whether a similarly named operator lacks a kernel at this key, and so was probably meant."""
         return any(
             all(each.key != orphan.key or each.declaration.implicit for each in self.impls.get(name, ()))
             for name in self.meant_by(orphan.name)

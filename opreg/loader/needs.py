@@ -106,6 +106,6 @@ def _doubts(need: FactNeed, condition: Condition) -> Iterator[Assumption]:
 
 
 def _is_about_lifetime(guard: Guard) -> bool:
-    """It only sets a destroyed library apart from what registers later."""
+    """Whether the guard only says that a library has, or has not yet, been destroyed."""
     facts = list(facts_of(guard.formula))
     return bool(facts) and all(each.kind == "flow" and each.setting is not None for each in facts)

@@ -364,13 +364,13 @@ def _is_inferred_from_refused_types(planned: PlannedDef) -> bool:
 
 
 def _follows(definition: PlannedDef, kernel: PlannedImpl) -> bool:
-    """Whether a def certainly runs, and later. One under a test of its own may only be a stand-in."""
+    """Whether the def stands later in the same file, and runs whenever the kernel does."""
     is_later = definition.file is kernel.file and definition.id > kernel.id
     return is_later and implies(kernel.declaration.condition, definition.declaration.condition)
 
 
 def _replaced_by(planned: PlannedImpl, operator: Operator) -> Registered | None:
-    """At Meta, a `custom_op` has a fake and may have a kernel. Each replaces its like."""
+    """The kernel that this one replaces. At Meta a fake replaces only a fake, and a kernel only a kernel."""
     stack, declaration = operator.state.kernels.get(planned.key, ()), planned.declaration
     alike = (
         e for e in reversed(stack) if not declaration.made_by or e.kernel.fake == declaration.kernel.fake

@@ -18,6 +18,8 @@ FALLBACKS = OperatorName("_", "")
 
 
 class Unread:
+    """The places that were not read, by the namespaces and operators that each may add to."""
+
     def __init__(self, files: Sequence[InputFile], placeholders: Collection[Location]) -> None:
         """Of the libraries at `placeholders` only the namespace is unknown, so they hide nothing."""
         found = [each for file in files for each in file.reading.not_read]
@@ -91,7 +93,7 @@ def _with_each_statement_once(found: list[NotRead]) -> list[NotRead]:
 
 
 def _with_each_placeholder_once(found: list[NotRead], placeholders: Collection[Location]) -> list[NotRead]:
-    """Libraries that lack the value of one macro are read in full otherwise, so the first speaks for all."""
+    """Libraries whose namespace is the same unknown macro are listed as one place, the first."""
     alike: dict[str, list[NotRead]] = {}
     for each in found:
         if each.location in placeholders:

@@ -37,6 +37,8 @@ AssumptionKind = Literal[
 
 
 class Assumption(Struct, frozen=True):
+    """One thing taken for granted. A `doubt_...` function gives the one that a case needs, or None."""
+
     kind: AssumptionKind
     text: str
     """A sentence that states it."""
@@ -47,7 +49,10 @@ class Assumption(Struct, frozen=True):
 
 
 def doubt_about_running(condition: Condition) -> Assumption | None:
-    """Code under most guards runs for someone. What only follows a failure may never, nor what asks first."""
+    """For code that runs only after an exception, or only after a question to the dispatcher.
+
+    Any other branch is taken to run for some user.
+    """
     facts = list(facts_in(condition))
     nothing_raises = dict.fromkeys((fact for fact in facts if fact.kind == "raises"), False)
     if nothing_raises and not can_hold_given(nothing_raises, condition):

@@ -6,6 +6,8 @@ from opreg.model.declarations import Reading
 
 
 class Export(Struct, frozen=True, array_like=True, gc=False, order=True):
+    """A name that other files can use to register or call an operator."""
+
     name: str
     """A global, a macro, or `Class.method`."""
     value: str = ""

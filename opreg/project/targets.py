@@ -13,6 +13,8 @@ _MOST_LISTED = 12
 
 
 class Targets:
+    """Tells for which targets a file is read."""
+
     def __init__(self, store: FileStore, config: Config, chosen: Sequence[str], plan: CompilePlan) -> None:
         """`plan` is empty if there are configured targets."""
         known = config.targets or plan.names

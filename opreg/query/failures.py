@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from opreg.diagnostics import listed
-from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Slot
 
@@ -28,13 +27,6 @@ def caveats(operator: Operator, reached: list[str]) -> Iterator[str]:
             f"calls skip {listed(skipped_stale[:_MOST_KEYS])} through a stale fallthrough that the dump "
             "does not show."
         )
-
-
-def missing_delegate(dispatcher: Dispatcher, operator: Operator, key: str) -> str | None:
-    """The structured delegate that the kernel in this slot forwards to, if that has no kernel for the key."""
-    name = operator.structured_delegate(key)
-    delegate = dispatcher.find(name) if name else None
-    return name if delegate and delegate.stored_slot(key) is None else None
 
 
 def _described(slot: Slot | None) -> str:

@@ -4,6 +4,8 @@ import pytest
 
 from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
+from opreg.lint.bodies import KernelBodies
+from opreg.lint.context import LintContext
 from opreg.readers import python
 from opreg.schema import OperatorName
 
@@ -64,7 +66,8 @@ def test_an_edit_spares_the_kernels_that_do_not_depend_on_it(read, write, opreg_
 
 
 def test_a_question_about_one_operator_reads_only_what_it_reaches(read):
-    answer = Analysis(Request(inputs=(".",))).operator_bodies(OperatorName("acme", "outer"))
+    context = LintContext(Analysis(Request(inputs=(".",))).lint_inputs())
+    answer = KernelBodies(context).of_operator(OperatorName("acme", "outer"))
     assert [(each.impl.key, str(each.body.definition)) for each in answer.kernels] == [("CPU", "ops.py:9")]
     assert {name: each.verdict for name, each in answer.effects.items()} == {
         "x": "written",

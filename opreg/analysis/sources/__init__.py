@@ -29,7 +29,7 @@ class _Found(NamedTuple):
 
 
 class Readings:
-    """Those of some files. Decoding takes time, so a warm answer asks only for the fingerprint."""
+    """The readings of some files. They are decoded on demand, as a warm run needs only the fingerprint."""
 
     def __init__(self, found: list[_Found], builds: Builds | None = None) -> None:
         self._builds = builds
@@ -47,7 +47,7 @@ class Readings:
         ]
 
     def add_imports(self, code: CodeFiles) -> None:
-        """Finds out how those files are imported for which it matters."""
+        """For the Python files that register the same thing, finds out when each is imported."""
 
         def rivals() -> list[str]:
             from opreg.analysis.sources.import_graph import rivals_among

@@ -36,7 +36,7 @@ class _Stored(Struct):
 
 
 class IndexOnDemand:
-    """A warm answer needs no index."""
+    """Builds the file index on first use, as a warm answer needs none."""
 
     def __init__(
         self, store: FileStore, key: object, inputs: Sequence[str], files: Sequence[SourceFile]
@@ -55,7 +55,7 @@ class IndexOnDemand:
         return FileIndex(store, self.files, roots, self.key)
 
     def made_beside(self, work: Callable[[], bytes]) -> bytes:
-        """`work()`. In a large project, the files are searched meanwhile."""
+        """`work()`. In a large project another process does it, while this one searches the files."""
         if len(self.files) < _FILES_FOR_A_PROCESS:
             return work()
         from opreg.analysis.sources.rounds import search_ahead
@@ -65,6 +65,8 @@ class IndexOnDemand:
 
 
 class CodeFiles:
+    """The project's C++ and Python files, and the cached results of reading them."""
+
     def __init__(
         self,
         files: IndexOnDemand,

@@ -24,6 +24,8 @@ _FOLDER_OF_PROGRAMS = re.compile(r"_?(examples?|samples?|demos?|tutorials?|docs?
 
 
 class ImportGraph:
+    """The importers of some Python files, and theirs, up to MAX_DEPTH."""
+
     def __init__(self, runner: Runner, paths: Sequence[str]) -> None:
         """Parses only the files that may import one of `paths`, and those that may import them."""
         self._files = runner.files

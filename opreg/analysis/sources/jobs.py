@@ -22,6 +22,8 @@ Task = Literal["c++", "python", "uses", "imports", "body"]
 
 
 class Job(NamedTuple):
+    """One file to read, and for what. It goes to a worker, and is the key of its outcome in the cache."""
+
     task: Task
     path: str
     target: str | None = None
@@ -42,6 +44,8 @@ class Settings(Struct, frozen=True):
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
+    """What a job found, and the facts about other files on which that depends."""
+
     reading: Encoded
     dependencies: tuple[Dependency, ...]
     exports: tuple[Export, ...] = ()

@@ -20,6 +20,8 @@ from opreg.source.kinds import Language
 
 
 class Rounds:
+    """Reads files until no reading exports anything new."""
+
     def __init__(self, runner: Runner, targets: Mapping[str, Sequence[str | None]]) -> None:
         """`targets` has the inputs' files, each with the targets to read it for."""
         self._runner = runner

@@ -32,6 +32,8 @@ _worker: tuple[Settings, Provider]
 
 
 class Workers:
+    """A process pool that starts only when the jobs are large enough."""
+
     def __init__(self, files: FileIndex, settings: Settings) -> None:
         self._files = files
         self._settings = settings

@@ -12,6 +12,8 @@ _Point = tuple[int, int]
 
 
 class PythonEdit:
+    """The old and the new version of a module. Ask `keeps` first, and then move locations with `moved`."""
+
     def __init__(self, old: PythonModule, new: PythonModule) -> None:
         self._old, self._new = old, new
         self._compared: dict[tuple[int, int], bool] = {}
@@ -33,7 +35,7 @@ class PythonEdit:
 
     @property
     def moves_anything(self) -> bool:
-        """Of the code behind the names that were asked about."""
+        """Whether any statement that `keeps` has compared now stands elsewhere."""
         return list(self._points) != list(self._points.values())
 
     def moved(self, location: Location) -> Location:

@@ -37,6 +37,8 @@ _Edit = tuple[int, bytes]
 
 
 class Rewritten:
+    """A file's `code`, with each newer construct replaced by an older one."""
+
     def __init__(self, text: str) -> None:
         self._source = text.encode(errors="replace")
         self._strings: dict[tuple[int, int], ast.expr] = {}

@@ -22,6 +22,8 @@ _TRY = re.compile(r"\s*try\s*:")
 
 
 class BrokenStatement(Struct, frozen=True):
+    """The lines that were left out for a syntax error."""
+
     first_line: int
     last_line: int
     message: str
