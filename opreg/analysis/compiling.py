@@ -4,7 +4,7 @@ import posixpath
 
 from opreg.analysis.sources import SourceSet
 
-_SIGNS = ("torch.compile", "torch.export", "_dynamo", "_inductor")
+_SIGNS = ("torch.compile", "torch.export", "_dynamo")
 
 
 def is_only_eager(sources: SourceSet) -> bool:
