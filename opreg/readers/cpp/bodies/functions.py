@@ -89,7 +89,9 @@ class Functions(Library):
             )
         if not functions or not functions[0].has_body:
             return self._declared_only(functions, arguments, token, scope)
-        ways: list[Way] = [({}, partial(self.run, each, overloads, arguments, token)) for each in functions]
+        ways: list[Way] = [
+            ({}, partial(self._run_again, each, overloads, arguments, token)) for each in functions
+        ]
         if len(ways) == 1:
             return ways[0][1]() or UNKNOWN
         doubt = (
@@ -145,6 +147,14 @@ class Functions(Library):
             if is_test and written and integer_of(self.template_arguments(written, scope)[0]) == 0:
                 return False
         return self.fit(function.name.arguments, function.site, overloads.arguments)
+
+    def _run_again(
+        self, function: Function, overloads: Overloads, arguments: Sequence[Operand], token: Token
+    ) -> Value | None:
+        run = partial(self.run, function, overloads, arguments, token)
+        if function.may_pass_on:
+            return run()
+        return self.patience.run(function, [self.value_of(each) for each in arguments], token, run)
 
     def run(
         self,

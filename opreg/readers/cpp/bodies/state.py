@@ -69,11 +69,11 @@ class State:
         self.is_probing = False
         self._optional = optional
         self._presence: dict[int, Symbol] = {}
-        self._steps = 0
+        self.steps = 0
 
     def spend(self, steps: int = 1) -> None:
-        self._steps += steps
-        if self._steps > MAX_STEPS:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
             raise OverLimitError(f"{MAX_STEPS:,} steps")
 
     def content(self, cell: Cell) -> Value:

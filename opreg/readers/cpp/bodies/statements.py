@@ -11,6 +11,7 @@ from opreg.readers.cpp.bodies.conditions import Facts, Symbol
 from opreg.readers.cpp.bodies.effects import Effects, Event
 from opreg.readers.cpp.bodies.expressions import named
 from opreg.readers.cpp.bodies.known import CHECKS, FAILURES
+from opreg.readers.cpp.bodies.patience import Patience
 from opreg.readers.cpp.bodies.signatures import Signature
 from opreg.readers.cpp.bodies.state import Mark, Outcome, Way
 from opreg.readers.cpp.bodies.syntax import statements as syntax
@@ -61,6 +62,7 @@ class Repeats(Struct):
 class Statements(Variables):
     def __init__(self, optional: frozenset[int]) -> None:
         super().__init__(optional)
+        self.patience = Patience(self)
         self._exits: dict[str, Exits] = {}
         self._visits: dict[Hashable, int] = {}
         self._repeats: dict[Hashable, Repeats] = {}
@@ -125,9 +127,14 @@ class Statements(Variables):
             return run()
         names = sorted(code.words(written) & scope.tracked)
         found = (self.lookup(Name(token, (name,)), scope) for name in names)
-        signature = Signature(self, [self.value_of(each) for each in found if each])
-        key = where, *names, signature.shape, *code.called(written)
-        repeats = self._repeats.setdefault(key, Repeats())
+        values, key = [self.value_of(each) for each in found if each], (where, *names, *code.called(written))
+        result = self.patience.run(key, values, token, partial(self._unless_done, key, values, run))
+        return None if result is None else GOES_ON
+
+    def _unless_done(
+        self, key: Hashable, values: Sequence[Value], run: Callable[[], Value | None]
+    ) -> Value | None:
+        repeats = self._repeats.setdefault((key, Signature(self, values).shape), Repeats())
         if repeats.runs and repeats.possible is None:
             repeats.possible = self.probe(partial(self._blurred, run))
         if repeats.possible is not None and repeats.possible <= repeats.done and not repeats.has_changed:

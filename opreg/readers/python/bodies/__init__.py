@@ -44,13 +44,22 @@ def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperato
     effects = interpreter.effects
     returns = tuple(each for way_out in exits for each in _returns(way_out, module, effects))
     tensors = [index for index, each in enumerate(arguments) if each.type.mentions_tensor]
+    # A decorator may put compiled code in the place of an empty function.
+    is_replaced = kernel.call is not None and kernel.call.is_wrapped and _is_empty(function)
     return Body(
         kernel.location,
-        tuple(effects.effect_on(index, is_complete=not exceeded) for index in tensors),
+        tuple(effects.effect_on(index, is_complete=not (exceeded or is_replaced)) for index in tensors),
         effects.returned,
         () if kernel.call and kernel.call.is_wrapped else returns,
         exceeded,
         effects.reaches_triton,
+    )
+
+
+def _is_empty(function: FunctionNode) -> bool:
+    return not isinstance(function, ast.Lambda) and all(
+        isinstance(each, ast.Pass) or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+        for each in function.body
     )
 
 

@@ -1,11 +1,6 @@
 """Reads small C++ kernels that have the schema of the Python ones."""
 
-from pathlib import Path
-
-from opreg.analysis.core import Analysis
-from opreg.analysis.request import Request
-from opreg.schema import OperatorName
-from tests.readers.python.bodies.check import SCHEMA
+from tests.readers.python.bodies.check import SCHEMA, bodies_in
 
 _PARAMETERS = (
     "const at::Tensor& a, at::Tensor b, const std::optional<at::Tensor>& o, at::TensorList ts, bool flag,"
@@ -24,16 +19,6 @@ def source_of(bodies, helpers="", namespace="kernels"):
         "}\n",
     ]
     return "\n".join(parts)
-
-
-def bodies_in(folder, files):
-    """The `Body` of each operator, by its name."""
-    for name, text in files.items():
-        Path(folder, name).parent.mkdir(exist_ok=True)
-        Path(folder, name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    bodies = Analysis(Request(inputs=(str(folder),))).all_bodies()
-    assert not bodies.internal_errors, bodies.internal_errors
-    return {OperatorName.split(k.schema.partition("(")[0]).name: b for k, b in bodies.by_kernel.items()}
 
 
 def read(folder, bodies, helpers="", namespace="kernels", files=None):

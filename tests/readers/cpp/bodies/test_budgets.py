@@ -2,9 +2,10 @@
 
 import pytest
 
+from opreg.readers.cpp.bodies import state
 from opreg.readers.cpp.bodies.functions import MAX_CALL_DEPTH
-from opreg.readers.cpp.bodies.state import MAX_STEPS
 from tests.readers.cpp.bodies.check import read
+from tests.readers.cpp.bodies.idioms import HELPERS
 from tests.readers.python.bodies.check import brief
 
 
@@ -33,12 +34,10 @@ def test_a_launch_that_a_macro_repeats_still_shows_its_one_write(tmp_path):
     assert [brief(each) for each in bodies] == ["a!", "a! b!"]
 
 
-def test_a_write_before_the_budget_ends_stands_and_the_rest_is_unknown(tmp_path):
-    doubling = "\n".join(f"auto g{n + 1} = [&] {{ g{n}(); g{n}(); }};" for n in range(25))
-    costly, next_one = read(
-        tmp_path, [f"a.zero_(); auto g0 = [&] {{ b.sum(); }};\n{doubling}\ng25();", "b.zero_();"]
-    )
-    assert costly.exceeded == f"{MAX_STEPS:,} steps"
+def test_a_write_before_the_budget_ends_stands_and_the_rest_is_unknown(tmp_path, monkeypatch):
+    monkeypatch.setattr(state, "MAX_STEPS", 2000)
+    costly, next_one = read(tmp_path, ["a.zero_();" + "b.sum();" * 1000, "b.zero_();"])
+    assert costly.exceeded == "2,000 steps"
     assert [each.verdict for each in costly.arguments] == ["written", "unknown", "unknown", "unknown"]
     assert (brief(next_one), next_one.exceeded) == ("b!", None)
 
@@ -48,3 +47,11 @@ def test_deep_nesting_is_given_up(tmp_path, brackets):
     [body] = read(tmp_path, [f"{brackets[0] * 3000}a.zero_(){brackets[1] * 3000};"])
     assert "nested" in body.exceeded
     assert body.effect_on(0).verdict == "unknown"
+
+
+def test_nested_switches_do_not_take_the_whole_budget(tmp_path):
+    switches = "".join(f"BOOL_SWITCH(p.size == g({n}), S{n}, [&] {{ " for n in range(12))
+    launch = "p.size++; if (S0 && S0 == 0) p.in[0] = 0; use(p);" + " });" * 12
+    source = f"Params p{{A, B, n}}; {switches}{launch} o->zero_();"
+    [body] = read(tmp_path, [source], HELPERS)
+    assert (brief(body), body.exceeded) == ("a^ b! o!", None)

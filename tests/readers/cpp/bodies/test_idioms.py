@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.readers.cpp.bodies.check import bodies_in, read, source_of
+from tests.readers.cpp.bodies.check import read, source_of
 from tests.readers.cpp.bodies.idioms import HELPERS, IDIOMS
-from tests.readers.python.bodies.check import brief
+from tests.readers.python.bodies.check import bodies_in, brief
 
 _VECTORS = "\n".join(f"struct V{n} {{ void save(float* p) const {{ *p = {n}; }} }};" for n in range(70))
 DEVICE_HELPERS = r"""

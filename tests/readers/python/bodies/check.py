@@ -26,15 +26,20 @@ def module_of(bodies, helpers="", namespace="kernels"):
     return "\n".join(parts) + "\n"
 
 
+def bodies_in(folder, files):
+    """The `Body` of each operator, by its name."""
+    for name, text in files.items():
+        Path(folder, name).parent.mkdir(exist_ok=True)
+        Path(folder, name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    bodies = Analysis(Request(inputs=(str(folder),))).all_bodies()
+    assert not bodies.internal_errors, bodies.internal_errors
+    return {OperatorName.split(k.schema.partition("(")[0]).name: b for k, b in bodies.by_kernel.items()}
+
+
 def read(folder, bodies, helpers="", namespace="kernels", **other_modules):
     """The `Body` of each."""
-    Path(folder, "ops.py").write_text(module_of(bodies, helpers, namespace), encoding="utf-8")
-    for name, text in other_modules.items():
-        Path(folder, f"{name}.py").write_text(dedent(text), encoding="utf-8")
-    analysis = Analysis(Request(inputs=(str(folder),)))
-    reader = analysis.all_bodies()
-    assert not reader.internal_errors, reader.internal_errors
-    by_name = {OperatorName.split(k.schema.partition("(")[0]).name: b for k, b in reader.by_kernel.items()}
+    others = {f"{name}.py": dedent(text) for name, text in other_modules.items()}
+    by_name = bodies_in(folder, {"ops.py": module_of(bodies, helpers, namespace), **others})
     return [by_name[f"f{number}"] for number in range(len(bodies))]
 
 

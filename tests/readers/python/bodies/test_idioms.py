@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.python.bodies.check import brief, read
+from tests.readers.python.bodies.check import bodies_in, brief, read
 from tests.readers.python.bodies.idioms import HELPERS, IDIOMS
 
 KERNELS = """
@@ -118,3 +118,12 @@ def test_a_body_over_budget_keeps_its_writes_and_is_otherwise_unknown(tmp_path, 
     (body,) = read(tmp_path, ["a.zero_(); g0(b)"], helpers)
     assert body.exceeded == budget
     assert [each.verdict for each in body.arguments] == ["written", "unknown", "unknown", "unknown"]
+
+
+def test_an_empty_function_under_a_decorator_is_not_taken_to_read(tmp_path):
+    source = """import torch, vendor
+@torch.library.custom_op("acme::f", mutates_args=())
+@vendor.compiled
+def f(a: torch.Tensor) -> None: ...
+"""
+    assert bodies_in(tmp_path, {"ops.py": source})["f"].effect_on(0).verdict == "unknown"
