@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import suppress
+from itertools import groupby, islice
 from multiprocessing.context import BaseContext
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ from opreg.index.provider import Exports, Provider
 _BYTES_FOR_A_WORKER = 150_000
 """So much source takes about as long to read as a process takes to start."""
 _MAX_WORKERS = 16
+_BODIES_IN_A_BATCH = 32
 _NO_WORKER = BrokenExecutor, OSError, NotImplementedError
 """A system without semaphores refuses a pool, and a process can be killed."""
 
@@ -47,11 +49,13 @@ class Workers:
         with suppress(*_NO_WORKER):
             if len(left) > 1 and (pool := self._pool or self._start(sum(sizes.values()))):
                 longest_first = sorted(left, key=sizes.__getitem__, reverse=True)
-                futures = {pool.submit(_work, job, left[job]): job for job in longest_first}
+                batches = _batches(longest_first)
+                futures = {pool.submit(_work, [(job, left[job]) for job in each]): each for each in batches}
                 for future in as_completed(futures):
-                    outcome = msgspec.msgpack.decode(future.result(), type=Outcome)
-                    del left[futures[future]]
-                    yield futures[future], outcome
+                    outcomes = msgspec.msgpack.decode(future.result(), type=list[Outcome])
+                    for job, outcome in zip(futures[future], outcomes, strict=True):
+                        del left[job]
+                        yield job, outcome
         for job, exports in left.items():
             yield job, do(job, exports, self._settings, self._provider)
 
@@ -64,6 +68,13 @@ class Workers:
         if count > 1 and (context := _context()):
             self._pool = ProcessPoolExecutor(count, context, _begin, (self._files, self._settings))
         return self._pool
+
+
+def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
+    """Kernels that are registered side by side share their code, which one process then parses once."""
+    for _, group in groupby(jobs, lambda job: job.path if job.kernel else job):
+        while batch := list(islice(group, _BODIES_IN_A_BATCH)):
+            yield batch
 
 
 def beside(work: Callable[[], T], meanwhile: Callable[[], object]) -> T:
@@ -112,5 +123,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(job: Job, exports: Exports) -> bytes:
-    return msgspec.msgpack.encode(do(job, exports, *_worker))
+def _work(jobs: Sequence[tuple[Job, Exports]]) -> bytes:
+    return msgspec.msgpack.encode([do(job, exports, *_worker) for job, exports in jobs])

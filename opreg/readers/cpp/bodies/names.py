@@ -38,6 +38,7 @@ class Names(State, ABC):
         super().__init__(optional)
         self._class_scopes: dict[tuple[Class, ClassType], Scope] = {}
         self._constants: dict[Constant, Cell] = {}
+        self._computing: list[Variable] = []
         self.is_blurred = False
         """While it is set, the constants of the current function count as unknown."""
 
@@ -206,7 +207,12 @@ class Names(State, ABC):
         return values[0] if all(each == values[0] for each in values) else UNRESOLVED
 
     def _constant(self, variable: Variable, scope: Scope) -> Value:
+        """A template that mentions itself is followed once."""
+        if self._computing.count(variable) > 1:
+            return UNRESOLVED
+        self._computing.append(variable)
         value = self.initial(variable, scope)
+        self._computing.pop()
         return (distinct(STATIC),) if not value or isinstance(value[0], Symbol) else value
 
     def _instance(self, classes: Sequence[Class], name: Name, scope: Scope, outer: Scope | None) -> ClassType:

@@ -55,3 +55,9 @@ def test_nested_switches_do_not_take_the_whole_budget(tmp_path):
     source = f"Params p{{A, B, n}}; {switches}{launch} o->zero_();"
     [body] = read(tmp_path, [source], HELPERS)
     assert (brief(body), body.exceeded) == ("a^ b! o!", None)
+
+
+def test_a_template_that_mentions_itself_has_no_known_value(tmp_path):
+    helpers = "template <class T> struct Depth { static constexpr int value = Depth<Inner<T>>::value + 1; };"
+    [body] = read(tmp_path, ["if (Depth<float>::value == 2) a.zero_();"], helpers)
+    assert (brief(body), body.exceeded) == ("a?", None)
