@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from opreg.diagnostics import Location
+from opreg.diagnostics import Location, OpregError
 from opreg.model import encoding
 from opreg.model.declarations import NotRead, Reading
 from opreg.source.text import UnreadableFileError
@@ -49,12 +49,15 @@ def not_read(path: str, reason: str, *, is_internal_error: bool = False) -> Read
 
 
 def attempt(path: str, read: Callable[[], T], instead: Callable[[Reading], T]) -> T:
-    """Whatever goes wrong with one file costs only that file."""
+    """Whatever goes wrong with one file costs only that file, short of running out of memory."""
     try:
         return read()
     except UnreadableFileError as error:
         return instead(not_read(path, error.message))
-    except (RecursionError, MemoryError):
+    except MemoryError:
+        # The file may not be the cause, so the cache must not hold this against it.
+        raise OpregError(f"ran out of memory while reading {path}") from None
+    except RecursionError:
         return instead(not_read(path, "the code is nested too deeply"))
     except Exception as error:
         return instead(not_read(path, f"opreg failed on this file: {error!a}"[:300], is_internal_error=True))

@@ -128,3 +128,15 @@ def test_uses_are_found_in_files_that_register_nothing(project):
         )
         uses = [use for file in project.gather().uses.files for use in file.reading.uses]
         assert [(use.namespace, use.name, str(use.location)) for use in uses] == [("acme", name, "a.py:2")]
+
+
+def test_a_lack_of_memory_is_no_clean_result_and_is_not_kept(write, opreg_cli, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    write("ops.py", 'import torch\ntorch.library.define("acme::f", "() -> ()")')
+    with monkeypatch.context() as patch:
+        patch.setattr("opreg.readers.python.read", exhausted)
+        status, out, err = opreg_cli("ops", "-r", ".")
+    assert (status, out) == (2, "") and "out of memory while reading ops.py" in err
+    assert "acme::f" in opreg_cli("ops", "-r", ".").out
