@@ -209,9 +209,8 @@ def _apply_comments(
 
 def _baseline(analysis: Analysis, path: str, was_checked: WasChecked) -> Baseline:
     store = analysis.store
-    return Baseline(
-        path, store.read_named(path, _MOST_BASELINE_BYTES) if store.exists(path) else None, was_checked
-    )
+    content = store.read_named(path, _MOST_BASELINE_BYTES) if store.exists(path) else None
+    return Baseline(path, content, was_checked, store.absolute)
 
 
 def _write_baseline(

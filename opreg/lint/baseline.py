@@ -50,10 +50,13 @@ WasChecked = Callable[[str, str, str], bool]
 class Baseline:
     """How many findings of each kind are accepted."""
 
-    def __init__(self, path: str, content: bytes | None, was_checked: WasChecked) -> None:
-        """`content` is None for a new file."""
+    def __init__(
+        self, path: str, content: bytes | None, was_checked: WasChecked, absolute: Callable[[str], str]
+    ) -> None:
+        """`content` is None for a new file. `absolute` is the file store's."""
         self._path = path
-        self._folder = os.path.dirname(path) or "."
+        self._absolute = absolute
+        self._folder = os.path.dirname(absolute(path))
         self._was_checked = was_checked
         self._counts: Counter[Kind] = Counter()
         self._lines: dict[Kind, int] = {}
@@ -110,7 +113,7 @@ class Baseline:
 
     def _kind_of(self, finding: Suppressible, place: SuppressionSite | None = None) -> Kind:
         diagnostic, place = finding.diagnostic, place or finding.places[0]
-        path = os.path.relpath(place.path, self._folder).replace(os.sep, "/")
+        path = os.path.relpath(self._absolute(place.path), self._folder).replace(os.sep, "/")
         return Kind(path, place.rule, diagnostic.operator or "", place.key or "", diagnostic.argument or "")
 
     def _kinds_for(

@@ -109,3 +109,13 @@ def test_so_do_they_after_random_edits_renames_and_deletions(tmp_path, fuzz_roun
     rounds = list(differences(tmp_path / "both", 1, fuzz_rounds(4)))
     assert rounds
     assert [each for each in rounds if each[1]] == []
+
+
+def test_a_baseline_above_the_stores_folder_applies_from_any_current_folder(write, tmp_path):
+    write("project/csrc/a.cpp", cpp("f", "f"))
+    write("project/pyproject.toml", '[tool.opreg]\nbaseline = "accepted.json"\nselect = ["duplicate-def"]')
+    entry = '{"path": "csrc/a.cpp", "rule": "duplicate-def"}'
+    write("project/accepted.json", f'{{"version": 1, "entries": [{entry}]}}')
+    analysis = Analysis(Request(inputs=(".",)), FileStore(str(tmp_path / "project/csrc")))
+    report = lint(analysis, LintFlags())
+    assert (report.diagnostics, report.in_baseline) == ([], 1)
