@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import click
@@ -12,22 +13,23 @@ from opreg.analysis.memo import RARE_COLLECTION
 from opreg_cli.running import CONTEXT_SETTINGS, Commands, run
 from opreg_cli.session import Session
 
+_SESSIONS = ("server", "shell")
 
-class _WithShell(Commands):
-    """The shell runs the other commands, so it stands above them."""
+
+class _WithSessions(Commands):
+    """Adds the commands that take over standard input, and so are not among the shell's own."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*super().list_commands(ctx), "shell"])
+        return sorted([*super().list_commands(ctx), *_SESSIONS])
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name != "shell":
+        if cmd_name not in _SESSIONS:
             return super().get_command(ctx, cmd_name)
-        from opreg_cli.shell.command import command
-
+        command: click.Command = import_module(f"opreg_cli.{cmd_name}.command").command
         return command
 
 
-@click.group("opreg", cls=_WithShell, context_settings=CONTEXT_SETTINGS)
+@click.group("opreg", cls=_WithSessions, context_settings=CONTEXT_SETTINGS)
 @click.version_option(package_name="opreg", message="opreg %(version)s")
 def cli() -> None:
     """Inspect and lint PyTorch operator registrations, with no build, no GPU and no PyTorch.

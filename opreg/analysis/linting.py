@@ -18,7 +18,7 @@ from opreg.analysis.unbuilt import unbuilt_sources
 from opreg.diagnostics import Diagnostic, InputError, Location, listed
 from opreg.lint.baseline import Baseline, WasChecked
 from opreg.lint.catalog import RULE_NAMES, spec_of
-from opreg.lint.suppressible import Suppressible
+from opreg.lint.suppressible import Suppressible, SuppressionSite
 from opreg.lint.suppressions import suppress
 from opreg.loader.unread import reaches
 from opreg.model.builds import UnbuiltSource
@@ -47,6 +47,8 @@ class Report(Struct, frozen=True):
     internal_errors: list[InternalError]
     stand_ins: dict[Location, Location]
     """For each place in a Git revision, one in today's files: CI services show no others."""
+    sites: dict[Diagnostic, SuppressionSite]
+    """The statement of each finding that a comment can suppress."""
 
 
 class _AboutProject(Struct, frozen=True):
@@ -117,6 +119,7 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
         (replace(each, diagnostic=replace(each.diagnostic, fix=fixes.get(each.diagnostic))) for each in new),
         (replace(each, fix=fixes.get(each)) for each in (*comment_faults, *stale)),
     )
+    sites = {_fault(each.diagnostic): each.places[0] for each in new}
     failing = ("error", "warning") if settings.fail_on_warnings else ("error",)
     return Report(
         diagnostics=diagnostics,
@@ -129,7 +132,13 @@ def lint(analysis: Analysis, flags: LintFlags, *, write_baseline: bool = False) 
         notices=notices,
         internal_errors=internal_errors,
         stand_ins=_stand_ins(older, diagnostics) if older else {},
+        sites={each: sites[fault] for each in diagnostics if (fault := _fault(each)) in sites},
     )
+
+
+def _fault(diagnostic: Diagnostic) -> object:
+    """What stays the same when it gets its severity and its fix."""
+    return diagnostic.rule, diagnostic.location, diagnostic.message
 
 
 def _stand_ins(older: OlderVersion, diagnostics: list[Diagnostic]) -> dict[Location, Location]:

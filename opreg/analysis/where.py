@@ -23,9 +23,8 @@ _Places = dict[OperatorName, list[Location]]
 def where(analysis: Analysis, typed: str) -> list[OperatorPlaces]:
     """A name without an overload means all its overloads; without a namespace, those of all the inputs'."""
     context = LintContext(analysis.lint_inputs())
-    inventory, bodies = context.inventory, KernelBodies(context)
-    own = {*inventory.defs, *(name for name in inventory.impls if not inventory.defs_for(name))}
-    names = _meanings(typed, set(map(str, own)), analysis.base.contents.operators)
+    bodies = KernelBodies(context)
+    names = _meanings(typed, set(map(str, own_operators(context))), analysis.base.contents.operators)
     callers = callers_of(analysis, context, names)
     hints = _hints_of(analysis, context, [each for each in names if not callers[each]])
     places = (
@@ -57,6 +56,12 @@ def unused(analysis: Analysis, names: Sequence[str]) -> tuple[list[str], list[st
         for first in doubtful[:1]
     ]
     return [str(each) for each in suspects if not hints[each]], notices
+
+
+def own_operators(context: LintContext) -> list[OperatorName]:
+    """Those that the inputs define or implement."""
+    inventory = context.inventory
+    return [*inventory.defs, *(name for name in inventory.impls if not inventory.defs_for(name))]
 
 
 def callers_of(analysis: Analysis, context: LintContext, names: Sequence[OperatorName]) -> _Places:

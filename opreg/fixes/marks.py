@@ -22,6 +22,9 @@ def mark(context: LintContext, finding: Finding) -> Repair | None:
     definition = next((each for each in defs if each.planned.location == finding.statement), None)
     if definition is None or _has_formula(context, definition):
         return None
+    # PyTorch refuses a mark in a def that asks for another alias analysis.
+    if definition.planned.declaration.alias_analysis not in (None, "", "FROM_SCHEMA"):
+        return None
     index = [each.name for each in definition.schema.arguments].index(finding.argument or "")
     if not (steps := _steps(definition, index)):
         return None

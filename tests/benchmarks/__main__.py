@@ -8,7 +8,17 @@ import argparse
 import os
 import sys
 
-from tests.benchmarks import bodies, call_overhead, if_chain, inspector, queries, reading, scale, shell_query
+from tests.benchmarks import (
+    bodies,
+    call_overhead,
+    if_chain,
+    inspector,
+    queries,
+    reading,
+    scale,
+    server,
+    shell_query,
+)
 from tests.benchmarks.processes import BASELINE, empty_home, warm
 
 
@@ -21,6 +31,7 @@ def main():
         "reading": lambda seconds: reading.measure(seconds, options.corpus) if options.corpus else [],
         "bodies": lambda seconds: bodies.measure(seconds, options.corpus) if options.corpus else [],
         "recall": lambda _: bodies.measure_recall(options.corpus) if options.corpus else [],
+        "server": lambda seconds: server.measure(seconds, options.corpus) if options.corpus else [],
         "if-chain": if_chain.measure,
         "scale": lambda _: (
             scale.measure_pytorch() + (scale.measure_vllm(options.corpus) if options.corpus else [])

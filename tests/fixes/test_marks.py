@@ -162,3 +162,11 @@ def fill(x):
 lib.impl("fill", fill, "CPU")
 """
     check({"ops.py": code}, rule=RULE, safe=False)
+
+
+def test_another_alias_analysis_takes_no_mark(check):
+    code = f"""{HEAD}lib = Library("acme", "DEF")
+lib.define("fill(Tensor x) -> ()", "CONSERVATIVE")
+lib.impl("fill", lambda x: x.fill_(1), "CPU")
+"""
+    check({"ops.py": code}, rule=RULE)

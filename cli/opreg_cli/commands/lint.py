@@ -100,12 +100,13 @@ def command(
         changes, errors = fixing.changes_for(analysis, settings, unsafe=unsafe_fixes)
         session.other_internal_errors += errors
         output.notices(["made no fixes, as findings may be wrong"] if errors else [])
+        output.notices([] if diff else fixing.write(analysis.store, changes))
+        if changes:
+            analysis.refresh()
         if diff:
             output.write_bytes(patch_for(changes))
             output.notices([*analysis.notices, f"would fix {fixing.summary(changes)}"])
             return int(bool(changes))
-        output.notices(fixing.write(analysis.store, changes))
-        analysis.refresh()
     report = lint(analysis, settings, write_baseline=write_baseline)
     session.other_internal_errors += report.internal_errors
     output.notices(report.notices)

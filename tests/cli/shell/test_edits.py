@@ -166,3 +166,11 @@ def test_where_and_unused_see_the_edits(shell):
     (scale,) = shell("impl scale CUDA", "where scale --format json").json["operators"]
     assert ("CUDA", "<what-if>") in [(each["key"], each["path"]) for each in scale["kernels"]]
     assert "acme::more" in shell("def more(Tensor x) -> Tensor", "ops --unused").out
+
+
+def test_a_fix_is_seen_by_the_next_command_and_a_diff_is_not(shell, write, acme):
+    write(acme, "libraries: [{kind: def, namespace: acme, ops: [f(double k) -> ()]}]")
+    after_diff = shell("lint --diff", "ops")
+    assert "acme::f" not in after_diff.out
+    assert "have changed" not in after_diff.err
+    assert "acme::f" in shell("lint --fix", "ops").out

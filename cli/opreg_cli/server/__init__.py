@@ -1,0 +1,1 @@
+"""`opreg server`: the Language Server Protocol over `opreg.editor`. Only that command imports pygls."""

@@ -1,0 +1,1 @@
+"""What an editor asks about a project, in no protocol's terms."""

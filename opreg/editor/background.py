@@ -1,0 +1,111 @@
+"""A project in a process of its own, so that reading it never keeps an editor waiting."""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, Literal
+
+from opreg.analysis.inputs import Progress
+from opreg.analysis.request import Request
+from opreg.diagnostics import OpregError
+
+Question = Literal["check", "index", "callers"]
+"""The methods of `Project`."""
+
+_IDLE_SECONDS = 0.5
+_QUESTIONS_PER_COLLECTION = 20
+
+
+class Background:
+    """Asks one question at a time. If the process ends, the next question starts another."""
+
+    def __init__(self, request: Request, folder: str, progress: Progress) -> None:
+        self._request, self._folder, self._progress = request, folder, progress
+        self._thread = ThreadPoolExecutor(1)
+        self._running: tuple[BaseProcess, Connection] | None = None
+
+    async def ask(self, question: Question, *arguments: object) -> Any:
+        """The answer; else OpregError."""
+        loop = asyncio.get_running_loop()
+        _, connection = self._running = self._running or self._start()
+        try:
+            kind, value = await loop.run_in_executor(
+                self._thread, self._exchange, loop, connection, question, arguments
+            )
+        except (EOFError, OSError):
+            if self._running and self._running[1] is connection:
+                self._stop()
+            raise OpregError(
+                "the process that reads the project has ended; the next edit starts another"
+            ) from None
+        if kind == "failure":
+            raise OpregError(value)
+        return value
+
+    def close(self) -> None:
+        self._stop()
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _start(self) -> tuple[BaseProcess, Connection]:
+        # A fork would inherit the locks of the threads that talk to the editor.
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs, self._request, self._folder))
+        process.start()
+        theirs.close()
+        return process, ours
+
+    def _stop(self) -> None:
+        if self._running:
+            self._running[0].kill()
+            self._running[0].join()
+            self._running = None
+
+    def _exchange(
+        self, loop: asyncio.AbstractEventLoop, connection: Connection, *message: object
+    ) -> tuple[str, Any]:
+        connection.send(message)
+        while True:
+            kind, value = connection.recv()
+            if kind != "progress":
+                return kind, value
+            loop.call_soon_threadsafe(self._progress, *value)
+
+
+def _serve(connection: Connection, request: Request, folder: str) -> None:
+    from opreg.editor.project import Project
+
+    # The standard streams are the editor's, and neither this process nor Git may touch them.
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(700_000, 50, 100)
+    project = Project(request, folder, lambda *counts: connection.send(("progress", counts)))
+    with suppress(EOFError, OSError):
+        for number in count(1):
+            question, arguments = connection.recv()
+            connection.send(_answer(project, question, arguments))
+            # Cycles are collected between edits, and not in the middle of one.
+            if number % _QUESTIONS_PER_COLLECTION == 0 or not connection.poll(_IDLE_SECONDS):
+                gc.collect()
+
+
+def _answer(project: object, question: Question, arguments: tuple[object, ...]) -> tuple[str, object]:
+    try:
+        return "answer", getattr(project, question)(*arguments)
+    except Exception as error:
+        return "failure", described(error)
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, OpregError):
+        return "; ".join(filter(None, [error.message, error.help]))
+    return f"internal error: {type(error).__name__}: {error}; please report it"

@@ -1,0 +1,62 @@
+"""What is being typed in a Python file. No parser takes a half-typed line, so this goes by tokens."""
+
+import re
+
+from msgspec import Struct
+
+_LONGEST_NAME = 400
+_MOST_ALIASES = 4
+_DOTTED_END = re.compile(r"(?<![\w.])\w+(?:\s*\.\s*\w+)*(?:\s*\.)?\Z")
+_TOKEN = re.compile(
+    r'#[^\n]*|"""(?:\\.|[^\\])*?(?:"""|\Z)'
+    r"|'''(?:\\.|[^\\])*?(?:'''|\Z)"
+    r'|"(?:\\.|[^"\\\n])*+"?'
+    r"|'(?:\\.|[^'\\\n])*+'?|[][(){},]",
+    re.DOTALL,
+)
+_KEYWORD = re.compile(r"(?:\s|#[^\n]*+)*+(\w+)\s*=(?!=)")
+
+
+class OpenCall(Struct, frozen=True):
+    callee_end: int
+    """The offset at which the called name ends."""
+    position: int
+    """How many arguments come before the one that is being typed."""
+    keyword: str | None
+
+
+def after_torch_ops(text: str, end: int) -> list[str] | None:
+    """The parts after `torch.ops` in the dotted name that ends there. After a dot, the last is empty."""
+    match = _DOTTED_END.search(text, max(0, end - _LONGEST_NAME), end)
+    parts = "".join(match[0].split()).split(".") if match else []
+    for _ in range(_MOST_ALIASES):
+        if parts[:2] == ["torch", "ops"]:
+            return parts[2:]
+        if not (parts and (meaning := _alias(text, parts[0]))):
+            break
+        parts = [*meaning.split("."), *parts[1:]]
+    return None
+
+
+def open_calls(text: str, offset: int) -> list[OpenCall]:
+    """Those whose parentheses are open at an offset, the innermost first."""
+    stack: list[list[int]] = []  # The bracket's offset, its commas, and where its last item starts.
+    for token in _TOKEN.finditer(text, 0, offset):
+        if token[0] in "([{":
+            stack.append([token.start(), 0, token.end()])
+        elif stack and token[0] in ")]}":
+            stack.pop()
+        elif stack and token[0] == ",":
+            stack[-1][1:] = stack[-1][1] + 1, token.end()
+    return [
+        OpenCall(start, commas, keyword[1] if (keyword := _KEYWORD.match(text, item)) else None)
+        for start, commas, item in stack[: -_MOST_ALIASES - 1 : -1]
+        if text[start] == "("
+    ]
+
+
+def _alias(text: str, name: str) -> str | None:
+    if name == "ops" and re.search(r"(?m)^from torch import (?:\w+, *)*ops\b(?! as)", text):
+        return "torch.ops"
+    match = re.search(rf"(?m)^[ \t]*{name} *= *([\w.]+) *(?:#|$)|^import (torch) as {name}\b", text)
+    return match and (match[1] or match[2])

@@ -1,0 +1,104 @@
+"""One long-lived analysis, kept in step with the disk and an editor's buffers."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from opreg.analysis.core import Analysis
+from opreg.analysis.inputs import REPORT_IT, Progress
+from opreg.analysis.lint_settings import LintFlags
+from opreg.analysis.linting import lint
+from opreg.analysis.request import Request
+from opreg.analysis.where import callers_of, own_operators
+from opreg.diagnostics import Location, counted
+from opreg.editor.buffers import Buffers, as_saved, plain
+from opreg.editor.records import Findings, Mention, OperatorIndex
+from opreg.lint.bodies import KernelBodies
+from opreg.lint.context import LintContext
+from opreg.places.records import OperatorPlaces
+from opreg.places.registrations import registrations_of
+from opreg.schema import OperatorName
+from opreg.source.store import FileStore
+from opreg.source.text import UnreadableFileError
+
+_LAST_WORD = re.compile(r"(\w+)\s*(?:<.*)?$", re.DOTALL)
+
+
+class Project:
+    def __init__(self, request: Request, folder: str, progress: Progress | None = None) -> None:
+        self._request, self._store, self._progress = request, FileStore(folder), progress
+        self._disk = FileStore(folder)
+        self._analysis: Analysis | None = None
+        self._unsaved: set[str] = set()
+        self._indexed: object = None
+
+    def check(self, buffers: Buffers) -> Findings:
+        """What `lint` would report if the buffers were saved."""
+        self._take_in(buffers)
+        if self._analysis:
+            self._analysis.refresh(self._progress)
+        else:
+            self._analysis = Analysis(self._request, self._store, self._progress, default_inputs=(".",))
+        if self._analysis.inputs.is_empty:
+            return Findings()
+        report = lint(self._analysis, LintFlags())
+        notices = [self._analysis.title_of_all_releases, *report.notices]
+        if report.not_read:
+            notices.append(f"{counted(len(report.not_read), 'place')} not read; `lint --not-read` lists them")
+        problems = [f"{each}; {REPORT_IT}" for each in report.internal_errors]
+        return Findings(report.diagnostics, report.sites, notices, problems)
+
+    def index(self) -> OperatorIndex | None:
+        """As of the last check. None if it is the same as the last time."""
+        if (analysis := self._analysis) is None:
+            return None
+        bodies = analysis.all_bodies()
+        state = analysis.identity, analysis.inputs.uses_fingerprint, bodies.fingerprint
+        if state == self._indexed:
+            return None
+        context = LintContext(replace(analysis.lint_inputs(), bodies=bodies.of))
+        kernels = KernelBodies(context)
+        operators = {str(each): registrations_of(context, kernels, each) for each in own_operators(context)}
+        mentions: dict[str, list[Mention]] = {}
+        for each in dict.fromkeys([*_uses(context), *(m for op in operators.values() for m in _places(op))]):
+            mentions.setdefault(each.location.path, []).append(each)
+        self._indexed = state
+        return OperatorIndex(analysis.base_choice if analysis.builtins else None, operators, mentions)
+
+    def callers(self, names: Sequence[str]) -> list[Location]:
+        if (analysis := self._analysis) is None:
+            return []
+        found = callers_of(analysis, LintContext(analysis.lint_inputs()), [*map(OperatorName.split, names)])
+        return sorted({each for places in found.values() for each in places})
+
+    def _take_in(self, buffers: Buffers) -> None:
+        """A file that is open but unchanged stays the disk's, whose time stamp spares work."""
+        unsaved = {path for path, text in buffers.items() if not self._is_saved(path, text)}
+        for path in self._unsaved | unsaved:
+            self._store.set_buffer(path, as_saved(path, buffers[path]) if path in unsaved else None)
+        self._unsaved = unsaved
+
+    def _is_saved(self, path: str, text: str) -> bool:
+        with suppress(UnreadableFileError):
+            return self._disk.text(path) == plain(text)
+        return False
+
+
+def _uses(context: LintContext) -> Iterator[Mention]:
+    for packet, uses in context.uses.items():
+        # Only the build may know the namespace of the def.
+        defs = context.inventory.defs_for(packet, any_overload=True)
+        for namespace in dict.fromkeys(each.name.namespace for each in defs) or [packet.namespace]:
+            for use in uses:
+                yield Mention(use.location, str(OperatorName(namespace, use.name, use.overload or "")))
+
+
+def _places(operator: OperatorPlaces) -> Iterator[Mention]:
+    name = operator.name if "." in operator.name else f"{operator.name}.default"
+    yield from (Mention(each.location, name) for each in operator.defs)
+    for kernel in operator.kernels:
+        yield Mention(kernel.location, name)
+        if (where := kernel.function) and (word := _LAST_WORD.search(kernel.name or "")):
+            yield Mention(Location(where.path, where.line, 1, where.line + 1, 1), name, word[1])
