@@ -91,8 +91,9 @@ def is_generator(function: FunctionNode) -> bool:
 
 
 def catches(types: Sequence[ast.expr] | None, exception: str) -> bool:
-    """Whether a handler of these types, or with None a bare one, takes that built-in exception."""
+    """Whether a handler of these types, or with None a bare one, may take that built-in exception."""
     if types is None:
         return True
     names = {parts[-1] for each in types for parts in dotted_names_in(each)}
-    return not names.isdisjoint((exception, "Exception", "BaseException"))
+    is_variable = any(name.isupper() or (name.islower() and name != "error") for name in names)
+    return is_variable or not names.isdisjoint((exception, "Exception", "BaseException"))

@@ -8,7 +8,7 @@ from functools import cached_property
 from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule, nodes_on
-from opreg.index.python.nodes import ComprehensionNode, FunctionNode, bindings
+from opreg.index.python.nodes import ComprehensionNode, FunctionNode, bindings, dotted_name
 from opreg.model.exports import Export
 
 Path = tuple[str, ...]
@@ -72,7 +72,20 @@ class Aliases:
             for node in nodes_on(lines, module.statements, only_statements=True):
                 if isinstance(node, ast.Assign | ast.AnnAssign) and _may_be_alias(node.value):
                     words.update(name for name, _ in bindings([node]))
+            words.update(f"self.{name}" for name in self._attributes)
         return module.lines_with(words)
+
+    @cached_property
+    def _attributes(self) -> dict[str, Path]:
+        """Those that hold a namespace, as in `self.ops = torch.ops.acme`, and nothing else in this file."""
+        module = self._module
+        assigned: dict[str, set[Path]] = defaultdict(set)
+        has_any = any(map(_self_attributes, module.nodes_with(["torch.ops"], only_statements=True)))
+        for node in module.nodes_with(["self."], only_statements=True) if has_any else ():
+            for name, value in _self_attributes(node):
+                assigned[name].add(tuple(dotted_name(value) or ()))
+        only = ((name, paths.pop()) for name, paths in assigned.items() if len(paths) == 1)
+        return {name: path for name, path in only if path[:2] == OPS and len(path) <= 3}
 
     def exports(self) -> tuple[Export, ...]:
         """The globals that stand for `torch.ops`, a namespace or an operator."""
@@ -92,6 +105,8 @@ class Aliases:
 
     def _meaning(self, node: ast.expr, names: Names, depth: int) -> Path | ImportedName | None:
         match node:
+            case ast.Attribute(ast.Name("self"), str(name)):
+                return self._attributes.get(name)
             case ast.Attribute(owner, str(name)) | ast.Call(
                 ast.Name("getattr"), [owner, ast.Constant(str(name))]
             ):
@@ -135,6 +150,15 @@ class Aliases:
         first, *others = located.attributes
         value = self._provider.exported(located.path, first)
         return (*value.split("."), *others) if value else None
+
+
+def _self_attributes(node: ast.AST) -> list[tuple[str, ast.expr]]:
+    """The attributes of `self` that a statement assigns to, each with the statement's value."""
+    if not (isinstance(node, ast.Assign | ast.AnnAssign) and node.value):
+        return []
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    names = (dotted_name(each) or [] for target in targets for each in ast.walk(target))
+    return [(name[1], node.value) for name in names if len(name) == 2 and name[0] == "self"]
 
 
 def _may_be_alias(value: ast.expr | None) -> bool:

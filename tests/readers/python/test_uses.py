@@ -28,6 +28,7 @@ def test_only_code_counts():
         "import torch as t\nt.ops.a.f()",
         "getattr(torch.ops.a, 'f')()",
         "try:\n  ops = torch.ops.a\nexcept AttributeError:\n  ops = None\nops.f()",
+        "class M:\n  def __init__(self):\n    self.C = torch.ops.a\n  def run(self):\n    self.C.f()",
         "from pkg import ours\nours.f()",
         "import pkg.names\npkg.names.ours.f()",
         "from pkg.names import *\nours.f()",
@@ -118,6 +119,8 @@ def test_arguments_also_through_a_variable_that_holds_the_operator():
         ("if hasattr(torch.ops, 'a'):\n  USE", False),
         ("try:\n  USE\nexcept (KeyError, AttributeError):\n  pass", True),
         ("try:\n  USE\nexcept KeyError:\n  pass", False),
+        ("try:\n  USE\nexcept LOAD_ERRORS:\n  pass", True),
+        ("try:\n  USE\nexcept os.error:\n  pass", False),
         ("try:\n  pass\nexcept Exception:\n  USE", False),
         ("try:\n  def g(): USE\nexcept Exception:\n  pass", False),
         ("with contextlib.suppress(AttributeError):\n  USE", True),
@@ -127,3 +130,7 @@ def test_a_guard_excuses_only_what_it_guards(source, guarded):
     found = uses(source.replace("HAS", "hasattr(torch.ops.a, 'f')").replace("USE", "torch.ops.a.f()"))
     assert [use.guarded for use in found if use.arguments] == [guarded]
     assert all(use.guarded for use in found if not use.arguments)
+
+
+def test_an_attribute_that_also_holds_something_else_is_no_alias():
+    assert not uses("def m(self):\n  self.C = torch.ops.a\ndef n(self):\n  self.C = other\n  self.C.f()")
