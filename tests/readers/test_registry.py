@@ -170,6 +170,13 @@ def test_limits_are_named(make, limit):
     assert diagnostic.rule == "over-limit" and limit in diagnostic.message
 
 
+@pytest.mark.parametrize(("more", "is_refused"), [("", False), (", impl: {kernel: k}", True)])
+def test_an_op_s_own_kernel_counts_as_an_entry(monkeypatch, more, is_refused):
+    monkeypatch.setattr("opreg.readers.registry.document.MAX_ENTRIES", 3)
+    diagnostics = read(f"{LIBRARY}  ops:\n  - {{schema: 'f() -> ()'{more}}}\n").reading.diagnostics
+    assert [each.rule for each in diagnostics] == ["over-limit"] * is_refused
+
+
 def test_comments_for_opreg_are_found_outside_text_only():
     file = read(
         f"# opreg: ignore[a]\n{LIBRARY}  ops:\n  - 'f(str s=\"# opreg: no\") -> ()'  # opreg: ignore[b]\n"

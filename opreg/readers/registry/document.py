@@ -16,7 +16,8 @@ from opreg.readers.yaml_nodes import MappingNode, ScalarNode, SequenceNode, Yaml
 FORMAT_VERSION = 1
 MAX_ENTRIES = 320_000
 _ENTRY_WEIGHTS = {"classes": 1, "impls": 1, "ops": 2}
-"""An op can bring a kernel along with its schema."""
+"""A schema takes twice the memory of a kernel."""
+_KERNELS_OF_AN_OP = ("impl", "backward", MERGE_KEY)
 TOP_FIELDS = ("version", "torch", "builtins", "include", "libraries", "snapshot")
 
 
@@ -89,6 +90,8 @@ def _entry_count(library: YamlNode) -> int:
             count += sum(map(_entry_count, value.value if type(value) is SequenceNode else [value]))
         elif type(key) is ScalarNode and type(value) is SequenceNode:
             count += _ENTRY_WEIGHTS.get(key.value, 0) * len(value.value)
+            ops = (each for each in value.value if key.value == "ops" and type(each) is MappingNode)
+            count += sum(name.value in _KERNELS_OF_AN_OP for each in ops for name, _ in each.value)
     return count
 
 
