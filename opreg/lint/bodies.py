@@ -1,6 +1,7 @@
 """What an operator's kernels do to its arguments, with the calls between operators followed."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -158,8 +159,13 @@ def _function_of(impl: PlannedImpl, schema: Schema) -> KernelFunction | None:
     if function is None or not (is_cpp or function.call or function.is_backward):
         return None
     if is_cpp:
-        return KernelFunction(function.location, str(schema), declaration.kernel.name, impl.file.path)
-    return KernelFunction(function.location, str(schema), call=function.call)
+        return KernelFunction(function.location, _printed(schema), declaration.kernel.name, impl.file.path)
+    return KernelFunction(function.location, _printed(schema), call=function.call)
+
+
+@lru_cache(maxsize=4096)  # Each rule asks for every kernel.
+def _printed(schema: Schema) -> str:
+    return str(schema)
 
 
 def _position_of(parameter: int | str, schema: Schema) -> int | None:

@@ -151,3 +151,17 @@ async def test_it_ends_with_the_editor_and_other_commands_never_import_it(projec
         imported = subprocess.run([*command, *arguments], capture_output=True, text=True).stderr
         assert "opreg.analysis.core" in imported
         assert not any(each in imported for each in ("pygls", "lsprotocol", "opreg.editor"))
+
+
+async def test_code_that_loads_a_library_is_looked_at_again_after_an_edit(editor):
+    def severity():
+        return [each.severity.name for each in editor.client.diagnostics.get(editor.uri("more.py"), ())]
+
+    code = "import torch\ntorch.library.define('more::f', '(Tensor x) -> Tensor')\n"
+    editor.open("more.py", code)
+    for loader, expected in [
+        ("# load_library", "Warning"),
+        ("torch.ops.load_library('a.so')", "Information"),
+    ] * 2:
+        editor.type("more.py", code + loader)
+        await editor.until(lambda expected=expected: severity() == [expected])

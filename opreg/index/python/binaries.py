@@ -4,7 +4,11 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
+from msgspec import Struct
+
+from opreg import cache
 from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, locate
@@ -19,18 +23,45 @@ _ABSOLUTE_IMPORT = re.compile(rb"(?:import|from) (\w+)(?:[\w.]*\.| import )_")
 _WORDS = (*_LOADERS, "cpp_extension", "._", "import _")
 
 
+class _Seen(Struct):
+    """What a file with this digest gave. Parsing them all again would be half the cost of an edit."""
+
+    digest: str
+    loads: list[Location] | None = None
+    """The first, if any. None until it is asked for."""
+    foreign: dict[str, Location] | None = None
+
+
 def binaries_in(paths: Iterable[str], files: FileIndex) -> Binaries:
     modules = {part for file in files.files.values() for part in file.absolute.removesuffix(".py").split("/")}
     private = files.importing_any(lambda word: _is_private(word) and word not in modules)
+    key = "binaries by file", files.store.key, sorted(files.roots), list(files.files)
+    known = cache.fetch(key, dict[str, _Seen]) or {}
+
+    def seen(path: str) -> _Seen:
+        if path not in known or known[path].digest != files.digest(path):
+            known[path] = _Seen(files.digest(path))
+        return known[path]
+
     first, foreign = None, dict[str, Location]()
     for path in paths:
         with suppress(UnreadableFileError):
             if first is None and (path in private or files.among([path], *_LOADERS, "cpp_extension")):
-                first = next(_loads_in(_parsed(path, files), modules, files), None)
-            imports = _ABSOLUTE_IMPORT.findall(files.content(path)) if path in private else ()
-            if any(package.decode() not in modules and package != b"torch" for package in imports):
-                foreign = dict(_foreign_modules(_parsed(path, files), modules)) | foreign
+                if (each := seen(path)).loads is None:
+                    each.loads = list(islice(_loads_in(_parsed(path, files), modules, files), 1))
+                first = next(iter(each.loads), None)
+            if path in private:
+                if (each := seen(path)).foreign is None:
+                    each.foreign = _foreign_in(path, modules, files)
+                foreign = each.foreign | foreign
+    cache.store(key, known)
     return Binaries(first, foreign)
+
+
+def _foreign_in(path: str, modules: set[str], files: FileIndex) -> dict[str, Location]:
+    imports = _ABSOLUTE_IMPORT.findall(files.content(path))
+    may_have = any(package.decode() not in modules and package != b"torch" for package in imports)
+    return dict(_foreign_modules(_parsed(path, files), modules)) if may_have else {}
 
 
 def _parsed(path: str, files: FileIndex) -> PythonModule:
