@@ -6,7 +6,7 @@ from opreg.analysis.core import Analysis
 from opreg.analysis.request import Request
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import LintContext
-from opreg.readers import python
+from opreg.readers import cpp, python
 from opreg.schema import OperatorName
 
 OPS = """\
@@ -114,3 +114,26 @@ def test_marks_are_trusted_except_where_another_kernel_calls_the_operator(write)
     bodies = Analysis(Request(inputs=(".",))).all_bodies(trusts_marks=True).by_kernel
     verdicts = {kernel.name: body.effect_on(0).verdict for kernel, body in bodies.items()}
     assert verdicts == {"look": "read", "fill": "written", "outer": "unknown"}
+
+
+BINDINGS = """\
+void step(at::Tensor x);
+void fill(at::Tensor x) { step(x); }
+TORCH_LIBRARY(native, m) {
+  m.def("fill(Tensor x) -> ()");
+  m.impl("fill", c10::kCPU, &fill);
+#define STEP zero_
+}
+void step(at::Tensor x) { x.STEP(); }
+"""
+
+
+def test_an_edit_among_the_registrations_spares_the_bodies(write, monkeypatch, opreg_cli):
+    names, real = [], cpp.read_body
+    monkeypatch.setattr(cpp, "read_body", lambda k, *others: names.append(k.name) or real(k, *others))
+    write("ops.cpp", BINDINGS)
+    assert (stores(opreg_cli), names) == ({"native::fill": "ops.cpp:6"}, ["fill"])
+    write("ops.cpp", BINDINGS.replace("  m.impl", '  m.def("more(Tensor x) -> Tensor");\n  m.im\n  ;m.impl'))
+    assert (stores(opreg_cli), names) == ({"native::fill": "ops.cpp:8"}, ["fill"])
+    write("ops.cpp", BINDINGS.replace("zero_", "sum"))
+    assert (stores(opreg_cli), names) == ({}, ["fill", "fill"])

@@ -157,7 +157,7 @@ async def test_code_that_loads_a_library_is_looked_at_again_after_an_edit(editor
     def severity():
         return [each.severity.name for each in editor.client.diagnostics.get(editor.uri("more.py"), ())]
 
-    code = "import torch\ntorch.library.define('more::f', '(Tensor x) -> Tensor')\n"
+    code = "import torch\ntorch.library.impl('more::f', 'CPU', abs)\n"
     editor.open("more.py", code)
     for loader, expected in [
         ("# load_library", "Warning"),

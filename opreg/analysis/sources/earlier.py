@@ -44,7 +44,7 @@ class EarlierOutcomes:
         for job, outcome in self._stored.outcomes:
             self._by_job[job].append(outcome)
         self._current: dict[on.Dependency, on.Dependency | None] = {}
-        self._edits: dict[tuple[str, str], _Edit | None] = {}
+        self._edits: dict[tuple[str, str, bool], _Edit | None] = {}
 
     def find(self, job: Job, exports: Exports) -> Outcome | None:
         """An outcome that still holds, with its locations moved to where the code stands now."""
@@ -84,7 +84,7 @@ class EarlierOutcomes:
                 )
         edits = {}
         for (path, digest), names in edited.items():
-            edit = self._edit(path, digest)
+            edit = self._edit(path, digest, for_bodies=outcome.body is not None)
             if edit is None or not (edit.keeps(names) if isinstance(edit, PythonEdit) else edit.keeps_code):
                 return None
             if edit.moves_anything:
@@ -124,14 +124,14 @@ class EarlierOutcomes:
                 holds = True
         return old if holds else None
 
-    def _edit(self, path: str, digest: str) -> _Edit | None:
-        if (path, digest) not in self._edits:
-            self._edits[path, digest] = None
+    def _edit(self, path: str, digest: str, *, for_bodies: bool) -> _Edit | None:
+        if (key := (path, digest, for_bodies)) not in self._edits:
+            self._edits[key] = None
             with suppress(UnreadableFileError, RecursionError):
                 if digest in self._contents:
                     versions = self._contents[digest], self._files.content(path)
-                    self._edits[path, digest] = _compared(path, versions)
-        return self._edits[path, digest]
+                    self._edits[key] = _compared(path, versions, for_bodies)
+        return self._edits[key]
 
     @cached_property
     def _contents(self) -> dict[str, bytes]:
@@ -147,7 +147,7 @@ def agrees_with(outcome: Outcome, exports: Exports) -> bool:
     )
 
 
-def _compared(path: str, versions: Iterable[bytes]) -> _Edit:
+def _compared(path: str, versions: Iterable[bytes], for_bodies: bool) -> _Edit:
     if path.endswith(".py"):
         return PythonEdit(*(PythonModule(path, text.decoded(each, "python")) for each in versions))
-    return CodeEdit(*(text.decoded(each, "c++") for each in versions))
+    return CodeEdit(*(text.decoded(each, "c++") for each in versions), for_bodies=for_bodies)

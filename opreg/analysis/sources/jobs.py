@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from opreg.analysis.base_schemas import BaseSchemas
 from opreg.analysis.sources.results import Encoded, attempt, encoded
-from opreg.index.dependencies import CppCode, Dependency, Global
+from opreg.index.dependencies import Content, CppCode, Dependency, Global
 from opreg.index.provider import Exports, Provider
 from opreg.model.bodies import Body, KernelFunction
 from opreg.model.builds import Compilation
@@ -64,10 +64,10 @@ def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Ou
 
     with provider.reading(job.path, exports) as asked:
         outcome = attempt(job.path, read, lambda reading: Outcome(encoded(reading), ()))
-    # The file itself counts letter for letter, which covers its parts.
-    dependencies = (
-        each for each in asked if not (isinstance(each, CppCode | Global) and each.path == job.path)
-    )
+    # The file itself counts letter for letter, which covers its parts. A C++ body needs only its code.
+    needs_only_code = outcome.body and any(isinstance(e, CppCode) and e.path == job.path for e in asked)
+    covered = Content if needs_only_code else (CppCode, Global)
+    dependencies = (each for each in asked if not (isinstance(each, covered) and each.path == job.path))
     return replace(outcome, dependencies=tuple(dependencies))
 
 
