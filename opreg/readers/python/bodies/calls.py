@@ -18,6 +18,7 @@ from opreg.readers.python.bodies.names import Names
 from opreg.readers.python.bodies.operators import is_instance
 from opreg.readers.python.bodies.paths import computed_from, mapped, one_of, options_of
 from opreg.readers.python.bodies.pytorch import view_or_copy
+from opreg.readers.python.bodies.statements import Exit
 from opreg.readers.python.bodies.values import (
     Arguments,
     Choice,
@@ -202,18 +203,17 @@ class Interpreter(Names):
             )
 
         def passing(parameter: str, value: Value) -> Value:
-            def passed(each: Value) -> Value:
-                if isinstance(each, Items):
-                    return replace(each, values=tuple(mapped(item, passed) for item in each.values))
-                if not isinstance(each, Memory):
-                    return each
-                return each.after(Related(where, f"passed to `{name}` as `{parameter}`")).assuming(*doubts)
-
             if not holds_memory(value):
                 return value
             for each in memories_in(value) if is_launch and not function.is_captured else ():
                 self.effects.access_data(each, where, "a launch without `wrap_triton` takes its data")
-            return mapped(triton.as_pointer(value) if is_launch else value, passed)
+            step = Related(where, f"passed to `{name}` as `{parameter}`")
+            return _after(triton.as_pointer(value) if is_launch else value, step, *doubts)
+
+        def given_back(way_out: Exit) -> Value:
+            if not holds_memory(way_out.value):
+                return way_out.value
+            return _after(way_out.value, Related(scope.module.location(way_out.node), f"`{name}` returns it"))
 
         path = self.effects.path
         self._active.append(function.node)
@@ -227,7 +227,7 @@ class Interpreter(Names):
         # Where a function has a `return`, running off its end is seldom meant to happen.
         has_return = len(exits) > 1 and exits[-1].node is function.node
         exits = [*exits[:-1], exits[-1]._replace(value=Unknown())] if has_return else exits
-        result = one_of([(each.path - common, each.value) for each in exits])
+        result = one_of([(each.path - common, given_back(each)) for each in exits])
         return Unknown() if is_launch or doubts else result
 
     def _library(self, dotted: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
@@ -282,6 +282,15 @@ class Interpreter(Names):
             callee = quoted(node.func if isinstance(node, ast.Call) else node)
             self.effects.escape(arguments.all, scope.module.location(node), f"passed to {callee}")
         return Unknown()
+
+
+def _after(value: Value, step: Related, *doubts: str) -> Value:
+    def moved(each: Value) -> Value:
+        if isinstance(each, Items):
+            return replace(each, values=tuple(mapped(item, moved) for item in each.values))
+        return each.after(step).assuming(*doubts) if isinstance(each, Memory) else each
+
+    return mapped(value, moved)
 
 
 def defaults_in(signature: ast.arguments) -> Iterator[tuple[str, ast.expr]]:

@@ -107,6 +107,12 @@ def test_a_chain_names_each_step(tmp_path):
     ]
 
 
+def test_a_chain_shows_where_a_helper_gives_the_argument_back(tmp_path):
+    (body,) = read(tmp_path, ["return row(a)[1]"], "def row(t):\n    return None, t[0]")
+    messages = [step.message for step in body.returned[0].chain.steps]
+    assert messages == ["passed to `row` as `t`", "`row` returns it", "returned here"]
+
+
 @pytest.mark.parametrize(
     ("helpers", "budget"),
     [
