@@ -37,6 +37,13 @@ def test_the_index_gives_what_the_text_says(version, as_text):
     assert is_same, "run `registries/regenerate --index`"
 
 
+@pytest.mark.parametrize("version", bundled_versions())
+def test_every_release_was_observed(version):
+    observed = base(version).observed
+    assert "addmm" in observed.calls["aten::linear"].split()
+    assert "aten::convolution_overrideable" in observed.raising
+
+
 def test_a_row_that_comes_back_in_a_later_release_survives_the_text(as_text, tmp_path):
     def small(schema):
         registrations = {"n::f (def)": {"schema": schema}, "n::f CPU": [{}, {"convention": "boxed"}]}
