@@ -11,7 +11,9 @@ def with_builtins(own: OperatorPlaces, base: Base) -> OperatorPlaces:
     if own.name not in base.contents.operators:
         return own
     state = base.contents.operator(own.name)
-    defs = [DefPlace(d.origin.location, d.schema, is_builtin=True) for d in filter(None, [state.definition])]
+    defs = [
+        DefPlace(d.origin.location, d.as_written, is_builtin=True) for d in filter(None, [state.definition])
+    ]
     kernels = (
         KernelPlace(key, each.origin.location, each.kernel.name, is_fake=each.kernel.fake, is_builtin=True)
         for key in sorted(state.kernels, key=base.keys.enum_order.__getitem__)

@@ -20,6 +20,7 @@ QUESTIONS = {
     "dump-state": ["n::f"],
     "dispatch": ["n::f"],
     "ops": [],
+    "where": ["n::f"],
     "keys": [],
     "targets": ["project"],
     "coverage": [],
@@ -40,7 +41,7 @@ def opreg(*arguments, **options):
 
 
 def test_only_call_record_and_snapshot_run_anything_from_the_inputs(write):
-    assert {*QUESTIONS, "call", "record", "snapshot"} == set(cli.list_commands(None))
+    assert {*QUESTIONS, "call", "record", "server", "snapshot"} == set(cli.list_commands(None))
     trap = "open('ran', 'w')\nimport torch\ntorch.library.define('m::g', '() -> ()')\nkernel = abs\n"
     for name in ("kernels.py", "setup.py", "__init__.py", "sitecustomize.py"):
         write(f"project/{name}", trap)
@@ -70,6 +71,7 @@ def test_only_call_record_and_snapshot_run_anything_from_the_inputs(write):
         ["dispatch", "n::f", "--under", f"mode:{HOSTILE}"],
         ["dispatch", HOSTILE],
         ["call", "n::f", "[1]"],
+        ["where", "n::f"],
         ["load"],
         *(["lint", ".", "--format", name] for name in ("text", "concise", "json", "sarif", "gitlab")),
     ],

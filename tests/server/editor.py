@@ -114,7 +114,7 @@ class Editor:
 
 @asynccontextmanager
 async def editing(root, *options, watches=True, patience=60):
-    command = [sys.executable, "-m", "opreg_cli", "server", *options]
+    command = [str(Path(sys.executable).with_name("opreg")), "server", *options]
     client = await ClientServerConfig(command, server_env=dict(os.environ)).start()
     try:
         editor, abilities = Editor(client, root, patience), client_capabilities("visual-studio-code")

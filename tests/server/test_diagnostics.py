@@ -165,3 +165,13 @@ async def test_code_that_loads_a_library_is_looked_at_again_after_an_edit(editor
     ] * 2:
         editor.type("more.py", code + loader)
         await editor.until(lambda expected=expected: severity() == [expected])
+
+
+async def test_it_runs_nothing_from_the_project(project, write):
+    trap = "open(__file__ + '.ran', 'w')\nimport torch\ntorch.library.define('m::g', '() -> ()')\n"
+    for name in ("setup.py", "sitecustomize.py", "msgspec.py", "signal.py", "acme/__init__.py"):
+        write(name, trap)
+    async with editing(project) as editor:
+        await editor.ready()
+        assert await editor.ask("hover", "setup.py", "m::|g")
+    assert list(project.rglob("*.ran")) == []

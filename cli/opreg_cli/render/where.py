@@ -4,7 +4,7 @@ from typing import Any
 
 from opreg.diagnostics import Location
 from opreg.places.records import ArgumentPlace, DefPlace, KernelPlace, OperatorPlaces
-from opreg_cli.page import Cell, Page, Span
+from opreg_cli.page import Cell, Page, Span, Styled
 
 
 def render_places(page: Page, places: OperatorPlaces) -> None:
@@ -14,17 +14,17 @@ def render_places(page: Page, places: OperatorPlaces) -> None:
         by_schema.setdefault(each.schema, []).append(each)
     for schema, defs in (by_schema or {places.name: []}).items():
         page.gap()
-        page.paragraph((schema, "title"), indent=4)
+        page.paragraph((schema, "schema"), indent=4)
         for each in defs:
-            page.paragraph(_statement(each), ("  defined at ", "dim"), 4)
+            page.paragraph(Styled(_statement(each), "plain", _link(each)), ("  defined at ", "dim"), 4)
         if not defs:
             page.line(("  defined nowhere, so it cannot be called", "warning"))
     _section(page, "Kernels", [[(each.title, "key"), _kernel(each)] for each in places.kernels], "none")
     if places.arguments:
         _section(page, "Tensors", [[(each.name, "key"), _effect(each)] for each in places.arguments])
-    callers = dict.fromkeys(map(str, places.uses or places.possible_uses))
+    callers = {str(each): each for each in places.uses or places.possible_uses}
     title = "Possible callers, by a computed name" if places.possible_uses else "Callers"
-    _section(page, title, [[each] for each in callers], "none in the inputs")
+    _section(page, title, [[Styled(text, link=each)] for text, each in callers.items()], "none in the inputs")
 
 
 def _section(page: Page, title: str, rows: list[list[Cell]], if_empty: str = "") -> None:
@@ -42,15 +42,21 @@ def _statement(place: DefPlace | KernelPlace) -> str:
 
 def _kernel(kernel: KernelPlace) -> list[Span]:
     function = " at ".join(map(str, filter(None, [kernel.name, kernel.function])))
-    return [*filter(None, [function]), (f"registered at {_statement(kernel)}", "dim")]
+    statement = Styled(f"registered at {_statement(kernel)}", "dim", _link(kernel))
+    return [Styled(function, link=kernel.function), statement] if function else [statement]
+
+
+def _link(place: DefPlace | KernelPlace) -> Location | None:
+    return None if place.is_builtin else place.location
 
 
 def _effect(argument: ArgumentPlace) -> list[Span]:
     text = argument.effect + (f" at {argument.location}" if argument.location else "")
     assumptions: list[Span] = [(f"assumes: {each}", "dim") for each in argument.assumptions]
     if argument.effect == "written" and not argument.is_marked:
-        return [(f"{text}, and not marked", "warning"), *assumptions]
-    return [f"{text}, and marked as mutated" if argument.is_marked and argument.effect != "written" else text]
+        return [Styled(f"{text}, and not marked", "warning", argument.location), *assumptions]
+    text += ", and marked as mutated" if argument.is_marked and argument.effect != "written" else ""
+    return [Styled(text, link=argument.location), *(assumptions if argument.effect == "written" else ())]
 
 
 def places_json(places: OperatorPlaces) -> dict[str, Any]:
