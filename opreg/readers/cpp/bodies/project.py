@@ -120,10 +120,14 @@ def _likeness(defined: Function, declared: Function) -> int:
 
 
 def _nearest(functions: list[Function], path: str) -> list[Function]:
-    """Libraries for different devices define the same names, each in its own folder."""
+    """Libraries for different devices define the same names, each in its own folder.
+
+    Within a folder, the file with the most similar name comes first, so that a chain leads there.
+    """
 
     def nearness(function: Function) -> int:
         pair = [posixpath.dirname(each).split("/") for each in (path, function.site.unit.path)]
         return len(posixpath.commonprefix(pair))
 
-    return [each for each in functions if nearness(each) == max(map(nearness, functions))]
+    nearest = [each for each in functions if nearness(each) == max(map(nearness, functions))]
+    return sorted(nearest, key=lambda each: -len(posixpath.commonprefix([path, each.site.unit.path])))

@@ -142,6 +142,12 @@ def test_each_library_gets_the_definition_in_its_own_folder(tmp_path):
     assert brief(bodies_in(tmp_path, files)["f0"]) == "a!"
 
 
+def test_of_like_definitions_the_chain_leads_to_the_file_with_a_like_name(tmp_path):
+    work = "void work(at::Tensor x) { x.zero_(); }"
+    files = {"v6_op.cpp": source_of(["work(a);"], "void work(at::Tensor x);"), "v5.cu": work, "v6.cu": work}
+    assert bodies_in(tmp_path, files)["f0"].effect_on(0).chain.steps[-1].location.path.endswith("v6.cu")
+
+
 @pytest.mark.parametrize(
     "saved",
     [
