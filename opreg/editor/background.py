@@ -7,7 +7,6 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import count
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Literal
@@ -19,8 +18,7 @@ from opreg.diagnostics import OpregError
 Question = Literal["check", "index", "callers"]
 """The methods of `Project`."""
 
-_IDLE_SECONDS = 0.5
-_QUESTIONS_PER_COLLECTION = 20
+_IDLE_SECONDS = 0.2
 
 
 class Background:
@@ -92,12 +90,17 @@ def _serve(connection: Connection, request: Request, folder: str) -> None:
     gc.set_threshold(700_000, 50, 100)
     project = Project(request, folder, lambda *counts: connection.send(("progress", counts)))
     with suppress(EOFError, OSError):
-        for number in count(1):
-            question, arguments = connection.recv()
-            connection.send(_answer(project, question, arguments))
-            # Cycles are collected between edits, and not in the middle of one.
-            if number % _QUESTIONS_PER_COLLECTION == 0 or not connection.poll(_IDLE_SECONDS):
+        has_garbage = False
+        while True:
+            # Each check leaves the one before it behind, in cycles. They go in a pause, or before the next.
+            is_idle = has_garbage and not connection.poll(_IDLE_SECONDS)
+            if is_idle:
                 gc.collect()
+            question, arguments = connection.recv()
+            if has_garbage and not is_idle and question == "check":
+                gc.collect()
+            has_garbage = question == "check" or (has_garbage and not is_idle)
+            connection.send(_answer(project, question, arguments))
 
 
 def _answer(project: object, question: Question, arguments: tuple[object, ...]) -> tuple[str, object]:
