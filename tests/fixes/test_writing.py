@@ -78,6 +78,28 @@ def test_a_link_stays_a_link(write, opreg_cli):
     assert Path("real/a.txt").read_text() == mended(CPP)
 
 
+def test_the_patch_names_the_file_behind_a_link(write, opreg_cli):
+    Path("a.cpp").symlink_to(write("real/a.txt", CPP))
+    subprocess.run(["git", "apply"], input=opreg_cli("lint", "--diff").out.encode(), check=True)
+    assert Path("a.cpp").is_symlink() and Path("real/a.txt").read_text() == mended(CPP)
+
+
+def test_a_read_only_file_is_left_alone(write, opreg_cli):
+    Path(write("a.cpp", CPP)).chmod(0o444)
+    write("b.py", PYTHON)
+    result = opreg_cli("lint", "--fix")
+    assert result.status == 2 and "cannot write a.cpp: it is read-only" in result.err
+    assert (Path("a.cpp").read_text(), Path("b.py").read_text()) == (CPP, mended(PYTHON))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_stays(write, opreg_cli):
+    path = Path(write("a.cpp", CPP))
+    os.chown(path, 1234, 2345)
+    opreg_cli("lint", "--fix")
+    assert (path.read_text(), path.stat().st_uid, path.stat().st_gid) == (mended(CPP), 1234, 2345)
+
+
 def test_a_file_that_changed_meanwhile_is_left_alone(write, opreg_cli, monkeypatch):
     write("a.cpp", CPP), write("b.py", PYTHON)
     real = fixing.write

@@ -104,7 +104,7 @@ def command(
         if changes:
             analysis.refresh()
         if diff:
-            output.write_bytes(patch_for(changes))
+            output.write_bytes(patch_for(analysis.store, changes))
             output.notices([*analysis.notices, f"would fix {fixing.summary(changes)}"])
             return int(bool(changes))
     report = lint(analysis, settings, write_baseline=write_baseline)
