@@ -182,4 +182,5 @@ def _run(command: list[str]) -> None:
     else:
         sys.argv = command
         sys.path[0] = os.path.dirname(os.path.realpath(command[0]))
-        runpy.run_path(command[0], run_name="__main__")
+        # Python makes `__file__` absolute, and scripts go to its folder.
+        runpy.run_path(os.path.abspath(command[0]), run_name="__main__")

@@ -42,7 +42,8 @@ def test_the_todo_list_is_what_a_real_backend_is_asked_for(model, library, live_
 def test_a_script_runs_as_it_would_alone(write, opreg_cli):
     write("my code/helper.py", "FACTOR = 3")
     script = """\
-        import atexit, sys, threading, torch, helper
+        import atexit, os, sys, threading, torch, helper
+        assert os.path.isabs(__file__)
 
         @torch.library.custom_op("acme::twice", mutates_args=(), device_types="cpu")
         def twice(x: torch.Tensor) -> torch.Tensor:
