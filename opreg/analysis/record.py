@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from opreg.analysis.snapshot import START_PROBE, default_python, ending_of, probe_folder, unrunnable
 from opreg.diagnostics import InputError, counted
+from opreg.source.files import has_content
+from opreg.source.kinds import kind_of
 
 # The recorder takes PrivateUse1 for itself, and compiled code would pass the dispatcher by.
 _ENVIRONMENT = {"TORCH_DEVICE_BACKEND_AUTOLOAD": "0", "TORCHDYNAMO_DISABLE": "1"}
@@ -27,6 +29,14 @@ class Recording(Struct, frozen=True):
         for name, count in sorted(self.calls.items(), key=lambda each: (-each[1], each[0])):
             lines.append(f"{name}{'' if '.' in name else '.default'}  # {counted(count, 'call')}")
         return "".join(f"{line}\n" for line in lines)
+
+
+def check_output(path: str) -> None:
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise InputError(f"cannot write {path}: it is a folder, or its folder does not exist")
+    if has_content(path) and kind_of(os.path.realpath(path)):
+        help = "`-o` names the list, such as ops.txt; the script comes after `--`"
+        raise InputError(f"{path} is a source file, and the list would replace it", help=help)
 
 
 def record(python: str | None, command: Sequence[str]) -> Recording:

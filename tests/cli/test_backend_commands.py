@@ -81,3 +81,25 @@ def test_what_cannot_be_done(write, opreg_cli, line, words):
 def test_a_renamed_backend_is_a_key(opreg_cli):
     assert "(aten, AutogradPrivateUse1, m)" in opreg_cli("stub", "relu", "--key", "AutogradNPU").out
     assert opreg_cli("coverage", "--backend", "npu", "--format", "json").json["backend"] == "PrivateUse1"
+
+
+def test_stubs_never_replace_kernels_that_were_filled_in(write, opreg_cli):
+    question = "stub", "relu", "--key", "PrivateUse1", "-o", write("todo.cpp", b"")
+    assert opreg_cli(*question).status == 0
+    filled = Path("todo.cpp").read_text().replace("TORCH_CHECK_NOT_IMPLEMENTED", "return mine")
+    write("todo.cpp", filled.encode())
+    result = opreg_cli(*question)
+    assert (result.status, Path("todo.cpp").read_text()) == (2, filled) and "todo.cpp exists" in result.err
+
+
+def test_a_recording_never_replaces_a_script(write, opreg_cli):
+    script = "open('ran', 'w')"
+    result = opreg_cli("record", "-o", write("train.py", script), "--", "train.py")
+    assert result.status == 2 and "train.py is a source file" in result.err
+    assert Path("train.py").read_text() == script and not Path("ran").exists()
+
+
+def test_a_stubs_comment_has_the_schema_as_written(write, opreg_cli):
+    schema = "f(Tensor x, float e=1e-5, MemoryFormat m=contiguous_format) -> Tensor"
+    write("r.yaml", f"libraries: [{{kind: def, namespace: n, ops: ['{schema}']}}]")
+    assert f"// n::{schema}\n" in opreg_cli("stub", "n::f", "--key", "CPU", "-r", "r.yaml").out

@@ -1,9 +1,7 @@
-import os
-
 import click
 
-from opreg.analysis.record import record
-from opreg.diagnostics import InputError, counted
+from opreg.analysis.record import check_output, record
+from opreg.diagnostics import counted
 from opreg_cli import options, output
 
 
@@ -22,8 +20,7 @@ def command(path: str, python: str | None, words: tuple[str, ...]) -> None:
     `coverage --backend KEY --ops FILE`.
     """
     # Said now, and not after a long run.
-    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-        raise InputError(f"cannot write {path}: it is a folder, or its folder does not exist")
+    check_output(path)
     recording = record(python, words)
     output.write_file(
         path, recording.text, f": PyTorch {recording.torch}, {counted(len(recording.calls), 'operator')}"

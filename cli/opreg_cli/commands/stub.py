@@ -1,6 +1,8 @@
 import click
 
 from opreg.analysis.request import Request
+from opreg.diagnostics import InputError
+from opreg.source.files import has_content
 from opreg.writers.stubs import Language, stubs
 from opreg_cli import completion, options, output
 from opreg_cli.session import Session
@@ -35,6 +37,9 @@ def command(
 
     The result is one file that compiles or imports. Each kernel has the exact signature, and only raises.
     """
+    if path and has_content(path):
+        help = "name a new file, or remove this one if it has no kernels that you filled in"
+        raise InputError(f"{path} exists, and stubs would replace what it holds", help=help)
     _, dispatcher = session.query(request)
     result = stubs(dispatcher, operators, key, language)
     output.notices(result.notices)

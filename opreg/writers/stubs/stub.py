@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from opreg.dispatcher.operator import Operator
-from opreg.schema import Schema, with_bare_marks
+from opreg.schema import Schema
 
 _LINE_WIDTH = 100
 
@@ -17,7 +17,8 @@ class Stub(NamedTuple):
     @property
     def comment(self) -> str:
         """The schema on one line, whatever its string defaults hold."""
-        return ascii(with_bare_marks(str(self.schema)))[1:-1]
+        assert self.operator.definition
+        return self.operator.definition.as_written.encode("unicode_escape").decode()
 
 
 def by_namespace(stubs: Sequence[Stub]) -> dict[str, list[Stub]]:
