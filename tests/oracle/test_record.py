@@ -26,7 +26,7 @@ def recorded(path="ops.txt"):
 
 
 @pytest.mark.parametrize("model", ["mlp", "convolutional", "transformer"])
-def test_the_todo_list_is_what_a_real_backend_is_asked_for(model, library, live_snapshot, opreg_cli):
+def test_the_todo_list_is_what_a_real_backend_is_asked_for(model, library, live_snapshot, opreg_cli, write):
     environment = os.environ | {"PYTHONPATH": str(Path(bundling.__file__).parents[1])}
     output = subprocess.check_output([sys.executable, TRAINING, model, library], env=environment, text=True)
     asked = set(output.split())
