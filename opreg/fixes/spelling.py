@@ -96,6 +96,9 @@ def _meant_by(context: LintContext, name: OperatorName, *, any_overload: bool = 
         found = [each for each in found if each.overload in near]
     if len(found) != 1 or found[0] == name:
         return None
+    # `scale_` is the in-place sibling of `scale`, and neither does the other's job.
+    if found[0].name.endswith("_") != name.name.endswith("_"):
+        return None
     # What another release has is no slip of the pen.
     bases = context.inputs.other_bases() if name.namespace in inventory.base_namespaces else ()
     overloads = (each for base in bases for each in base.overloads(str(name.packet)))

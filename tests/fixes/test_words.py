@@ -95,3 +95,16 @@ def test_a_kernel_that_would_displace_a_composite_is_unsafe(check):
 )
 def test_a_name_that_is_left_alone(check, files):
     check(files, rule="undefined-operator")
+
+
+@pytest.mark.parametrize(("defined", "written"), [("scale", "scale_"), ("scale_", "scale")])
+@pytest.mark.parametrize("rule", ["undefined-operator", "undefined-use"])
+def test_an_in_place_sibling_is_no_misspelling(check, defined, written, rule):
+    source = f"""\
+        import torch
+        lib = torch.library.Library("acme", "DEF")
+        lib.define("{defined}(Tensor x) -> Tensor")
+        lib.impl("{written}", lambda x: x + 1, "CPU")
+        torch.ops.acme.{written}(torch.ones(1))
+    """
+    check({"ops.py": source}, rule=rule)
