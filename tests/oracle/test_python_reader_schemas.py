@@ -22,6 +22,7 @@ SHAPES = [
 ]
 TYPES = [shape.format(base) for shape in SHAPES for base in BASES]
 TYPES += ["Maybe", "None", "int | float | bool", "list", "torch.Size", "tuple[()]"]
+TYPES += ["torch.FloatTensor", "Optional[torch.LongTensor]"]
 DEFAULTS = ["None", "-1", "1e-6", "True", "'a b'", "torch.half", "torch.bfloat16", "torch.device('cuda')"]
 DEFAULTS += ["EPS", "float('inf')", "-math.inf", "[1]", "()"]
 CASES = {

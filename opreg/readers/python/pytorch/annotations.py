@@ -43,7 +43,11 @@ _PLAIN = {
     f"{_C10D}.GroupName": AnnotationType("GroupName", "str"),
 }
 _STANDARD = ("builtins.", "typing.", "collections.")
-_NEVER_TYPES = {"torch.Size", "torch.layout", "torch.memory_format", "torch.SymInt", "torch.SymFloat"}
+_TENSOR_KINDS = ("Float", "Double", "Half", "BFloat16", "Long", "Int", "Short", "Char", "Byte", "Bool")
+_NEVER_TYPES = {
+    *("torch.Size", "torch.layout", "torch.memory_format", "torch.SymInt", "torch.SymFloat"),
+    *(f"torch.{kind}Tensor" for kind in _TENSOR_KINDS),
+}
 _LISTS = ("List", "list", "Sequence", "abc.Sequence")
 _TUPLES = ("Tuple", "tuple")
 _NEVER_GENERICS = (*_TUPLES, "dict", "Dict", "set", "Set", "Callable", "Literal", "Iterable")
