@@ -7,7 +7,6 @@ import pytest
 from opreg.model.conditions import as_condition, can_hold
 from opreg.project.compilations import certain_defines
 from opreg.readers.builds import cmake
-from opreg.readers.builds.cmake import state
 from tests.readers.builds.conftest import builds_of
 from tests.readers.builds.programs import PROGRAMS
 
@@ -87,7 +86,7 @@ def test_only_a_define_that_always_holds_is_certain(read):
     ],
 )
 def test_what_cannot_be_evaluated_is_a_gap(read, monkeypatch, text, reason):
-    monkeypatch.setattr(state, "MAX_STEPS", 2000)
+    monkeypatch.setattr(cmake, "MAX_STEPS", 2000)
     assert reason in " ".join(gap.reason for gap in read(text).gaps)
 
 
@@ -97,7 +96,7 @@ def test_a_file_as_windows_saves_it(read):
 
 
 def test_many_independent_options_cost_no_more_than_their_number(read, write, monkeypatch):
-    monkeypatch.setattr(state, "MAX_STEPS", 50_000)
+    monkeypatch.setattr(cmake, "MAX_STEPS", 50_000)
     arms = (f"if(O{n})\n set(S {write(f'{n}.cpp', '')} ${{S}})\nendif()" for n in range(150))
     reading = read("set(S a.cpp)\n" + "\n".join(arms) + "\nadd_library(t ${S})")
     assert (len(reading.targets[0].sources), reading.gaps) == (151, ())
@@ -105,7 +104,7 @@ def test_many_independent_options_cost_no_more_than_their_number(read, write, mo
 
 
 def test_no_damage_to_a_program_makes_the_reader_fail(read, monkeypatch, fuzz_rounds):
-    monkeypatch.setattr(state, "MAX_STEPS", 3000)
+    monkeypatch.setattr(cmake, "MAX_STEPS", 3000)
     chance = random.Random(5)
     programs = [re.findall(r"\$\{\w+\}|[\w./]+|\s+|.", text) for text in PROGRAMS.values()]
     words = [*{word: None for program in programs for word in program if word.strip()}, "\0", "\1", "\\"]
@@ -126,3 +125,12 @@ def test_the_projects_own_find_module_is_run(read, write):
         "list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)\nfind_package(Kernels)\nfind_package(Torch)"
     )
     assert ([builds_of(each) for each in reading.targets], reading.gaps) == ([{"a.cpp"}], ())
+
+
+def test_a_project_inside_another_has_a_smaller_budget(write, build_files, monkeypatch):
+    monkeypatch.setattr(cmake, "MAX_NESTED_STEPS", 100)
+    write("CMakeLists.txt", "project(p)\nforeach(i RANGE 200)\nset(x ${i})\nendforeach()")
+    path = build_files().store.absolute("CMakeLists.txt")
+    assert cmake.read(build_files(), path).gaps == ()
+    [gap] = cmake.read_if_a_project(build_files(), path).gaps
+    assert "100 steps" in gap.reason

@@ -11,10 +11,19 @@ from opreg.readers.builds.cmake.syntax import parse, starts_a_project
 from opreg.readers.builds.files import BuildFiles
 from opreg.source.text import UnreadableFileError
 
+MAX_STEPS = 1_000_000
+"""A command is a step, and so is each item that it handles and each hundred characters."""
+MAX_NESTED_STEPS = 100_000
+"""A checkout can hold dozens of other projects, which have nothing to do with its operators."""
+
 
 def read(files: BuildFiles, path: str) -> BuildReading:
     """The project whose top-level CMakeLists.txt this is."""
-    interpreter = Interpreter(files, posixpath.dirname(path))
+    return _evaluate(files, path, MAX_STEPS)
+
+
+def _evaluate(files: BuildFiles, path: str, max_steps: int) -> BuildReading:
+    interpreter = Interpreter(files, posixpath.dirname(path), max_steps)
     interpreter.run_project()
     return BuildReading(
         path=files.store.shown(path),
@@ -31,6 +40,6 @@ def read_if_a_project(files: BuildFiles, path: str) -> BuildReading:
     with suppress(UnreadableFileError):
         text = files.text(path)
         if re.search(r"(?i)project\s*\(", text) and starts_a_project(parse(shown, text)[0]):
-            return read(files, path)
+            return _evaluate(files, path, MAX_NESTED_STEPS)
     gap = BuildGap(Location(shown), "no CMakeLists.txt is seen to add this folder")
     return BuildReading(path=shown, system="cmake", gaps=(gap,), files=(shown,))

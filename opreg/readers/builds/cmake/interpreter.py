@@ -37,8 +37,8 @@ _WITHOUT_EFFECT = frozenset(
 
 
 class Interpreter:
-    def __init__(self, files: BuildFiles, root: str) -> None:
-        self.state = State(files, root)
+    def __init__(self, files: BuildFiles, root: str, max_steps: int) -> None:
+        self.state = State(files, root, max_steps)
         self.parsed: dict[str, Body] = {}
         self._expander = Expander(self.state)
         self._tester = Tester(self.state, self._declared)

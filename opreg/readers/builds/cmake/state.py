@@ -32,8 +32,6 @@ from opreg.readers.builds.cmake.values import (
 from opreg.readers.builds.files import BuildFiles, joined
 from opreg.readers.builds.options import Options
 
-MAX_STEPS = 1_000_000
-"""A command is a step, and so is each item that it handles and each hundred characters."""
 _MOST_ALTERNATIVES = 8
 _LARGEST_FORMULA = 40
 _GLOBAL = ("CACHE{", "ENV{", "PROPERTY{")
@@ -56,7 +54,7 @@ class _Exit(NamedTuple):
 class State:
     """Each branch and scope writes to a layer of its own, which is merged into the one below at its end."""
 
-    def __init__(self, files: BuildFiles, root: str) -> None:
+    def __init__(self, files: BuildFiles, root: str, max_steps: int) -> None:
         self.files = files
         self.options = Options(files.store.shown(root))
         self.folder = root
@@ -78,12 +76,12 @@ class State:
         self._exits: list[_Exit] = []
         self._counts: Counter[str] = Counter()
         self._abbreviations: dict[Formula, Formula] = {}
-        self._steps_left = MAX_STEPS
+        self._max_steps = self._steps_left = max_steps
 
     def step(self, count: int = 1) -> None:
         self._steps_left -= count
         if self._steps_left < 0:
-            raise OutOfStepsError(f"evaluating it takes more than {MAX_STEPS:,} steps")
+            raise OutOfStepsError(f"evaluating it takes more than {self._max_steps:,} steps")
 
     def gap(self, reason: str, *, is_fault: bool = False) -> None:
         self.gaps.setdefault(self.location, BuildGap(self.location, reason, is_fault))
