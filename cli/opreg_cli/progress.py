@@ -21,14 +21,22 @@ def progress_line() -> Iterator[Progress | None]:
         sys.stderr.write(f"\r{text:{width}}\r")
         sys.stderr.flush()
 
+    def erase() -> None:
+        nonlocal width
+        if width:
+            show("")
+            width = 0
+
     def update(done: int, total: int) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        if done == total:
+            # Kernel bodies are read on demand, after the block has ended and just before the answer.
+            erase()
+        elif time.monotonic() >= due:
             due = time.monotonic() + _REFRESH_SECONDS
             show(f"reading sources {done}/{total}")
 
     try:
         yield update if sys.stderr.isatty() else None
     finally:
-        if width:
-            show("")
+        erase()
