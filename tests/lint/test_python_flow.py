@@ -259,3 +259,19 @@ def test_each_of_several_libraries_can_end(severities, ending, expected):
     body = f"  lib = Library('acme', 'FRAGMENT')\n  keep(lib.define('f() -> int'))\n  {ending}\n"
     code = HEAD + "".join(f"if True:\n{body}" for _ in range(3))
     assert severities("duplicate-def", {"a.py": code}) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("mode == 'a'", "mode == 'b'", []),
+        ("'a' == mode", "mode in ('b', 'c')", []),
+        ("mode not in ['a', 'b']", "mode == 'b'", []),
+        ("mode == 'a'", "mode in ('a', 'c')", ["error"]),
+        ("mode == 'a'", "other == 'b'", ["warning"]),
+        ("mode != 'a'", "mode != 'b'", ["warning"]),
+    ],
+)
+def test_a_variable_equals_one_text_at_most(severities, first, second, expected):
+    arms = "".join(f"if {test}:\n    define('acme::f', '() -> ()')\n" for test in (first, second))
+    assert severities("duplicate-def", {"a.py": f"{HEAD}mode, other = detect()\n{arms}"}) == expected

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -11,7 +12,7 @@ from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode, bindings, dotted_name, dotted_names_in
-from opreg.model.conditions import Fact, FactKind, Formula
+from opreg.model.conditions import Comparison, Fact, FactKind, Formula
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import CONSTANTS, Scope
 from opreg.source.text import UnreadableFileError
@@ -27,9 +28,21 @@ _VERSION_HELPER = re.compile(r"torch\w*(version|newer|older|at_least|greater|les
 def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
     kind: FactKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
     name = _resolved(interpreter, node, scope)
-    fact = Fact("dispatcher" if _QUESTION.search(name) else kind, name)
+    fact = Fact("dispatcher" if _QUESTION.search(name) else kind, name, comparison=_text_asked(interpreter, node, scope))
     interpreter.tests.setdefault(fact, node)
     return fact
+
+
+def _text_asked(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Comparison | None:
+    """So that `x == "a"` excludes `x == "b"`."""
+    match node:
+        case (
+            ast.Compare(subject, [ast.Eq()], [ast.Constant(str(text))])
+            | ast.Compare(ast.Constant(str(text)), [ast.Eq()], [subject])
+        ):
+            code = zlib.crc32(ascii(text).encode())
+            return Comparison(_resolved(interpreter, subject, scope), "==", code)
+    return None
 
 
 def digest_of(formula: Formula) -> str:

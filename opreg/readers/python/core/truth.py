@@ -15,6 +15,7 @@ from opreg.readers.python.core.types import are_same_type, canonical_type, is_kn
 from opreg.readers.python.core.values import CONSTANTS, Deferred, Either, Generic, Rest, Scope, Unknown, Value
 
 _LARGEST_FORMULA = 24
+_MOST_TEXTS = 6
 _PURE_QUESTIONS = ("callable", "get_args", "get_origin", "isinstance", "len", "type")
 _OPPOSITES: dict[type, type] = {ast.IsNot: ast.Is, ast.NotEq: ast.Eq, ast.NotIn: ast.In}
 _ORDERS: dict[type, Callable[[float, float], bool]] = {
@@ -83,13 +84,25 @@ def comparison(
     kind = _OPPOSITES.get(type(op), type(op))
 
     def fact() -> Formula:
-        return fact_for(interpreter, ast.copy_location(ast.Compare(left, [kind()], [right]), node), scope)
+        texts = _texts_in(right) if kind is ast.In else []
+        tests = [ast.Compare(left, [ast.Eq()], [text]) for text in texts]
+        return any_of(
+            fact_for(interpreter, ast.copy_location(each, node), scope)
+            for each in tests or [ast.Compare(left, [kind()], [right])]
+        )
 
     def with_first(a: Value) -> Formula:
         return _decided(interpreter, second, lambda b: _compare(interpreter, kind, a, b), fact)
 
     formula = _decided(interpreter, first, with_first, fact)
     return formula if kind is type(op) else negation(formula)
+
+
+def _texts_in(node: ast.expr) -> list[ast.expr]:
+    """The items of a short literal that holds only strings."""
+    items = node.elts if isinstance(node, ast.Tuple | ast.List | ast.Set) else []
+    are_texts = all(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in items)
+    return items if are_texts and len(items) <= _MOST_TEXTS else []
 
 
 def _decided(
