@@ -253,7 +253,7 @@ if {test}:
 
 @pytest.mark.parametrize(
     ("ending", "expected"),
-    [("lib._destroy()", []), ("if again(): lib._destroy()", ["warning"] * 2), ("pass", ["error"] * 2)],
+    [("lib._destroy()", []), ("if again(): lib._destroy()", ["warning"] * 2), ("kept = lib", ["error"] * 2)],
 )
 def test_each_of_several_libraries_can_end(severities, ending, expected):
     body = f"  lib = Library('acme', 'FRAGMENT')\n  keep(lib.define('f() -> int'))\n  {ending}\n"
@@ -267,7 +267,8 @@ def test_each_of_several_libraries_can_end(severities, ending, expected):
         ("mode == 'a'", "mode == 'b'", []),
         ("'a' == mode", "mode in ('b', 'c')", []),
         ("mode not in ['a', 'b']", "mode == 'b'", []),
-        ("mode == 'a'", "mode in ('a', 'c')", ["error"]),
+        ("mode in ('a', 'c')", "mode == 'a'", ["warning"]),
+        ("mode == 'a'", "mode == 'a'", ["error"]),
         ("mode == 'a'", "other == 'b'", ["warning"]),
         ("mode != 'a'", "mode != 'b'", ["warning"]),
     ],
@@ -275,3 +276,26 @@ def test_each_of_several_libraries_can_end(severities, ending, expected):
 def test_a_variable_equals_one_text_at_most(severities, first, second, expected):
     arms = "".join(f"if {test}:\n    define('acme::f', '() -> ()')\n" for test in (first, second))
     assert severities("duplicate-def", {"a.py": f"{HEAD}mode, other = detect()\n{arms}"}) == expected
+
+
+@pytest.mark.parametrize("second", ["first", "second"])
+def test_a_collected_library_meets_no_later_one(severities, second):
+    body = "():\n    lib = Library('acme', 'DEF')\n    lib.define('f() -> int')\n"
+    code = f"{HEAD}def first{body}first()\n" + f"def second{body}" * (second == "second") + f"{second}()"
+    assert severities("duplicate-def", {"a.py": code}) == []
+    assert severities("duplicate-library", {}) == []
+    assert severities("collected-library", {}) == ["error"] * len({"first", second})
+
+
+@pytest.mark.parametrize(
+    ("kind", "between", "rule", "expected"),
+    [
+        ("FRAGMENT", "", "duplicate-def", []),
+        ("FRAGMENT", "kept = lib", "duplicate-def", ["error"]),
+        # The new library is made while the variable still holds the old one.
+        ("DEF", "", "duplicate-library", ["error"]),
+    ],
+)
+def test_a_library_ends_when_another_takes_its_variable(severities, kind, between, rule, expected):
+    code = f"lib = Library('acme', '{kind}')\nlib.define('f() -> int')\n"
+    assert severities(rule, {"a.py": f"{HEAD}{code}{between}\n{code}"}) == expected

@@ -29,7 +29,7 @@ from opreg.readers.python.core.values import Class, LibraryObject, Rest, Scope, 
 from opreg.readers.python.decorators import decorate
 from opreg.readers.python.expressions import IN_A_LOOP, bind_target, define_function, evaluate, test
 from opreg.readers.python.pytorch import libraries, questions
-from opreg.readers.python.pytorch.lifetime import destroy, is_only_reference
+from opreg.readers.python.pytorch.lifetime import destroy, is_only_reference, takes_place_of
 
 _LARGEST_EXIT = 32
 _STEPS_OF_A_HELPERS_LOOP = 10_000
@@ -96,7 +96,9 @@ class _Body:
             case ast.Assign(targets=targets, value=expression):
                 value = evaluate(interpreter, expression, scope)
                 for target in targets:
-                    if value is None and isinstance(expression, ast.Constant) and self._is_marked(node):
+                    is_cleared = value is None and isinstance(expression, ast.Constant)
+                    may_end = is_cleared or isinstance(value, LibraryObject)
+                    if may_end and self._is_marked(node) and (is_cleared or self._replaces(target, value)):
                         self._delete(target)
                     bind_target(interpreter, target, value, scope)
             case ast.AnnAssign(target=target, value=ast.expr() as expression):
@@ -160,6 +162,12 @@ class _Body:
     def _is_marked(self, node: ast.stmt) -> bool:
         interpreter = self._interpreter
         return self._scope.module is interpreter.module and interpreter.registering.covers(node)
+
+    def _replaces(self, target: ast.expr, library: Value) -> bool:
+        scope = self._scope
+        if not isinstance(target, ast.Name) or (scope.parent and target.id not in scope.variables):
+            return False
+        return takes_place_of(library, self._interpreter.lookup(target.id, scope))
 
     def _delete(self, target: ast.expr) -> None:
         if isinstance(target, ast.Name):

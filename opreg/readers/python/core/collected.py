@@ -8,6 +8,7 @@ from opreg.diagnostics import Location
 from opreg.model.conditions import Condition
 from opreg.model.declarations import ALL_SUPPLIES, Declaration, NotRead
 from opreg.model.needs import BareCall
+from opreg.readers.python.core.values import LibraryObject, Scope
 
 
 class Collected:
@@ -18,6 +19,8 @@ class Collected:
         """By location, namespace and operator."""
         self.destroyed: Condition = ()
         """That the libraries which have been destroyed are gone. It holds for all that registers later."""
+        self.short_lived: list[tuple[LibraryObject, Scope]] = []
+        """The libraries that nothing keeps alive, each with the scope in which it was made."""
         self.imports: dict[ast.Import | ast.ImportFrom, list[Condition]] = {}
         """The guards under which each import statement ran."""
         self.defined: set[str] = set()

@@ -28,7 +28,11 @@ _VERSION_HELPER = re.compile(r"torch\w*(version|newer|older|at_least|greater|les
 def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
     kind: FactKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
     name = _resolved(interpreter, node, scope)
-    fact = Fact("dispatcher" if _QUESTION.search(name) else kind, name, comparison=_text_asked(interpreter, node, scope))
+    fact = Fact(
+        "dispatcher" if _QUESTION.search(name) else kind,
+        name,
+        comparison=_text_asked(interpreter, node, scope),
+    )
     interpreter.tests.setdefault(fact, node)
     return fact
 
@@ -36,9 +40,8 @@ def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
 def _text_asked(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Comparison | None:
     """So that `x == "a"` excludes `x == "b"`."""
     match node:
-        case (
-            ast.Compare(subject, [ast.Eq()], [ast.Constant(str(text))])
-            | ast.Compare(ast.Constant(str(text)), [ast.Eq()], [subject])
+        case ast.Compare(subject, [ast.Eq()], [ast.Constant(str(text))]) | ast.Compare(
+            ast.Constant(str(text)), [ast.Eq()], [subject]
         ):
             code = zlib.crc32(ascii(text).encode())
             return Comparison(_resolved(interpreter, subject, scope), "==", code)

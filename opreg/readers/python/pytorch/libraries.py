@@ -34,7 +34,7 @@ from opreg.readers.python.core.values import (
 )
 from opreg.readers.python.pytorch import kernels, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
-from opreg.readers.python.pytorch.lifetime import destroy, is_collected
+from opreg.readers.python.pytorch.lifetime import destroy, is_collected, make_way
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
 from opreg.schema import OperatorName, namespace_of
 
@@ -58,6 +58,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = 
         if kind not in ("DEF", "FRAGMENT", "IMPL"):
             message, help = f'"{kind}" is no kind of library', 'use "DEF", "FRAGMENT" or "IMPL"'
             return needs.refuse(interpreter, "invalid-library", message, help, f"{namespace}::")
+        make_way(interpreter, namespace, arguments.scope)
         library = implied(
             interpreter,
             namespace,
@@ -68,6 +69,8 @@ def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = 
         )
         interpreter.collected.declarations.append(library.declaration)
         library.is_scoped = is_scoped
+        if arguments.scope and not kept_alive:
+            interpreter.collected.short_lived.append((library, arguments.scope))
         return library
 
     namespace, kind, key = arguments.bind("ns kind dispatch_key", dispatch_key="")

@@ -10,7 +10,7 @@ from opreg.model.conditions import Fact, Guard, else_of
 from opreg.model.declarations import Entry
 from opreg.readers.python.api_names import API, LIBRARY_METHODS
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.values import LibraryObject, Scope
+from opreg.readers.python.core.values import LibraryObject, Scope, Value
 
 
 def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
@@ -48,7 +48,34 @@ def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
     return not yields and all(id(use) in harmless for use in uses)
 
 
-def destroy(interpreter: Interpreter, library: LibraryObject) -> None:
+def make_way(interpreter: Interpreter, namespace: str, here: Scope | None) -> None:
+    """Ends the namespace's libraries whose functions have returned, so that a new one meets none of them.
+
+    Until then they are left in place, as what fails without them is the same fault again.
+    """
+    short_lived = interpreter.collected.short_lived
+    interpreter.step(len(short_lived) // 8)
+    for library, scope in short_lived.copy():
+        is_called_again = here is not None and here is not scope and here.function is scope.function
+        has_returned = is_called_again or scope.function not in interpreter.stack
+        if has_returned and library.declaration.namespace == namespace:
+            short_lived.remove((library, scope))
+            destroy(interpreter, library, by_mistake=True)
+
+
+def takes_place_of(new: Value, old: Value) -> bool:
+    """Whether storing `new` where `old` is lets a namespace be defined afresh."""
+    return (
+        isinstance(new, LibraryObject)
+        and isinstance(old, LibraryObject)
+        and new is not old
+        and new.declaration.namespace == old.declaration.namespace
+        # A second DEF is refused, since it is made while the first is still held.
+        and {new.declaration.kind, old.declaration.kind} in ({"FRAGMENT"}, {"FRAGMENT", "DEF"})
+    )
+
+
+def destroy(interpreter: Interpreter, library: LibraryObject, *, by_mistake: bool = False) -> None:
     """What it registered is still checked, as an alternative to all that the file registers afterwards."""
     declarations, ended = interpreter.collected.declarations, library.declaration
     if ended not in declarations:
@@ -65,7 +92,7 @@ def destroy(interpreter: Interpreter, library: LibraryObject) -> None:
     # Its setting keeps it out of the build that queries see.
     lasts = Fact("flow", f"the library lasts beyond {module.identity(statement)} {len(declarations)}", False)
     guard = Guard("until the library is destroyed", lasts, interpreter.location)
-    temporary = replace(ended, condition=(*ended.condition, guard), kept_alive=True)
+    temporary = replace(ended, condition=(*ended.condition, guard), kept_alive=not by_mistake)
     interpreter.step(len(declarations) // 8)
     for index, each in enumerate(declarations):
         if each is ended:
