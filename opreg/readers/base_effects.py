@@ -17,7 +17,9 @@ _VIEW_OR_COPY = {
 # These are marked as writing, and change nothing that a kernel's caller computes with.
 _HARMLESS = {"requires_grad_", "detach_", "rename_", "retain_grad", "record_stream", "_coalesced_"}
 _METADATA_ONLY = {"as_strided_", "squeeze_", "swapaxes_", "swapdims_", "t_", "transpose_", "unsqueeze_"}
-_METADATA_ONLY |= {"resize_", "resize_as_", "set_"}
+_METADATA_ONLY |= {"resize_", "resize_as_", "set_", "set_data"}
+GIVE_OTHER_MEMORY = ("set_", "set_data")
+"""After these methods, a view no longer shares the memory that it was made from."""
 
 
 class CallEffect(NamedTuple):
@@ -59,4 +61,4 @@ def _effect(schema: Schema, sources: Sequence[Passed | None]) -> CallEffect:
                 return CallEffect(
                     written, source, "same" if argument.is_written else "view", name in _METADATA_ONLY
                 )
-    return CallEffect(written)
+    return CallEffect(written, is_metadata_only=name in _METADATA_ONLY)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from opreg.readers.base_effects import GIVE_OTHER_MEMORY
 from opreg.readers.cpp.bodies import known
 from opreg.readers.cpp.bodies.conditions import OTHER, STATIC, Symbol
 from opreg.readers.cpp.bodies.effects import Event
@@ -182,7 +183,12 @@ class Library(Tensors):
         arguments = [self.value_of(each) for each in operands]
         kinds = {option.kind for option in value if isinstance(option, Memory)}
         if kinds & {"tensor", "list"}:
-            return self.tensor_method(value, name, arguments, scope)
+            result = self.tensor_method(value, name, arguments, scope)
+            if word not in GIVE_OTHER_MEMORY:
+                return result
+            if isinstance(receiver, Place):
+                self.store(receiver, _given_other_memory(value))
+            return _given_other_memory(result)
         if kinds:
             return self._memory_method(value, name)
         if isinstance(operator := value[0], Operator):
@@ -276,6 +282,10 @@ def _gemm_output(word: str, arguments: Sequence[Value]) -> Value:
         return pointer(epilogue[3])
     references = [items(each) for each in arguments[1:5]]  # A, B, C and D, each a pointer and a stride
     return pointer(references[3][0]) if [*map(len, references)] == [2] * 4 else ()
+
+
+def _given_other_memory(tensor: Value) -> Value:
+    return mapped(tensor, lambda memory: replace(memory, merged=True) if memory.view else memory)
 
 
 def _operator(arguments: Sequence[Value]) -> Value:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 
 from opreg.index.python.imports import ImportedName
+from opreg.readers.base_effects import GIVE_OTHER_MEMORY
 from opreg.readers.python.bodies import pytorch
 from opreg.readers.python.bodies.containers import element_of, item_of
 from opreg.readers.python.bodies.effects import Effects
@@ -182,8 +183,21 @@ class Expressions(ABC):
                 unplaced.append(value)
         arguments = Arguments(tuple(positional), keywords, tuple(unplaced))
         if isinstance(callee, ast.Attribute):
-            return self.call_method(first, callee.attr, arguments, node, scope)
+            result = self.call_method(first, callee.attr, arguments, node, scope)
+            if callee.attr in GIVE_OTHER_MEMORY:
+                return self.give_other_memory(callee.value, result, scope)
+            return result
         return self.call(first, arguments, node, scope)
+
+    def give_other_memory(self, node: ast.expr, tensor: Value, scope: Scope) -> Value:
+        """Gives `tensor` as it is afterwards, and changes the variable if `node` is one."""
+
+        def moved(value: Value) -> Value:
+            return value.given_other_memory() if isinstance(value, Memory) else value
+
+        if isinstance(node, ast.Name) and node.id in scope.variables:
+            scope.variables[node.id] = mapped(scope.variables[node.id], moved)
+        return mapped(tensor, moved)
 
     def _unpacked(self, nodes: Iterable[ast.expr], scope: Scope) -> tuple[list[Value], list[Value]]:
         """The values whose positions are known, and the others."""

@@ -80,6 +80,7 @@ class Statements(Expressions):
                 self.effects.escape(value, where, "stored in an attribute")
                 if target.attr == "data":
                     self.effects.escape(owner, where, "given other memory")
+                    self.give_other_memory(target.value, owner, scope)
 
     def _part(self, whole: Value, position: int, count: int) -> Value:
         def part(value: Value) -> Value:
@@ -157,10 +158,11 @@ class Statements(Expressions):
                 goes_on = self._arms([(ALWAYS, node.body + node.orelse), *handlers], scope)
                 return self._block(node.finalbody, scope) and goes_on
             case ast.Match():
-                self.effects.escape(
-                    self.evaluate(node.subject, scope), scope.module.location(node), "matched"
-                )
-                cases = [*(each.body for each in node.cases), []]
+                subject = self.evaluate(node.subject, scope)
+                self.effects.escape(subject, scope.module.location(node), "matched")
+                cases = _open_cases(node, subject)
+                if len(cases) == 1:
+                    return self._block(cases[0], scope)
                 return self._arms([(either_way("other")[0], each) for each in cases], scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 scope.variables[node.name] = routine(node, scope)
@@ -279,6 +281,23 @@ def enclosing_scope(functions: Iterable[FunctionNode], module_scope: Scope) -> S
             elif isinstance(statement, ast.Import | ast.ImportFrom):
                 scope.variables[name] = dict(scope.module.bound_by(statement)).get(name, Unknown())
     return scope
+
+
+def _open_cases(node: ast.Match, subject: Value) -> list[list[ast.stmt]]:
+    """The bodies that can run. An empty one stands for no match."""
+    bodies = []
+    for case in node.cases:
+        match case.pattern, subject:
+            case ast.MatchValue(ast.Constant(wanted)), Constant(value=given):
+                if wanted != given:
+                    continue
+                is_sure = True
+            case pattern, _:
+                is_sure = isinstance(pattern, ast.MatchAs) and not (pattern.pattern or pattern.name)
+        bodies.append(case.body)
+        if is_sure and not case.guard:
+            return bodies
+    return [*bodies, []]
 
 
 def _loosened(assumption: str, value: Value) -> Value:

@@ -49,6 +49,9 @@ class Memory(Struct, frozen=True, eq=False):
     def viewed(self) -> "Memory":
         return replace(self, is_view=True, is_optional=False)
 
+    def given_other_memory(self) -> "Memory":
+        return replace(self, is_doubtful=True) if self.is_view else self
+
     def after(self, step: Related) -> "Memory":
         return replace(self, steps=(*self.steps, step))
 

@@ -90,6 +90,8 @@ union Word { float* real; int* whole; };
 IDIOMS = {
     # Pointers, casts and accessors
     "A[0] = -1;": "a!",
+    "auto v = a.detach(); v.set_(a.clone()); v.zero_();": "a^",
+    "auto v = a.alias(); v.set_data(a.clone()); v.zero_();": "a^",
     "*B += A[0];": "b!",
     "float* p = A; p += 2; *p++ = -1;": "a!",
     "auto* p = a.mutable_data_ptr<float>() + 1; ++p[0];": "a!",

@@ -21,6 +21,13 @@ def by_mode(t, mode):
     if mode == "copy":
         y.add_(1)
 
+def by_case(t, mode):
+    match mode:
+        case "look":
+            t.sum()
+        case _:
+            t.add_(1)
+
 def only_tensors(value):
     if isinstance(value, int):
         value += 1
@@ -58,6 +65,10 @@ IDIOMS = {
     "a[b > 0] = 9": "a!",
     "a[:, 1] += 1": "a!",
     "a.data.copy_(b)": "a!",
+    "v = a[:]; v.data = v.data.clone(); v.zero_()": "a^",
+    "v = a.detach(); v.set_(a.clone()); v.zero_()": "a^",
+    "by_case(a, 'look')": "",
+    "by_case(a, 'bump')": "a!",
     "torch.add(a, a, out=b)": "b!",
     "torch.sort(a, out=(b, torch.empty(4, 4, dtype=torch.long)))": "b!",
     "torch.ops.aten.add_.Tensor(a, b)": "a!",
