@@ -1,8 +1,8 @@
 """A Python call of an operator fits none of its overloads.
 
 It passes too many arguments, too few, or a keyword that the schema lacks, so it raises when that line runs.
-Types are not compared. A call is spared if it fits the def of any build, or if its error is caught or
-expected.
+Types are not compared. A call is spared if it fits the def of any build, if its error is caught or
+expected, or if a test of an operator's `_schema` chooses it.
 
 Bad:
 

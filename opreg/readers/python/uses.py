@@ -73,6 +73,7 @@ class _Finder:
         self._aliases = aliases
         self._presence = Presence(module, aliases)
         self._lines = aliases.lines
+        self._reads_schemas = "._schema" in module.text
         self._tests_version = cache(lambda test: reads_version([test], module, provider))
 
     def block(self, statements: Sequence[ast.stmt], context: _Context) -> None:
@@ -183,7 +184,9 @@ class _Finder:
             positional=len(positional),
             keywords=keywords,
             unpacks=unpacks,
-            is_expected_to_fail=context.expects_failure,
+            # A call that is chosen by the operator's schema is meant for another version of it.
+            is_expected_to_fail=context.expects_failure
+            or (self._reads_schemas and any(map(_asks_for_schema, context.conditions))),
         )
         if not self._use(node.func, context, arguments):
             self._visit(node.func, context)
@@ -234,8 +237,16 @@ class _Finder:
 
 def _asks_for_error(node: ast.expr) -> bool:
     """As `pytest.raises` and the `assertRaises` methods do."""
-    name = dotted_name(node.func) if isinstance(node, ast.Call) else None
-    return bool(name and "raises" in name[-1].lower())
+    match node:
+        case ast.Call(func=ast.Name(name) | ast.Attribute(attr=name)):
+            return "raises" in name.lower()
+    return False
+
+
+def _asks_for_schema(test: ast.expr) -> bool:
+    return any(
+        isinstance(each, ast.Attribute) and each.attr in ("_schema", "_schemas") for each in ast.walk(test)
+    )
 
 
 def _may_leave(check: ast.If | ast.Assert) -> bool:

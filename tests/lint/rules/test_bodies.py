@@ -165,6 +165,9 @@ def test_a_backward_returns_a_gradient_for_each_positional_argument(found, gradi
         ("self.assertRaises(RuntimeError, lambda: torch.ops.n.f(x))", []),
         ("try: torch.ops.n.f(x)\nexcept RuntimeError: pass", []),
         ("torch.ops.aten.sin(x, x, x)", ["error"]),
+        ("with TestCase().assertRaisesRegex(RuntimeError, 'n'): torch.ops.n.f(x)", []),
+        ("if len(torch.ops.n.f.default._schema.arguments) == 1: torch.ops.n.f(x)", []),
+        ("print(torch.ops.n.f.default._schema)\nif x.ndim == 1: torch.ops.n.f(x)", ["error"]),
         ("torch.ops.other.f(x)", []),
     ],
 )
