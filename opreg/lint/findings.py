@@ -20,6 +20,7 @@ __all__ = [
     "REPLACES_BY_MISTAKE",
     "about_argument",
     "against_schemas",
+    "argument_title",
     "at",
     "at_argument",
     "kernel_title",
@@ -62,6 +63,13 @@ def about_argument(
         subject=None,
         replaces=tuple(replaces),
     )
+
+
+def argument_title(impl: PlannedImpl, candidate: CandidateSchema, index: int) -> str:
+    """An inferred schema only numbers its arguments, so the C++ parameter's name comes first."""
+    name, function = candidate.schema.arguments[index].name, impl.declaration.function
+    written = function.parameter_names[index : index + 1] if function and name == f"_{index}" else ()
+    return f"{written[0]} ({name})" if written and written[0] not in ("", name) else name
 
 
 def kernel_title(context: LintContext, impl: PlannedImpl) -> str:

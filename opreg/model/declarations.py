@@ -77,6 +77,8 @@ class Function(Record, frozen=True):
     """The C++ types and macros that it uses and that only some releases have."""
     unknown_classes: tuple[str, ...] = ()
     """The C++ classes that it takes or returns, and that its file has not registered by then."""
+    parameter_names: tuple[str, ...] = ()
+    """One for each of `parameters_at`, empty where it has none."""
 
 
 class LibraryDecl(Record, frozen=True, tag=True):

@@ -35,7 +35,7 @@ from msgspec.structs import replace
 from opreg.keys import names
 from opreg.lint.bodies import KernelBodies, links_of
 from opreg.lint.context import LintContext
-from opreg.lint.findings import at
+from opreg.lint.findings import argument_title, at
 from opreg.lint.rule import RuleSpec
 from opreg.lint.tracing import Tracing, is_traced
 from opreg.loader import PlannedImpl
@@ -54,7 +54,7 @@ def check(context: LintContext) -> Iterator[Finding]:
             if not chains or any(map(tracing.never_reaches, defs)):
                 continue
             chain, index = min(chains, key=lambda each: len(each[0].assumptions))
-            name = candidate.schema.arguments[index].name
+            name = argument_title(impl, candidate, index)
             message = f"{impl.title} takes the data of {name}, so `torch.compile` cannot trace it"
             finding = replace(at(impl, message, _help(impl)), related=chain.steps)
             yield finding.assuming(*links_of(chain), *map(tracing.doubt, defs))

@@ -33,7 +33,13 @@ from functools import partial
 from opreg.keys import names
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import about_argument, against_schemas, kernel_title, one_for_each_argument
+from opreg.lint.findings import (
+    about_argument,
+    against_schemas,
+    argument_title,
+    kernel_title,
+    one_for_each_argument,
+)
 from opreg.lint.pytorch_schemas import may_alias
 from opreg.lint.rule import RuleSpec
 from opreg.lint.tracing import is_traced
@@ -59,8 +65,8 @@ def _judge(
         result = schema.returns[min(returned.result, len(schema.returns) - 1)]
         if result.is_aliased or not result.type.mentions_tensor or may_alias(context, candidate):
             continue
-        argument = schema.arguments[returned.index]
-        what = f"a view of {argument.name}" if returned.is_view else argument.name
+        name = argument_title(impl, candidate, returned.index)
+        what = f"a view of {name}" if returned.is_view else name
         message = f"{kernel_title(context, impl)} returns {what}, and the schema promises a new tensor"
         if impl.key == names.META:
             help = "return a new tensor, as `torch.empty_like` makes one"

@@ -38,7 +38,13 @@ from opreg.diagnostics import Location, RuleName
 from opreg.keys import names
 from opreg.lint.bodies import KernelBodies, tensors_of
 from opreg.lint.context import CandidateSchema, LintContext
-from opreg.lint.findings import about_argument, against_schemas, kernel_title, one_for_each_argument
+from opreg.lint.findings import (
+    about_argument,
+    against_schemas,
+    argument_title,
+    kernel_title,
+    one_for_each_argument,
+)
 from opreg.lint.mutation_signs import how_to_mark, suspected_arguments
 from opreg.lint.pytorch_schemas import may_write
 from opreg.lint.rule import RuleSpec
@@ -66,7 +72,8 @@ def _judge(
         # Tracing sees what other operators do, but no store through a pointer.
         if is_traced(context, impl.key) and not effect.data_access:
             continue
-        message = f"{kernel_title(context, impl)} writes to {argument.name}, and the schema does not say so"
+        name = argument_title(impl, candidate, index)
+        message = f"{kernel_title(context, impl)} writes to {name}, and the schema does not say so"
         replaces = _replaced(context, impl, candidate, index, effect.chain)
         yield about_argument(
             impl, candidate, index, effect.chain, message, how_to_mark(candidate, index), replaces

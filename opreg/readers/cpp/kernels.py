@@ -136,6 +136,7 @@ class KernelReader:
         function = Function(
             location=callee.location,
             parameters_at=callee.parameters_at,
+            parameter_names=callee.parameter_names,
             refused_types=refused,
             needs=() if self._stable else _needs(callee, frame),
             unknown_classes=() if self._stable or refused else self._unknown_classes(callee.type),

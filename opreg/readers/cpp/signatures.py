@@ -97,6 +97,8 @@ class Callee(Struct, frozen=True):
     """Where the parameters that stand for the schema's arguments are declared."""
     names: frozenset[str] = frozenset()
     """The qualified names among its parameters, as they are written."""
+    parameter_names: tuple[str, ...] = ()
+    """One for each of `parameters_at`, empty where it has none."""
 
 
 def callee_at(location: Location, tail: Tokens, declared: FunctionType | None) -> Callee:
@@ -106,7 +108,13 @@ def callee_at(location: Location, tail: Tokens, declared: FunctionType | None) -
     written = [parameter[: find(parameter, "=")] for parameter in parameters(tail)]
     spans = [span(each[0], each[-1]) if each else location for each in written[: len(declared.parameters)]]
     names = {spell(tail[index - 1 : index + 2]) for index, token in enumerate(tail) if token.text == "::"}
-    return Callee(location, declared, tuple(spans[declared.with_keyset :]), frozenset(names))
+    own = slice(declared.with_keyset, len(spans))
+    return Callee(location, declared, tuple(spans[own]), frozenset(names), tuple(map(_name_of, written[own])))
+
+
+def _name_of(parameter: Tokens) -> str:
+    words = [token.text for token in parameter if token.text != "const"]
+    return words[-1] if len(words) > 1 and words[-2] != "::" and words[-1].isidentifier() else ""
 
 
 def find_function(name: QualifiedName, use: Token, context: LookupContext, depth: int = 0) -> Callee | None:

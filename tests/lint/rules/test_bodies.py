@@ -226,3 +226,19 @@ def test_tracing_has_no_data(found, key, body, expected):
         "(Tensor x) -> ()", "x", body, key=key
     )
     assert severities(found("traced-data-access", py=source)) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "body", "key", "words"),
+    [
+        ("undeclared-mutation", "dest.zero_(); return dest + 1;", "CPU", "writes to dest (_1),"),
+        ("undeclared-alias", "return dest;", "CPU", "returns dest (_1),"),
+        ("traced-data-access", "return dest + *dest.data_ptr<float>();", "Autograd", "data of dest (_1),"),
+    ],
+)
+def test_an_inferred_argument_goes_by_its_parameter(found, rule, body, key, words):
+    source = f"""at::Tensor f(int64_t, at::Tensor const& dest) {{ {body} }}
+TORCH_LIBRARY(n, m) {{ m.def("f", torch::dispatch(c10::DispatchKey::{key}, f)); }}"""
+    found(rule, cpp=source)
+    (finding,) = found.diagnostics
+    assert words in finding.message
