@@ -40,6 +40,13 @@ set(two_SOURCES)
 add_library(t SHARED ${S} ${${KIND}_SOURCES})
 target_compile_definitions(t PRIVATE KIND=${KIND})
 """,
+    "replaced sources": """
+add_library(t SHARED a.cpp b.cpp)
+if(A)
+  set_target_properties(t PROPERTIES SOURCES "a.cpp;c.cpp")
+endif()
+set_property(TARGET t APPEND PROPERTY SOURCES d.cpp)
+""",
     "constants": """
 add_library(t SHARED a.cpp)
 set(N 0)

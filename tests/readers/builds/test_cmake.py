@@ -134,3 +134,13 @@ def test_a_project_inside_another_has_a_smaller_budget(write, build_files, monke
     assert cmake.read(build_files(), path).gaps == ()
     [gap] = cmake.read_if_a_project(build_files(), path).gaps
     assert "100 steps" in gap.reason
+
+
+def test_sources_that_come_from_a_property_are_a_gap(read):
+    reading = read("""
+        add_library(t a.cpp b.cpp)
+        get_target_property(S t SOURCES)
+        list(REMOVE_ITEM S b.cpp)
+        set_target_properties(t PROPERTIES SOURCES "${S}")
+    """)
+    assert (reading.targets, len(reading.gaps)) == ((), 1)

@@ -81,6 +81,7 @@ class TargetCommands:
         self.commands: dict[str, Callable[[list[Word]], None]] = {
             **{name: partial(self._add_to_target, each) for name, each in _TARGET_COMMANDS.items()},
             **{name: partial(self._add_to_folder, each) for name, each in _FOLDER_COMMANDS.items()},
+            "get_target_property": lambda words: state.set(words[0].text, state.unknown(words[0].text)),
             "set_target_properties": partial(_set_properties, self.set_property),
             "set_source_files_properties": partial(_set_properties, self.set_file_property),
         }
@@ -107,7 +108,10 @@ class TargetCommands:
         texts = [word.text for word in words]
         at = texts.index("PROPERTY")
         if setting := _PROPERTIES.get(texts[at + 1]):
-            for name in (word for word in words[:at] if not word.text.startswith("APPEND")):
+            names = [word for word in words[:at] if not word.text.startswith("APPEND")]
+            for name in names:
+                if setting == "sources" and len(names) == at:
+                    self._drop_sources(name)
                 self._add_to_target(setting, [name, Word((ListItem("PRIVATE"),)), *words[at + 2 :]])
 
     def set_file_property(self, words: list[Word]) -> None:
@@ -201,6 +205,16 @@ class TargetCommands:
                     entries = sides[word.text]
                 else:
                     self._record(entries, setting, word.value, when)
+
+    def _drop_sources(self, word: Word) -> None:
+        for name, when in self._names(word):
+            own = target.own if (target := self._find(name)) else {}
+            self._state.step(len(own))
+            stays = negation(all_of((self._state.here, when)))
+            for key in [key for key in own if key[0] == "source"]:
+                own[key] = all_of((own[key], stays))
+                if own[key] is False:
+                    del own[key]
 
     def _add_to_folder(self, setting: _Setting, words: list[Word]) -> None:
         self._record([self.folder.entries], setting, items_of(words), True)
