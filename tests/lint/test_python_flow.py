@@ -139,7 +139,13 @@ def test_a_value_from_an_except_arm_is_not_certain(severities):
 
 @pytest.mark.parametrize(
     ("ending", "expected"),
-    [("lib._destroy()", []), ("del lib", []), ("kept = lib\ndel lib", ["error"]), ("", ["error"])],
+    [
+        ("lib._destroy()", []),
+        ("del lib", []),
+        ("kept = lib\ndel lib", ["error"]),
+        ("kept = lib\ndel kept", ["error"]),
+        ("", ["error"]),
+    ],
 )
 def test_a_library_that_has_ended_collides_with_nothing(severities, ending, expected):
     assert severities("duplicate-def", {"a.py": f"{LIBRARY}{ending}\n{DEFINE}"}) == expected

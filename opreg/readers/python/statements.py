@@ -175,6 +175,9 @@ class _Body:
             if isinstance(value, LibraryObject) and is_only_reference(target.id, self._scope):
                 destroy(self._interpreter, value)
             self._interpreter.assign(target.id, Unknown(), self._scope)
+        elif isinstance(target, ast.Subscript) and self._interpreter.is_eager:
+            pop = ast.Call(ast.copy_location(ast.Attribute(target.value, "pop"), target), [target.slice], [])
+            evaluate(self._interpreter, ast.copy_location(pop, target), self._scope)
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         self._interpreter.collected.imports.setdefault(node, []).append(self._interpreter.guards)

@@ -38,6 +38,7 @@ def read(write, build_files):
         ),
         ("s = {'x': ['a.cpp'], 'y': ['b.cpp']}[os.environ['D']]", {"", "a.cpp", "b.cpp"}),
         ("s = ['a.cpp', 'b.cpp']\ns.remove('a.cpp')", {"b.cpp"}),
+        ("d = {'x': 'a.cpp', 'y': 'b.cpp'}\ndel d['x']\ns = list(d.values())", {"b.cpp"}),
         ("s = ['a.cpp', 'b.cpp']\nif os.getenv('A'): s.remove('a.cpp')", {"b.cpp", "a.cpp b.cpp"}),
         ("s = list(set(glob.glob('*.cpp')) - {'a.cpp', 'b.cpp'})", {"c.cpp d.cpp"}),
         ("s = list(filter(lambda p: p.startswith('b'), glob.glob('*.cpp')))", {"b.cpp"}),

@@ -69,6 +69,8 @@ def takes_place_of(new: Value, old: Value) -> bool:
         isinstance(new, LibraryObject)
         and isinstance(old, LibraryObject)
         and new is not old
+        # A function that makes a library may keep it.
+        and old.declaration.origin.source is None
         and new.declaration.namespace == old.declaration.namespace
         # A second DEF is refused, since it is made while the first is still held.
         and {new.declaration.kind, old.declaration.kind} in ({"FRAGMENT"}, {"FRAGMENT", "DEF"})
@@ -119,8 +121,19 @@ def is_only_reference(name: str, scope: Scope) -> bool:
     harmless = {
         node.value for node in nodes if isinstance(node, ast.Attribute) and node.attr in LIBRARY_METHODS
     }
+    if any(_shares(node, name) for node in nodes):
+        return False
     uses = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
     return all(use in harmless for use in uses if use.id == name)
+
+
+def _shares(node: ast.AST, name: str) -> bool:
+    """Whether it gives the variable a value that something else holds too."""
+    return (
+        isinstance(node, ast.Assign)
+        and any(isinstance(each, ast.Name) and each.id == name for each in node.targets)
+        and (len(node.targets) > 1 or not isinstance(node.value, ast.Call | ast.Constant))
+    )
 
 
 def _assigned_name(node: ast.AST, creation: ast.Call) -> str | None:
