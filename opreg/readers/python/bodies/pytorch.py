@@ -49,7 +49,9 @@ def indexed(tensor: Memory, index: Value) -> Value:
     parts = index.values if isinstance(index, Items) and index.form == "tuple" else (index,)
     if all(map(_is_basic_index, parts)):
         is_plain = tensor.is_plain and all(isinstance(each, Constant) for each in parts)
-        return replace(tensor.viewed(), is_plain=is_plain)
+        view = replace(tensor.viewed(), is_plain=is_plain)
+        may_be_number = tensor.kind == "array" and Constant(slice) not in parts
+        return view.assuming("The array's item is an array too, and no number.") if may_be_number else view
     if any(isinstance(each, Memory | Items) or getattr(each, "kind", None) == "tensor" for each in parts):
         return Unknown("data", "tensor")
     return replace(tensor.viewed(), is_doubtful=True)

@@ -49,6 +49,7 @@ class Statements(Expressions):
         self.pytorch = PyTorch(self.effects, operators)
         self._exits: list[Exit] = []
         self._loop_ends: list[_State] = []
+        self._running: list[Scope] = []
 
     def run(self, function: FunctionNode, scope: Scope) -> list[Exit]:
         """Each way in which the function returns."""
@@ -56,8 +57,10 @@ class Statements(Expressions):
             value = self.evaluate(function.body, scope)
             return [Exit(self.effects.path, value, function.body)]
         outer, self._exits = self._exits, []
+        self._running.append(scope)
         if self._block(function.body, scope):
             self._exits.append(Exit(self.effects.path, NONE, function))
+        self._running.pop()
         exits, self._exits = self._exits, outer
         if _is_stub(function) or ("yield" in scope.module.text and is_generator(function)):
             return [each._replace(value=Unknown()) for each in exits]
@@ -95,6 +98,7 @@ class Statements(Expressions):
         is_table = all(isinstance(each, Table) for _, each in options_of(container, ALWAYS))
         if is_table and isinstance(target.value, ast.Name) and isinstance(index, Constant):
             entry: dict[object, Value] = {index.value: value}
+            self._forget_other_names(target.value, container, scope)
             scope.variables[target.value.id] = mapped(
                 container,
                 lambda each: replace(each, entries=each.entries | entry) if isinstance(each, Table) else each,
@@ -112,7 +116,19 @@ class Statements(Expressions):
             isinstance(v, Items | Table) or kind_of(v) == "list" for _, v in options_of(container, ALWAYS)
         ):
             self.effects.escape(container, scope.module.location(node), "held by a container that changes")
+            self._forget_other_names(node, container, scope)
             scope.variables[node.id] = Unknown()
+
+    def _forget_other_names(self, node: ast.Name, container: Value, scope: Scope) -> None:
+        """A change shows through every variable that holds the container, also in the callers."""
+        changed = _identities(container)
+        for running in self._running if changed else ():
+            for name, value in running.variables.items():
+                if (running is not scope or name != node.id) and not changed.isdisjoint(_identities(value)):
+                    self.effects.escape(
+                        value, scope.module.location(node), "held by a container that changes"
+                    )
+                    running.variables[name] = Unknown()
 
     def _block(self, statements: Iterable[ast.stmt], scope: Scope) -> bool:
         """Whether its end can be reached."""
@@ -138,6 +154,9 @@ class Statements(Expressions):
                 value = self.evaluate(node.value, scope) if node.value else NONE
                 self._exits.append(Exit(self.effects.path, value, node))
                 return False
+            case ast.Delete():
+                for holder in (each.value for each in node.targets if isinstance(each, ast.Subscript)):
+                    self.forget_contents(holder, self.evaluate(holder, scope), scope)
             case ast.Raise():
                 return False
             case ast.Assert():
@@ -281,6 +300,10 @@ def enclosing_scope(functions: Iterable[FunctionNode], module_scope: Scope) -> S
             elif isinstance(statement, ast.Import | ast.ImportFrom):
                 scope.variables[name] = dict(scope.module.bound_by(statement)).get(name, Unknown())
     return scope
+
+
+def _identities(value: Value) -> set[object]:
+    return {each.identity for _, each in options_of(value, ALWAYS) if isinstance(each, Items | Table)}
 
 
 def _open_cases(node: ast.Match, subject: Value) -> list[list[ast.stmt]]:

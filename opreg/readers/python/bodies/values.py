@@ -64,11 +64,14 @@ class Items(Struct, frozen=True, eq=False):
     form: Literal["tuple", "list"] = "tuple"
     is_complete: bool = True
     """Else there may be others, at any position."""
+    identity: object = field(default_factory=object)
+    """The same for all that stand for one Python object."""
 
 
 class Table(Struct, frozen=True, eq=False):
     entries: dict[object, "Value"]
     is_complete: bool = True
+    identity: object = field(default_factory=object)
 
 
 class Scope(Struct, eq=False):

@@ -21,6 +21,9 @@ def by_mode(t, mode):
     if mode == "copy":
         y.add_(1)
 
+def own(held, key):
+    held[key] = held[key].clone()
+
 def by_case(t, mode):
     match mode:
         case "look":
@@ -67,6 +70,13 @@ IDIOMS = {
     "a.data.copy_(b)": "a!",
     "v = a[:]; v.data = v.data.clone(); v.zero_()": "a^",
     "v = a.detach(); v.set_(a.clone()); v.zero_()": "a^",
+    "l = [a]; m = l; m[0] = a.clone(); l[0].zero_()": "a^",
+    "l = [a]; own(l, 0); l[0].zero_()": "a^",
+    "d = {'k': a}; own(d, 'k'); d['k'].zero_()": "a^",
+    "l = [a]; m = [a]; own(m, 0); l[0].zero_()": "a!",
+    "l = [a, a.clone()]; del l[0]; l[0].zero_()": "a^",
+    "row = a.numpy()[0]; row += 1": "a?",
+    "a.numpy()[0] += 1": "a!",
     "by_case(a, 'look')": "",
     "by_case(a, 'bump')": "a!",
     "torch.add(a, a, out=b)": "b!",
