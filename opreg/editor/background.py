@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from opreg.analysis.inputs import Progress
 from opreg.analysis.request import Request
+from opreg.analysis.spawning import safe_imports
 from opreg.diagnostics import OpregError
 
 Question = Literal["check", "index", "callers"]
@@ -54,11 +55,10 @@ class Background:
     def _start(self) -> tuple[BaseProcess, Connection]:
         # A fork would inherit the locks of the threads that talk to the editor.
         context = multiprocessing.get_context("spawn")
-        # It starts as `python -c`, which would import the project's own `signal.py` from the current folder.
-        os.environ["PYTHONSAFEPATH"] = "1"
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, self._request, self._folder))
-        process.start()
+        with safe_imports():
+            process.start()
         theirs.close()
         return process, ours
 

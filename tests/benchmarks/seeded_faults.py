@@ -2,7 +2,7 @@
 
 DIR holds the `PROJECTS`. Each fault is an edit of the text, at a random one of the statements
 that opreg found, whether or not it could read the function behind it. It counts as reported if a new error
-or warning stands at the edited statement or, where a schema and a kernel now disagree, at either of them.
+or warning names the edited statement or, where a schema and a kernel now disagree, either of them.
 """
 
 import argparse
@@ -223,8 +223,9 @@ def outcomes(count, generator):
             severities = {
                 each.severity
                 for each in new
+                for named in (each.location, *(related.location for related in each.related))
                 for place in fault.statements
-                if each.location.path == place.path and place.line <= each.location.line <= place.end_line
+                if named.path == place.path and place.line <= named.line <= place.end_line
             }
             yield fault, next((each for each in ("error", "warning") if each in severities), "missed")
 

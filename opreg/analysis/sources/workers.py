@@ -17,6 +17,7 @@ import msgspec
 
 from opreg.analysis.memo import RARE_COLLECTION
 from opreg.analysis.sources.jobs import Job, Outcome, Settings, do
+from opreg.analysis.spawning import safe_imports
 from opreg.index.files import FileIndex
 from opreg.index.provider import Exports, Provider
 
@@ -46,7 +47,7 @@ class Workers:
         """In any order. What no worker process does is done here."""
         left = dict(jobs)
         sizes = {job: self._files.size(job.path) for job in left}
-        with suppress(*_NO_WORKER):
+        with suppress(*_NO_WORKER), safe_imports():
             if len(left) > 1 and (pool := self._pool or self._start(sum(sizes.values()))):
                 longest_first = sorted(left, key=sizes.__getitem__, reverse=True)
                 batches = _batches(longest_first)
@@ -80,7 +81,7 @@ def _batches(jobs: Sequence[Job]) -> Iterator[list[Job]]:
 def beside(work: Callable[[], T], meanwhile: Callable[[], object]) -> T:
     """`work()`, in another process if there can be one, while this one does something that it needs next."""
     if _cores() > 1 and (context := _context()):
-        with suppress(*_NO_WORKER), ProcessPoolExecutor(1, context, _become_a_worker) as pool:
+        with suppress(*_NO_WORKER), safe_imports(), ProcessPoolExecutor(1, context, _become_a_worker) as pool:
             future = pool.submit(work)
             meanwhile()
             return future.result()

@@ -54,6 +54,13 @@ def test_every_file_is_read_and_the_script_goes_on_once(project, change, here):
     assert start(project, change).communicate(timeout=60) == printed(here)
 
 
+def test_a_spawned_worker_imports_nothing_from_the_project(project):
+    project.write({"signal.py": "open('ran', 'w')"})
+    change = f"from opreg_cli.main import main\nif __name__ == '__main__':\n  {THREAD}  read()"
+    assert start(project, change).communicate(timeout=60) == printed(False)
+    assert not os.path.exists("ran")
+
+
 def test_ctrl_c_is_quiet_and_leaves_no_process(project):
     change = """
 import signal
