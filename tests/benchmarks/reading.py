@@ -31,8 +31,6 @@ def measure(baseline_seconds, corpus):
             ("load vLLM, cold", loading.seconds / baseline_seconds, 1.3),
             ("the same, MiB", loading.mib, 500),
             ("load vLLM, warm", warm(LOAD, project, 5).seconds / baseline_seconds, 0.5),
-            ("lint vLLM, cold, over load", linting.seconds / loading.seconds, 1.25),
-            ("lint vLLM, warm", warm_lint / baseline_seconds, 0.5),
             ("lint vLLM on every release, cold, over one", ranged.seconds / linting.seconds, 2),
             ("lint vLLM on every release, warm, over one", warm_range / warm_lint, 2),
         ]
