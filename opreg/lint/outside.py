@@ -62,13 +62,18 @@ class Outside:
         )
 
     def _doubt_from_a_namesake(self, finding: Finding, name: OperatorName) -> Assumption | None:
-        """The inputs import another package's extension that is named as the namespace."""
+        """The inputs import another package's extension that is named as the namespace.
+
+        That hardly excuses a kernel in a file whose other kernels there serve the inputs' own operators.
+        """
         is_python = kind_of(finding.location.path) == "python"
         place = self._project.binaries.foreign.get(name.namespace or "") if is_python else None
         if place is None or any(each.namespace == name.namespace for each in self._inventory.meant_by(name)):
             return None
+        path = finding.location.path
+        is_kernel = any(each.location.path == path for each in self._inventory.impls.get(name, ()))
         return Assumption(
-            "unread-code",
+            "self-contained" if is_kernel and (path, name.namespace) in self._served else "unread-code",
             f"The other package's `{name.namespace}` does not supply it.",
             f"if it does, list {name.namespace} in `external-namespaces` in [tool.opreg]",
             Related(place, "this imports it"),
@@ -101,6 +106,14 @@ class Outside:
             f"if it does, add its sources, or list {name.namespace} in `external-namespaces` in [tool.opreg]",
             Related(binary, "this loads compiled code"),
         )
+
+    @cached_property
+    def _served(self) -> set[tuple[str, str | None]]:
+        """Each file, with each namespace in which it has a kernel for one of the inputs' defs."""
+        impls, defs = self._inventory.impls, self._inventory.defs
+        return {
+            (each.location.path, name.namespace) for name in impls if name in defs for each in impls[name]
+        }
 
     @cached_property
     def _files_of_orphans(self) -> dict[str, set[OperatorName]]:

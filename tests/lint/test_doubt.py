@@ -65,6 +65,17 @@ def test_another_packages_extension_may_share_a_namespace(lint, module, name, ex
     assert lint("undefined-use", files) == [expected]
 
 
+@pytest.mark.parametrize(("beside", "expected"), [("scale", ["warning"]), ("rotate", ["note", "note"])])
+def test_that_hardly_excuses_a_fake_among_those_of_the_inputs_own_operators(lint, beside, expected):
+    fakes = "".join(f"torch.library.register_fake('_C::{name}', abs)\n" for name in (beside, "renamed"))
+    files = {
+        "a.cpp": 'TORCH_LIBRARY(_C, m) { m.def("scale(Tensor x) -> Tensor"); }',
+        "load.py": "import other_kernels._C",
+        "fakes.py": f"import torch\n{fakes}",
+    }
+    assert lint("fake-without-def", files) == expected
+
+
 @pytest.mark.parametrize(
     ("test", "expected"),
     [('!c10::Dispatcher::singleton().findSchema({"acme::f", ""})', "note"), ("is_new()", "warning")],
