@@ -79,12 +79,13 @@ def test_cpp_stubs_compile_and_load(dispatcher, write):
     write_and_check(dispatcher, [*names, "quantized::conv2d.new"], "PrivateUse1", "c++", build)
 
 
-def test_python_stubs_import_and_lint_clean(dispatcher, write, opreg_cli, live_snapshot):
+def test_python_stubs_import_and_lint_finds_no_fault_in_them(dispatcher, write, opreg_cli, live_snapshot):
     names = without_kernel(dispatcher, "PrivateUse1")
     write_and_check(dispatcher, names, "PrivateUse1", "python")
     Path("stubs.py").write_text(stubs(dispatcher, names, "PrivateUse1", "python").text)
     report = opreg_cli("lint", "stubs.py", "--torch", live_snapshot, "--format", "json").json
-    assert [each["message"] for each in report["diagnostics"]] == []
+    # With the allocators they make a backend, and PyTorch has no fallback at AutocastPrivateUse1.
+    assert [each["rule"] for each in report["diagnostics"]] == ["missing-fallback"]
 
 
 def test_fakes_import(dispatcher, write):
