@@ -19,7 +19,7 @@ from tests.benchmarks import (
     server,
     shell_query,
 )
-from tests.benchmarks.processes import BASELINE, empty_home, warm
+from tests.benchmarks.processes import BASELINE, cost, empty_home
 
 
 def main():
@@ -43,13 +43,12 @@ def main():
     options = parser.parse_args()
     # An installed opreg has its bytecode compiled, as PyTorch has.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    baseline = warm(BASELINE, runs=5)
-    print(
-        f"Baseline: {baseline.seconds:.2f} s, {baseline.mib:.0f} MiB\n\n| What | Measured | Limit "
-        "|\n|---|---|---|"
-    )
+    print("| What | Measured | Limit |\n|---|---|---|")
     missed = 0
     for name in options.only or groups:
+        # A shared machine has slow spells, and a baseline from one would flatter every row.
+        baseline = min(cost(BASELINE) for _ in range(7))
+        print(f"| Baseline for {name}: {baseline.seconds:.2f} s, {baseline.mib:.0f} MiB | | |")
         with empty_home():
             for what, value, limit in groups[name](baseline.seconds):
                 missed += value > limit
