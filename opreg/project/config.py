@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -87,9 +88,7 @@ def find_config(store: FileStore, explicit: str | None = None) -> Config:
 
 
 def _read(store: FileStore, path: str) -> Config | None:
-    content = store.read_named(path, MAX_SOURCE_BYTES + 1)
-    if len(content) > MAX_SOURCE_BYTES:
-        raise InputError(f"{store.shown(path)}: {TOO_LARGE}")
+    content = _content(store, path)
     # Most projects have no table, and a query should not wait for the TOML parser to say so.
     if b"opreg" not in content and not is_utf16(content):
         return None
@@ -100,6 +99,16 @@ def _read(store: FileStore, path: str) -> Config | None:
         return _anchored(store, _converted(tools["opreg"], Config, _TABLE), Path(path))
     except _SettingError as error:
         raise InputError(f"{_place(store, path, error.keys)}: {error.message}", help=error.help) from None
+
+
+def _content(store: FileStore, path: str) -> bytes:
+    """A file of any size. Only a pipe or a device, which may never end, has a limit."""
+    content = store.read_named(path, MAX_SOURCE_BYTES + 1)
+    if len(content) <= MAX_SOURCE_BYTES:
+        return content
+    if not store.is_file(path):
+        raise InputError(f"{store.shown(path)}: {TOO_LARGE}")
+    return store.read_named(path, sys.maxsize)
 
 
 def _parsed(path: str, content: bytes) -> dict[str, Any]:
@@ -212,7 +221,7 @@ def _place(store: FileStore, path: str, keys: _Keys) -> str:
     """The first line that writes the most of `keys`. tomllib keeps no positions."""
     table: _Keys = ()
     best_depth, best_line = 0, 1
-    for number, line in enumerate(decoded(store.read_named(path, MAX_SOURCE_BYTES)).split("\n"), 1):
+    for number, line in enumerate(decoded(_content(store, path)).split("\n"), 1):
         if header := re.match(rf"\s*\[\[?({_TOML_KEY})\]\]?\s*(#|$)", line):
             written = table = _key_parts(header[1])
         elif assignment := re.match(rf"({_TOML_KEY})=", line):

@@ -2,34 +2,34 @@
 
 import gc
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import yaml
 from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, Location, OpregError, RuleName
-from opreg.model.declarations import Comment
-from opreg.source.literals import Piece, Pieces
 from opreg.source.text import decoded
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
-MAX_NODES = 2_500_000
-MAX_EXPANDED_NODES = 5_000_000
+MAX_NODES = 5_000_000
+"""With aliases expanded. Users have stored files up to these limits, so they may only rise."""
 
 _TOO_DEEP = f"nesting is over the limit of {MAX_DEPTH} levels"
-_TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes"
-_TOO_MANY_EXPANDED = f"the file is over the limit of {MAX_EXPANDED_NODES:,} YAML nodes, with aliases expanded"
+_TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with aliases expanded"
+_EVENTS_PER_BATCH = 500
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
-_OUR_COMMENT = re.compile(r"#\s*(opreg:.*)")
+LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
 
 
 class YamlNode(Struct, gc=False, eq=False):
-    """A quarter of the size of PyYAML's node with its two marks. Lines and columns count from 0."""
+    """A quarter of the size of PyYAML's node with its two marks. Lines and columns count from 1."""
 
     value: Any
     style: str | bool | None
@@ -75,10 +75,10 @@ def compose(path: str, content: bytes | str) -> YamlNode | None:
     """The file's one document, or None if it is empty. An alias is its anchor's node."""
     text = content if isinstance(content, str) else decode(path, content)
     try:
-        # Counting is quicker than building, so a file that could be over the limit is counted first.
-        if _most_nodes(text) > MAX_NODES:
-            _count_nodes(path, text)
         with collection_paused():
+            # Nodes take memory, so a file that could be over the limit is counted before any is built.
+            if _most_nodes(text) > MAX_NODES:
+                _refuse_too_many_nodes(path, text)
             documents = [node for node in _documents(path, text) if not is_null(node)]
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, text, error) from None
@@ -104,33 +104,19 @@ def collection_paused() -> Iterator[None]:
 
 
 def location_of(path: str, node: YamlNode) -> Location:
-    return Location(path, node.line + 1, node.column + 1, node.end_line + 1, node.end_column + 1)
+    return Location(path, node.line, node.column, node.end_line, node.end_column)
 
 
 def _location_of_event(path: str, event: Any) -> Location:
-    start, end = event.start_mark, event.end_mark
-    return Location(path, start.line + 1, start.column + 1, end.line + 1, end.column + 1)
+    return Location(path, *_position(event.start_mark), *_position(event.end_mark))
+
+
+def _position(mark: Any) -> tuple[int, int]:
+    return mark.line + 1, mark.column + 1
 
 
 def is_null(node: YamlNode) -> bool:
     return type(node) is ScalarNode and not node.style and node.value in _NULLS
-
-
-def comments(path: str, text: str) -> tuple[Comment, ...]:
-    """The comments that address opreg. `text` has been composed, so it is valid and within the limits."""
-    if "opreg:" not in text:
-        return ()
-    code_ends: dict[int, int] = {}
-    for token in yaml.scan(text, yaml.CSafeLoader):
-        if token.end_mark.index > token.start_mark.index:
-            code_ends.update(dict.fromkeys(range(token.start_mark.line, token.end_mark.line), len(text)))
-            code_ends[token.end_mark.line] = token.end_mark.column
-    found = []
-    for index, line in enumerate(_LINE_BREAK.split(text)):
-        if match := _OUR_COMMENT.search(line, code_ends.get(index, 0)):
-            where = Location(path, index + 1, match.start() + 1, index + 1, match.end() + 1)
-            found.append(Comment(text=match[1].rstrip(), location=where, own_line=not code_ends.get(index)))
-    return tuple(found)
 
 
 def _documents(path: str, text: str) -> list[YamlNode]:
@@ -140,11 +126,14 @@ def _documents(path: str, text: str) -> list[YamlNode]:
     parents: list[tuple[Any, list[Any], int, int]] = []
     anchors: dict[str, tuple[YamlNode, int, int]] = {}
     count = deepest = 0
+    # Field names and line numbers repeat, and one object for each saves a third of the tree's memory.
+    shared = lru_cache(maxsize=1024)(lambda value: value)
     while event := next_event():
         kind: Any = type(event)
         if kind is yaml.ScalarEvent:
             first, last = event.start_mark, event.end_mark
-            scalar = ScalarNode(event.value, event.style, first.line, first.column, last.line, last.column)
+            value, line, end_line = shared(event.value), shared(first.line + 1), shared(last.line + 1)
+            scalar = ScalarNode(value, event.style, line, first.column + 1, end_line, last.column + 1)
             siblings.append(scalar)
             count += 1
             if event.anchor:
@@ -167,20 +156,17 @@ def _documents(path: str, text: str) -> list[YamlNode]:
             node, size, height = anchors[event.anchor]
             siblings.append(node)
             count, deepest = count + size, max(deepest, len(parents) + height)
-        if count > MAX_EXPANDED_NODES or deepest > MAX_DEPTH:
-            raise _over_limit(path, event, _TOO_DEEP if deepest > MAX_DEPTH else _TOO_MANY_EXPANDED)
+        if count > MAX_NODES or deepest > MAX_DEPTH:
+            raise _over_limit(path, event, _TOO_DEEP if deepest > MAX_DEPTH else _TOO_MANY)
     return siblings
 
 
 def _collection(start: Any, children: list[Any], end: Any) -> YamlNode:
     # A block's own end mark lies at the next token, past any comments and blank lines.
-    first = (start.start_mark.line, start.start_mark.column)
-    if start.flow_style:
-        last = (end.end_mark.line, end.end_mark.column)
-    else:
-        last = (children[-1].end_line, children[-1].end_column)
+    first = _position(start.start_mark)
+    last = _position(end.end_mark) if start.flow_style else (children[-1].end_line, children[-1].end_column)
     if last < first:  # It ends in an alias, whose node lies earlier.
-        last = (start.end_mark.line, start.end_mark.column)
+        last = _position(start.end_mark)
     if type(end) is yaml.SequenceEndEvent:
         return SequenceNode(children, start.flow_style, *first, *last)
     return MappingNode(list(zip(children[::2], children[1::2], strict=True)), start.flow_style, *first, *last)
@@ -192,18 +178,18 @@ def _most_nodes(text: str) -> int:
     return 1 + 2 * pairs + text.count("[") + text.count("-") - text.count("->")
 
 
-def _count_nodes(path: str, text: str) -> None:
+def _refuse_too_many_nodes(path: str, text: str) -> None:
+    """Stops early at nesting that is too deep, which building the tree then reports."""
+    events = iter(yaml.CSafeLoader(text).get_event, None)
     count = depth = 0
-    for event in iter(yaml.CSafeLoader(text).get_event, None):
-        if type(event) is yaml.ScalarEvent:
-            count += 1
-        elif isinstance(event, yaml.NodeEvent):
-            count += 1
-            depth += isinstance(event, yaml.CollectionStartEvent)
-        else:
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-        if count > MAX_NODES or depth > MAX_DEPTH:
-            raise _over_limit(path, event, _TOO_DEEP if depth > MAX_DEPTH else _TOO_MANY)
+    while depth <= MAX_DEPTH and (batch := list(islice(events, _EVENTS_PER_BATCH))):
+        kinds = Counter(map(type, batch))
+        opened = kinds[yaml.MappingStartEvent] + kinds[yaml.SequenceStartEvent]
+        count += opened + kinds[yaml.ScalarEvent] + kinds[yaml.AliasEvent]
+        depth += opened - kinds[yaml.MappingEndEvent] - kinds[yaml.SequenceEndEvent]
+        if count > MAX_NODES:
+            nodes = [event for event in batch if isinstance(event, yaml.NodeEvent)]
+            raise _over_limit(path, nodes[MAX_NODES - count], _TOO_MANY)
 
 
 def _over_limit(path: str, event: Any, message: str) -> YamlError:
@@ -213,9 +199,9 @@ def _over_limit(path: str, event: Any, message: str) -> YamlError:
 def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlError:
     unfinished = error.context and error.context.endswith(("quoted scalar", "simple key"))
     mark: Any = error.context_mark if unfinished else error.problem_mark
-    lines = _LINE_BREAK.split(text, mark.line + 1)
+    lines = LINE_BREAK.split(text, mark.line + 1)
     line = lines[mark.line] if mark.line < len(lines) else ""
-    where = Location(path, mark.line + 1, mark.column + 1)
+    where = Location(path, *_position(mark))
     if "nesting depth" in str(error.problem):
         # The scanner looks ahead, and so can reach its own, higher limit before ours is seen.
         return YamlError("over-limit", _TOO_DEEP, where)
@@ -231,35 +217,5 @@ def _syntax_error(path: str, text: str, error: yaml.MarkedYAMLError) -> YamlErro
 
 
 def _location_after(path: str, prefix: str) -> Location:
-    lines = _LINE_BREAK.split(prefix)
+    lines = LINE_BREAK.split(prefix)
     return Location(path, len(lines), len(lines[-1]) + 1)
-
-
-def pieces_of(node: YamlNode, path: str) -> Pieces:
-    """Where a scalar's text is, if one line of the file holds it letter for letter."""
-    quote = 1 if node.style else 0
-    if node.line != node.end_line or node.end_column - node.column != len(node.value) + 2 * quote:
-        return ()
-    line = node.line + 1
-    return (Piece(0, Location(path, line, node.column + quote + 1, line, node.end_column - quote + 1)),)
-
-
-def lines_of(text: str) -> list[str]:
-    return _LINE_BREAK.split(text)
-
-
-def folded_pieces_of(node: YamlNode, path: str, lines: list[str]) -> Pieces:
-    """Where the text of a scalar of several lines is, up to the first line with an escape."""
-    is_block, quote = node.style in ("|", ">"), int(node.style in ("'", '"'))
-    pieces, offset = [], 0
-    for number in range(node.line + is_block, min(node.end_line + 1, len(lines))):
-        start = node.column + quote if number == node.line else 0
-        part = lines[number][start : node.end_column - quote if number == node.end_line else None]
-        if run := part.strip():
-            at = node.value.find(run, offset)
-            if at < 0 or node.value[offset:at].strip():
-                break
-            column = start + part.index(run) + 1
-            pieces.append(Piece(at, Location(path, number + 1, column, number + 1, column + len(run))))
-            offset = at + len(run)
-    return tuple(pieces)

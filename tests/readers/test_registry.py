@@ -145,11 +145,6 @@ def alias_bomb():
     return f"x-0: &a0 [a]\n{levels}"
 
 
-def repeated_kernels():
-    library = f"{{kind: impl, namespace: a, key: CPU, impls: [{'f, ' * 1000}]}}"
-    return f"x-0: &a {library}\nlibraries: [{'*a, {<<: *a}, ' * 250}]"
-
-
 def alias_tower():
     return "x-0: &a0 [a]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(100))
 
@@ -160,7 +155,6 @@ def alias_tower():
         (lambda: "[" * 100_000, "64 levels"),
         (lambda: "- " * 100_000, "64 levels"),
         (alias_tower, "64 levels"),
-        (repeated_kernels, "320,000 entries"),
         (alias_bomb, "5,000,000 YAML nodes"),
         (lambda: b"#" * (yaml_nodes.MAX_BYTES + 1), "64 MiB"),
     ],
@@ -170,11 +164,11 @@ def test_limits_are_named(make, limit):
     assert diagnostic.rule == "over-limit" and limit in diagnostic.message
 
 
-@pytest.mark.parametrize(("more", "is_refused"), [("", False), (", impl: {kernel: k}", True)])
-def test_an_op_s_own_kernel_counts_as_an_entry(monkeypatch, more, is_refused):
-    monkeypatch.setattr("opreg.readers.registry.document.MAX_ENTRIES", 3)
-    diagnostics = read(f"{LIBRARY}  ops:\n  - {{schema: 'f() -> ()'{more}}}\n").reading.diagnostics
-    assert [each.rule for each in diagnostics] == ["over-limit"] * is_refused
+@pytest.mark.parametrize(("items", "lines"), [(1197, []), (1198, [1199]), (3000, [1199])])
+def test_the_first_node_over_the_limit_is_named(monkeypatch, items, lines):
+    monkeypatch.setattr(yaml_nodes, "MAX_NODES", 1200)
+    diagnostics = read("x-list:\n" + "- a\n" * items).reading.diagnostics
+    assert [each.location.line for each in diagnostics if each.rule == "over-limit"] == lines
 
 
 def test_comments_for_opreg_are_found_outside_text_only():
@@ -234,6 +228,6 @@ def test_mutated_registries_never_crash_and_every_fault_has_a_place(write, opreg
 
 
 @pytest.mark.parametrize("fault", ["keys: CUDA", "key: [CPU, CUDA]"])
-def test_a_kernel_whose_key_is_in_doubt_does_not_become_a_composite(fault):
+def test_a_kernel_whose_key_is_unknown_does_not_become_a_composite(fault):
     file = read(f"libraries: [{{kind: impl, namespace: n, {fault}, impls: [f, {{op: g, key: CPU}}]}}]")
     assert [each.operator for each in file.reading.declarations if isinstance(each, ImplDecl)] == ["g"]

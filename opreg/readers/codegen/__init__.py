@@ -1,7 +1,7 @@
 """Reads the YAML from which torchgen and ExecuTorch generate registrations."""
 
 from opreg.model.declarations import Reading
-from opreg.readers import yaml_nodes
+from opreg.readers import yaml_nodes, yaml_text
 from opreg.readers.codegen.backend import is_backend_file, read_backend
 from opreg.readers.codegen.document import Document
 from opreg.readers.codegen.functions import is_function_list, read_functions
@@ -29,5 +29,5 @@ def read(path: str, text: str | bytes) -> Reading | None:
         diagnostics=tuple(document.diagnostics),
         not_read=tuple(document.not_read),
         is_for_edge_runtime=document.is_for_edge_runtime,
-        comments=yaml_nodes.comments(path, text),
+        comments=yaml_text.comments(path, text),
     )

@@ -6,15 +6,8 @@ from difflib import get_close_matches
 from opreg.diagnostics import Diagnostic, Location, Origin, RuleName
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.declarations import Declaration, LibraryDecl, NotRead
-from opreg.readers.yaml_nodes import (
-    MappingNode,
-    ScalarNode,
-    SequenceNode,
-    YamlNode,
-    is_null,
-    location_of,
-    pieces_of,
-)
+from opreg.readers.yaml_nodes import MappingNode, ScalarNode, SequenceNode, YamlNode, is_null, location_of
+from opreg.readers.yaml_text import pieces_of
 from opreg.source.literals import Pieces
 
 

@@ -7,17 +7,13 @@ from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic, Location
 from opreg.model.declarations import Declaration, Reading
-from opreg.readers import yaml_nodes
-from opreg.readers.registry.fields import MAX_DIAGNOSTICS, MERGE_KEY, Fields, NodeReader, TooManyFaultsError
+from opreg.readers import yaml_nodes, yaml_text
+from opreg.readers.registry.fields import MAX_DIAGNOSTICS, Fields, NodeReader, TooManyFaultsError
 from opreg.readers.registry.libraries import LibraryReader
 from opreg.readers.snapshot.header import SnapshotHeader
 from opreg.readers.yaml_nodes import MappingNode, ScalarNode, SequenceNode, YamlNode
 
 FORMAT_VERSION = 1
-MAX_ENTRIES = 320_000
-_ENTRY_WEIGHTS = {"classes": 1, "impls": 1, "ops": 2}
-"""A schema takes twice the memory of a kernel."""
-_KERNELS_OF_AN_OP = ("impl", "backward", MERGE_KEY)
 TOP_FIELDS = ("version", "torch", "builtins", "include", "libraries", "snapshot")
 
 
@@ -59,40 +55,16 @@ def _read(nodes: NodeReader, text: str) -> RegistryFile:
     builtins = nodes.flag(fields, "builtins")
     includes = tuple(Setting(node.value, nodes.locate(node)) for node in nodes.words(fields, "include"))
     snapshot = _snapshot(nodes, fields)
-    libraries = nodes.items(fields, "libraries")
-    _check_size(nodes, libraries)
     declarations: list[Declaration] = []
-    for node in libraries:
+    for node in nodes.items(fields, "libraries"):
         declarations += LibraryReader(nodes).read(node)
     reading = Reading(
         declarations=tuple(declarations),
         diagnostics=tuple(nodes.diagnostics),
-        comments=yaml_nodes.comments(nodes.path, text),
+        comments=yaml_text.comments(nodes.path, text),
     )
     base = Setting(torch, nodes.locate(fields["torch"])) if torch else None
     return RegistryFile(reading, base, builtins, includes, "snapshot" in fields, snapshot)
-
-
-def _check_size(nodes: NodeReader, libraries: list[YamlNode]) -> None:
-    """An entry can be one node, yet costs far more memory, so entries are counted before any is read."""
-    count = 0
-    for library in libraries:
-        count += 1 + _entry_count(library)
-        if count > MAX_ENTRIES:
-            message = f"the file is over the limit of {MAX_ENTRIES:,} entries, of which an op is two"
-            raise yaml_nodes.YamlError("over-limit", message, nodes.locate(library))
-
-
-def _entry_count(library: YamlNode) -> int:
-    count = 0
-    for key, value in library.value if type(library) is MappingNode else ():
-        if key.value == MERGE_KEY:
-            count += sum(map(_entry_count, value.value if type(value) is SequenceNode else [value]))
-        elif type(key) is ScalarNode and type(value) is SequenceNode:
-            count += _ENTRY_WEIGHTS.get(key.value, 0) * len(value.value)
-            ops = (each for each in value.value if key.value == "ops" and type(each) is MappingNode)
-            count += sum(name.value in _KERNELS_OF_AN_OP for each in ops for name, _ in each.value)
-    return count
 
 
 def _with_extensions(root: YamlNode) -> list[str]:

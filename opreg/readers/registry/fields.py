@@ -6,24 +6,23 @@ from typing import TypeVar
 
 from opreg.diagnostics import Diagnostic, Location, Related, did_you_mean, listed
 from opreg.readers.yaml_nodes import (
+    LINE_BREAK,
     QUOTE_THE_SCHEMA,
     MappingNode,
     ScalarNode,
     SequenceNode,
     YamlNode,
-    folded_pieces_of,
     is_null,
-    lines_of,
     location_of,
-    pieces_of,
 )
+from opreg.readers.yaml_text import folded_pieces_of, pieces_of
 from opreg.source.literals import Pieces
 
 T = TypeVar("T")
 Fields = dict[str, YamlNode]
 
 MAX_DIAGNOSTICS = 1000
-MERGE_KEY = "<<"
+_MERGE_KEY = "<<"
 _LONGEST_ENTRY = 100
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NODE_NOUNS = {MappingNode: "a mapping", SequenceNode: "a list", ScalarNode: "a single value"}
@@ -61,7 +60,7 @@ class NodeReader:
 
     @cached_property
     def _lines(self) -> list[str]:
-        return lines_of(self.source)
+        return LINE_BREAK.split(self.source)
 
     def fields(self, node: YamlNode, noun: str, allowed: Collection[str]) -> Fields | None:
         """A mapping's values by name, merge keys applied and empty ones left out."""
@@ -75,7 +74,7 @@ class NodeReader:
             if name in allowed and name not in names:
                 names[name] = key
                 found[name] = value
-            elif name == MERGE_KEY:
+            elif name == _MERGE_KEY:
                 for source in value.value if type(value) is SequenceNode else [value]:
                     found = (self.fields(source, noun, allowed) or {}) | found
             elif name in names:

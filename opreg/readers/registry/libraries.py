@@ -86,11 +86,11 @@ class LibraryReader:
             key_at=self._place(fields, "key"),
         )
         # After a fault in the library's own fields, a missing key need not mean a composite.
-        is_key_in_doubt = nodes.faults > faults and library.key is None
+        is_key_unknown = nodes.faults > faults and library.key is None
         declarations = [
             each
             for each in (library, *self._entries(library, fields))
-            if not (is_key_in_doubt and isinstance(each, KernelEntry) and each.key is None)
+            if not (is_key_unknown and isinstance(each, KernelEntry) and each.key is None)
         ]
         return declarations if kind and namespace else []
 
@@ -199,7 +199,7 @@ class LibraryReader:
             if other in fields:
                 help = "put it on a kernel of its own"
                 nodes.report(fields[other], f"a kernel that is made from `backward` takes no `{other}`", help)
-        return Kernel(
+        kernel = Kernel(
             name=nodes.text(fields, "kernel"),
             convention=nodes.choice(fields, "convention", _CONVENTIONS) or default,
             with_keyset=bool(nodes.flag(fields, "with_keyset")),
@@ -212,6 +212,7 @@ class LibraryReader:
             implicit=bool(nodes.flag(fields, "implicit")),
             python_root=(posixpath.dirname(nodes.path) or ".") if python or backward else None,
         )
+        return _shared(kernel)
 
     def _callable(self, fields: Fields, name: str) -> str | None:
         text = self.nodes.text(fields, name)
@@ -240,6 +241,12 @@ class LibraryReader:
         source, label = self._source(fields) or self.source or (None, None)
         debug = self.nodes.text(fields, "debug")
         return Origin(self.nodes.locate(node), source, debug or label)
+
+
+@lru_cache(maxsize=256)
+def _shared(kernel: Kernel) -> Kernel:
+    """One object for equal kernels, which most of a large file's are."""
+    return kernel
 
 
 @lru_cache(maxsize=256)
