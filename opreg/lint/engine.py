@@ -13,7 +13,7 @@ from opreg.lint.context import LintContext
 from opreg.lint.inputs import LintInputs
 from opreg.lint.outside import Outside
 from opreg.loader import Build, reload
-from opreg.model.assumptions import Assumption, doubt_about_release, doubt_about_running
+from opreg.model.assumptions import Assumption, assumption_about_release, assumption_about_running
 from opreg.model.findings import Finding
 from opreg.schema import OperatorName
 
@@ -100,11 +100,11 @@ def _judged(found: _Found, inputs: LintInputs) -> list[Judged]:
     outside, build = Outside(inputs), inputs.build
     found = [(rule, outside.allowed_for(each, spec_of(rule).misses)) for rule, each in found]
     found = [
-        (r, each.assuming(doubt_about_release(each.condition)) if _may_vary(r, each, build) else each)
+        (r, each.assuming(assumption_about_release(each.condition)) if _may_vary(r, each, build) else each)
         for r, each in found
     ]
     found = [
-        (r, each.assuming(doubt_about_running(each.condition)) if _is_error(r, each) else each)
+        (r, each.assuming(assumption_about_running(each.condition)) if _is_error(r, each) else each)
         for r, each in found
     ]
     if not build.inventory.exact_base:

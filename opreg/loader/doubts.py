@@ -6,7 +6,7 @@ from opreg.keys.renaming import as_renamed, may_name_a_backend
 from opreg.loader.inventory import Inventory
 from opreg.loader.meeting import files_meet
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl, key_of
-from opreg.model.assumptions import Assumption, doubt_from_handler
+from opreg.model.assumptions import Assumption, assumption_about_handler
 from opreg.model.conditions import facts_in, implies
 from opreg.model.declarations import ClassDecl
 
@@ -96,7 +96,7 @@ def doubt_if_caught(error: errors.RegistrationError, planned: Planned) -> Assump
     is_idiom = error.earlier and not isinstance(
         error, errors.SchemaMismatchError | errors.SignatureMismatchError | errors.InvalidCallError
     )
-    return doubt_from_handler(handler, is_idiom=bool(is_idiom))
+    return assumption_about_handler(handler, is_idiom=bool(is_idiom))
 
 
 def _doubt_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Related, RuleName, counted, did_you_mean, listed
 from opreg.dispatcher.facts import PythonFacts, PythonSignature
-from opreg.model.assumptions import Assumption, doubt_about_release, doubt_from_handler
+from opreg.model.assumptions import Assumption, assumption_about_handler, assumption_about_release
 from opreg.model.conditions import Condition, Guard, facts_of
 from opreg.model.findings import Finding
 from opreg.model.needs import CallArguments, CallNeed, FactNeed, Need
@@ -95,8 +95,8 @@ def _doubts(need: FactNeed, condition: Condition) -> Iterator[Assumption]:
     """Trying a function, or asking for the version first, is how code serves several releases."""
     is_about_call = need.rule == _CALL_RULE
     if need.caught_at:
-        yield doubt_from_handler(need.caught_at, is_idiom=is_about_call)
-    if version_test := doubt_about_release(condition):
+        yield assumption_about_handler(need.caught_at, is_idiom=is_about_call)
+    if version_test := assumption_about_release(condition):
         yield replace(version_test, kind="unintended") if is_about_call else version_test
     elif is_about_call and (tests := [each for each in condition if not _is_about_lifetime(each)]):
         # A test that opreg cannot decide may be the very one that rules the call out.

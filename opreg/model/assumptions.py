@@ -37,7 +37,7 @@ AssumptionKind = Literal[
 
 
 class Assumption(Struct, frozen=True):
-    """One thing taken for granted. A `doubt_...` function gives the one that a case needs, or None."""
+    """One thing taken for granted."""
 
     kind: AssumptionKind
     text: str
@@ -45,10 +45,10 @@ class Assumption(Struct, frozen=True):
     settle: str | None = None
     """Advice for the case that it is false, such as the setting that says so."""
     evidence: Related | None = None
-    """The code that puts it in doubt."""
+    """The code that suggests it may be false."""
 
 
-def doubt_about_running(condition: Condition) -> Assumption | None:
+def assumption_about_running(condition: Condition) -> Assumption | None:
     """For code that runs only after an exception, or only after a question to the dispatcher.
 
     Any other branch is taken to run for some user.
@@ -62,14 +62,14 @@ def doubt_about_running(condition: Condition) -> Assumption | None:
     return None
 
 
-def doubt_about_release(condition: Condition) -> Assumption | None:
+def assumption_about_release(condition: Condition) -> Assumption | None:
     for guard in condition:
         if any(fact.kind == "torch-version" for fact in facts_of(guard.formula)):
             return Assumption("release", f"`{guard.text}` does not keep it to another PyTorch release.")
     return None
 
 
-def doubt_from_handler(handler: Location, *, is_idiom: bool = False) -> Assumption:
+def assumption_about_handler(handler: Location, *, is_idiom: bool = False) -> Assumption:
     """A refusal that the code catches stops nothing."""
     return Assumption(
         "unintended" if is_idiom else "uncaught",

@@ -66,7 +66,7 @@ def _outside_packages(module: PythonModule, provider: Provider) -> tuple[str, ..
 
 
 def _broken_statements(module: PythonModule, offers: Sequence[Export]) -> Iterator[NotRead]:
-    """One that names no way to register is listed, and casts doubt on nothing."""
+    """A statement that names no way to register is listed too, but lowers no finding."""
     words = [*API_WORDS, *CALLER_WORDS, "Library", "impl", *(offer.name for offer in offers)]
     suspect = module.lines_with(words) if module.broken else []
     for each in module.broken:
