@@ -9,7 +9,6 @@ from typing import NoReturn
 
 import click
 
-from opreg.analysis.memo import RARE_COLLECTION
 from opreg_cli.running import CONTEXT_SETTINGS, Commands, run
 from opreg_cli.session import Session
 
@@ -44,7 +43,6 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(*RARE_COLLECTION)
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed when the process started.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115

@@ -29,12 +29,9 @@ def explained_table(operator: Operator) -> list[ExplainedSlot]:
     rows = []
     for key in operator.base.keys.slots:
         slot = operator.slot(key)
+        stored = operator.state.stale.get(key, slot)
         is_order_dependent = key in operator.state.order_dependent
-        rows.append(
-            ExplainedSlot(
-                key, slot, _reason(operator, key, slot), operator.stored_slot(key), is_order_dependent
-            )
-        )
+        rows.append(ExplainedSlot(key, slot, _reason(operator, key, slot), stored, is_order_dependent))
     return rows
 
 
