@@ -54,7 +54,7 @@ _base_options = combined(
         "--torch",
         metavar="VERSION|FILE",
         shell_complete=completion.versions,
-        help="The base: a version from 2.4 on, or a snapshot. `lint` checks each of 2.8..2.16 or 2.8,2.16.",
+        help="The base: a version from 2.4 on, or a snapshot. `lint` takes several: 2.8..2.16 or 2.8,2.16.",
     ),
     click.option("--no-builtins", is_flag=True, help="Keep only the base's keys and rules."),
     click.option(

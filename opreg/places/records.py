@@ -35,6 +35,8 @@ class ArgumentPlace(Struct, frozen=True):
     """What the kernels do to an argument that holds tensors."""
 
     name: str
+    title: str
+    """The name for people. An inferred schema only numbers its arguments, so this adds the kernel's."""
     effect: Verdict
     is_marked: bool
     """Each def marks it as mutated."""

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from opreg.lint.bodies import KernelBodies, OperatorBodies
 from opreg.lint.context import LintContext
+from opreg.lint.findings import argument_title
+from opreg.lint.inputs import LintInputs
 from opreg.loader import PlannedDef, PlannedImpl
 from opreg.loader.planning import LEADING_NAME
 from opreg.model.bodies import Body
@@ -27,6 +29,22 @@ def registrations_of(context: LintContext, bodies: KernelBodies, name: OperatorN
         _each_once(_kernel_place(each, by_impl.get(each, Body())) for each in impls),
         tuple(_arguments(context, name, read)),
     )
+
+
+def argument_titles(inputs: LintInputs) -> dict[str, dict[str, str]]:
+    """For each operator with an inferred schema, its arguments' names as findings give them."""
+    context = LintContext(inputs)
+    return {str(name): titles for name in context.inventory.defs if (titles := _titles(context, name))}
+
+
+def _titles(context: LintContext, name: OperatorName) -> dict[str, str]:
+    titles: dict[str, str] = {}
+    for impl in context.inventory.impls_for(name):
+        for candidate in context.schemas_for(impl):
+            for index, argument in enumerate(candidate.schema.arguments):
+                if (title := argument_title(impl, candidate, index)) != argument.name:
+                    titles.setdefault(argument.name, title)
+    return titles
 
 
 def _def_place(context: LintContext, planned: PlannedDef) -> DefPlace:
@@ -60,10 +78,12 @@ def _arguments(context: LintContext, name: OperatorName, read: OperatorBodies) -
     schemas = [each.schema for each in context.defs_of(name)]
     schemas = schemas or [each.schema for kernel in read.kernels for each in context.schemas_for(kernel.impl)]
     unmarked = {each.name for schema in schemas for each in schema.arguments if not each.is_written}
+    titles = _titles(context, name)
     for argument, effect in read.effects.items():
         chain = effect.chain if effect.verdict in ("written", "escapes") else None
         yield ArgumentPlace(
             argument,
+            titles.get(argument, argument),
             effect.verdict,
             argument not in unmarked,
             chain.steps[-1].location if chain and chain.steps else None,

@@ -1,11 +1,12 @@
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pexpect
 import pytest
 
-from opreg_cli.page import Page
+from opreg_cli.page import Page, Styled
 
 EXAMPLES = Path(__file__).parents[2] / "registries" / "examples"
 ESCAPES = r"\x1b\[[\d;]+m|\x1b]8;;.*?\x1b\\"
@@ -33,6 +34,13 @@ def colour_terminal(monkeypatch):
         ["dump-state", "aten::add.Tensor"],
         ["dump-state", "aten::linear", "--table"],
         ["keys"],
+        ["coverage"],
+        ["coverage", "--backend", "PrivateUse1"],
+        ["diff", "2.13", "2.16"],
+        ["ops", "aten::conv"],
+        ["rules"],
+        ["rules", "missing-fake"],
+        ["where", "aten::add.Tensor", "-r", "extension.yaml"],
         ["load", "mistakes.yaml"],
         ["lint", "mistakes.yaml"],
     ],
@@ -67,10 +75,33 @@ def test_a_table_that_cannot_fit_puts_its_last_column_under_the_one_before():
     assert page.text() == "  key  a-long-unbroken-word\n       another/long/path.cpp:1\n"
 
 
+def test_a_table_takes_no_text_for_markup():
+    page = Page(40, colour=True)
+    page.table([["[bold]x[/bold]", ":smile:", "\x1b[2J"]])
+    assert page.text() == "  [bold]x[/bold]  :smile:  \\x1b[2J\n"
+
+
+def test_a_label_that_is_too_long_stands_above_its_row():
+    page = Page(36, colour=False)
+    page.entries([["key", "some/long/path.cpp"], ["a-very-long-unbroken-key", "x"]])
+    assert page.text().splitlines() == [
+        "  key             some/long/path.cpp",
+        "  a-very-long-unbroken-key",
+        " " * 18 + "x",
+    ]
+
+
+@pytest.mark.parametrize("arguments", ["dispatch aten::linear", "dump-state aten::linear --table"])
+def test_the_quickest_queries_do_without_rich(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "opreg_cli", *arguments.split(), "--color", "always"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "click" in imported and "rich" not in imported
+
+
 def test_a_schema_wraps_only_between_arguments():
     page = Page(29, colour=False)
-    page.paragraph(("n::f(Tensor! out, Tensor input, int[2] size=[1,1]) -> Tensor", "schema"))
-    assert page.text() == "n::f(Tensor! out,\n  Tensor input,\n  int[2] size=[1,1])\n  -> Tensor\n"
+    page.paragraph(Styled("n::f(Tensor! out, Tensor input, int[2] size=[1, 1]) -> Tensor", is_list=True))
+    assert page.text() == "n::f(Tensor! out,\n  Tensor input,\n  int[2] size=[1, 1])\n  -> Tensor\n"
 
 
 def test_text_shows_a_schema_as_written_and_json_as_pytorch_prints_it(write, opreg_cli):

@@ -84,6 +84,18 @@ def test_the_patch_names_the_file_behind_a_link(write, opreg_cli):
     assert Path("a.cpp").is_symlink() and Path("real/a.txt").read_text() == mended(CPP)
 
 
+@pytest.mark.parametrize("top", [".", "lib"], ids=["in a repository", "in none"])
+def test_a_patch_for_files_elsewhere_says_where_it_applies(write, opreg_cli, monkeypatch, top):
+    file, folder = Path(write("lib/a.cpp", CPP)).resolve(), Path(top).resolve()
+    if top == ".":
+        subprocess.run(["git", "init", "-q"], check=True)
+    monkeypatch.chdir(Path(write("other/empty.txt", "")).parent)
+    result = opreg_cli("lint", "--diff", "../lib")
+    assert result.err.endswith(f"apply the patch in {folder}\n")
+    subprocess.run(["git", "apply"], input=result.out.encode(), cwd=folder, check=True)
+    assert file.read_text() == mended(CPP)
+
+
 def test_a_read_only_file_is_left_alone(write, opreg_cli):
     Path(write("a.cpp", CPP)).chmod(0o444)
     write("b.py", PYTHON)

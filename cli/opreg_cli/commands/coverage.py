@@ -113,8 +113,12 @@ def command(
 def _for_compile(analysis: Analysis, names: list[str]) -> tuple[dict[str, Any], partial[None]]:
     # Imported here, as the other views need neither the rules nor the bodies.
     from opreg.analysis.compile_coverage import compile_coverage
+    from opreg.places.registrations import argument_titles
     from opreg_cli.render.compile_coverage import render_compile_coverage
 
     coverage = compile_coverage(analysis, names)
     output.notices(analysis.all_bodies(trusts_marks=True).notices)
-    return output.fields_of(coverage), partial(render_compile_coverage, coverage=coverage)
+    titles = analysis.cached(
+        "titles", dict[str, dict[str, str]], lambda: argument_titles(analysis.lint_inputs())
+    )
+    return output.fields_of(coverage), partial(render_compile_coverage, coverage=coverage, titles=titles)

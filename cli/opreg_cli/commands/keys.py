@@ -11,7 +11,7 @@ from opreg_cli.session import Session
 @options.formats()
 @options.query_options
 def command(session: Session, request: Request, output_format: str) -> None:
-    """List the dispatch keys by priority, with their fallbacks, and the aliases."""
+    """List the dispatch keys, their fallbacks, and the aliases."""
     analysis, dispatcher = session.query(request)
     keys = list_keys(dispatcher)
     if output_format == "json":

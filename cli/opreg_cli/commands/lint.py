@@ -3,6 +3,7 @@ from typing import Any, get_args
 
 import click
 
+from opreg.analysis.core import Analysis
 from opreg.analysis.lint_settings import LintFlags
 from opreg.analysis.linting import lint
 from opreg.analysis.request import Request
@@ -94,21 +95,33 @@ def command(
         raise click.UsageError("fix first, and write the baseline in a run of its own.")
     analysis, settings = session.open_to_lint(request), LintFlags(use_baseline=not no_baseline, **flags)
     if fix or diff:
-        from opreg.analysis import fixing
-        from opreg_cli.render.patch import patch_for
-
-        changes, errors = fixing.changes_for(analysis, settings, unsafe=unsafe_fixes)
-        session.other_internal_errors += errors
-        output.notices(["made no fixes, as findings may be wrong"] if errors else [])
-        output.notices([] if diff else fixing.write(analysis.store, changes))
-        if changes:
-            analysis.refresh()
+        would_change = _fix(session, analysis, settings, unsafe_fixes, only_print=diff)
         if diff:
-            output.write_bytes(patch_for(analysis.store, changes))
-            output.notices([*analysis.notices, f"would fix {fixing.summary(changes)}"])
-            return int(bool(changes))
+            return int(would_change)
     report = lint(analysis, settings, write_baseline=write_baseline)
     session.other_internal_errors += report.internal_errors
     output.notices(report.notices)
     import_module(f"{formats.__name__}.{output_format}").write(analysis, report, list_not_read)
     return int(report.fails)
+
+
+def _fix(
+    session: Session, analysis: Analysis, settings: LintFlags, unsafe: bool, *, only_print: bool
+) -> bool:
+    """Says whether there was anything to fix."""
+    from opreg.analysis import fixing
+    from opreg_cli.render.patch import folder_for, patch_for
+
+    store = analysis.store
+    changes, errors = fixing.changes_for(analysis, settings, unsafe=unsafe)
+    session.other_internal_errors += errors
+    output.notices(["made no fixes, as findings may be wrong"] if errors else [])
+    output.notices([] if only_print else fixing.write(store, changes))
+    if changes:
+        analysis.refresh()
+    if only_print:
+        folder = folder_for(store, changes)
+        output.write_bytes(patch_for(store, changes, folder))
+        elsewhere = "" if folder == store.real(".") else f"; apply the patch in {folder}"
+        output.notices([*analysis.notices, f"would fix {fixing.summary(changes)}{elsewhere}"])
+    return bool(changes)

@@ -6,6 +6,7 @@ from opreg.diagnostics import counted
 from opreg.query.coverage.backend import BackendCoverage, Task, Verdict
 from opreg.schema import local_name
 from opreg_cli.page import Cell, Page, Span, Style
+from opreg_cli.render.shortening import first_few, render_hidden
 
 _MOST_TASKS = 10
 _MOST_NAMED = 3
@@ -58,9 +59,10 @@ def _render_summary(page: Page, coverage: BackendCoverage) -> None:
         if verdict == "missing" and waiting:
             meaning += f"; {waiting:,} of these in a structured delegate"
         if count:
-            number = f"{count:{len(f'{total:,}')},}"
-            rows.append([(f"{symbol} {verdict}", style), number, f"{count / total:6.1%}", (meaning, "dim")])
-    page.table(rows)
+            rows.append(
+                [(f"{symbol} {verdict}", style), f"{count:,}", f"{count / total:.1%}", (meaning, "dim")]
+            )
+    page.table(rows, right=(1, 2))
 
 
 def _bar(counts: dict[Verdict, int], width: int) -> list[Span]:
@@ -77,18 +79,17 @@ def _render_todo(page: Page, coverage: BackendCoverage, everything: bool) -> Non
     page.gap()
     page.paragraph((f"To do{purpose}: {counted(len(coverage.todo), 'kernel')}, the most used first", "title"))
     has_calls = any(task.calls for task in shown)
-    titles = "write", "  calls" if has_calls else "models" if coverage.observed else "", "needed by"
+    titles = "write", "calls" if has_calls else "models" if coverage.observed else "", "needed by"
     rows: list[list[Cell]] = [[(title, "dim") for title in titles]]
     for task in shown:
-        use = f"{task.calls:7,}" if has_calls else f"{task.models / 100:6.0%}"
+        use = f"{task.calls:,}" if has_calls else f"{task.models / 100:.0%}"
         rows.append([(task.name, "key"), use if titles[1] else "", _needing(task)])
-    page.table(rows)
-    if hidden := len(coverage.todo) - len(shown):
-        page.line((f"  and {hidden:,} more; `--all` lists them", "dim"))
+    page.table(rows, right=(1,) if titles[1] else ())
+    render_hidden(page, len(coverage.todo) - len(shown))
 
 
 def _needing(task: Task) -> str:
     """Those that only forward to it first, then the shortest names, which are the best known."""
-    others = sorted(task.needed_by, key=lambda name: (name != task.name, name not in task.unlocks, len(name)))
-    named = ["itself" if name == task.name else local_name(name) for name in others[:_MOST_NAMED]]
-    return ", ".join(named) + (f" and {len(others) - len(named):,} more" if others[_MOST_NAMED:] else "")
+    others = [name for name in task.needed_by if name != task.name]
+    others.sort(key=lambda name: (name not in task.unlocks, len(name)))
+    return first_few(list(map(local_name, others)), _MOST_NAMED) or "no other operator"

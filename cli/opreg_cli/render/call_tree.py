@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from opreg.diagnostics import counted, listed
 from opreg.query.call_tree import CallTree, ObservedCall
 from opreg.query.needs import Status
-from opreg_cli.page import BRANCH, LAST_BRANCH, Page, Span
+from opreg_cli.page import Page, Span, joints
 
 _MARKS: dict[Status, Span] = {
     "kernel": ("  kernel", "good"),
@@ -20,6 +20,8 @@ def render_call_tree(page: Page, tree: CallTree) -> None:
     page.paragraph((f"On sample inputs, {tree.operator} was observed to call:", "title"))
     for spans in _lines(tree.calls, "  "):
         page.line(*spans)
+    if tree.backward or tree.needs:
+        page.gap()
     if tree.backward:
         page.paragraph((f"Its backward pass calls {listed(map(_short, tree.backward))}.", "dim"))
     if tree.needs:
@@ -28,8 +30,7 @@ def render_call_tree(page: Page, tree: CallTree) -> None:
 
 
 def _lines(calls: Sequence[ObservedCall], indent: str) -> Iterator[tuple[Span, ...]]:
-    for number, call in enumerate(calls, 1):
-        joint, below = LAST_BRANCH if number == len(calls) else BRANCH
+    for call, (joint, below) in zip(calls, joints(len(calls)), strict=True):
         mark = _MARKS[call.status]
         if call.status == "composite" and not call.calls:
             mark = "  not observed for this backend" if call.calls is None else "  as above", "dim"

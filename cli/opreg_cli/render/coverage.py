@@ -6,11 +6,9 @@ from itertools import groupby
 from opreg.diagnostics import counted
 from opreg.query.coverage.matrix import Mark, Matrix, MatrixRow
 from opreg.schema import local_name, namespace_of
-from opreg_cli.page import Page, Span, Style
+from opreg_cli.page import Cell, Page, Style, comma_list
 
 _MOST_ROWS = 40
-_CELL_WIDTH = 4
-_GAP = "  "
 _CELLS: dict[Mark, tuple[str, Style, str]] = {
     "kernel": ("yes", "good", "own kernel"),
     "composite": ("comp", "key", "composite"),
@@ -31,9 +29,9 @@ def render_matrix(page: Page, matrix: Matrix, undefined: int, everything: bool) 
         _render_grid(page, (*matrix.backends, *_FEATURES), rows)
         page.gap()
         used = {mark for row in matrix.operators for mark in _marks(row)}
-        legend = (f"{text} {meaning}" for mark, (text, _, meaning) in _CELLS.items() if mark in used)
-        page.paragraph((" | ".join(legend), "dim"), indent=0)
-    folding = ", with equal rows folded; `--all` shows each" if is_folded else ""
+        legend = [f"{text} = {meaning}" for mark, (text, _, meaning) in _CELLS.items() if mark in used]
+        page.paragraph(comma_list(legend, "dim"), indent=0)
+    folding = "; `+N` stands for more with that row, and `--all` shows each" if is_folded else ""
     page.paragraph((counted(len(matrix.operators), "operator") + folding, "dim"))
     if undefined:
         others = counted(undefined, "operator")
@@ -47,28 +45,16 @@ def render_not_read(page: Page, not_read: int) -> None:
 
 
 def _render_grid(page: Page, titles: Sequence[str], rows: Sequence[tuple[str, Sequence[Mark]]]) -> None:
-    """Where names leave too little room, the namespace goes into a heading, and a long name above its row."""
-    widths = [max(len(title), _CELL_WIDTH) for title in titles]
-    longest = max(len(name) for name, _ in rows)
-    room = max(page.width - sum(widths) - len(_GAP) * len(widths), 0) if page.width else longest
-    by_namespace = longest > room
-    if by_namespace:
-        longest = min(room, max(len(local_name(name)) for name, _ in rows) + len(_GAP))
-
-    def line(name: tuple[str, Style], cells: Sequence[tuple[str, Style]]) -> None:
-        if len(name[0]) > longest:
-            page.line(name)
-            name = "", "plain"
-        spans: list[Span] = []
-        for (text, style), width in zip((name, *cells), (longest, *widths), strict=True):
-            spans += (text, style), " " * (width - len(text)) + _GAP
-        page.line(*spans)
-
-    for prefix, group in groupby(rows, lambda row: namespace_of(row[0]) + "::" if by_namespace else ""):
-        page.gap()
-        line((prefix, "title"), [(title, "title") for title in titles])
-        for name, marks in group:
-            line(((_GAP if prefix else "") + name.removeprefix(prefix), "plain"), _cells(marks))
+    """Where names leave too little room, their namespaces go into headings."""
+    heads: list[Cell] = [(title, "title") for title in titles]
+    grid: list[list[Cell]] = [["", *heads]]
+    grid += ([name, *_cells(marks)] for name, marks in rows)
+    if not page.fits(grid, indent=0):
+        grid = []
+        for namespace, group in groupby(rows, lambda row: namespace_of(row[0])):
+            grid += [[], [(f"{namespace}::", "title"), *heads]]
+            grid += ([f"  {local_name(name)}", *_cells(marks)] for name, marks in group)
+    page.table(grid, indent=0, breaks_names=True)
 
 
 def _marks(row: MatrixRow) -> tuple[Mark, ...]:

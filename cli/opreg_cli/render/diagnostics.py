@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
-from unicodedata import combining, east_asian_width
 
-from opreg.diagnostics import Diagnostic, Fix, Location, Related, counted, listed
+from rich.cells import cell_len
+
+from opreg.diagnostics import Diagnostic, Fix, Location, counted
 from opreg.model.declarations import NotRead
 from opreg.schema import OperatorName
 from opreg.source.excerpts import SourceLines
 from opreg.source.store import FileStore
-from opreg_cli.page import BRANCH, LAST_BRANCH, Cell, Page, Span, Style, Styled, harmless
+from opreg_cli.page import Page, Style, Styled, harmless
+from opreg_cli.render.places import render_branches
 
 _WIDEST_EXCERPT = 160
 _TAB = "    "
@@ -32,7 +34,7 @@ def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagn
         page.line((f"{margin}--> ", "dim"), Styled(f"{where}:{where.column}", "plain", where))
         if (line := sources.line(where.path, where.line)) is not None:
             _render_excerpt(page, line, where, diagnostic.severity)
-        _render_related(page, diagnostic.related, len(margin) + 1)
+        render_branches(page, [(each.message, each.location) for each in diagnostic.related], len(margin) + 1)
         for assumption in diagnostic.assumptions:
             page.paragraph(assumption, (f"{margin} = assumes: ", "dim"), len(margin) + 3)
         if diagnostic.help:
@@ -41,24 +43,7 @@ def render_diagnostics(page: Page, store: FileStore, diagnostics: Sequence[Diagn
             label = f"{margin} = {'fix' if fix.safe else 'unsafe fix'}: "
             page.paragraph(fix.message, (label, "good"), len(margin) + 3)
         if alike:
-            page.paragraph(_summary_of(alike), (f"{margin} = ", "dim"), len(margin) + 3)
-
-
-def _render_related(page: Page, related: Sequence[Related], indent: int) -> None:
-    """As the branches of a tree. A place goes under its words where the two do not fit side by side."""
-    joints = [LAST_BRANCH if number == len(related) else BRANCH for number in range(1, len(related) + 1)]
-    places = [Styled(str(each.location), "dim", each.location) for each in related]
-    branches = list(zip(joints, related, places, strict=True))
-    width = max((len(harmless(each.message)) for each in related), default=0)
-    rows: list[list[Cell]] = [[joint + each.message, place] for (joint, _), each, place in branches]
-    is_beside = page.fits(rows, indent)
-    for (joint, below), each, place in branches:
-        lead: Span = (" " * indent + joint, "dim")
-        if is_beside:
-            page.line(lead, f"{harmless(each.message):{width}}  ", place)
-        else:
-            page.paragraph(each.message, lead, indent + len(joint))
-            page.line((" " * indent + below + "  ", "dim"), place)
+            _render_alike(page, alike, margin)
 
 
 def _folded(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
@@ -74,11 +59,11 @@ def _folded(diagnostics: Sequence[Diagnostic]) -> list[list[Diagnostic]]:
     return list(groups.values())
 
 
-def _summary_of(alike: Sequence[Diagnostic]) -> str:
-    first = (
-        f"{e.operator} ({e.location})" if e.operator else str(e.location) for e in alike[:_NAMED_IN_A_FOLD]
-    )
-    return f"{len(alike):,} more are like this, such as {listed(first)}; the other formats list each one"
+def _render_alike(page: Page, alike: Sequence[Diagnostic], margin: str) -> None:
+    summary = f"{len(alike):,} more are like this; `--format concise` lists each one"
+    page.paragraph(summary, (f"{margin} = ", "dim"), len(margin) + 3)
+    first = [(each.operator or each.message, each.location) for each in alike[:_NAMED_IN_A_FOLD]]
+    render_branches(page, first, len(margin) + 3)
 
 
 def render_not_read(page: Page, not_read: Sequence[NotRead], in_full: bool) -> None:
@@ -90,11 +75,7 @@ def render_not_read(page: Page, not_read: Sequence[NotRead], in_full: bool) -> N
         page.paragraph(
             f"{counted(len(not_read), 'place')} not read; `--not-read` lists them.", ("note: ", "note")
         )
-        not_read = list(
-            {
-                each.help: each for each in reversed(not_read) if each.help and "tool.opreg" in each.help
-            }.values()
-        )[-1:]
+        not_read = [each for each in not_read if "tool.opreg" in (each.help or "")][:1]
     for each in not_read:
         page.paragraph(f"{each.location}: {each.reason}", ("not read: ", "note"))
         for line in (each.help or "").splitlines():
@@ -174,12 +155,10 @@ def _render_excerpt(page: Page, line: str, where: Location, style: Style) -> Non
     before, marked = lead + _shown(line[first:start]), _shown(line[start : min(end, last)])
     shown = lead + _shown(line[first:last]) + ("..." if last < len(line) else "")
     page.code((f"{number} | ", "dim"), shown, where.path)
-    page.line((f"{' ' * len(number)} | ", "dim"), " " * _cells(before), ("^" * max(_cells(marked), 1), style))
+    page.line(
+        (f"{' ' * len(number)} | ", "dim"), " " * cell_len(before), ("^" * max(cell_len(marked), 1), style)
+    )
 
 
 def _shown(text: str) -> str:
     return harmless(text.replace("\t", _TAB))
-
-
-def _cells(text: str) -> int:
-    return sum(2 if east_asian_width(char) in "WF" else 0 if combining(char) else 1 for char in text)

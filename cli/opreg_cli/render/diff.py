@@ -6,14 +6,15 @@ from itertools import takewhile
 from operator import eq
 from typing import TypeVar
 
-from opreg.diagnostics import counted, listed
+from opreg.diagnostics import Location, counted, listed
 from opreg.keys import KeyModel
 from opreg.query.diff.records import Diff, KernelChange, OperatorChange, Winner, WinnerChange
 from opreg.query.diff.side import Side
 from opreg.query.diff.upgrade import Break
 from opreg.query.reasons import folded_keys
 from opreg.schema import namespace_of, with_bare_marks
-from opreg_cli.page import Page, Span, Style
+from opreg_cli.page import Page, Span, Style, Styled
+from opreg_cli.render.shortening import first_few
 
 Item = TypeVar("Item")
 Line = tuple[str, Style, str]
@@ -61,7 +62,9 @@ def render_breaks(page: Page, breaks: Sequence[Break] | None) -> None:
     page.line(("What breaks in the inputs", "title"), (f" ({len(breaks):,})", "dim"))
     for each in breaks:
         label = f"{each.severity}[{each.rule}]: " if each.rule else f"{each.severity}: "
-        page.line(f"  {each.path}:{each.line}:{each.column}: ", (label, each.severity), each.message)
+        place = Location(each.path, each.line, each.column)
+        page.line("  ", Styled(f"{place}:{place.column}", link=place))
+        page.paragraph(each.message, (f"    {label}", each.severity), 6)
 
 
 class _Sections:
@@ -90,9 +93,11 @@ class _Sections:
             where = self._names([f"{namespace} ({n:,})" for namespace, n in tally], _MOST_NAMES)
             self.page.paragraph((f"and {len(hidden):,} more, in {where}", "dim"), "  ", 4)
 
-    def line(self, line: Line, indent: int) -> None:
+    def line(self, line: Line, indent: int, *, has_schema: bool = False) -> None:
         sign, style, text = line
-        self.page.paragraph(text, (f"{' ' * indent}{sign} ", style), indent + len(sign) + 3)
+        self.page.paragraph(
+            Styled(text, is_list=has_schema), (f"{' ' * indent}{sign} ", style), indent + len(sign) + 3
+        )
 
     def lone(self, name: str, change: str) -> None:
         operator = self.diff.details[name]
@@ -100,7 +105,7 @@ class _Sections:
         notes = [kernels, *([] if operator.schema else ["no def"])]
         notes += [f"under {operator.condition}"] if operator.condition else []
         subject = with_bare_marks(operator.schema) if self.everything and operator.schema else name
-        self.line((*_SIGNS[change], f"{subject}  [{'; '.join(notes)}]"), 2)
+        self.line((*_SIGNS[change], f"{subject}  [{'; '.join(notes)}]"), 2, has_schema=subject != name)
 
     def schema(self, operator: OperatorChange) -> None:
         change = operator.schema
@@ -116,8 +121,8 @@ class _Sections:
         if not self.everything and max(len(old), len(new)) > _LONGEST_SCHEMA:
             old, new = _where_they_differ(old, new)
             self.has_hidden = True
-        self.line((*_SIGNS["removed"], old), 4)
-        self.line((*_SIGNS["added"], new), 4)
+        self.line((*_SIGNS["removed"], old), 4, has_schema=True)
+        self.line((*_SIGNS["added"], new), 4, has_schema=True)
 
     def groups(self, describe: Describer) -> list[Group]:
         """Operators that changed in the same way, the most first. Places are shown for a lone one."""
@@ -149,9 +154,7 @@ class _Sections:
             yield "slot" if len(keys) == 1 else "slots", "dim", f"{where}: {move}"
 
     def _names(self, names: Sequence[str], most: int) -> str:
-        shown = self._first(names, most)
-        hidden = len(names) - len(shown)
-        return ", ".join(shown) + (f" and {hidden:,} more" if hidden else "")
+        return first_few(names, len(self._first(names, most)))
 
     def _first(self, items: Sequence[Item], most: int) -> Sequence[Item]:
         if self.everything or len(items) <= most + 1:

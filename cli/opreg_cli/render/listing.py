@@ -7,30 +7,34 @@ from opreg.dispatcher.operator import Operator
 from opreg.keys import KeyModel
 from opreg.query.listing import KeyFacts, kernel_keys
 from opreg.query.reasons import folded_keys
-from opreg_cli.page import Cell, Page
+from opreg_cli.page import Cell, Page, Styled, comma_list
 
-_NAME_COLUMN = 48
 _KEYS_COLUMN = 44
 
 
 def render_operators(page: Page, operators: list[Operator], only_own: bool, *, unused: bool = False) -> None:
-    """One line each, for grep: with inputs, the keys of their kernels; else the schemas."""
+    """With inputs, the keys of their kernels; else the schemas. In a pipe each is one line, for grep."""
     page.gap()
-    width = min(max((len(each.name) for each in operators), default=0), _NAME_COLUMN)
-    for operator in operators:
-        if operator.definition and not only_own:
-            page.line((operator.name, "key"), operator.definition.as_written.removeprefix(operator.name))
-            continue
-        own = [
-            key for key in kernel_keys(operator) if not all(k.builtin for k in operator.state.kernels[key])
-        ]
-        kernels = ", ".join(own or kernel_keys(operator)) or "no kernels"
-        lead = f"{operator.name:{width}}  "
-        page.paragraph(kernels + ("" if operator.definition else " (no def)"), (lead, "key"), width + 2)
+    if only_own:
+        page.entries([[(each.name, "key"), _own_keys(each)] for each in operators], indent=0)
+    else:
+        for each in operators:
+            rest = (
+                each.definition.as_written.removeprefix(each.name)
+                if each.definition
+                else f"  {_own_keys(each)}"
+            )
+            page.paragraph(Styled(rest, is_list=True), (each.name, "key"), 4)
     page.gap()
     scope = " in the inputs; `--all` adds the base's" if only_own else ""
     scope = " that nothing in the inputs calls" if unused else scope
     page.line((counted(len(operators), "operator") + scope, "dim"))
+
+
+def _own_keys(operator: Operator) -> str:
+    keys = kernel_keys(operator)
+    own = [key for key in keys if not all(each.builtin for each in operator.state.kernels[key])]
+    return (", ".join(own or keys) or "no kernels") + ("" if operator.definition else " (no def)")
 
 
 def render_keys(page: Page, keys: list[KeyFacts], model: KeyModel) -> None:
@@ -45,15 +49,15 @@ def render_keys(page: Page, keys: list[KeyFacts], model: KeyModel) -> None:
             groups.setdefault((each.fallback, each.thread), []).append(each.name)
         for (fallback, thread), members in groups.items():
             state = {"included": "includes it", "excluded": "excludes it"}.get(thread or "", "")
-            rows.append([(", ".join(folded_keys(members, model)), "key"), fallback or ("none", "dim"), state])
-    page.table(rows, first_width=_KEYS_COLUMN)
+            rows.append([comma_list(folded_keys(members, model), "key"), fallback or ("none", "dim"), state])
+    page.entries(rows, label_width=_KEYS_COLUMN)
     page.gap()
     rows = [[("Aliases", "title"), ("Members", "title")]]
     rows += (
-        [(each.name, "key"), ", ".join(folded_keys(each.members, model))]
+        [(each.name, "key"), comma_list(folded_keys(each.members, model))]
         for each in keys
         if each.kind == "alias"
     )
-    page.table(rows)
+    page.entries(rows)
     page.gap()
     page.paragraph((f"* on every backend: {', '.join(model.data.backends)}", "dim"), "  ", 4)

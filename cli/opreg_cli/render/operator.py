@@ -6,33 +6,31 @@ from typing import Any
 from opreg.dispatcher.operator import Operator
 from opreg.dispatcher.records import Registered, Slot
 from opreg.query.reasons import ExplainedSlot, explained_table, folded_keys
-from opreg_cli.page import Cell, Page, Span
+from opreg_cli.page import Cell, Page, Span, Styled, comma_list
 from opreg_cli.render.places import place_span
 
 _KEYS_COLUMN = 44
+_USUAL_KEY_WIDTH = 20
 _OWN_KERNEL, _USER_FALLBACK, _BUILTIN_FALLBACK, _EMPTY = range(4)
 
 
 def render_schema(page: Page, operator: Operator) -> None:
-    page.paragraph(
-        (operator.definition.as_written if operator.definition else operator.name, "schema"), indent=4
-    )
+    text = operator.definition.as_written if operator.definition else operator.name
+    page.paragraph(Styled(text, "title", is_list=True), indent=4)
 
 
 def render_state(page: Page, operator: Operator) -> None:
     render_schema(page, operator)
     page.gap()
-    page.table([[(name, "dim"), value] for name, value in _facts(operator).items() if value])
+    page.entries([[(name, "dim"), value] for name, value in _facts(operator).items() if value])
     page.gap()
     keys = operator.base.keys
     by_priority = sorted(operator.kernels(), key=lambda each: -keys.bits.get(each.key, 0))
     rows = [_kernel_row(operator, each) for each in by_priority]
-    if page.fits(rows):
-        page.table(rows or [[("no kernels", "warning")]])
+    if page.fits([row[1:] for row in rows], indent=_USUAL_KEY_WIDTH):
+        page.entries(rows or [[("no kernels", "warning")]])
     else:
-        for key, convention, name, place in rows:
-            page.line("  ", key, "  ", convention, "  ", name)
-            page.line("    ", place)
+        page.entries([[key, [_joined(convention, name), place]] for key, convention, name, place in rows])
     _render_caveats(page, operator)
 
 
@@ -45,9 +43,9 @@ def render_table(page: Page, operator: Operator) -> None:
     for rank, section in groupby(sorted(groups.values(), key=_interest), _interest):
         rows.append([])
         for group in section:
-            keys = ", ".join(folded_keys([row.key for row in group], operator.base.keys))
-            rows.append([(keys, "key" if rank < _BUILTIN_FALLBACK else "dim"), _description(group)])
-    page.table(rows, first_width=_KEYS_COLUMN)
+            keys = folded_keys([row.key for row in group], operator.base.keys)
+            rows.append([comma_list(keys, "key" if rank < _BUILTIN_FALLBACK else "dim"), _description(group)])
+    page.entries(rows, label_width=_KEYS_COLUMN)
     page.gap()
     page.line(("  * on every backend", "dim"))
     _render_caveats(page, operator)
@@ -103,14 +101,21 @@ def _facts(operator: Operator) -> dict[str, Span | None]:
     }
 
 
-def _kernel_row(operator: Operator, registered: Registered) -> list[Span]:
+def _kernel_row(operator: Operator, registered: Registered) -> list[Styled]:
     kernel, place = registered.kernel, place_span(registered.origin, registered.builtin)
     convention = f"{kernel.convention} fake" if kernel.fake else kernel.convention
     if registered is (active := operator.active_kernel(registered.key)):
-        return [(registered.key, "key"), convention, kernel.name or "", place]
+        return [Styled(registered.key, "key"), Styled(convention), Styled(kernel.name or ""), place]
     ours, theirs = registered.origin.targets, active.origin.targets if active else ()
     state = "other target" if ours and theirs and set(ours).isdisjoint(theirs) else "shadowed"
-    return [*((text, "dim") for text in (registered.key, f"{state}, {convention}", kernel.name or "")), place]
+    return [
+        *(Styled(text, "dim") for text in (registered.key, f"{state}, {convention}", kernel.name or "")),
+        place,
+    ]
+
+
+def _joined(convention: Styled, name: Styled) -> Span:
+    return f"{name.text} ({convention.text})" if name.text else convention.text, name.style
 
 
 def _likeness(row: ExplainedSlot) -> object:

@@ -2,27 +2,36 @@
 
 import difflib
 import io
+import os
 import re
 from collections.abc import Iterator, Sequence
 
 from opreg.analysis.fixing import Change
+from opreg.source.git import repository_around
 from opreg.source.store import FileStore
 from opreg_cli.page import harmless, without_workflow_commands
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
-def patch_for(store: FileStore, changes: Sequence[Change]) -> bytes:
+def folder_for(store: FileStore, changes: Sequence[Change]) -> str:
+    """Where the patch applies. Both tools refuse `..`, so it is not here if a file is elsewhere."""
+    here, folders = store.real("."), [os.path.dirname(store.real(each.path)) for each in changes]
+    if os.path.commonpath([here, *folders]) == here:
+        return here
+    common = os.path.commonpath(folders)
+    return repository_around(store, common) or common
+
+
+def patch_for(store: FileStore, changes: Sequence[Change], folder: str) -> bytes:
     """In the files' own bytes, but for those that would command a terminal or a CI runner."""
-    lines = (line for each in changes for line in _lines(each, _patched(store, each.path)))
+    # Neither tool follows a link.
+    lines = (
+        line for each in changes for line in _lines(each, os.path.relpath(store.real(each.path), folder))
+    )
     text = b"".join(lines).decode(errors="surrogateescape")
     text = without_workflow_commands(_CONTROL.sub(lambda match: harmless(match[0]), text))
     return text.encode(errors="surrogateescape")
-
-
-def _patched(store: FileStore, path: str) -> str:
-    """The file itself, as neither tool follows a link."""
-    return store.real(path).removeprefix(store.real(".").rstrip("/") + "/")
 
 
 def _lines(change: Change, name: str) -> Iterator[bytes]:

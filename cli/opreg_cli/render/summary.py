@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from opreg.diagnostics import Diagnostic, counted, listed
 from opreg.loader.summary import LoadSummary
-from opreg_cli.page import Cell, Page
+from opreg_cli.page import Cell, Page, comma_list
 from opreg_cli.render.diagnostics import tally
 
 
@@ -14,7 +14,9 @@ def render_summary(page: Page, summary: LoadSummary, diagnostics: Sequence[Diagn
         [
             (each.name, "key"),
             counted(each.operators, "operator") if each.operators else ("no defs", "dim"),
-            ", ".join(f"{key} {count:,}" for key, count in each.kernels.items()) or ("no kernels", "dim"),
+            comma_list([f"{key} {count:,}" for key, count in each.kernels.items()])
+            if each.kernels
+            else ("no kernels", "dim"),
         ]
         for each in summary.namespaces
     ]

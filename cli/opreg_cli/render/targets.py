@@ -20,6 +20,9 @@ def render_targets(page: Page, found: TargetList, everything: bool) -> None:
             _render_in_full(page, target)
     else:
         page.table([_row(target) for target in found.targets])
+        if any(len(f"if {each.condition}") > _LONGEST_CONDITION for each in found.targets):
+            page.gap()
+            page.line(("`--all` shows each condition in full.", "dim"))
     if found.gaps:
         page.gap()
     if everything or len(found.gaps) <= _ALWAYS_LISTED:

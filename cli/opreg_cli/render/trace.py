@@ -18,11 +18,11 @@ def render_trace(page: Page, dispatcher: Dispatcher, trace: Trace) -> None:
     render_schema(page, dispatcher.operator(trace.operator))
     if trace.steps and trace.sources:
         page.gap()
-        page.table([[(f"from {name}", "dim"), ", ".join(keys)] for name, keys in trace.sources.items()])
+        page.entries([[(f"from {name}", "dim"), ", ".join(keys)] for name, keys in trace.sources.items()])
     page.gap()
     # In a narrow terminal the location goes under the kernel, and not beside it.
     rows = _rows(dispatcher, trace, stacked=False)
-    page.table(rows if page.fits(rows) else _rows(dispatcher, trace, stacked=True))
+    page.entries(rows if page.fits(rows) else _rows(dispatcher, trace, stacked=True))
     page.gap()
     if trace.message:
         page.paragraph(trace.message, ("error: ", "error"))

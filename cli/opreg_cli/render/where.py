@@ -4,7 +4,8 @@ from typing import Any
 
 from opreg.diagnostics import Location
 from opreg.places.records import ArgumentPlace, DefPlace, KernelPlace, OperatorPlaces
-from opreg_cli.page import Cell, Page, Span, Styled
+from opreg_cli.page import Cell, Page, Span, Styled, comma_list
+from opreg_cli.render.places import builtin_file, targets_label
 
 
 def render_places(page: Page, places: OperatorPlaces) -> None:
@@ -14,14 +15,17 @@ def render_places(page: Page, places: OperatorPlaces) -> None:
         by_schema.setdefault(each.schema, []).append(each)
     for schema, defs in (by_schema or {places.name: []}).items():
         page.gap()
-        page.paragraph((schema, "schema"), indent=4)
+        page.paragraph(Styled(schema, "title", is_list=True), indent=4)
         for each in defs:
             page.paragraph(Styled(_statement(each), "plain", _link(each)), ("  defined at ", "dim"), 4)
         if not defs:
             page.line(("  defined nowhere, so it cannot be called", "warning"))
-    _section(page, "Kernels", [[(each.title, "key"), _kernel(each)] for each in places.kernels], "none")
+    keys: dict[tuple[Span, ...], list[str]] = {}
+    for kernel in places.kernels:
+        keys.setdefault(_kernel(kernel), []).append(kernel.title)
+    _section(page, "Kernels", [[comma_list(at, "key"), list(lines)] for lines, at in keys.items()], "none")
     if places.arguments:
-        _section(page, "Tensors", [[(each.name, "key"), _effect(each)] for each in places.arguments])
+        _section(page, "Tensors", [[(each.title, "key"), _effect(each)] for each in places.arguments])
     callers = {str(each): each for each in places.uses or places.possible_uses}
     title = "Possible callers, by a computed name" if places.possible_uses else "Callers"
     _section(page, title, [[Styled(text, link=each)] for text, each in callers.items()], "none in the inputs")
@@ -29,21 +33,22 @@ def render_places(page: Page, places: OperatorPlaces) -> None:
 
 def _section(page: Page, title: str, rows: list[list[Cell]], if_empty: str = "") -> None:
     page.gap()
-    page.line((title, "title"))
-    page.table(rows or [[(if_empty, "dim")]])
+    page.line("  ", (title, "title"))
+    page.entries(rows or [[(if_empty, "dim")]], indent=4)
 
 
 def _statement(place: DefPlace | KernelPlace) -> str:
     if place.is_builtin:
-        return f"PyTorch's {str(place.location).rpartition('/')[2]}"
-    label = f" ({'target' if len(place.targets) == 1 else 'targets'} {', '.join(place.targets)})"
-    return f"{place.location}{label if place.targets else ''}"
+        return f"PyTorch's {builtin_file(str(place.location))}"
+    return f"{place.location}{targets_label(place.targets)}"
 
 
-def _kernel(kernel: KernelPlace) -> list[Span]:
-    function = " at ".join(map(str, filter(None, [kernel.name, kernel.function])))
-    statement = Styled(f"registered at {_statement(kernel)}", "dim", _link(kernel))
-    return [Styled(function, link=kernel.function), statement] if function else [statement]
+def _kernel(kernel: KernelPlace) -> tuple[Span, ...]:
+    name = None if kernel.name == "_" and kernel.function else kernel.name
+    function = " at ".join(map(str, filter(None, [name, kernel.function])))
+    lead = "" if kernel.is_builtin else "registered at "
+    statement = Styled(lead + _statement(kernel), "dim", _link(kernel))
+    return (Styled(function, link=kernel.function), statement) if function else (statement,)
 
 
 def _link(place: DefPlace | KernelPlace) -> Location | None:

@@ -78,7 +78,7 @@ def list_edits(session: ShellSession) -> None:
     """List the edits."""
     with output.page() as page:
         rows = enumerate(session.bench.edits, 1)
-        page.table([[(str(number), "dim"), edit.summary] for number, edit in rows] or [["No edits."]], 0)
+        page.entries([[(str(number), "dim"), edit.summary] for number, edit in rows] or [["No edits."]], 0)
 
 
 @click.command("save")

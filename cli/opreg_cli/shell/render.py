@@ -9,7 +9,7 @@ from opreg.dispatcher.records import Slot
 from opreg.keys import KeyModel
 from opreg.query.reasons import folded_keys
 from opreg.whatif import Edit, SlotChange
-from opreg_cli.page import Cell, Page, Span
+from opreg_cli.page import Cell, Page, Span, comma_list
 from opreg_cli.render.operator import slot_name
 from opreg_cli.render.places import short_place
 
@@ -24,9 +24,9 @@ def render_effects(page: Page, lead: str, edit: Edit, effects: EditEffects, keys
         for change in effects.slots:
             alike.setdefault(_description(change, edit), []).extend(change.keys)
         rows: list[list[Cell]] = [
-            [(", ".join(folded_keys(slots, keys)), "key"), list(lines)] for lines, slots in alike.items()
+            [comma_list(folded_keys(slots, keys), "key"), list(lines)] for lines, slots in alike.items()
         ]
-        page.table(rows or [[("no slot has changed", "dim")]], first_width=_KEYS_COLUMN)
+        page.entries(rows or [[("no slot has changed", "dim")]], label_width=_KEYS_COLUMN)
     if effects.appeared or effects.resolved:
         page.gap()
     render_findings(page, effects.appeared)

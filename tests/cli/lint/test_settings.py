@@ -116,7 +116,9 @@ def test_the_python_api_agrees(faulty, configure):
 
 
 def test_rules_are_listed_and_explained(opreg_cli):
-    assert "Refused by PyTorch (refused)\n  duplicate-def " in opreg_cli("rules").out
+    heading, first, *_ = opreg_cli("rules").out.splitlines()
+    assert heading.startswith("Refused by PyTorch") and "`refused`" in heading
+    assert first.split()[:2] == ["duplicate-def", "error"]
     assert opreg_cli("rules", "missing-kernel").out.startswith(
         "missing-kernel: warning, in the group suspect"
     )
