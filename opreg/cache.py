@@ -5,11 +5,12 @@ import os
 import sys
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import platformdirs
@@ -26,8 +27,53 @@ _MAX_ENTRIES = 1000
 _MAX_BYTES = 512 * 2**20
 _CHECKSUM_BYTES = 4
 _TIDYING_SECONDS = 60
+_MAX_ENTRIES_IN_MEMORY = 48
 
 _next_tidying: dict[Path, float] = {}
+
+
+class Memory:
+    """Holds the latest entries for a process that lives long, and writes them only when it is told to.
+
+    Every `fetch` of an entry then gives the same object.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[str, Any] = {}
+        self._unwritten: set[str] = set()
+        self.objects: dict[Hashable, Any] = {}
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        token = _memory.set(self)
+        try:
+            yield
+        finally:
+            _memory.reset(token)
+
+    def get(self, name: str, shape: type[T]) -> T | None:
+        value: T | None = self._entries[name] if name in self._entries else _read(name, shape)
+        if value is not None:
+            self._hold(name, value)
+        return value
+
+    def put(self, name: str, value: object) -> None:
+        self._hold(name, value)
+        self._unwritten.add(name)
+
+    def write_out(self) -> None:
+        while self._unwritten:
+            _write(name := self._unwritten.pop(), self._entries[name])
+
+    def _hold(self, name: str, value: object) -> None:
+        self._entries.pop(name, None)
+        self._entries[name] = value
+        if len(self._entries) > _MAX_ENTRIES_IN_MEMORY:
+            del self._entries[oldest := next(iter(self._entries))]
+            self._unwritten.discard(oldest)
+
+
+_memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
 def digest(content: bytes) -> str:
@@ -36,27 +82,13 @@ def digest(content: bytes) -> str:
 
 def fetch(key: object, shape: type[T]) -> T | None:
     """What `store` kept under this key, if it is there and whole."""
-    try:
-        content = memoryview(_entry_path(key).read_bytes())
-        payload = content[_CHECKSUM_BYTES:]
-        if content[:_CHECKSUM_BYTES] != _checksum(payload):
-            return None
-        return msgspec.msgpack.decode(payload, type=shape)
-    except (OSError, msgspec.DecodeError):
-        return None
+    memory = _memory.get()
+    return (memory.get if memory else _read)(_entry_name(key), shape)
 
 
 def store(key: object, value: object) -> None:
-    # A file name that is not valid Unicode cannot be encoded; such a result is computed each time.
-    with contextlib.suppress(OSError, InputError, UnicodeError):
-        path = _entry_path(key)
-        payload = msgspec.msgpack.encode(value)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # The checksum finds out an entry that a loss of power has cut short.
-        write_atomically(path, _checksum(payload) + payload, durable=False)
-        if time.monotonic() >= _next_tidying.get(path.parent, 0):
-            _next_tidying[path.parent] = time.monotonic() + _TIDYING_SECONDS
-            _drop_unused(path.parent)
+    memory = _memory.get()
+    (memory.put if memory else _write)(_entry_name(key), value)
 
 
 def kept(key: object, shape: type[T], compute: Callable[[], T]) -> T:
@@ -68,12 +100,49 @@ def kept(key: object, shape: type[T], compute: Callable[[], T]) -> T:
     return value
 
 
+def held(key: Hashable, make: Callable[[], T]) -> T:
+    """An object that lasts as long as the `Memory` in use. Without one, it is new each time."""
+    if (memory := _memory.get()) is None:
+        return make()
+    if key not in memory.objects:
+        memory.objects[key] = make()
+    value: T = memory.objects[key]
+    return value
+
+
+def _read(name: str, shape: type[T]) -> T | None:
+    try:
+        content = memoryview(_entry_path(name).read_bytes())
+        payload = content[_CHECKSUM_BYTES:]
+        if content[:_CHECKSUM_BYTES] != _checksum(payload):
+            return None
+        return msgspec.msgpack.decode(payload, type=shape)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _write(name: str, value: object) -> None:
+    # A file name that is not valid Unicode cannot be encoded; such a result is computed each time.
+    with contextlib.suppress(OSError, InputError, UnicodeError):
+        path = _entry_path(name)
+        payload = msgspec.msgpack.encode(value)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The checksum finds out an entry that a loss of power has cut short.
+        write_atomically(path, _checksum(payload) + payload, durable=False)
+        if time.monotonic() >= _next_tidying.get(path.parent, 0):
+            _next_tidying[path.parent] = time.monotonic() + _TIDYING_SECONDS
+            _drop_unused(path.parent)
+
+
 def _checksum(payload: bytes | memoryview) -> bytes:
     return zlib.crc32(payload).to_bytes(_CHECKSUM_BYTES)
 
 
-def _entry_path(key: object) -> Path:
-    name = digest(ascii((_code_identity(), key)).encode())
+def _entry_name(key: object) -> str:
+    return digest(ascii((_code_identity(), key)).encode())
+
+
+def _entry_path(name: str) -> Path:
     return platformdirs.user_cache_path("opreg") / name
 
 

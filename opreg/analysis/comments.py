@@ -19,12 +19,12 @@ def comments_in(store: FileStore, paths: Iterable[str]) -> Iterator[Comment]:
                 content := store.read_source(path)
             ):
                 from opreg.index.python.comments import comments_of
-                from opreg.index.python.module import PythonModule
+                from opreg.index.python.module import parsed_module
                 from opreg.readers.cpp.scanning import ScannedFile
 
                 text = decoded(content, language)
                 yield from (
-                    comments_of(PythonModule(path, text))
+                    comments_of(parsed_module(path, text))
                     if language == "python"
                     else ScannedFile(path, text).comments()
                 )

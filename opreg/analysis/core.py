@@ -33,6 +33,7 @@ from opreg.source.store import FileStore
 
 if TYPE_CHECKING:
     from opreg.analysis.bodies import Bodies
+    from opreg.lint.context import LintContext
     from opreg.lint.inputs import EnclosingProject, LintInputs
     from opreg.loader import Build
     from opreg.model.bodies import Body, KernelFunction
@@ -230,6 +231,16 @@ class Analysis:
             bodies=self._read_bodies,
         )
 
+    def lint_context(self, inputs: LintInputs | None = None) -> LintContext:
+        """`inputs` are `lint_inputs` with more added. What is known about the build is worked out once."""
+        from opreg.lint.context import LintContext
+
+        inputs = inputs or self.lint_inputs()
+        known = self._memo.get("context", self.identity, lambda: LintContext(inputs))
+        context = known.given(inputs) if known.inputs.build is inputs.build else LintContext(inputs)
+        self._memo.put("context", self.identity, context)
+        return context
+
     def all_bodies(self, *, trusts_marks: bool = False) -> Bodies:
         """The bodies of all the inputs' kernels. A warm run gets them without loading the inputs.
 
@@ -240,9 +251,8 @@ class Analysis:
 
         def kernels() -> list[KernelFunction]:
             from opreg.lint.bodies import kernel_functions
-            from opreg.lint.context import LintContext
 
-            return kernel_functions(LintContext(self.lint_inputs()))
+            return kernel_functions(self.lint_context())
 
         wanted = partial(self.cached, "kernels", list[KernelFunction], kernels)
         bodies = all_bodies(self.inputs, self.base_choice, wanted, self.identity, trusts_marks=trusts_marks)

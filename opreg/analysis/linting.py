@@ -183,7 +183,6 @@ def _findings(
 ) -> list[Suppressible]:
     from opreg.fixes.repairs import repairs_for
     from opreg.lint.anchors import anchored
-    from opreg.lint.context import LintContext
     from opreg.lint.engine import judge
 
     previous = older.loaded(analysis) if older else None
@@ -195,7 +194,7 @@ def _findings(
         is_only_eager=project.is_only_eager,
         bodies=bodies.of,
     )
-    context = LintContext(inputs)
+    context = analysis.lint_context(inputs)
     judged = judge(context, settings.checked)
     pairs = zip(anchored(judged, analysis.loaded.plan), repairs_for(context, judged), strict=True)
     return [replace(finding, repair=repair) for finding, repair in pairs]

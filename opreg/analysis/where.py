@@ -22,7 +22,7 @@ _Places = dict[OperatorName, list[Location]]
 
 def where(analysis: Analysis, typed: str) -> list[OperatorPlaces]:
     """A name without an overload means all its overloads; without a namespace, those of all the inputs'."""
-    context = LintContext(analysis.lint_inputs())
+    context = analysis.lint_context()
     bodies = KernelBodies(context)
     names = _meanings(typed, set(map(str, own_operators(context))), analysis.base.contents.operators)
     callers = callers_of(analysis, context, names)
@@ -40,7 +40,7 @@ def where(analysis: Analysis, typed: str) -> list[OperatorPlaces]:
 
 def unused(analysis: Analysis, names: Sequence[str]) -> tuple[list[str], list[str]]:
     """Those of these operators that the inputs define and never call, and notices."""
-    context = LintContext(analysis.lint_inputs())
+    context = analysis.lint_context()
     suspects = [
         each
         for each in map(OperatorName.split, names)

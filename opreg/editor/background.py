@@ -19,7 +19,9 @@ from opreg.diagnostics import OpregError
 Question = Literal["check", "index", "callers"]
 """The methods of `Project`."""
 
-_IDLE_SECONDS = 0.2
+_IDLE_SECONDS = 0.5
+_MOST_UNCOLLECTED = 8
+"""Garbage is collected in a pause, or after so many checks without one."""
 
 
 class Background:
@@ -90,17 +92,16 @@ def _serve(connection: Connection, request: Request, folder: str) -> None:
     gc.set_threshold(700_000, 50, 100)
     project = Project(request, folder, lambda *counts: connection.send(("progress", counts)))
     with suppress(EOFError, OSError):
-        has_garbage = False
+        uncollected = 0
         while True:
-            # Each check leaves the one before it behind, in cycles. They go in a pause, or before the next.
-            is_idle = has_garbage and not connection.poll(_IDLE_SECONDS)
-            if is_idle:
-                gc.collect()
             question, arguments = connection.recv()
-            if has_garbage and not is_idle and question == "check":
-                gc.collect()
-            has_garbage = question == "check" or (has_garbage and not is_idle)
             connection.send(_answer(project, question, arguments))
+            uncollected += question == "check"
+            # Each check leaves the one before it behind, in cycles.
+            if uncollected >= _MOST_UNCOLLECTED or (uncollected and not connection.poll(_IDLE_SECONDS)):
+                project.write_cache()
+                gc.collect()
+                uncollected = 0
 
 
 def _answer(project: object, question: Question, arguments: tuple[object, ...]) -> tuple[str, object]:

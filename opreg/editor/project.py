@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from opreg import cache
 from opreg.analysis.core import Analysis
 from opreg.analysis.inputs import REPORT_IT, Progress
 from opreg.analysis.lint_settings import LintFlags
@@ -30,12 +31,38 @@ class Project:
     def __init__(self, request: Request, folder: str, progress: Progress | None = None) -> None:
         self._request, self._store, self._progress = request, FileStore(folder), progress
         self._disk = FileStore(folder)
+        self._memory = cache.Memory()
         self._analysis: Analysis | None = None
         self._unsaved: set[str] = set()
         self._indexed: object = None
+        self._has_written = False
 
-    def check(self, buffers: Buffers) -> Findings:
-        """What `lint` would report if the buffers were saved."""
+    def check(self, buffers: Buffers, looks_at_disk: bool = True) -> Findings:
+        """What `lint` would report if the buffers were saved. Without `looks_at_disk`, only they are new."""
+        if looks_at_disk or self._store.walks is None:
+            self._store.walks = {}
+        with self._memory.in_use():
+            return self._check(buffers)
+
+    def index(self) -> OperatorIndex | None:
+        """As of the last check. None if it is the same as the last time."""
+        with self._memory.in_use():
+            return self._index(self._analysis) if self._analysis else None
+
+    def callers(self, names: Sequence[str]) -> list[Location]:
+        if (analysis := self._analysis) is None:
+            return []
+        with self._memory.in_use():
+            found = callers_of(analysis, analysis.lint_context(), [*map(OperatorName.split, names)])
+        return sorted({each for places in found.values() for each in places})
+
+    def write_cache(self) -> None:
+        """For the next start, and for `lint`. After the first read, what is unsaved is not worth writing."""
+        if not (self._unsaved and self._has_written):
+            self._memory.write_out()
+            self._has_written = True
+
+    def _check(self, buffers: Buffers) -> Findings:
         self._take_in(buffers)
         if self._analysis:
             self._analysis.refresh(self._progress)
@@ -50,15 +77,12 @@ class Project:
         problems = [f"{each}; {REPORT_IT}" for each in report.internal_errors]
         return Findings(report.diagnostics, report.sites, notices, problems)
 
-    def index(self) -> OperatorIndex | None:
-        """As of the last check. None if it is the same as the last time."""
-        if (analysis := self._analysis) is None:
-            return None
+    def _index(self, analysis: Analysis) -> OperatorIndex | None:
         bodies = analysis.all_bodies()
         state = analysis.identity, analysis.inputs.uses_fingerprint, bodies.fingerprint
         if state == self._indexed:
             return None
-        context = LintContext(replace(analysis.lint_inputs(), bodies=bodies.of))
+        context = analysis.lint_context(replace(analysis.lint_inputs(), bodies=bodies.of))
         kernels = KernelBodies(context)
         operators = {str(each): registrations_of(context, kernels, each) for each in own_operators(context)}
         mentions: dict[str, list[Mention]] = {}
@@ -66,12 +90,6 @@ class Project:
             mentions.setdefault(each.location.path, []).append(each)
         self._indexed = state
         return OperatorIndex(analysis.base_choice if analysis.builtins else None, operators, mentions)
-
-    def callers(self, names: Sequence[str]) -> list[Location]:
-        if (analysis := self._analysis) is None:
-            return []
-        found = callers_of(analysis, LintContext(analysis.lint_inputs()), [*map(OperatorName.split, names)])
-        return sorted({each for places in found.values() for each in places})
 
     def _take_in(self, buffers: Buffers) -> None:
         """A file that is open but unchanged stays the disk's, whose time stamp spares work."""

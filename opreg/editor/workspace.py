@@ -20,6 +20,8 @@ _PATIENCE_SECONDS = 1.0
 _SHORTEST_PAUSE_SECONDS = 2.0
 _PAUSE_OVER_WORK = 20
 """So that looking for changes takes a twentieth of a core at most."""
+_TRUSTED_SECONDS = 10.0
+"""For so long after a look at the disk, typing needs no other. Editors do not report every change."""
 _SETTINGS = (".toml", ".txt", ".in", ".cmake", ".json", ".cfg", ".gitignore", ".gitmodules")
 
 
@@ -51,11 +53,15 @@ class Workspace:
         self._buffers, self._listener, self._polls = buffers, listener, polls
         self._checked: Buffers | None = None
         self._indexed: Buffers | None = None
+        self._next_look = 0.0
+        """When the disk is next looked at, with whatever edit comes then."""
         self._background = Background(request, folder, listener.progressed)
         self._is_stale, self._is_current, self._is_ready = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._task = asyncio.create_task(self._follow())
 
-    def changed(self) -> None:
+    def changed(self, *, only_buffers: bool = False) -> None:
+        if not only_buffers:
+            self._next_look = 0.0
         self._is_current.clear()
         self._is_stale.set()
 
@@ -93,8 +99,10 @@ class Workspace:
             is_looking = self._is_ready.is_set() and not self._is_stale.is_set()
             self._is_stale.clear()
             start, buffers = time.monotonic(), self._buffers()
+            if looks_at_disk := is_looking or start >= self._next_look:
+                self._next_look = start + _TRUSTED_SECONDS
             try:
-                await self._take_in(buffers)
+                await self._take_in(buffers, looks_at_disk)
             except Exception as error:  # Nobody awaits this task, so it would end in silence.
                 self._checked = None
                 self._listener.failed(described(error))
@@ -108,9 +116,9 @@ class Workspace:
                 async with asyncio.timeout(pause if self._polls else None):
                     await self._is_stale.wait()
 
-    async def _take_in(self, buffers: Buffers) -> None:
+    async def _take_in(self, buffers: Buffers, looks_at_disk: bool) -> None:
         """After an edit the findings are what is awaited. The first ones say that all is ready."""
-        findings = await self._background.ask("check", buffers)
+        findings = await self._background.ask("check", buffers, looks_at_disk)
         is_first = self._indexed is None
         if is_first:
             await self._index(buffers)

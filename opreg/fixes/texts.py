@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from opreg.diagnostics import Location, TextEdit
-from opreg.index.python.module import PythonModule
+from opreg.index.python.module import PythonModule, parsed_module
 from opreg.source.lines import LineIndex
 
 
@@ -19,7 +19,7 @@ class Text:
 
     @cached_property
     def module(self) -> PythonModule:
-        return PythonModule(self.path, self.text)
+        return parsed_module(self.path, self.text)
 
     def span(self, where: Location) -> tuple[int, int]:
         try:

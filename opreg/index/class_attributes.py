@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from opreg.index.dependencies import ClassAttribute, Content
 from opreg.index.files import FileIndex
-from opreg.index.python.module import PythonModule
+from opreg.index.python.module import parsed_module
 from opreg.source.text import UnreadableFileError, decoded
 
 
@@ -25,7 +25,7 @@ def class_attribute(name: str, files: FileIndex) -> ClassAttribute:
     values, found_in = set[str](), files_assigning(name, files)
     for file in found_in:
         with suppress(UnreadableFileError):
-            module = PythonModule(file.path, decoded(files.content(file.path), "python"))
+            module = parsed_module(file.path, decoded(files.content(file.path), "python"))
             for node in module.nodes_with([name], only_statements=True):
                 if isinstance(node, ast.ClassDef):
                     values.update(filter(None, (_assigned(name, statement) for statement in node.body)))

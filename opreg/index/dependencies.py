@@ -6,7 +6,7 @@ from opreg.index.python.imports import ImportedName, Located
 from opreg.source.kinds import Language
 
 
-class _Dependency(Struct, frozen=True, array_like=True, tag=True, gc=False):
+class _Dependency(Struct, frozen=True, array_like=True, tag=True, gc=False, cache_hash=True):
     pass
 
 

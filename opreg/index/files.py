@@ -4,31 +4,28 @@ These searches only choose which files to parse. Their results are kept, so unch
 """
 
 import posixpath
-import re
-from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate
-from typing import Any
+from typing import Any, TypeVar
 
 import stringzilla
 from msgspec import Struct
 
 from opreg import cache
+from opreg.index.imported_words import ImportedWords, imported_words, words_in
+from opreg.index.paths import PathIndex, path_index
 from opreg.source.kinds import LANGUAGES, Language
 from opreg.source.store import FileStore, SourceFile, Stamp
 from opreg.source.text import UnreadableFileError
 
+T = TypeVar("T")
+
 # Past this much, files are opened again for each search.
 _MAX_HELD_BYTES = 192 * 2**20
 _MAX_UNUSED_SEARCHES = 8
-_IMPORTED = (
-    re.compile(rb"from[ \t]++([\w.]++)[\s\\]++import"),
-    re.compile(rb"import[ \t]*+(\([^()]*+\)|(?:[^\n\\#;]++|\\\r?\n)++)"),
-)
-_SEPARATORS = bytes.maketrans(b",()\\", b"    ")
-
+_MOST_UPDATED = 16
+"""More edited files are left to a new index, which repeats only the searches that it is asked for."""
+_MOST_KEPT_ANSWERS = 20_000
 
 _Search = tuple[Language, str, tuple[str, ...]]
 
@@ -36,7 +33,6 @@ _Search = tuple[Language, str, tuple[str, ...]]
 class _Scanned(Struct, frozen=True, array_like=True, gc=False):
     stamp: Stamp | None
     imported: bytes = b""
-    """The words of what look like Python's imports. A part of a dotted name keeps the dot after it."""
     is_readable: bool = True
 
 
@@ -73,16 +69,52 @@ class FileIndex:
             for path, file in self.files.items()
         }
         self._holders: dict[_Search, list[str]] = {}
+        self._derived: dict[Hashable, tuple[Any, set[str]]] = {}
+        """Each with the words that `among` was asked for it."""
+        self._asked: set[str] = set()
         self._digests = {path: each for path, each in self._stored.digests.items() if self._is_same(path)}
         self._words = {path: dict(each) for path, each in self._stored.words.items() if self._is_same(path)}
-        self._importers: dict[str, list[str]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker process opens the few files that it needs."""
-        return vars(self) | {"_held": {}, "_held_bytes": 0}
+        return vars(self) | {"_held": {}, "_held_bytes": 0, "_derived": {}}
 
     def __contains__(self, path: str) -> bool:
         return path in self.files
+
+    @cached_property
+    def paths(self) -> PathIndex:
+        return path_index(tuple([(path, file.absolute) for path, file in self.files.items()]))
+
+    @cached_property
+    def imported(self) -> ImportedWords:
+        return imported_words(tuple([(path, e.imported) for path, e in self._scanned.items() if e.imported]))
+
+    def update(self, files: Sequence[SourceFile]) -> bool:
+        """Takes in edits to a few of its files. False if there is more to it, and it has done nothing."""
+        now = {file.path: file for file in files}
+        edited = [file for file in files if file.stamp is None or file != self.files.get(file.path)]
+        is_overgrown = len(self._derived) + len(self._holders) > _MOST_KEPT_ANSWERS
+        if list(now) != list(self.files) or len(edited) > _MOST_UPDATED or is_overgrown:
+            return False
+        self.files, self._held, self._held_bytes = now, {}, 0
+        for file in edited:
+            self._changed[file.path] = None
+            self._digests.pop(file.path, None)
+            self._search_again(file)
+        return True
+
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, kept until an edit changes the imports, or an answer that `among` gave it.
+
+        It may ask for nothing else about the files' contents.
+        """
+        if key not in self._derived:
+            self._asked = asked = set[str]()
+            self._derived[key] = compute(), asked
+            self._asked = set()
+        value: T = self._derived[key][0]
+        return value
 
     def content(self, path: str) -> bytes:
         """Of any file, also one that the walk left out; else UnreadableFileError."""
@@ -112,8 +144,7 @@ class FileIndex:
 
     def ending_in(self, suffix: str) -> tuple[str, ...]:
         """The files whose last path components are `suffix`, such as `utils/ops.h`, sorted."""
-        candidates, ending = self._by_tail.get(tuple(suffix.split("/")[-2:]), ()), f"/{suffix}"
-        return tuple(sorted(file.path for file in candidates if file.absolute.endswith(ending)))
+        return self.paths.ending_in(suffix)
 
     def containing(self, word: str, language: Language, forms: tuple[str, ...] = ()) -> list[str]:
         """The files that hold `word`, and one of its longer forms if any are given, sorted.
@@ -137,6 +168,7 @@ class FileIndex:
     def among(self, paths: Iterable[str], *words: str) -> list[str]:
         """Those of the files that hold any of the words."""
         found = []
+        self._asked.update(words)
         for path in paths:
             known = self._words.setdefault(path, {})
             for word in words:
@@ -149,20 +181,7 @@ class FileIndex:
 
     def importing(self, word: str) -> list[str]:
         """The Python files in which an imported name, or the module of one, may end in `word`."""
-        if word not in self._importers:
-            (text, paths, ends), needle, found = self._imported, _encoded(f" {word} "), []
-            at = stringzilla.find(text, needle)
-            while at >= 0:
-                index = bisect_right(ends, at)
-                found.append(paths[index])
-                at = stringzilla.find(text, needle, ends[index])
-            self._importers[word] = found
-        return self._importers[word]
-
-    def importing_any(self, is_wanted: Callable[[str], bool]) -> set[str]:
-        """The same for all words that pass a test, wherever they stand in a dotted name."""
-        words = set(self._imported[0].decode(errors="replace").split())
-        return {path for word in words if is_wanted(word.rstrip(".")) for path in self.importing(word)}
+        return self.imported.importing(word)
 
     def importers_of(self, path: str) -> list[str]:
         """The files that may import a Python module by its name."""
@@ -187,9 +206,27 @@ class FileIndex:
         for language, word, forms in unused[:_MAX_UNUSED_SEARCHES]:
             self.containing(word, language, forms)
         digests = {path: digest for path, digest in self._digests.items() if path in self.files}
-        stored = _Stored(self._scanned, self._holders, digests, self._words)
+        stored = _Stored(dict(self._scanned), dict(self._holders), digests, dict(self._words))
         if stored != self._stored:
             cache.store(self._key, stored)
+
+    def _search_again(self, file: SourceFile) -> None:
+        """Repeats every search in one file."""
+        path, before = file.path, self._scanned[file.path]
+        after = self._scanned[path] = self._scan(file)
+        if before.imported != after.imported:
+            vars(self).pop("imported", None)
+            self._derived.clear()
+        words = self._words.get(path, {})
+        self._words[path] = {word: self._holds(path, _encoded(word)) for word in words}
+        if changed := {word for word, _ in words.items() - self._words[path].items()}:
+            self._derived = {key: each for key, each in self._derived.items() if changed.isdisjoint(each[1])}
+        for (language, word, forms), holders in self._holders.items():
+            if language == file.kind and self._matches(path, word, forms) != (path in holders):
+                self._holders[language, word, forms] = sorted({*holders} ^ {path})
+
+    def _matches(self, path: str, word: str, forms: tuple[str, ...]) -> bool:
+        return self._holds(path, _encoded(word)) and (not forms or bool(self.among([path], *forms)))
 
     def _is_same(self, path: str) -> bool:
         """Whether what an earlier run found out about the file still holds."""
@@ -209,25 +246,7 @@ class FileIndex:
             return _Scanned(None, is_readable=False)
         if file.kind != "python":
             return _Scanned(file.stamp)
-        imports = b" ".join([text for pattern in _IMPORTED for text in pattern.findall(content)])
-        words = imports.translate(_SEPARATORS).replace(b".", b". ").split()
-        return _Scanned(file.stamp, b" ".join(dict.fromkeys(words)))
-
-    @cached_property
-    def _imported(self) -> tuple[bytes, list[str], list[int]]:
-        """The imported words of all files as one text, the files, and where the words of each end."""
-        words = {path: b" %b " % each.imported for path, each in self._scanned.items() if each.imported}
-        return b"".join(words.values()), list(words), list(accumulate(map(len, words.values())))
-
-    @cached_property
-    def _by_tail(self) -> dict[tuple[str, ...], list[SourceFile]]:
-        """By name, and by folder and name, as thousands of files can be called `__init__.py`."""
-        by_tail: dict[tuple[str, ...], list[SourceFile]] = defaultdict(list)
-        for file in self.files.values():
-            folder, name = file.absolute.rsplit("/", 2)[-2:]
-            by_tail[(name,)].append(file)
-            by_tail[folder, name].append(file)
-        return by_tail
+        return _Scanned(file.stamp, words_in(content))
 
 
 def _encoded(word: str) -> bytes:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any, TypeVar
 
 from opreg import cache
@@ -10,7 +9,7 @@ from opreg.index.class_attributes import class_attribute
 from opreg.index.dependencies import Content, CppCode, Dependency, Ending, Exported, Global, Import, Search
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, Located, locate
-from opreg.index.python.module import PythonModule, Symbol
+from opreg.index.python.module import PythonModule, Symbol, parsed_module
 from opreg.source.kinds import Language
 from opreg.source.text import UnreadableFileError, decoded
 
@@ -18,8 +17,6 @@ T = TypeVar("T")
 
 Exports = Mapping[str, Mapping[str, str]]
 """For each file, the names that it offers to others, with what each stands for."""
-
-_KEPT_MODULES = 48
 
 
 class Provider:
@@ -33,7 +30,6 @@ class Provider:
         self._exports: Exports = {}
         self._recordings: list[set[Dependency]] = [set()]
         self._memo: dict[Hashable, tuple[Any, set[Dependency]]] = {}
-        self._recent_module = lru_cache(_KEPT_MODULES)(self._parse)
         self._modules: dict[str, tuple[PythonModule, str]] = {}
         """Those of the reading under way, which must not be parsed anew while it holds their nodes."""
 
@@ -67,7 +63,7 @@ class Provider:
         """A Python file; else UnreadableFileError. What is taken from another file must come by `symbol`."""
         if path not in self._modules:
             try:
-                self._modules[path] = self._recent_module(path)
+                self._modules[path] = self._parse(path)
             except UnreadableFileError:
                 self._record(Content(path, self._files.digest(path)))
                 raise
@@ -132,4 +128,4 @@ class Provider:
 
     def _parse(self, path: str) -> tuple[PythonModule, str]:
         text, digest = self._decoded(path, "python")
-        return PythonModule(path, text), digest
+        return parsed_module(path, text), digest

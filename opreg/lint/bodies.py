@@ -1,7 +1,6 @@
 """What an operator's kernels do to its arguments, with the calls between operators followed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,8 +33,8 @@ class OperatorBodies(Struct, frozen=True):
 
 def kernel_functions(context: LintContext) -> list[KernelFunction]:
     """All whose bodies a rule may ask for."""
-    pairs = ((impl, candidate.schema) for impl in context.impls for candidate in context.schemas_for(impl))
-    return list(dict.fromkeys(filter(None, (_function_of(*pair) for pair in pairs))))
+    pairs = ((impl, candidate) for impl in context.impls for candidate in context.schemas_for(impl))
+    return list(dict.fromkeys(filter(None, (context.function_of(*pair) for pair in pairs))))
 
 
 def links_of(chain: Chain) -> Iterator[Assumption]:
@@ -57,20 +56,12 @@ class KernelBodies:
         self._context = context
         self._accepted = set(context.impls)
         self._effects: dict[tuple[PlannedImpl, Location, int], ArgumentEffect] = {}
-        self._bodies: dict[tuple[PlannedImpl, Location], Body] = {}
         self._depth = 0
-
-    def body(self, impl: PlannedImpl, candidate: CandidateSchema) -> Body:
-        key = impl, candidate.location
-        if key not in self._bodies:
-            function = _function_of(impl, candidate.schema)
-            self._bodies[key] = self._context.inputs.bodies([function])[0] if function else Body()
-        return self._bodies[key]
 
     def effect(self, impl: PlannedImpl, candidate: CandidateSchema, index: int) -> ArgumentEffect:
         """What the kernel does to an argument, itself or through the operators to which it passes it."""
         key = impl, candidate.location, index
-        own = self.body(impl, candidate).effect_on(index)
+        own = self._context.body(impl, candidate).effect_on(index)
         if own.handovers and key not in self._effects:
             self._effects[key] = replace(own, handovers=())  # For an operator that calls itself.
             self._depth += 1
@@ -96,7 +87,7 @@ class KernelBodies:
         return ends or kernels
 
     def of_operator(self, name: OperatorName) -> OperatorBodies:
-        bodies = {impl: self.body(impl, candidate) for impl, candidate in self.kernels_of(name)}
+        bodies = {impl: self._context.body(impl, candidate) for impl, candidate in self.kernels_of(name)}
         found: dict[str, list[ArgumentEffect]] = {}
         for definition in self._context.defs_of(name):
             found |= {each.name: [] for each in definition.schema.arguments if each.type.mentions_tensor}
@@ -151,21 +142,6 @@ class KernelBodies:
 
 def tensors_of(schema: Schema) -> list[tuple[int, Argument]]:
     return [(index, each) for index, each in enumerate(schema.arguments) if each.type.mentions_tensor]
-
-
-def _function_of(impl: PlannedImpl, schema: Schema) -> KernelFunction | None:
-    declaration = impl.declaration
-    function, is_cpp = declaration.function, impl.dialect == "c++"
-    if function is None or not (is_cpp or function.call or function.is_backward):
-        return None
-    if is_cpp:
-        return KernelFunction(function.location, _printed(schema), declaration.kernel.name, impl.file.path)
-    return KernelFunction(function.location, _printed(schema), call=function.call)
-
-
-@lru_cache(maxsize=4096)  # Each rule asks for every kernel.
-def _printed(schema: Schema) -> str:
-    return str(schema)
 
 
 def _position_of(parameter: int | str, schema: Schema) -> int | None:

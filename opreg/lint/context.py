@@ -1,7 +1,8 @@
 """The inputs' defs and kernels across every build, indexed for the rules."""
 
-from collections.abc import Iterator
-from functools import cached_property
+import copy
+from collections.abc import Collection, Iterator
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from opreg.dispatcher.records import Registered
 from opreg.keys import names
 from opreg.lint.inputs import LintInputs
 from opreg.loader import Build, PlannedDef, PlannedFallback, PlannedImpl, other_builds
+from opreg.model.bodies import Body, KernelFunction
 from opreg.model.declarations import OperatorUse
 from opreg.schema import OperatorName, Schema
 
@@ -31,7 +33,7 @@ class Def(Struct, frozen=True, eq=False):
         return self.planned.name
 
 
-class CandidateSchema(Struct, frozen=True):
+class CandidateSchema(Struct, frozen=True, eq=False):
     """A schema that a kernel can be called through."""
 
     schema: Schema
@@ -48,6 +50,18 @@ class LintContext:
         self.inventory = inputs.build.inventory
         self.base = inputs.build.dispatcher.base
         self.keys = self.base.keys
+        self._schemas: dict[PlannedImpl, list[CandidateSchema]] = {}
+        self._keys: dict[OperatorName, frozenset[str]] = {}
+        self._functions: dict[CandidateSchema, KernelFunction | None] = {}
+        self._bodies: dict[CandidateSchema, Body] = {}
+
+    def given(self, inputs: LintInputs) -> "LintContext":
+        """For other inputs with the same build. What it has worked out about that is shared."""
+        other = copy.copy(self)
+        other.inputs, other._bodies = inputs, {}
+        for derived in ("uses", "previous"):
+            vars(other).pop(derived, None)
+        return other
 
     @cached_property
     def builds(self) -> list[Build]:
@@ -100,12 +114,20 @@ class LintContext:
     def defs_of(self, name: OperatorName) -> list[Def]:
         return self._accepted(self.inventory.defs.get(name, []))
 
-    def keys_of(self, name: OperatorName) -> set[str]:
+    def keys_of(self, name: OperatorName) -> frozenset[str]:
         """The keys at which the user gives this operator a kernel, in any build."""
-        return {each.key for each in self.inventory.impls_for(name) if not each.declaration.implicit}
+        if name not in self._keys:
+            impls = self.inventory.impls_for(name)
+            self._keys[name] = frozenset(each.key for each in impls if not each.declaration.implicit)
+        return self._keys[name]
 
     def schemas_for(self, impl: PlannedImpl) -> list[CandidateSchema]:
         """The schemas that a kernel can meet. A def in its own file is the one that it is meant for."""
+        if impl not in self._schemas:
+            self._schemas[impl] = self._schemas_for(impl)
+        return self._schemas[impl]
+
+    def _schemas_for(self, impl: PlannedImpl) -> list[CandidateSchema]:
         defs = self._accepted(self.inventory.defs_for(impl.name))
         defs = [each for each in defs if impl.coexists_with(each.planned)]
         defs = [each for each in defs if each.planned is impl.owner] or defs
@@ -116,6 +138,18 @@ class LintContext:
         if operator and operator.definition and operator.schema:
             return [CandidateSchema(operator.schema, operator.definition.origin.location)]
         return []
+
+    def function_of(self, impl: PlannedImpl, candidate: CandidateSchema) -> KernelFunction | None:
+        """What to read for a kernel's body. `schemas_for` gives each kernel candidates of its own."""
+        if candidate not in self._functions:
+            self._functions[candidate] = _function_of(impl, candidate.schema)
+        return self._functions[candidate]
+
+    def body(self, impl: PlannedImpl, candidate: CandidateSchema) -> Body:
+        if candidate not in self._bodies:
+            function = self.function_of(impl, candidate)
+            self._bodies[candidate] = self.inputs.bodies([function])[0] if function else Body()
+        return self._bodies[candidate]
 
     def operators(self) -> Iterator[tuple[OperatorName, Operator]]:
         """The entries to which the inputs add a kernel, build by build."""
@@ -135,7 +169,7 @@ class LintContext:
         """Whether a kernel at this key computes on real data."""
         return key != names.META and self.keys.is_backend(key)
 
-    def serves(self, keys: set[str], wanted: str) -> bool:
+    def serves(self, keys: Collection[str], wanted: str) -> bool:
         """Whether kernels at these keys fill every slot that `wanted` stands for."""
         slots = self.keys.aliases.get(wanted, (wanted,))
         return wanted in keys or all(
@@ -159,3 +193,18 @@ class LintContext:
     @cached_property
     def _impls_by_id(self) -> dict[int, PlannedImpl]:
         return {each.id: each for each in self.inventory.plan if isinstance(each, PlannedImpl)}
+
+
+def _function_of(impl: PlannedImpl, schema: Schema) -> KernelFunction | None:
+    declaration = impl.declaration
+    function, is_cpp = declaration.function, impl.dialect == "c++"
+    if function is None or not (is_cpp or function.call or function.is_backward):
+        return None
+    if is_cpp:
+        return KernelFunction(function.location, _printed(schema), declaration.kernel.name, impl.file.path)
+    return KernelFunction(function.location, _printed(schema), call=function.call)
+
+
+@lru_cache(maxsize=4096)  # An operator's kernels share a schema, and most outlast an edit.
+def _printed(schema: Schema) -> str:
+    return str(schema)

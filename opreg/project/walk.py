@@ -40,6 +40,15 @@ def find_files(
     store: FileStore, inputs: Sequence[str], config: Config
 ) -> tuple[list[SourceFile], list[Unlisted]]:
     """Each file once: by input, then those of the projects around the inputs."""
+    if store.walks is None:
+        return _walk(store, inputs, config)
+    if (key := (tuple(inputs), config.root, config.exclude)) not in store.walks:
+        store.walks[key] = _walk(store, inputs, config)
+    files, unlisted = store.walks[key]
+    return store.restamped(files), unlisted
+
+
+def _walk(store: FileStore, inputs: Sequence[str], config: Config) -> tuple[list[SourceFile], list[Unlisted]]:
     walk = _Walk(store, parse_setting(store.as_folder(config.root), config.exclude))
     for index, path in enumerate(inputs):
         walk.add_input(store.absolute(path), index)

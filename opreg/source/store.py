@@ -4,9 +4,11 @@ import errno
 import os
 import stat
 import time
-from typing import Literal, NamedTuple, Protocol
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from opreg.diagnostics import InputError
 from opreg.source.files import write_atomically
@@ -97,6 +99,9 @@ class FileStore:
         self.tree = tree or Disk()
         self._prefix = self.folder.rstrip("/") + "/"
         self._buffers: dict[str, bytes] = {}
+        self._ever_buffered: set[str] = set()
+        self.walks: dict[object, Any] | None = None
+        """What walks have found. They are kept only for an owner who clears this when the tree changes."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -105,10 +110,20 @@ class FileStore:
 
     def set_buffer(self, path: str, content: bytes | None) -> None:
         """Unsaved content, which stands in for a file that need not exist. None gives the tree's back."""
-        if content is None:
-            self._buffers.pop(self.absolute(path), None)
-        else:
-            self._buffers[self.absolute(path)] = content
+        absolute = self.absolute(path)
+        if content == self._buffers.get(absolute):
+            return
+        self._buffers.pop(absolute, None)
+        if self.walks and not (kind_of(absolute) and self.is_file(absolute)):
+            self.walks.clear()
+        if content is not None:
+            self._buffers[absolute] = content
+        self._ever_buffered.add(absolute)
+
+    def restamped(self, files: list[SourceFile]) -> list[SourceFile]:
+        """The files that an earlier walk found, as the buffers have changed them since."""
+        edited = self._ever_buffered
+        return [replace(e, stamp=self.stamp(e.absolute)) if e.absolute in edited else e for e in files]
 
     def absolute(self, path: str | os.PathLike[str]) -> str:
         return os.path.normpath(os.path.join(self.folder, path)).replace(os.sep, "/")
@@ -134,8 +149,8 @@ class FileStore:
 
     def status(self, absolute: str) -> Status:
         """Else OSError."""
-        if absolute in self._buffers:
-            return Status("file")
+        if (buffer := self._buffers.get(absolute)) is not None:
+            return Status("file", (len(buffer), 0, 0, int.from_bytes(sha256(buffer).digest()[:8])))
         try:
             return self.tree.status(absolute)
         except FileNotFoundError:

@@ -63,7 +63,10 @@ def test_a_buffer_stands_in_for_its_file_until_it_is_dropped(write):
     store = FileStore()
     write("a.py", "saved")
     store.set_buffer("a.py", b"typed")
-    assert (pickle.loads(pickle.dumps(store)).text("a.py"), store.stamp("a.py")) == ("typed", None)
+    assert pickle.loads(pickle.dumps(store)).text("a.py") == "typed"
+    stamp = store.stamp("a.py")
+    store.set_buffer("a.py", b"typos")
+    assert store.stamp("a.py") not in (stamp, None)
     store.set_buffer("a.py", None)
     assert store.text("a.py") == "saved"
 

@@ -91,12 +91,16 @@ def _follow_folders(ls: Server, _: object) -> None:
     ls.follow_folders()
 
 
-@_feature(types.TEXT_DOCUMENT_DID_OPEN)
 @_feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def _follow_typing(ls: Server, _: object) -> None:
+    ls.changed(only_buffers=True)
+
+
+@_feature(types.TEXT_DOCUMENT_DID_OPEN)
 @_feature(types.TEXT_DOCUMENT_DID_SAVE)
 @_feature(types.TEXT_DOCUMENT_DID_CLOSE)
 @_feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
-def _follow_edit(ls: Server, _: object) -> None:
+def _follow_editor(ls: Server, _: object) -> None:
     ls.changed()
 
 

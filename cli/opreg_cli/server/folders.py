@@ -48,11 +48,11 @@ class Server(LanguageServer):
         for folder in (each for each in folders if each not in self.workspaces):
             self._open(folder)
 
-    def changed(self, path: str | None = None) -> None:
+    def changed(self, path: str | None = None, *, only_buffers: bool = False) -> None:
         """A folder's sources can lie outside it, so every one looks."""
         for each in self.workspaces.values():
             if path is None or each.may_depend_on(path):
-                each.changed()
+                each.changed(only_buffers=only_buffers)
 
     def close(self) -> None:
         while self.workspaces:

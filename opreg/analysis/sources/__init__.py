@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.builds import Builds
+from opreg.analysis.memo import Memo
 from opreg.analysis.sources.code import CodeFiles, IndexOnDemand
 from opreg.analysis.sources.results import NOTHING, Encoded, Progress, decoded, encoded, not_read
 from opreg.analysis.sources.yaml_files import read_yaml_files
-from opreg.model.declarations import InputFile
+from opreg.model.declarations import InputFile, Reading
 from opreg.model.imports import Binaries, ImportedBy
 from opreg.project.config import Config
 from opreg.project.targets import Targets
@@ -31,10 +32,15 @@ class _Found(NamedTuple):
 class Readings:
     """The readings of some files. They are decoded on demand, as a warm run needs only the fingerprint."""
 
-    def __init__(self, found: list[_Found], builds: Builds | None = None) -> None:
+    def __init__(self, key: object, found: list[_Found], builds: Builds | None = None) -> None:
+        """`key` is the same for the readings that these replace after an edit."""
+        self._memo = cache.held(("readings", ascii(key)), lambda: Memo(1))
         self._builds = builds
         self._found = sorted((each for each in found if each.reading != NOTHING), key=lambda each: each[:2])
-        self.fingerprint = cache.digest(msgspec.msgpack.encode((self._found, builds and builds.fingerprint)))
+        self._own_fingerprint = cache.digest(
+            msgspec.msgpack.encode((self._found, builds and builds.fingerprint))
+        )
+        self.fingerprint = self._own_fingerprint
         """Changes exactly when `files` does."""
         self._imported_by: dict[str, ImportedBy] = {}
 
@@ -61,11 +67,17 @@ class Readings:
 
     @cached_property
     def _files(self) -> list[InputFile]:
+        return self._memo.get("files", self._own_fingerprint, self._decoded)
+
+    def _decoded(self) -> list[InputFile]:
         from opreg.project.extensions import with_own_placeholders
         from opreg.project.linking import linked
 
+        before = self._memo.get("readings", None, dict[Encoded, Reading])
+        readings = {each.reading: before.get(each.reading) or decoded(each.reading) for each in self._found}
+        self._memo.put("readings", None, readings)
         files = [
-            InputFile(path=path, reading=decoded(reading), input=index, kind="source", target=target)
+            InputFile(path=path, reading=readings[reading], input=index, kind="source", target=target)
             for index, path, target, reading in self._found
         ]
         if self._builds and self._builds.plan.variants:
@@ -86,7 +98,7 @@ class SourceSet:
     ) -> None:
         """Reads files and folders."""
         files, unlisted = find_files(store, inputs, config)
-        key = (store.key, [store.absolute(path) for path in inputs], tuple(chosen))
+        self._key = key = (store.key, [store.absolute(path) for path in inputs], tuple(chosen))
         index = IndexOnDemand(store, key, inputs, files)
         self.builds = Builds(store, key, inputs, () if config.targets else files, chosen, index.made_beside)
         targets = Targets(store, config, chosen, self.builds.plan)
@@ -113,7 +125,7 @@ class SourceSet:
         self.registries.sort()
         found = [_Found(self._inputs[each[0]], *each) for each in readings]
         found += (_Found(index, path, None, encoded(not_read(path, why))) for path, index, why in unlisted)
-        self.registrations = Readings(found, self.builds)
+        self.registrations = Readings(key, found, self.builds)
         self.registrations.add_imports(self.code)
 
     @cached_property
@@ -121,7 +133,8 @@ class SourceSet:
         """The operators that the Python files name. Only lint pays for these."""
         readings = {path: reading for path, _, reading in self.code.read(("uses",))}
         return Readings(
-            [_Found(self._inputs[path], path, None, reading) for path, reading in readings.items()]
+            (self._key, "uses"),
+            [_Found(self._inputs[path], path, None, reading) for path, reading in readings.items()],
         )
 
     @cached_property

@@ -52,7 +52,12 @@ class IndexOnDemand:
         store = self.store
         folders = [*self._inputs, *projects_around(store, [store.absolute(path) for path in self._inputs])]
         roots = {"" if (shown := store.shown(folder)) == "." else shown for folder in folders}
-        return FileIndex(store, self.files, roots, self.key)
+        latest = cache.held(("index", ascii(self.key)), list[FileIndex])
+        if not (
+            latest and latest[0].store is store and latest[0].roots == roots and latest[0].update(self.files)
+        ):
+            latest[:] = [FileIndex(store, self.files, roots, self.key)]
+        return latest[0]
 
     def made_beside(self, work: Callable[[], bytes]) -> bytes:
         """`work()`. In a large project another process does it, while this one searches the files."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +19,7 @@ from opreg.index.files import FileIndex
 from opreg.index.provider import Exports
 from opreg.index.python.edits import PythonEdit
 from opreg.index.python.imports import locate
-from opreg.index.python.module import PythonModule
+from opreg.index.python.module import parsed_module
 from opreg.model.relocation import relocated
 from opreg.readers.cpp.edits import CodeEdit
 from opreg.source import text
@@ -43,22 +44,18 @@ class EarlierOutcomes:
         self._by_job: dict[Job, list[Outcome]] = defaultdict(list)
         for job, outcome in self._stored.outcomes:
             self._by_job[job].append(outcome)
+        self._unchanged: set[on.Dependency] = set()
         self._current: dict[on.Dependency, on.Dependency | None] = {}
         self._edits: dict[tuple[str, str, bool], _Edit | None] = {}
 
     def find(self, job: Job, exports: Exports) -> Outcome | None:
         """An outcome that still holds, with its locations moved to where the code stands now."""
-        fitting = (each for each in self._by_job.get(job, ()) if agrees_with(each, exports))
+        fitting = (each for each in self._by_job.get(job, ()) if job.kernel or agrees_with(each, exports))
         return next(filter(None, map(self._updated, fitting)), None)
 
-    def save(self, outcomes: list[tuple[Job, Outcome]]) -> None:
-        """Keeps these, and no others."""
-        versions = {
-            each.digest: each.path
-            for _, outcome in outcomes
-            for each in outcome.dependencies
-            if isinstance(each, on.CppCode | on.Global)
-        }
+    def save(self, outcomes: list[tuple[Job, Outcome]], asked: set[on.Dependency]) -> None:
+        """Keeps these, and no others. `asked` has the dependencies of all."""
+        versions = {each.digest: each.path for each in asked if isinstance(each, on.CppCode | on.Global)}
         if versions.keys() != self._stored.versions:
             contents = {digest: self._contents[digest] for digest in versions.keys() & self._contents.keys()}
             for digest in versions.keys() - contents.keys():
@@ -70,18 +67,23 @@ class EarlierOutcomes:
             cache.store(("outcomes", self._key), stored)
 
     def _updated(self, outcome: Outcome) -> Outcome | None:
-        dependencies = []
+        changed: dict[on.Dependency, on.Dependency] = {}
         edited: dict[tuple[str, str], list[str]] = {}
-        for old in outcome.dependencies:
+        for old in filterfalse(self._unchanged.__contains__, outcome.dependencies):
             if old not in self._current:
                 self._current[old] = self._today(old)
             if (new := self._current[old]) is None:
                 return None
-            dependencies.append(new)
-            if new is not old and isinstance(old, on.CppCode | on.Global) and new != old:
+            if new == old:
+                self._unchanged.add(old)
+                continue
+            changed[old] = new
+            if isinstance(old, on.CppCode | on.Global):
                 edited.setdefault((old.path, old.digest), []).extend(
                     [old.name] if isinstance(old, on.Global) else []
                 )
+        if not changed:
+            return outcome
         edits = {}
         for (path, digest), names in edited.items():
             edit = self._edit(path, digest, for_bodies=outcome.body is not None)
@@ -99,8 +101,9 @@ class EarlierOutcomes:
 
         if_uncalled = tuple((name, moved(reading)) for name, reading in outcome.if_uncalled)
         outcome = replace(outcome, body=relocated(outcome.body, move)) if edits else outcome
+        dependencies = tuple([changed.get(each, each) for each in outcome.dependencies])
         return replace(
-            outcome, reading=moved(outcome.reading), if_uncalled=if_uncalled, dependencies=tuple(dependencies)
+            outcome, reading=moved(outcome.reading), if_uncalled=if_uncalled, dependencies=dependencies
         )
 
     def _today(self, old: on.Dependency) -> on.Dependency | None:
@@ -149,5 +152,5 @@ def agrees_with(outcome: Outcome, exports: Exports) -> bool:
 
 def _compared(path: str, versions: Iterable[bytes], for_bodies: bool) -> _Edit:
     if path.endswith(".py"):
-        return PythonEdit(*(PythonModule(path, text.decoded(each, "python")) for each in versions))
+        return PythonEdit(*(parsed_module(path, text.decoded(each, "python")) for each in versions))
     return CodeEdit(*(text.decoded(each, "c++") for each in versions), for_bodies=for_bodies)

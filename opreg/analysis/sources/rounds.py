@@ -6,6 +6,7 @@ Each round reads what the last one led to, and again any file that has since bee
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 
 from opreg.analysis.sources.earlier import agrees_with
 from opreg.analysis.sources.jobs import Job, Outcome, Settings, Task
@@ -102,17 +103,15 @@ class Rounds:
         """Exports and their methods are only ever added, so the rounds end."""
         known = self._exports[job.task].get(job.path, {})
         new = [each for each in exports if each.name not in known or len(each.value) > len(known[each.name])]
-        if new:
-            self._exports[job.task][job.path] = known | {each.name: each.value for each in new}
-        if job.task == "c++":
-            if new:
-                self._choose(
-                    "c++", [path for each in new for path in self._files.containing(each.name, "c++")]
-                )
+        if not new:
             return
-        for export in new:
-            for path in _possible_users(job.path, export, self._files):
-                self._offers.setdefault((job.task, path), set()).add(Export(export.name, export.value))
+        self._exports[job.task][job.path] = known | {each.name: each.value for each in new}
+        if job.task == "c++":
+            self._choose("c++", [path for each in new for path in self._files.containing(each.name, "c++")])
+        else:
+            find = partial(_possible_users, job.path, new, self._files)
+            for path, offers in self._files.derived(("users", job.path, *new), find).items():
+                self._offers.setdefault((job.task, path), set()).update(offers)
 
 
 def search_ahead(files: FileIndex) -> None:
@@ -134,12 +133,21 @@ def _trigger_words(task: Task, settings: Settings) -> tuple[TriggerWords, Trigge
     return USE_WORDS, {}
 
 
-def _possible_users(module: str, export: Export, files: FileIndex) -> list[str]:
-    """The files that may import the name, or reach it as an attribute of a package that they import."""
-    importers, qualified = files.importers_of(module), f"{files.module_name(module)}.{export.name}"
-    if export.is_imported:
-        by_name = {*files.importing(export.name), *files.importing("*")}
-        return [path for path in importers if path in by_name or files.among([path], qualified)]
+def _possible_users(module: str, exports: Sequence[Export], files: FileIndex) -> dict[str, set[Export]]:
+    """The files that may import each name, or reach it as an attribute of a package that they import."""
+    importers, prefix = files.importers_of(module), f"{files.module_name(module)}."
     packages = posixpath.dirname(files.store.absolute(module)).split("/")
     distant = {path for package in packages for path in files.importing(package)} - {module}
-    return files.among(importers, export.name, "import *") + files.among(distant, qualified)
+    qualifying = files.among(importers, prefix)
+    distant_qualifying = [] if all(each.is_imported for each in exports) else files.among(distant, prefix)
+    offers: dict[str, set[Export]] = defaultdict(set)
+    for export in exports:
+        if export.is_imported:
+            by_name = {*files.importing(export.name), *files.importing("*")}.intersection(importers)
+            users = [*by_name, *files.among(qualifying, prefix + export.name)]
+        else:
+            users = files.among(importers, export.name, "import *")
+            users += files.among(distant_qualifying, prefix + export.name)
+        for path in users:
+            offers[path].add(Export(export.name, export.value))
+    return offers

@@ -7,7 +7,7 @@ from opreg.analysis.sources.earlier import EarlierOutcomes
 from opreg.analysis.sources.jobs import Job, Outcome, Settings
 from opreg.analysis.sources.results import Progress
 from opreg.analysis.sources.workers import Workers
-from opreg.index.dependencies import Content, CppCode, Search
+from opreg.index.dependencies import Content, CppCode, Dependency, Search
 from opreg.index.files import FileIndex
 from opreg.index.provider import Exports
 
@@ -22,6 +22,7 @@ class Runner:
         self._earlier = EarlierOutcomes((key, ascii(settings.wrappers), settings.computed_key), files)
         self._workers = Workers(files, settings)
         self._outcomes: list[tuple[Job, Outcome]] = []
+        self._asked: set[Dependency] = set()
         self._read_count = 0
 
     def __enter__(self) -> "Runner":
@@ -30,7 +31,8 @@ class Runner:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._workers.close()
         if error is None:
-            self._earlier.save(sorted(self._outcomes, key=lambda each: (each[0].path, each[0].target or "")))
+            in_order = sorted(self._outcomes, key=lambda each: (each[0].path, each[0].target or ""))
+            self._earlier.save(in_order, self._asked)
 
     def run(self, jobs: Mapping[Job, Exports]) -> Iterator[tuple[Job, Outcome]]:
         """Each job comes with what it is told of other files' exports. The outcomes keep the order."""
@@ -47,10 +49,10 @@ class Runner:
                 if isinstance(each, Search):
                     self.files.remember(each.word, each.language, each.paths)
         self._outcomes += ((job, done[job]) for job in jobs)
+        self._asked.update(*(each.dependencies for each in done.values()))
         return ((job, done[job]) for job in jobs)
 
     def others_consulted(self) -> dict[str, str]:
         """The digests of the files that outcomes depend on, and that are not in the index."""
-        asked = (each for _, outcome in self._outcomes for each in outcome.dependencies)
-        contents = (each for each in asked if isinstance(each, Content | CppCode))
+        contents = (each for each in self._asked if isinstance(each, Content | CppCode))
         return {each.path: each.digest for each in contents if each.path not in self.files}

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -12,7 +12,7 @@ from opreg import cache
 from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, locate
-from opreg.index.python.module import PythonModule
+from opreg.index.python.module import PythonModule, parsed_module
 from opreg.index.python.nodes import dotted_name
 from opreg.model.imports import Binaries
 from opreg.source.text import UnreadableFileError, decoded
@@ -33,8 +33,8 @@ class _Seen(Struct):
 
 
 def binaries_in(paths: Iterable[str], files: FileIndex) -> Binaries:
-    modules = {part for file in files.files.values() for part in file.absolute.removesuffix(".py").split("/")}
-    private = files.importing_any(lambda word: _is_private(word) and word not in modules)
+    modules = files.paths.module_names
+    private = {path for word, path in files.imported.private if word not in modules}
     key = "binaries by file", files.store.key, sorted(files.roots), list(files.files)
     known = cache.fetch(key, dict[str, _Seen]) or {}
 
@@ -58,17 +58,17 @@ def binaries_in(paths: Iterable[str], files: FileIndex) -> Binaries:
     return Binaries(first, foreign)
 
 
-def _foreign_in(path: str, modules: set[str], files: FileIndex) -> dict[str, Location]:
+def _foreign_in(path: str, modules: Container[str], files: FileIndex) -> dict[str, Location]:
     imports = _ABSOLUTE_IMPORT.findall(files.content(path))
     may_have = any(package.decode() not in modules and package != b"torch" for package in imports)
     return dict(_foreign_modules(_parsed(path, files), modules)) if may_have else {}
 
 
 def _parsed(path: str, files: FileIndex) -> PythonModule:
-    return PythonModule(path, decoded(files.content(path), "python"))
+    return parsed_module(path, decoded(files.content(path), "python"))
 
 
-def _foreign_modules(module: PythonModule, modules: set[str]) -> Iterator[tuple[str, Location]]:
+def _foreign_modules(module: PythonModule, modules: Container[str]) -> Iterator[tuple[str, Location]]:
     for node in module.nodes_with(("._", "import _"), only_statements=True):
         if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
             for alias in node.names:
@@ -77,7 +77,7 @@ def _foreign_modules(module: PythonModule, modules: set[str]) -> Iterator[tuple[
                     yield from ((part, module.location(node)) for part in parts if _is_private(part))
 
 
-def _loads_in(module: PythonModule, modules: set[str], files: FileIndex) -> Iterator[Location]:
+def _loads_in(module: PythonModule, modules: Container[str], files: FileIndex) -> Iterator[Location]:
     for node in module.nodes_with(_WORDS):
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = (
@@ -93,7 +93,7 @@ def _loads_in(module: PythonModule, modules: set[str], files: FileIndex) -> Iter
                 yield module.location(node)
 
 
-def _is_compiled(name: ImportedName, modules: set[str], files: FileIndex) -> bool:
+def _is_compiled(name: ImportedName, modules: Container[str], files: FileIndex) -> bool:
     """Its own package's private module, or by PyTorch's convention another package's `_C`."""
     parts = name.dotted.split(".")
     if name.dotted == _BUILDER:

@@ -64,6 +64,10 @@ def imported_module(
 
 def locate(name: ImportedName, files: FileIndex) -> Located | None:
     """The last part of the name is taken for an attribute, and not for a module."""
+    return files.derived(name, lambda: _locate(name, files))
+
+
+def _locate(name: ImportedName, files: FileIndex) -> Located | None:
     parts = name.dotted.split(".")
     if name.relative:
         return _under(name.folder, parts, 0, files)

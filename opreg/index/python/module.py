@@ -10,6 +10,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from opreg.diagnostics import Location
+from opreg.index.parse_cache import ParseCache
 from opreg.index.python import syntax
 from opreg.index.python.imports import ImportedName, imported_module
 from opreg.index.python.nodes import (
@@ -196,6 +197,9 @@ class PythonModule:
     @cached_property
     def _is_ascii(self) -> bool:
         return self.text.isascii()
+
+
+parsed_module = ParseCache(PythonModule, most_files=48)
 
 
 def spans_any(node: Positioned, lines: Sequence[int], since: int | None = None) -> bool:

@@ -35,7 +35,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from opreg.diagnostics import Location, Related, counted
-from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import against_schemas, at, kernel_title
 from opreg.lint.parameters import fewest_passed, positional_arguments
@@ -58,18 +57,17 @@ def check(context: LintContext) -> Iterator[Finding]:
     served: dict[Location, set[OperatorName]] = {}
     for impl, function in kernels:
         served.setdefault(function.location, set()).add(impl.name)
-    bodies = KernelBodies(context)
     for impl, function in kernels:
         is_shared = len(served[function.location]) > 1
-        yield from against_schemas(context, impl, partial(_judge, context, bodies, is_shared))
+        yield from against_schemas(context, impl, partial(_judge, context, is_shared))
 
 
 def _judge(
-    context: LintContext, bodies: KernelBodies, is_shared: bool, impl: PlannedImpl, candidate: CandidateSchema
+    context: LintContext, is_shared: bool, impl: PlannedImpl, candidate: CandidateSchema
 ) -> Iterator[Finding]:
     """In a function that serves several operators, a branch may be meant for another one."""
     is_backward = impl.declaration.function and impl.declaration.function.is_backward
-    schema, ways_out = candidate.schema, bodies.body(impl, candidate).returns
+    schema, ways_out = candidate.schema, context.body(impl, candidate).returns
     wrong = [each for each in ways_out if (_lacks_gradients if is_backward else _misfits)(each, schema)]
     is_always = len(wrong) == len(ways_out)
     wrong = wrong if is_always else [each for each in wrong if each.is_certain and not is_shared]
@@ -90,7 +88,7 @@ def _judge(
         # PyTorch takes None for an undefined tensor.
         is_one_tensor = [each.type.kind for each in schema.returns] == ["Tensor"]
         doubt = _NEEDS_TENSOR if first.form == "none" and is_one_tensor else None
-    runs_off = first.form == "none" and first.location == bodies.body(impl, candidate).definition
+    runs_off = first.form == "none" and first.location == context.body(impl, candidate).definition
     how = "it can end without a `return`" if runs_off else "it returns here"
     related = Related(first.location, how), Related(candidate.location, "the schema")
     yield at(impl, message, help, *related).assuming(None if is_always else _IS_TAKEN, doubt)

@@ -79,8 +79,8 @@ def check(context: LintContext) -> Iterator[Finding]:
 
 def _unpassable(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     arguments = candidate.schema.arguments
+    kinds = [kind for kind, passes in context.base.cpp.stable_types.items() if not passes]
     for index, each in enumerate((*arguments, *candidate.schema.returns)):
-        kinds = (kind for kind, passes in context.base.cpp.stable_types.items() if not passes)
         kind = min((k for k in kinds if each.type.mentions(k)), key=each.type.kind.__ne__, default=None)
         if kind is None:
             continue

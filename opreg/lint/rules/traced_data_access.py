@@ -33,7 +33,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from opreg.keys import names
-from opreg.lint.bodies import KernelBodies, links_of
+from opreg.lint.bodies import links_of
 from opreg.lint.context import LintContext
 from opreg.lint.findings import argument_title, at
 from opreg.lint.rule import RuleSpec
@@ -43,13 +43,13 @@ from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    bodies, tracing = KernelBodies(context), Tracing(context)
+    tracing = Tracing(context)
     for impl in context.impls:
         if not (impl.declaration.function and is_traced(context, impl.key)) or _is_hidden(context, impl):
             continue
         for candidate in context.schemas_for(impl)[:1]:
             defs = [each for each in context.defs_of(impl.name) if each.planned is candidate.planned]
-            effects = bodies.body(impl, candidate).arguments
+            effects = context.body(impl, candidate).arguments
             chains = [(each.data_access, each.index) for each in effects if each.data_access]
             if not chains or any(map(tracing.never_reaches, defs)):
                 continue

@@ -31,7 +31,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from opreg.keys import names
-from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import (
     about_argument,
@@ -48,7 +47,7 @@ from opreg.model.findings import Finding
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    judge = partial(_judge, context, KernelBodies(context))
+    judge = partial(_judge, context)
     opaque = [impl for impl in context.impls if not is_traced(context, impl.key)]
     kernels = [*opaque, *(impl for impl in context.impls if impl.key == names.META)]
     findings = (
@@ -57,11 +56,9 @@ def check(context: LintContext) -> Iterator[Finding]:
     return one_for_each_argument(findings)
 
 
-def _judge(
-    context: LintContext, bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema
-) -> Iterator[Finding]:
+def _judge(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     schema = candidate.schema
-    for returned in bodies.body(impl, candidate).returned if schema.returns else ():
+    for returned in context.body(impl, candidate).returned if schema.returns else ():
         result = schema.returns[min(returned.result, len(schema.returns) - 1)]
         if result.is_aliased or not result.type.mentions_tensor or may_alias(context, candidate):
             continue

@@ -36,7 +36,7 @@ from functools import partial
 
 from opreg.diagnostics import Location, RuleName
 from opreg.keys import names
-from opreg.lint.bodies import KernelBodies, tensors_of
+from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import (
     about_argument,
@@ -63,8 +63,10 @@ def check(context: LintContext) -> Iterator[Finding]:
 def _judge(
     context: LintContext, bodies: KernelBodies, impl: PlannedImpl, candidate: CandidateSchema
 ) -> Iterator[Finding]:
-    for index, argument in tensors_of(candidate.schema):
-        if argument.is_written or may_write(candidate, index):
+    for own in context.body(impl, candidate).arguments:
+        if not (own.verdict == "written" or own.handovers):
+            continue
+        if candidate.schema.arguments[index := own.index].is_written or may_write(candidate, index):
             continue
         effect = bodies.effect(impl, candidate, index)
         if effect.verdict != "written" or effect.chain is None:
