@@ -10,7 +10,8 @@ from opreg.readers.cpp import includes
 from opreg.readers.cpp.arms import within
 from opreg.readers.cpp.frames import BoundExpression, Frame, LibraryObject
 from opreg.readers.cpp.libraries import LIBRARY_CLASSES
-from opreg.readers.cpp.lookup import Declared, LookupContext, SymbolTable, outline_of
+from opreg.readers.cpp.lookup import Declared, LookupContext, SymbolTable
+from opreg.readers.cpp.outline import outline_of
 from opreg.readers.cpp.syntax import parameter_names, parameters
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
@@ -67,7 +68,7 @@ def _defined_elsewhere(
 ) -> list[Helper]:
     unit = context.unit
     file = None if path in unit.inclusions else includes.load_if_readable(unit.provider, path)
-    entries = outline_of(unit, file).names.get(use.name.last, ()) if file else ()
+    entries = outline_of(file).names.get(use.name.last, ()) if file else ()
     if file is None or all(item.head_end == item.end for _, item in entries):
         return []
     helpers = _defined_in(SymbolTable(unit.other(file)), use, scopes, context)

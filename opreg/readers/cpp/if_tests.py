@@ -20,7 +20,8 @@ from opreg.readers.cpp.arithmetic import Expression, Operation, evaluate, intege
 from opreg.readers.cpp.arms import Arm, chain, within
 from opreg.readers.cpp.branches import cases
 from opreg.readers.cpp.macros import Expansion, Macro, MacroHistory, definitions_before, macro_at
-from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens, spell
+from opreg.readers.cpp.scanning import Directive
+from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, spell, tokenize
 
 MAX_FORMULA_SIZE = 200
 """Facts and operators. A test that has more, through the macros that it names, is one fact of its own."""
@@ -40,21 +41,23 @@ class IfTests:
         self._defines = defines
         self._spend = spend
 
-    def test(self, directive: str, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
-        if directive == "else":
+    def test(self, before: Segment, directive: Directive, parent: Arm | None) -> Formula:
+        """`before` is the code in front of the directive."""
+        if directive.name == "else":
             return True
+        self._spend(directive.end - directive.operand)
+        tokens = tokenize(before, directive.operand, directive.end)
+        is_expression = directive.name in ("if", "elif")
         try:
-            if directive in ("if", "elif"):
-                formula = self._expression(tokens, parent, clock)
+            if is_expression:
+                formula = self._expression(tokens, parent, before.clock)
             else:
-                formula = self._defined(spell(tokens[:1]), parent, clock)
+                formula = self._defined(spell(tokens[:1]), parent, before.clock)
         except NotUnderstoodError:
             formula = _macro_fact(spell(tokens))
         if is_larger(formula, MAX_FORMULA_SIZE):
-            formula = _macro_fact(
-                spell(tokens) if directive in ("if", "elif") else f"defined({spell(tokens)})"
-            )
-        return negation(formula) if directive.endswith("ndef") else formula
+            formula = _macro_fact(spell(tokens) if is_expression else f"defined({spell(tokens)})")
+        return negation(formula) if directive.name.endswith("ndef") else formula
 
     def _expression(self, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
         def expanded(given: Condition) -> list[Token]:
@@ -63,7 +66,7 @@ class IfTests:
                 own = any(d.clock >= 0 for d in definitions_before(self._history, token.text, clock))
                 return macro_at(self._history, token.text, clock, given) if own else None
 
-            return Expansion(lookup, self._spend).of(tokens)
+            return Expansion(self._history, lookup, self._spend).of(tokens)
 
         outer = within((), parent)
         return any_of(

@@ -7,13 +7,11 @@ from itertools import combinations
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.index.provider import Provider
 from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
 from opreg.readers.cpp.branches import MAX_CASES, cases, is_active
-from opreg.readers.cpp.outline import FileOutline, Kind, OutlineEntry, ScopeName
+from opreg.readers.cpp.outline import Kind, OutlineEntry, ScopeName, outline_of
 from opreg.readers.cpp.prelude import KNOWN_MACROS
-from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
     QualifiedName,
@@ -102,14 +100,6 @@ class LookupContext(Struct, frozen=True):
         return None
 
 
-def outline_of(unit: TranslationUnit, file: ScannedFile) -> FileOutline:
-    return file_outline(unit.provider, file)
-
-
-def file_outline(provider: Provider, file: ScannedFile) -> FileOutline:
-    return provider.memo(("c++ outline", file.path), lambda: FileOutline(file))
-
-
 class SymbolTable:
     """The declarations of a translation unit, by name. A name's are parsed when it is first looked up."""
 
@@ -141,7 +131,7 @@ class SymbolTable:
         if not nearer or len(name.parts) > 1:
             return False
         main = self.unit.main
-        outline = outline_of(self.unit, main.file)
+        outline = outline_of(main.file)
         items = (item for item in outline.items if item.scope in nearer and name.last in outline.head(item))
         return any(
             macro not in self.unit.library_macros and macro not in KNOWN_MACROS
@@ -171,7 +161,7 @@ class SymbolTable:
 
     @cached_property
     def _used_namespaces(self) -> set[tuple[ScopeName, ScopeName]]:
-        outlines = (outline_of(self.unit, i.file) for i in self._mentioning("using namespace"))
+        outlines = (outline_of(i.file) for i in self._mentioning("using namespace"))
         return {(self.scope(at), self.scope(used)) for o in outlines for at, used in o.used_namespaces}
 
     def scope(self, written: ScopeName) -> ScopeName:
@@ -188,7 +178,7 @@ class SymbolTable:
             entries = [
                 (kind, item, inclusion)
                 for inclusion in self._mentioning(name)
-                for kind, item in outline_of(self.unit, inclusion.file).names.get(name, ())
+                for kind, item in outline_of(inclusion.file).names.get(name, ())
             ]
             confirmed = (self._confirmed(name, *entry) for entry in entries if len(entries) <= MAX_NAMESAKES)
             self._declared[name] = [declared for declared in confirmed if declared]

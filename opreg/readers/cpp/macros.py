@@ -1,6 +1,6 @@
 """Macro definitions over the course of a translation unit, and their expansion."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -19,6 +19,8 @@ MAX_MACRO_DEPTH = 100
 """Macro calls within the arguments of macro calls."""
 MAX_TOKEN_LENGTH = 1 << 16
 """Characters in a token made by `#` or `##`."""
+
+_OPERATORS = frozenset({"#", "##", "__VA_OPT__"})
 
 
 class Macro:
@@ -92,7 +94,11 @@ def macro_at(history: MacroHistory, name: str, clock: int, given: Condition) -> 
 class Expansion:
     """Expands the macros in one statement or one `#if`."""
 
-    def __init__(self, lookup: Callable[[Token], Macro | None], spend: Callable[[int], None]) -> None:
+    def __init__(
+        self, names: Container[str], lookup: Callable[[Token], Macro | None], spend: Callable[[int], None]
+    ) -> None:
+        """`lookup` is asked only about `names`."""
+        self._names = names
         self._lookup = lookup
         self._spend = spend
         self._active: set[str] = set()
@@ -108,6 +114,8 @@ class Expansion:
             token = pending.pop()
             if isinstance(token, str):
                 self._active.discard(token)
+            elif token.text not in self._names:
+                result.append(token)
             elif token.text in self._active:
                 result.append(replace(token, inert=True))
             elif token.inert or _follows_defined(result) or not self._expand(token, pending, depth):
@@ -196,6 +204,11 @@ class _Substitution:
         result: list[Token] = []
         index, has_left = 0, False
         while index < len(body):
+            token = body[index]
+            if token.text not in self._arguments and token.text not in _OPERATORS:
+                result.append(Token(token.text, token.start, token.end, token.segment, self._call))
+                index, has_left = index + 1, True
+                continue
             pasted = body[index].text == "##" and index + 1 < len(body)
             start = index + pasted
             operand, index = self._operand(body, start)

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,14 +25,16 @@ Kind = Literal["function", "variable", "alias", "class", "using", "namespace ali
 
 # In the text that is scanned, one of these stands for each conditional directive.
 _IF, _IF_NEVER, _ELSE, _ENDIF = "\1\2\3\4"
-_IN_SCOPE = re.compile("[{}();\1-\4]")
-_IN_BODY = re.compile("[{}\1-\4]")
+# Each finds the next character that matters, and passes over the pairs of brackets that hold none.
+_IN_SCOPE = re.compile("(?:[^{}();\1-\4]++|[(][^{}()\1-\4]*+[)])*+(.)")
+_IN_BODY = re.compile("(?:[^{}\1-\4]++|[{](?:[^{}\1-\4]++|[{][^{}\1-\4]*+[}])*+[}])*+(.)")
 _CODE = re.compile(r"[^\s\1-\4]")
 _CONTROLS = dict.fromkeys(range(1, 5), " ")
 
 _ATTRIBUTE = re.compile(
     r"\[\[[^][]*\]\]|\b(?:alignas|__attribute__|__declspec|__align__)\s*\([^;{}]{0,99}?\)+"
 )
+_OPENING_WORD = re.compile("namespace|extern|export|class|struct|union")
 _NAMESPACE = re.compile(r"\b(inline\s++)?namespace\b([\w\s:]{0,999}+)$")
 _TRANSPARENT_BLOCK = re.compile(r'\b(?:extern\s*+" *+"|export)\s*+$')
 _CLASS = re.compile(
@@ -46,8 +49,9 @@ _DECLARES: dict[Kind, re.Pattern[str]] = {
     "using": re.compile(r"\busing\s++(?!namespace\b)[\w\s:]*::\s*+(\w++)\s*;"),
     "namespace alias": re.compile(r"\bnamespace\s++(\w++)\s*+="),
     "class": re.compile(r"\b(?:class|struct|enum)\s++(?:class\s++)?(\w++)\s*+(?::[\w\s:]*+)?(?:;|$)"),
-    "variable": re.compile(r"^[^()=]*?\b(\w++)\s*+(?:\[\w*+\]\s*+)?(?:=|$)"),
 }
+_DECLARING_WORD = re.compile("using|typedef|namespace|class|struct|enum")
+_VARIABLE = re.compile(r"[^()=]*?\b(\w++)\s*+(?:\[\w*+\]\s*+)?(?:=|$)")
 _MAX_HEAD = 20_000
 _CALLED = re.compile(r"\b(\w++)\s*+(?:<[^()]{0,200}>\s*+)?\(")
 _USING_NAMESPACE = re.compile(r"\busing\s++namespace\s([\w\s:]++);")
@@ -88,12 +92,12 @@ class FileOutline:
         self._state = _State()
         self._open_ifs: list[tuple[_State, int, bool]] = []
         position = 0
-        while match := (_IN_BODY if self._state.braces else _IN_SCOPE).search(self.code, position):
+        while match := (_IN_BODY if self._state.braces else _IN_SCOPE).match(self.code, position):
             position = match.end()
-            if match[0] in "{}();":
-                self._punctuation(match[0], position)
+            if match[1] in "{}();":
+                self._punctuation(match[1], position)
             else:
-                self._directive(match[0], position)
+                self._directive(match[1], position)
         self._finish(len(self.code))
 
     def head(self, item: OutlineEntry) -> str:
@@ -146,7 +150,7 @@ class FileOutline:
         state = self._state
         head = self.code[state.start : end - 1].translate(_CONTROLS)
         outer = state.frames[-1]
-        if len(state.frames) > MAX_SCOPE_DEPTH:
+        if len(state.frames) > MAX_SCOPE_DEPTH or not _OPENING_WORD.search(head):
             return False
         if match := _NAMESPACE.search(head) or _TRANSPARENT_BLOCK.search(head):
             named = match.re is _NAMESPACE and not match[1]
@@ -201,6 +205,15 @@ class FileOutline:
             self._state = _State(before.frames, state.start)
 
 
+_OUTLINES: WeakKeyDictionary[ScannedFile, FileOutline] = WeakKeyDictionary()
+
+
+def outline_of(file: ScannedFile) -> FileOutline:
+    if file not in _OUTLINES:
+        _OUTLINES[file] = FileOutline(file)
+    return _OUTLINES[file]
+
+
 def _without_directives(file: ScannedFile) -> str:
     code = file.code.translate(_CONTROLS) if re.search("[\1-\4]", file.code) else file.code
     parts: list[str] = []
@@ -223,14 +236,14 @@ def _marker(file: ScannedFile, directive: Directive) -> str:
 
 
 def _class_name(head: str) -> str | None:
-    if "class" not in head and "struct" not in head and "union" not in head:
-        return None
     match = _CLASS.search(_TEMPLATE_HEAD.sub(" ", _ATTRIBUTE.sub(" ", head)))
     return match[1] if match and not re.search(r"\benum\b", head) else None
 
 
 def _declared(head: str) -> list[tuple[Kind, str]]:
-    for kind, pattern in _DECLARES.items():
-        if (kind != "variable" or not head.startswith("template")) and (match := pattern.search(head)):
+    for kind, pattern in _DECLARES.items() if _DECLARING_WORD.search(head) else ():
+        if match := pattern.search(head):
             return [(kind, match[match.lastindex or 0])]
+    if not head.startswith("template") and (match := _VARIABLE.match(head)):
+        return [("variable", match[1])]
     return [("function", name) for name in dict.fromkeys(_CALLED.findall(head))]

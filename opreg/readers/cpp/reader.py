@@ -16,8 +16,8 @@ from opreg.readers.cpp.collector import Collector
 from opreg.readers.cpp.control import Flow
 from opreg.readers.cpp.frames import Frame, LibraryObject
 from opreg.readers.cpp.interpreter import Interpreter
-from opreg.readers.cpp.lookup import LookupContext, SymbolTable, outline_of
-from opreg.readers.cpp.outline import FileOutline, OutlineEntry
+from opreg.readers.cpp.lookup import LookupContext, SymbolTable
+from opreg.readers.cpp.outline import FileOutline, OutlineEntry, outline_of
 from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.reach import Reach, reach_of
 from opreg.readers.cpp.scanning import ScannedFile
@@ -97,7 +97,7 @@ def _read_items(unit: TranslationUnit, collector: Collector) -> None:
     flow = Interpreter(collector).flow
     passed_over = []
     for inclusion in _own_code(unit):
-        outline = outline_of(unit, inclusion.file)
+        outline = outline_of(inclusion.file)
         for item in outline.items:
             with _reporting(item, inclusion, collector):
                 if _may_register(item, outline, frame):

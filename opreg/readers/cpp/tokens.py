@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
+from sys import intern
 
 from msgspec import Struct
 
@@ -18,9 +19,10 @@ OPENERS = frozenset("([{")
 CLOSERS = frozenset(")]}")
 TORCH_NAMESPACES = frozenset({"at", "c10", "torch"})
 
+# The commonest tokens come first, and each takes the blanks after it, as both save the search many tries.
 _TOKEN = re.compile(
-    r"""(?:u8|[uUL])?R?"[ ]*+"|'[ ]*+'|[^\W\d]\w*|\.?\d(?:[eEpP][+-]|'?\w|\.)*"""
-    r"|::|->|\#\#|&&|\|\||\.\.\.|[-+<>=!]=|[^\s\\]"
+    r"""([(),;{}\[\]*]|(?:u8|[uUL])?R?"[ ]*+"|[^\W\d]\w*+|'[ ]*+'|\.?\d(?:[eEpP][+-]|'?\w|\.)*"""
+    r"|::|->|\#\#|&&|\|\||\.\.\.|[-+<>=!]=|[^\s\\])\s*+"
 )
 
 
@@ -51,8 +53,12 @@ class Segment(Struct, eq=False):
     """The `#include` of the main file through which it came."""
 
 
-class Token(Struct, eq=False):
-    """`start` and `end` are offsets in the file of its segment, also if a macro's body holds it."""
+class Token(Struct, eq=False, gc=False):
+    """`start` and `end` are offsets in the file of its segment, also if a macro's body holds it.
+
+    Tokens and syntax trees are hidden from the garbage collector, as they are most of all objects. So nothing
+    that a segment holds may lead back to them, or they would never be freed.
+    """
 
     text: str
     start: int
@@ -98,10 +104,13 @@ Tokens = Sequence[Token]
 
 def tokenize(segment: Segment, start: int, end: int) -> list[Token]:
     text = segment.file.text
-    spans = list(map(re.Match.span, islice(_TOKEN.finditer(segment.file.code, start, end), MAX_TOKENS + 1)))
-    if len(spans) > MAX_TOKENS:
+    spans = map(
+        re.Match.span, islice(_TOKEN.finditer(segment.file.code, start, end), MAX_TOKENS + 1), repeat(1)
+    )
+    tokens = [Token(intern(text[left:right]), left, right, segment) for left, right in spans]
+    if len(tokens) > MAX_TOKENS:
         raise OverLimitError(f"a declaration or directive has more than {MAX_TOKENS:,} tokens")
-    return [Token(text[left:right], left, right, segment) for left, right in spans]
+    return tokens
 
 
 def span(first: Token, last: Token) -> Location:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
-from opreg.model.conditions import Condition, Formula
+from opreg.model.conditions import Condition
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.arms import MAX_ARMS, MAX_IF_DEPTH, Arm, chain
 from opreg.readers.cpp.branches import active_tokens
@@ -113,14 +113,14 @@ class TranslationUnit:
         """What the compiler sees where `given` holds. Raises UndecidedError if that does not settle it."""
 
         def lookup(token: Token) -> Macro | None:
-            if token.text not in self.history or token.text in KNOWN_MACROS:
+            if token.text in KNOWN_MACROS:
                 return None
             return macro_at(self.history, token.text, token.written.segment.clock, given)
 
         tokens = active_tokens(tokens, given)
         if self.history.keys().isdisjoint([token.text for token in tokens]):
             return tokens
-        return Expansion(lookup, self.budget.spend).of(tokens)
+        return Expansion(self.history, lookup, self.budget.spend).of(tokens)
 
     @cached_property
     def library_macros(self) -> set[str]:
@@ -227,13 +227,8 @@ class TranslationUnit:
     def _arm(
         self, before: Segment, directive: Directive, parent: Arm | None, earlier: tuple[Arm, ...]
     ) -> Arm:
-        test = partial(self._test, before, directive, parent)
+        test = partial(self._if_tests.test, before, directive, parent)
         return Arm(parent, earlier, test, partial(before.file.describe, directive))
-
-    def _test(self, before: Segment, directive: Directive, parent: Arm | None) -> Formula:
-        self.budget.spend(directive.end - directive.operand)
-        tokens = tokenize(before, directive.operand, directive.end)
-        return self._if_tests.test(directive.name, tokens, parent, before.clock)
 
     def _include(self, into: Inclusion, directive: Directive, stack: tuple[str, ...]) -> None:
         before = into.segments[-1]

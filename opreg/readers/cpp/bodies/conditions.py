@@ -67,6 +67,9 @@ class Symbols:
             self._known[key] = Symbol(is_static=is_static)
         return self._known[key]
 
+    def field(self, whole: Symbol, name: Hashable) -> Symbol:
+        return self.named(".", whole, name, is_static=whole.is_static)
+
     def negation(self, value: Scalar) -> Scalar:
         if isinstance(value, int):
             return int(not value)

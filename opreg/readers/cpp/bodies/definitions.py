@@ -1,5 +1,6 @@
 """The functions, classes and constants that a translation unit declares, parsed when they are asked for."""
 
+import math
 import re
 from bisect import bisect_right
 from functools import cached_property
@@ -13,13 +14,15 @@ from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Run, Span
 from opreg.readers.cpp.bodies.syntax.code import Code
 from opreg.readers.cpp.bodies.syntax.declarations import name_at, parameters_in, type_in
 from opreg.readers.cpp.bodies.syntax.nodes import Name, Type, Variable
-from opreg.readers.cpp.lookup import SymbolTable, outline_of
-from opreg.readers.cpp.outline import FileOutline, OutlineEntry, ScopeName
+from opreg.readers.cpp.lookup import SymbolTable
+from opreg.readers.cpp.outline import FileOutline, OutlineEntry, ScopeName, outline_of
 from opreg.readers.cpp.scanning import WORD
 from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
 
 MAX_NAMESAKES = 64
 """A name with more declarations than this in one translation unit is out of sight."""
+MAX_TABLE_LENGTH = 4000
+"""Characters in the braces of a constant."""
 
 _CALLED = re.compile(r"\b(\w++)\s*+\(")
 _DROPS_CONST = re.compile(r"(?:const_cast|\(\s*+(?!const\b)[\w:<>]++\s*+\*\s*+\))([^;=]{0,200})")
@@ -70,7 +73,7 @@ class Function(Struct, eq=False, dict=True):
     def is_member(self) -> bool:
         return bool(self.owners)
 
-    @property
+    @cached_property
     def may_pass_on(self) -> bool:
         """Whether a pointer that it is given can reach its caller."""
         result, types = self.result, (each.type for each in self.parameters)
@@ -130,12 +133,17 @@ class Function(Struct, eq=False, dict=True):
                     found.append((name, run.within(index)))
         return found
 
-    def takes(self, count: int, *, with_defaults: bool = True) -> bool:
-        least = sum(not (each.type.pack or (with_defaults and each.initializer)) for each in self.parameters)
+    def takes(self, count: int) -> bool:
+        least, most = self._arity
+        return least <= count <= most
+
+    @cached_property
+    def _arity(self) -> tuple[int, float]:
+        least = sum(not (each.type.pack or each.initializer) for each in self.parameters)
         is_variadic = (
             any(each.type.pack for each in self.parameters) or "..." in self.written_parameters.texts
         )
-        return least <= count and (is_variadic or count <= len(self.parameters))
+        return least, math.inf if is_variadic else len(self.parameters)
 
 
 class Class(Struct, eq=False, dict=True):
@@ -153,7 +161,7 @@ class Class(Struct, eq=False, dict=True):
     def members(self) -> list[tuple[Span, list[Variable]]]:
         """The declarations that are no functions."""
         unit, found = self.site.unit, []
-        outline = unit.outline(self.inclusion)
+        outline = outline_of(self.inclusion.file)
         for item in self.items:
             head = outline.head(item)
             if item.head_end == item.end or "(" not in head.partition("=")[0]:
@@ -178,11 +186,8 @@ class Class(Struct, eq=False, dict=True):
 
     @cached_property
     def method_names(self) -> set[str]:
-        return {
-            name
-            for item in self.items
-            for name in _CALLED.findall(self.site.unit.outline(self.inclusion).head(item))
-        }
+        heads = map(outline_of(self.inclusion.file).head, self.items)
+        return {name for head in heads for name in _CALLED.findall(head)}
 
     def methods(self, name: str) -> list[Function]:
         """Those in the class, or else those that are defined outside it."""
@@ -206,10 +211,7 @@ class Unit:
         self.translation = unit
         self.code = Code(unit, METADATA)
         self.symbols = SymbolTable(unit)
-        self.local_aliases: dict[str, ScopeName] = {}
-        """The namespace aliases that were met inside functions."""
         self._inclusions = [inclusions[0] for inclusions in unit.inclusions.values()]
-        self._outlines: dict[Inclusion, FileOutline] = {}
         self._entries: dict[str, list[tuple[str, OutlineEntry, Inclusion]]] = {}
         self._functions: dict[str, list[Function]] = {}
         self._first_methods: dict[str, list[Function]] = {}
@@ -220,11 +222,6 @@ class Unit:
     @property
     def path(self) -> str:
         return self.translation.main.file.path
-
-    def outline(self, inclusion: Inclusion) -> FileOutline:
-        if inclusion not in self._outlines:
-            self._outlines[inclusion] = outline_of(self.translation, inclusion.file)
-        return self._outlines[inclusion]
 
     def functions(self, name: str) -> list[Function]:
         """`operator` stands for `operator()`."""
@@ -255,14 +252,24 @@ class Unit:
             self._constants[name] = [
                 Constant(variable, Site(self, self.symbols.scope(item.scope)), template)
                 for item, inclusion in self._declaring(name, "variable", "alias")
-                for template, head in [self.head(inclusion, item, item.end)]
+                for template, head in [self.head(inclusion, item, self._end_of_constant(item, inclusion))]
                 for variable in self.code.declared(head) or ()
                 if variable.name == name
             ]
         return self._constants[name]
 
+    def _end_of_constant(self, item: OutlineEntry, inclusion: Inclusion) -> int:
+        """A long table is left out, so that its values are unknown, unless it may hold functions."""
+        if item.end - item.head_end <= MAX_TABLE_LENGTH:
+            return item.end
+        words = set(WORD.findall(inclusion.file.code, item.head_end, item.end))
+        has_code = any(
+            word in self.translation.history or self._declaring(word, "function") for word in words
+        )
+        return item.end if has_code else item.head_end
+
     def has_variable(self, name: str) -> bool:
-        return bool(self._declaring(name, "variable")) or any(name in each.externs for each in self._indexes)
+        return bool(self._declaring(name, "variable")) or name in self._externs
 
     def declares(self, name: str) -> bool:
         return name in self._names
@@ -299,7 +306,15 @@ class Unit:
 
     @cached_property
     def _names(self) -> set[str]:
-        return set().union(*(self.outline(inclusion).names for inclusion in self._inclusions))
+        return set().union(*(outline.names for outline in self._outlines.values()))
+
+    @cached_property
+    def _outlines(self) -> dict[Inclusion, FileOutline]:
+        return {inclusion: outline_of(inclusion.file) for inclusion in self._inclusions}
+
+    @cached_property
+    def _externs(self) -> set[str]:
+        return set().union(*(index.externs for index in self._indexes))
 
     @cached_property
     def _enumerators(self) -> dict[str, list[tuple[tuple[str, ...], int | None]]]:
@@ -327,8 +342,8 @@ class Unit:
         if name not in self._entries:
             self._entries[name] = [
                 (kind, item, inclusion)
-                for inclusion in self._inclusions
-                for kind, item in self.outline(inclusion).names.get(name, ())
+                for inclusion, outline in self._outlines.items()
+                for kind, item in outline.names.get(name, ())
             ]
         found = [(item, inclusion) for kind, item, inclusion in self._entries[name] if kind in kinds]
         if limit and len(found) > limit and name != "operator":
@@ -367,7 +382,7 @@ class Unit:
         return None
 
     def _class(self, name: str, item: OutlineEntry, inclusion: Inclusion) -> Class | None:
-        outline = self.outline(inclusion)
+        outline = self._outlines[inclusion]
         if outline.code[item.end : item.end + 1] != "{":
             return None
         template, head = self.head(inclusion, item, item.end)

@@ -1,6 +1,5 @@
 """Finds a registered function, and runs it on its schema's arguments."""
 
-import sys
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
@@ -13,16 +12,15 @@ from opreg.readers.cpp.bodies.chains import Step, chain_to, location_of
 from opreg.readers.cpp.bodies.conditions import Symbol
 from opreg.readers.cpp.bodies.definitions import Function, Site, Unit
 from opreg.readers.cpp.bodies.project import Project
+from opreg.readers.cpp.bodies.stack import with_deep_stack
 from opreg.readers.cpp.bodies.state import Way
 from opreg.readers.cpp.bodies.syntax.brackets import Run
 from opreg.readers.cpp.bodies.syntax.nodes import Lambda, Name, Variable
 from opreg.readers.cpp.bodies.values import UNKNOWN, Kind, Memory, Overloads, Record, Scope, Value, memories
+from opreg.readers.cpp.outline import outline_of
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import OverLimitError, Segment, Token, tokenize
 from opreg.schema import Schema, parse_printed
-
-_RECURSION_LIMIT = 6000
-"""Each call in the C++ code takes some thirty in the interpreter."""
 
 
 def read_body(kernel: KernelFunction, provider: Provider, base: BaseOperators) -> Body:
@@ -32,17 +30,14 @@ def read_body(kernel: KernelFunction, provider: Provider, base: BaseOperators) -
     reader = _Reader(schema, base, project)
     marked = frozenset(index for index, each in enumerate(schema.arguments) if each.is_written)
     settled = reader.interpreter.settled = marked if kernel.trusts_marks else frozenset()
-    exceeded, limit = None, sys.getrecursionlimit()
+    exceeded = None
     try:
-        sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         if unit:
-            reader.read(kernel, unit)
+            with_deep_stack(partial(reader.read, kernel, unit))
     except OverLimitError as error:
         exceeded = str(error)
     except RecursionError:
         exceeded = "the depth of nesting"
-    finally:
-        sys.setrecursionlimit(limit)
     if reader.definition is None:
         return Body(exceeded=exceeded)
     effects = reader.interpreter.effects
@@ -153,7 +148,7 @@ def _lambda_at(location: Location, unit: Unit) -> tuple[Lambda, Site] | None:
     main = unit.translation.main
     lines = main.file.text.split("\n", location.line - 1)
     start = len(main.file.text) - len(lines[-1]) + location.column - 1
-    items = unit.outline(main).items
+    items = outline_of(main.file).items
     position = bisect_right(items, start, key=lambda item: item.start) - 1
     if location.path != main.file.path or position < 0 or main.file.code[start : start + 1] != "[":
         return None

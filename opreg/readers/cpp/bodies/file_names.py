@@ -6,22 +6,21 @@ from functools import cached_property
 
 from opreg.index.provider import Provider
 from opreg.readers.cpp.arithmetic import integer
-from opreg.readers.cpp.lookup import file_outline
-from opreg.readers.cpp.outline import FileOutline, ScopeName
+from opreg.readers.cpp.outline import ScopeName, outline_of
 from opreg.readers.cpp.scanning import WORD, ScannedFile
 
 _LAUNCHED = re.compile(r"\b(\w++)\s*+(?:<[^;{}]{0,400}?>[\s\\)]*+)?<<<")
-_EXTERN = re.compile(r"\bextern\s++[\w:]++\s++(\w++)\s*+;")
+_EXTERN = re.compile(r"extern(?<!\wextern)\s++[\w:]++\s++(\w++)\s*+;")
 _ENUM = re.compile(r"\benum\b(?:\s++(?:class|struct)\b)?\s*+(\w*+)")
 
 
 def names_of(provider: Provider, file: ScannedFile) -> "FileNames":
-    return provider.memo(("c++ names", file.path), lambda: FileNames(file, file_outline(provider, file)))
+    return provider.memo(("c++ names", file.path), lambda: FileNames(file))
 
 
 class FileNames:
-    def __init__(self, file: ScannedFile, outline: FileOutline) -> None:
-        self._code, self._outline = file.code, outline
+    def __init__(self, file: ScannedFile) -> None:
+        self._code, self._outline = file.code, outline_of(file)
 
     @cached_property
     def kernel_names(self) -> list[str]:
@@ -40,7 +39,7 @@ class FileNames:
 
     @cached_property
     def externs(self) -> set[str]:
-        return set(_EXTERN.findall(self._code)) if "extern" in self._code else set()
+        return set(_EXTERN.findall(self._code))
 
     def scopes_with(self, word: str) -> list[ScopeName]:
         """The scopes in which a declaration without parentheses holds the word."""

@@ -1,14 +1,14 @@
 """Looks names up: variables, members, constants, classes and functions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.conditions import STATIC, Symbol, distinct
-from opreg.readers.cpp.bodies.definitions import Class, Constant, Function, Site
+from opreg.readers.cpp.bodies.definitions import Class, Constant, Site
+from opreg.readers.cpp.bodies.namespaces import Meaning, meaning_of
 from opreg.readers.cpp.bodies.state import State
 from opreg.readers.cpp.bodies.syntax.brackets import Span
 from opreg.readers.cpp.bodies.syntax.nodes import Name, Node, Type, Variable
@@ -24,13 +24,10 @@ from opreg.readers.cpp.bodies.values import (
     is_tracked,
     sequence,
 )
-
-D = TypeVar("D", Class, Constant, Function)
+from opreg.readers.cpp.outline import ScopeName
 
 MAX_BASE_DEPTH = 6
 UNRESOLVED: Value = (STATIC,)
-
-_LIBRARIES = frozenset({"std", "cub", "thrust", "cuda", "sycl"})
 
 
 class Names(State, ABC):
@@ -38,6 +35,8 @@ class Names(State, ABC):
         super().__init__(optional)
         self._class_scopes: dict[tuple[Class, ClassType], Scope] = {}
         self._constants: dict[Constant, Cell] = {}
+        self._globals: dict[tuple[Site, ScopeName], Meaning] = {}
+        self._namespace_aliases: dict[str, ScopeName] = {}
         self._computing: list[Variable] = []
         self.is_blurred = False
         """While it is set, the constants of the current function count as unknown."""
@@ -172,20 +171,23 @@ class Names(State, ABC):
         return None
 
     def _global(self, name: Name, scope: Scope) -> Place | Value | None:
-        site, word = scope.site, name.parts[-1]
-        if name.parts[0] in _LIBRARIES and len(name.parts) > 1:
-            return None
-        unit = site.unit
-        if unit.declares(word):
-            if classes := _nearest(unit.classes(word), name, site, lambda each: each.site.scope[:-1]):
-                return (self._instance(classes, name, scope, None),)
-            free = [each for each in unit.functions(word) if not each.is_member]
-            if functions := _nearest(free, name, site, lambda each: each.site.scope):
-                return (Overloads(tuple(functions), self.template_arguments(name.arguments, scope)),)
-            if constants := _nearest(unit.constants(word), name, site, lambda each: each.site.scope):
-                return self._global_variable(constants, name, scope)
-        number = unit.enumerator(name.parts)
-        return None if number is None else (number,)
+        key = scope.site, name.parts
+        if key not in self._globals:
+            self._globals[key] = meaning_of(name.parts, scope.site, self._namespace_aliases)
+        found = self._globals[key]
+        if found.functions:
+            return (Overloads(found.functions, self.template_arguments(name.arguments, scope)),)
+        if found.classes:
+            return (self._instance(found.classes, name, scope, None),)
+        if found.constants:
+            return self._global_variable(found.constants, name, scope)
+        return None if found.enumerator is None else (found.enumerator,)
+
+    def alias_namespace(self, alias: str, meaning: ScopeName) -> None:
+        """For `namespace alias = meaning;` inside a function."""
+        if self._namespace_aliases.get(alias) != meaning:
+            self._namespace_aliases[alias] = meaning
+            self._globals.clear()
 
     def _global_variable(self, constants: Sequence[Constant], name: Name, scope: Scope) -> Place | Value:
         values = []
@@ -240,27 +242,3 @@ class Names(State, ABC):
 
 def _patterns(written: Span, scope: Scope) -> list[str]:
     return ["".join(part.texts) for part in scope.site.unit.code.parts(written, ",")]
-
-
-def _nearest(
-    found: Sequence[D], name: Name, site: Site, scope_of: Callable[[D], tuple[str, ...]]
-) -> Sequence[D]:
-    """Those in the innermost scope. Failing that all, as `using namespace` or an argument may bring any."""
-    if not found:
-        return found
-    qualifiers = site.unit.symbols.scope(name.parts[:-1])
-    if qualifiers and qualifiers[0] in site.unit.local_aliases:
-        qualifiers = site.unit.local_aliases[qualifiers[0]] + qualifiers[1:]
-    for wanted in [site.scope[:depth] + qualifiers for depth in range(len(site.scope), -1, -1)]:
-        if inside := [each for each in found if scope_of(each) == wanted]:
-            return inside
-    if qualifiers:
-        qualifiers = site.unit.symbols.without_alias(qualifiers)
-    return [each for each in found if not qualifiers or _ends_in(scope_of(each), qualifiers, site)]
-
-
-def _ends_in(scope: tuple[str, ...], qualifiers: tuple[str, ...], site: Site) -> bool:
-    """A macro that names a namespace, and has several definitions, stands for any."""
-    macros = site.unit.translation.history
-    pairs = zip(reversed(scope), reversed(qualifiers), strict=False)
-    return len(scope) >= len(qualifiers) and all(own == given or own in macros for own, given in pairs)

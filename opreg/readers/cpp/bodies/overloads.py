@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from opreg.readers.cpp.bodies.definitions import Function
+from opreg.readers.cpp.bodies.syntax.brackets import word_set
 from opreg.readers.cpp.bodies.syntax.nodes import Type
 from opreg.readers.cpp.bodies.values import Closure, Memory, Option, Record, Value
 
 _TENSORS = frozenset({"Tensor", "TensorBase", "optional", "Variable"})
+_NO_TENSORS = word_set("Scalar ScalarType TensorList IntArrayRef SymIntArrayRef Device bool int64_t double")
 
 
 def fitting(
@@ -56,7 +58,7 @@ def _fits(option: Option, type: Type, word: str, is_generic: bool, function: Fun
                 is_pointer and option.const and not type.const and not is_generic
             )
         if option.kind == "tensor":
-            return not (is_pointer or type.arithmetic)
+            return not (is_pointer or type.arithmetic or _is_no_tensor(type))
         return option.kind != "element" or (word not in _TENSORS and (option.depth > 1 or not type.pointers))
     if isinstance(option, Record) and option.type:
         names = {each.name.parts[-1] for each in option.type.classes}
@@ -64,3 +66,11 @@ def _fits(option: Option, type: Type, word: str, is_generic: bool, function: Fun
         is_other = not is_generic and word not in names and bool(function.site.unit.classes(word))
         return not (type.pointers or type.arithmetic or (is_other and not has_bases))
     return not (isinstance(option, Closure) and type.arithmetic)
+
+
+def _is_no_tensor(type: Type) -> bool:
+    """Such as `Scalar` or `optional<IntArrayRef>`."""
+    if type.name is None:
+        return False
+    inner = type.name.arguments.texts if type.name.arguments else ()
+    return not _NO_TENSORS.isdisjoint((type.name.parts[-1], *inner)) and _TENSORS.isdisjoint(inner)

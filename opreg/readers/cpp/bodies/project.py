@@ -10,7 +10,7 @@ from opreg.readers.cpp import includes
 from opreg.readers.cpp.bodies.definitions import Function, Site, Unit
 from opreg.readers.cpp.bodies.syntax.brackets import Run
 from opreg.readers.cpp.bodies.syntax.nodes import Name
-from opreg.readers.cpp.lookup import file_outline
+from opreg.readers.cpp.outline import outline_of
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import OverLimitError
 from opreg.readers.cpp.translation_unit import Budget, TranslationUnit
@@ -62,7 +62,7 @@ class Project:
                     main = unit.translation.main
                     node = unit.code.expression(Run(unit.code.tokens(main, *match.span(1))).whole())
                     items = (
-                        each for each in unit.outline(main).items if each.start <= match.start() < each.end
+                        each for each in outline_of(main.file).items if each.start <= match.start() < each.end
                     )
                     if isinstance(node, Name) and (item := next(items, None)):
                         yield node, Site(unit, unit.symbols.scope(item.scope))
@@ -83,7 +83,7 @@ class Project:
         return _nearest(alike, declared.site.unit.path)
 
     def _definitions_of(self, name: str) -> list[Function]:
-        units = (self.unit(file.path) for file in self._mentioning(name) if self._may_define(file, name))
+        units = (self.unit(file.path) for file in self._mentioning(name) if _may_define(file, name))
         return [
             each
             for unit in units
@@ -94,9 +94,10 @@ class Project:
             and (each.template or "static" not in each.specifiers)
         ]
 
-    def _may_define(self, file: ScannedFile, name: str) -> bool:
-        entries = file_outline(self._provider, file).names.get(name, ())
-        return any(kind == "function" and item.head_end < item.end for kind, item in entries)
+
+def _may_define(file: ScannedFile, name: str) -> bool:
+    entries = outline_of(file).names.get(name, ())
+    return any(kind == "function" and item.head_end < item.end for kind, item in entries)
 
 
 def _likeness(defined: Function, declared: Function) -> int:

@@ -94,7 +94,7 @@ class State:
         found: list[Option] = []
         for option in value:
             if not isinstance(option, Record):
-                found.append(self.symbols.named(".", option, field) if isinstance(option, Symbol) else OTHER)
+                found.append(self.symbols.field(option, field) if isinstance(option, Symbol) else OTHER)
             elif field == ANY_INDEX or (field not in option.fields and option.is_union):
                 found += any_of(list(option.fields.values()))
             elif ANY_INDEX in option.fields and isinstance(field, int):

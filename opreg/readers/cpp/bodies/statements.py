@@ -106,11 +106,10 @@ class Statements(Variables):
             if not written or not _is_active(written, scope) or code.declared(written) is not None:
                 return self._simple(written, scope)
             return self._repeated(written, scope, partial(self._simple, written, scope))
-        words = code.words(written)
-        is_idle = words.isdisjoint(scope.tracked)
         if isinstance(statement, syntax.Arms):
             return self._arms(statement, scope)
-        if is_idle and (words.isdisjoint(_JUMPS) or isinstance(statement, syntax.Loop)):
+        is_idle = not code.among(written, scope.tracked)
+        if is_idle and (isinstance(statement, syntax.Loop) or not code.among(written, _JUMPS)):
             return GOES_ON
         run = partial(self._compound, statement, scope)
         return run() if is_idle else self._repeated(written, scope, run)
@@ -125,7 +124,7 @@ class Statements(Variables):
         self._visits[where] = visits = self._visits.get(where, 0) + 1
         if visits < 2 or self.is_blurred:
             return run()
-        names = sorted(code.words(written) & scope.tracked)
+        names = sorted(code.among(written, scope.tracked))
         found = (self.lookup(Name(token, (name,)), scope) for name in names)
         values, key = [self.value_of(each) for each in found if each], (where, *names, *code.called(written))
         result = self.patience.run(key, values, token, partial(self._unless_done, key, values, run))
@@ -192,9 +191,7 @@ class Statements(Variables):
         if first in FAILURES:
             return None
         if first == "namespace" and written.run.texts[written.start + 2] == "=":
-            scope.site.unit.local_aliases[written.texts[1]] = tuple(
-                filter(str.isidentifier, written.texts[3:])
-            )
+            self.alias_namespace(written.texts[1], tuple(filter(str.isidentifier, written.texts[3:])))
         if first in CHECKS:
             return self._check(written, scope)
         is_active = _is_active(written, scope)
@@ -369,8 +366,7 @@ class Statements(Variables):
 
 
 def _is_active(written: Span, scope: Scope) -> bool:
-    uses = scope.site.unit.code.uses(written)
-    return uses is None or not uses.isdisjoint(scope.tracked)
+    return scope.site.unit.code.uses(written, scope.tracked)
 
 
 def _summary(value: Value) -> object:

@@ -1,9 +1,12 @@
 """Costly code is read quickly, or given up with the budget named."""
 
+import gc
+
 import pytest
 
 from opreg.readers.cpp.bodies import state
 from opreg.readers.cpp.bodies.functions import MAX_CALL_DEPTH
+from opreg.readers.cpp.translation_unit import TranslationUnit
 from tests.readers.cpp.bodies.check import read
 from tests.readers.cpp.bodies.idioms import HELPERS
 from tests.readers.python.bodies.check import brief
@@ -61,3 +64,26 @@ def test_a_template_that_mentions_itself_has_no_known_value(tmp_path):
     helpers = "template <class T> struct Depth { static constexpr int value = Depth<Inner<T>>::value + 1; };"
     [body] = read(tmp_path, ["if (Depth<float>::value == 2) a.zero_();"], helpers)
     assert (brief(body), body.exceeded) == ("a?", None)
+
+
+def test_a_long_table_is_unknown_unless_it_holds_functions(tmp_path):
+    helpers = f"""struct Row {{ int writes; }};
+    constexpr Row rows[] = {{ {"{0}, " * 1000} }};
+    void wipe(float* p) {{ *p = 0; }}
+    using Wipe = void (*)(float*);
+    const Wipe wipers[] = {{ {"wipe, " * 1000} }};"""
+    bodies = read(tmp_path, ["if (rows[0].writes) a.zero_();", "wipers[7](a.data_ptr<float>());"], helpers)
+    assert [brief(each) for each in bodies] == ["a?", "a!"]
+
+
+def test_a_reading_leaves_no_translation_unit_behind(tmp_path):
+    """Tokens are hidden from the garbage collector, so a cycle through one would keep the whole unit."""
+
+    def units():
+        while gc.collect():
+            pass
+        return sum(isinstance(each, TranslationUnit) for each in gc.get_objects())
+
+    before = units()
+    read(tmp_path, ["#ifdef FAST\nBOOL_SWITCH(flag, S, [&] { split<S>(A); });\n#endif"], HELPERS)
+    assert units() == before

@@ -36,6 +36,9 @@ __global__ void never_named(float* to, const float* from, int x, int y, int z) {
 union Resource { Resource(void* p) : address(p) {} int4 descriptor; struct { void* address; int size; }; };
 void buffer_store_dwordx4(int4 data, int4 resource, int at) __asm("llvm.amdgcn.raw.buffer.store.v4i32");
 void elsewhere(float* to, float* from);
+void convert(const at::Tensor& x) {}
+void convert(at::TensorList xs) { vendor::keep(xs); }
+void convert(const std::optional<at::Scalar>& x) { vendor::keep(x); }
 extern Copy installed;
 void nowhere(float* to, const float* from);
 """
@@ -70,6 +73,7 @@ DEVICE_IDIOMS = {
     "SPACE::wipe(A);": "a!",
     "Params params{A, B}; params::apply(params);": "b!",
     "elsewhere(B, A);": "b!",
+    "convert(a);": "",
     "installed(B, A);": "a^ b?",
     "#ifdef FAST\nbump(A);\n#endif": "a?",
     "if constexpr (sizeof(T) == 2) bump(A);": "a?",

@@ -117,7 +117,7 @@ class Run:
         return index + 1 < len(self.tokens) and self.tokens[index].end == self.tokens[index + 1].start
 
 
-class Span(Struct, eq=False):
+class Span(Struct, eq=False, gc=False):
     """A part of a run."""
 
     run: Run

@@ -21,6 +21,7 @@ _DISPATCH = re.compile(r"(AT|THO)_DISPATCH_\w+")
 _CHECK = re.compile(r"CHECK|ASSERT")
 _FAILS = frozenset({"TORCH_CHECK", "STD_TORCH_CHECK", "AT_ASSERTM", "throw", "abort", "exit", "assert"})
 _CHANGES = frozenset({"=", "+=", "-="})
+_MAY_CHANGE = _CHANGES | {"&", "+", "-"}
 
 
 class Code:
@@ -32,8 +33,7 @@ class Code:
         self._macros: dict[tuple[str, Segment], Macro | None] = {}
         self._runs: dict[Braces, Run] = {}
         self._statements: dict[Braces, list[Statement]] = {}
-        self._words: dict[Braces | Span, set[str]] = {}
-        self._uses: dict[Span, set[str] | None] = {}
+        self._words: dict[Braces, set[str]] = {}
         self._changed: dict[Braces, set[str]] = {}
         self._expressions: dict[Span, Node] = {}
         self._lists: dict[Span | Braces, list[Node]] = {}
@@ -101,37 +101,40 @@ class Code:
             self._parts[call, "("] = call.run.within(call.start + 1).split()[:1] or [Span(call.run, 0, 0)]
         return self._parts[call, "("][0]
 
-    def words(self, written: Span | Braces) -> set[str]:
+    def words(self, braces: Braces) -> set[str]:
         """Every word that the code may hold once it is expanded."""
-        words = self._words.get(written)
-        if words is None:
-            if isinstance(written, Braces):
-                tokens, words = written.inside, {token.text for token in written.inside}
-            else:
-                words = set(written.texts)
-                tokens = list(written.tokens) if BRACES in words else []
+        if braces not in self._words:
+            words = {token.text for token in braces.inside}
             for name in self._macro_names & words:
                 words |= self._words_of_macro(name)
             if BRACES in words:
-                words.update(*[self.words(token) for token in tokens if isinstance(token, Braces)])
-            self._words[written] = words
-        return words
+                words.update(*[self.words(token) for token in braces.inside if isinstance(token, Braces)])
+            self._words[braces] = words
+        return self._words[braces]
 
-    def uses(self, span: Span) -> set[str] | None:
-        """Its words, but for those that only stand before `.size()` or the like. None for a lambda."""
-        if span not in self._uses:
-            texts, run = span.texts, span.run.texts
-            if BRACES in texts:
-                self._uses[span] = None if "[" in texts else self.words(span)
-            elif self._metadata.isdisjoint(texts):
-                self._uses[span] = set(texts)
-            else:
-                self._uses[span] = {
-                    text
-                    for index, text in enumerate(texts, span.start)
-                    if not (run[index + 2] in self._metadata and run[index + 1] in (".", "->"))
-                }
-        return self._uses[span]
+    def among(self, span: Span, names: set[str] | frozenset[str]) -> set[str]:
+        """Those of the names that the code may hold once it is expanded."""
+        texts = span.texts
+        found = set(names.intersection(texts))
+        for macro in self._macro_names & texts:
+            found |= names & self._words_of_macro(macro)
+        for token in span.tokens if BRACES in texts else ():
+            if isinstance(token, Braces):
+                found |= names & self.words(token)
+        return found
+
+    def uses(self, span: Span, names: set[str]) -> bool:
+        """Whether it holds a lambda, or one of the names other than before `.size()` or the like."""
+        texts = span.texts
+        if BRACES in texts:
+            return "[" in texts or bool(self.among(span, names))
+        if names.isdisjoint(texts):
+            return False
+        run = span.run.texts
+        return self._metadata.isdisjoint(texts) or any(
+            text in names and not (run[index + 2] in self._metadata and run[index + 1] in (".", "->"))
+            for index, text in enumerate(texts, span.start)
+        )
 
     def called(self, span: Span) -> list[str]:
         """The names before its `(` and `<`, which tell apart the copies that a macro makes of it."""
@@ -146,7 +149,7 @@ class Code:
 
     def _changes(self, tokens: Tokens, macros: set[str]) -> Iterator[str]:
         texts = ["", "", *[token.text for token in tokens], "", ""]
-        for index in [index for index, text in enumerate(texts) if text in ("=", "+=", "-=", "&", "+", "-")]:
+        for index in [index for index, text in enumerate(texts) if text in _MAY_CHANGE]:
             text, before = texts[index], texts[index - 1]
             if text in _CHANGES and before.isidentifier():
                 kind = texts[index - 2]
@@ -166,7 +169,7 @@ class Code:
 
     def _expansion(self, call: Tokens) -> Tokens:
         try:
-            return Expansion(self._macro, self._unit.budget.spend).of(call)
+            return Expansion(self._macro_names, self._macro, self._unit.budget.spend).of(call)
         except NotUnderstoodError:
             return call
 
@@ -187,8 +190,6 @@ class Code:
         return self._macro_words[name]
 
     def _macro(self, token: Token) -> Macro | None:
-        if token.text not in self._macro_names:
-            return None
         key = token.text, token.written.segment
         if key not in self._macros:
             self._macros[key] = None if self._stays_a_call(token.text) else self._macro_at(*key)

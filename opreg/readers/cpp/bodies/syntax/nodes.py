@@ -8,7 +8,7 @@ from opreg.readers.cpp.bodies.syntax.brackets import Braces, Span
 from opreg.readers.cpp.tokens import Token
 
 
-class Node(Struct, eq=False):
+class Node(Struct, eq=False, gc=False):
     """An expression."""
 
 
@@ -21,7 +21,7 @@ class Name(Node):
     """Those of the part before it."""
 
 
-class Type(Struct, frozen=True, eq=False):
+class Type(Struct, frozen=True, eq=False, gc=False):
     name: Name | None = None
     pointers: int = 0
     reference: bool = False
@@ -34,7 +34,7 @@ class Type(Struct, frozen=True, eq=False):
     pack: bool = False
 
 
-class Variable(Struct, frozen=True, eq=False):
+class Variable(Struct, frozen=True, eq=False, gc=False):
     """A declared variable, field or parameter."""
 
     name: str

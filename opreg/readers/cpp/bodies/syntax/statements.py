@@ -14,7 +14,7 @@ _STARTS_STATEMENT = frozenset(
 _KEYWORDS = _STARTS_STATEMENT | {"try", "else", "catch"}
 
 
-class Statement(Struct, eq=False):
+class Statement(Struct, eq=False, gc=False):
     written: Span
 
 
