@@ -5,6 +5,16 @@ import zlib
 from opreg.model.conditions import AllOf, Comparison, Fact, Formula, all_of, any_of
 
 
+_PLATFORM = "the platform"
+_PLATFORMS = {
+    "WIN32": Comparison(_PLATFORM, "==", 0),
+    "UNIX": Comparison(_PLATFORM, ">=", 1),
+    "APPLE": Comparison(_PLATFORM, "==", 1),
+    "LINUX": Comparison(_PLATFORM, "==", 2),
+}
+"""CMake's variables for it. The numbers tell the solver which exclude each other, and which imply `UNIX`."""
+
+
 class Options:
     """Makes the facts of one build. Those of another folder are other facts, whatever their names."""
 
@@ -12,7 +22,7 @@ class Options:
         self._suffix = "" if folder == "." else f" in {folder}"
 
     def fact(self, name: str) -> Fact:
-        return Fact("option", name + self._suffix)
+        return Fact("option", name + self._suffix, comparison=_PLATFORMS.get(name))
 
     def equals(self, subject: str, text: str) -> Fact:
         """It excludes the same with any other text."""
