@@ -10,6 +10,7 @@ from torch.library import Library, custom_op, impl, register_fake
 from torch.types import Number
 Maybe = Optional[Tensor]
 Mode = None
+Count = typing.NewType('Count', int)
 class Colour(enum.Enum): RED = 1
 def k(*args): pass"""
 
@@ -25,6 +26,7 @@ USUAL_TYPES = ["Tensor"] * 6 + [
 PLAIN_TYPES = [
     *("Tensor", "Tensor", "Tensor", "int", "int", "float", "bool", "str", "Number", "torch.dtype"),
     *("torch.device", "Maybe", "complex", "Any", "torch.Size", "torch.Generator", "Colour", "None"),
+    *("Count", "typing.Annotated[Tensor, 1]"),
 ]
 SHAPES = [
     *("{}", "{}", "{}", "'{}'", "Optional[{}]", "Union[None, {}]", "List[{}]", "list[{}]", "Sequence[{}]"),

@@ -12,9 +12,11 @@ from typing import Any, List, Optional, Sequence, Tuple, Union
 from torch import Tensor
 from torch.types import Number
 Maybe = Optional[Tensor]
+Count = typing.NewType('Count', int)
 EPS = 2 ** -3
 """
 BASES = ["Tensor", "int", "float", "bool", "str", "Number", "torch.dtype", "torch.device", "complex", "Any"]
+BASES += ["Count", "typing.Annotated[Tensor, 1]"]
 SHAPES = [
     *("{}", "'{}'", "Optional[{}]", "{} | None", "Union[None, {}]", "List[{}]", "list[{}]", "Sequence[{}]"),
     *("collections.abc.Sequence[{}]", "list[Optional[{}]]", "Optional[List[{}]]", "list[{}] | None"),

@@ -23,6 +23,7 @@ from opreg.readers.python.core.values import (
     CustomOp,
     Deferred,
     Either,
+    Generic,
     Instance,
     LibraryObject,
     Native,
@@ -157,6 +158,8 @@ def call_function(interpreter: Interpreter, dotted: str, arguments: Arguments) -
             return SignatureOf(function)
         case "super", _:
             return _super(arguments)
+        case "typing.NewType" | "typing_extensions.NewType", [name, base]:
+            return Generic("NewType", (name, base))
         case "typing.cast", [_, value]:
             return value
         case "staticmethod", [function]:

@@ -194,7 +194,7 @@ class Native(Object):
 
 
 class Generic(Object):
-    """A subscripted type, or with the origin `Union` also `A | B`."""
+    """A subscripted type. `A | B` has the origin `Union`, and what `typing.NewType` returns `NewType`."""
 
     origin: str
     args: tuple[Value, ...]

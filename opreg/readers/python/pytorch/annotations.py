@@ -50,7 +50,12 @@ _NEVER_TYPES = {
 }
 _LISTS = ("List", "list", "Sequence", "abc.Sequence")
 _TUPLES = ("Tuple", "tuple")
-_NEVER_GENERICS = (*_TUPLES, "dict", "Dict", "set", "Set", "Callable", "Literal", "Iterable")
+_NEVER_GENERICS = (
+    *_TUPLES,
+    *("dict", "Dict", "set", "Set", "Callable", "Literal", "Iterable"),
+    # PyTorch looks an annotation up as it is, and never for the type inside these.
+    *("Annotated", "NewType"),
+)
 _KEEP_STRINGS = ("list", "abc.Sequence", "tuple")
 """The other generics wrap a string argument in a `ForwardRef`, which PyTorch never resolves."""
 _MAX_NESTING = 8
