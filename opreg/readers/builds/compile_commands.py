@@ -10,12 +10,14 @@ import msgspec
 from msgspec import Struct
 
 from opreg.diagnostics import Location
-from opreg.model.builds import EXTENSION_NAME, BuildGap, BuildReading, BuildTarget, Define
+from opreg.model.builds import EXTENSION_NAME, BuildReading, BuildSystem, BuildTarget, Define
 from opreg.model.conditions import Formula
+from opreg.readers.builds.faults import storable, unusable
 from opreg.readers.builds.files import MAX_DATABASE_BYTES, BuildFiles, joined
 from opreg.readers.builds.flags import flags_in, macro_of
 from opreg.source.text import UnreadableFileError
 
+_SYSTEM: BuildSystem = "compile-commands"
 _CMAKE_OBJECT = re.compile(r"CMakeFiles[/\\]([^/\\\s]+)\.dir[/\\]")
 _MOST_SAMPLED = 200
 _DEEPEST_PATH = 64
@@ -36,11 +38,11 @@ def read(files: BuildFiles, path: str) -> BuildReading:
     try:
         commands = msgspec.convert(json.loads(files.text(path, MAX_DATABASE_BYTES)), list[_Command])
     except json.JSONDecodeError as error:
-        return _unread(Location(shown, error.lineno), f"not valid JSON: {error.msg}")
+        return unusable(Location(shown, error.lineno), _SYSTEM, f"not valid JSON: {error.msg}")
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        return _unread(Location(shown), f"not a compilation database: {error}")
+        return unusable(Location(shown), _SYSTEM, f"not a compilation database: {error}")
     except UnreadableFileError as error:
-        return _unread(Location(shown), error.message)
+        return unusable(Location(shown), _SYSTEM, error.message)
     groups: dict[_Settings, dict[str, Formula]] = {}
     for command in _as_if_made_here(files, path, commands):
         folder = joined(posixpath.dirname(path), command.directory)
@@ -50,7 +52,7 @@ def read(files: BuildFiles, path: str) -> BuildReading:
     targets = tuple(
         BuildTarget(
             name=name or shown,
-            system="compile-commands",
+            system=_SYSTEM,
             origin=Location(shown),
             sources=sources,
             defines=defines,
@@ -59,7 +61,7 @@ def read(files: BuildFiles, path: str) -> BuildReading:
         )
         for (name, defines, include_paths), sources in groups.items()
     )
-    return BuildReading(path=shown, system="compile-commands", targets=targets, files=(shown,))
+    return storable(BuildReading(path=shown, system=_SYSTEM, targets=targets, files=(shown,)))
 
 
 def _as_if_made_here(files: BuildFiles, path: str, commands: list[_Command]) -> list[_Command]:
@@ -94,12 +96,6 @@ def _old_root(files: BuildFiles, root: str, source: str) -> str | None:
     parts = source.split("/")[:_DEEPEST_PATH]
     cuts = (cut for cut in range(2, len(parts)) if files.is_file("/".join([root, *parts[cut:]])))
     return next(("/".join(parts[:cut]) for cut in cuts), None)
-
-
-def _unread(location: Location, reason: str) -> BuildReading:
-    return BuildReading(
-        path=location.path, system="compile-commands", gaps=(BuildGap(location, reason, is_fault=True),)
-    )
 
 
 def _settings(files: BuildFiles, folder: str, command: _Command) -> _Settings:

@@ -22,6 +22,7 @@ class BuildFiles:
     def __init__(self, store: FileStore, boundary: str) -> None:
         self.store = store
         self.answers: dict[str, Answer] = {}
+        """By question: a path's type, a file's text, or the matches of a glob."""
         self._boundary = store.as_folder(boundary)
         self._listings: dict[str, dict[str, EntryType]] = {}
 
@@ -31,9 +32,9 @@ class BuildFiles:
 
     def text(self, path: str, limit: int = MAX_BUILD_FILE_BYTES) -> str:
         """Else UnreadableFileError."""
-        self.answers[f"type:{path}"] = None, self._type_of(path)
+        self.answers[_question("type", path)] = None, self._type_of(path)
         stamp, content = self.store.stamp(path), self.store.read_source(path, limit)
-        self.answers[f"text:{path}"] = stamp, cache.digest(content)
+        self.answers[_question("text", path)] = stamp, cache.digest(content)
         return decoded(content, kind_of(path))
 
     def is_file(self, path: str) -> bool:
@@ -41,7 +42,7 @@ class BuildFiles:
 
     def type_of(self, path: str) -> str:
         """`file`, `folder`, or empty."""
-        return self.answers.setdefault(f"type:{path}", (None, self._type_of(path)))[1]
+        return self.answers.setdefault(_question("type", path), (None, self._type_of(path)))[1]
 
     def was_listed_as_folder(self, path: str) -> bool:
         """For a path that `glob` gave."""
@@ -64,7 +65,7 @@ class BuildFiles:
         found = ["/".join(parts[:fixed])]
         for part in parts[fixed:]:
             found = list(dict.fromkeys(path for folder in found for path in self._matching(folder, part)))
-        self.answers[f"glob:{pattern}"] = None, cache.digest(ascii(sorted(found)).encode())
+        self.answers[_question("glob", pattern)] = None, cache.digest(ascii(sorted(found)).encode())
         return sorted(found)
 
     def are_still(self, answers: Mapping[str, Answer]) -> bool:
@@ -87,7 +88,7 @@ class BuildFiles:
             return ""
 
     def _is_still(self, question: str, answer: Answer) -> bool:
-        topic, _, path = question.partition(":")
+        topic, _, path = question.encode().decode("unicode_escape").partition(":")
         if topic == "type":
             return self.type_of(path) == answer[1]
         if topic == "glob":
@@ -99,6 +100,11 @@ class BuildFiles:
             return cache.digest(self.store.read_source(path, MAX_DATABASE_BYTES)) == answer[1]
         except UnreadableFileError:
             return False
+
+
+def _question(topic: str, path: str) -> str:
+    """Escaped, as the cache cannot hold a path that is not valid Unicode."""
+    return f"{topic}:{path}".encode("unicode_escape").decode()
 
 
 def joined(folder: str, path: str) -> str:

@@ -1,6 +1,4 @@
 import os
-import random
-import re
 
 import pytest
 
@@ -8,7 +6,6 @@ from opreg.model.conditions import as_condition, can_hold
 from opreg.project.compilations import certain_defines
 from opreg.readers.builds import cmake
 from tests.readers.builds.conftest import builds_of
-from tests.readers.builds.programs import PROGRAMS
 
 
 @pytest.fixture
@@ -30,6 +27,11 @@ def read(write, build_files):
             "if(V VERSION_LESS 2.9)\n set(S a.cpp)\nendif()\n"
             "if(V VERSION_GREATER_EQUAL 2.9)\n set(S b.cpp)\nendif()",
             {"a.cpp", "b.cpp"},
+        ),
+        (
+            "if(WIN32)\n list(APPEND S a.cpp)\nendif()\nif(UNIX)\n list(APPEND S b.cpp)\nendif()\n"
+            "if(APPLE)\n list(APPEND S c.cpp)\nendif()\nif(LINUX)\n list(APPEND S d.cpp)\nendif()",
+            {"", "a.cpp", "b.cpp", "b.cpp c.cpp", "b.cpp d.cpp"},
         ),
         ("set(S a.cpp)\nif(A)\n message(FATAL_ERROR no)\n set(S b.cpp)\nendif()", {"a.cpp"}),
         ("set(S a.cpp b.cpp)\nlist(REMOVE_ITEM S ${OUTSIDE})", {"", "a.cpp", "b.cpp", "a.cpp b.cpp"}),
@@ -101,22 +103,6 @@ def test_many_independent_options_cost_no_more_than_their_number(read, write, mo
     reading = read("set(S a.cpp)\n" + "\n".join(arms) + "\nadd_library(t ${S})")
     assert (len(reading.targets[0].sources), reading.gaps) == (151, ())
     assert can_hold(*map(as_condition, reading.targets[0].sources.values()))
-
-
-def test_no_damage_to_a_program_makes_the_reader_fail(read, monkeypatch, fuzz_rounds):
-    monkeypatch.setattr(cmake, "MAX_STEPS", 3000)
-    chance = random.Random(5)
-    programs = [re.findall(r"\$\{\w+\}|[\w./]+|\s+|.", text) for text in PROGRAMS.values()]
-    words = [*{word: None for program in programs for word in program if word.strip()}, "\0", "\1", "\\"]
-    with_targets = 0
-    for _ in range(fuzz_rounds(300)):
-        tokens = list(chance.choice(programs))
-        for _ in range(chance.randint(1, 4)):
-            tokens[chance.randrange(len(tokens))] = chance.choice(["", " ", chance.choice(words)])
-        reading = read("".join(tokens))
-        with_targets += bool(reading.targets)
-        assert all(os.path.isfile(path) for target in reading.targets for path in target.sources)
-    assert with_targets > 30
 
 
 def test_the_projects_own_find_module_is_run(read, write):

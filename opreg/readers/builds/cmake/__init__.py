@@ -8,6 +8,7 @@ from opreg.diagnostics import Location
 from opreg.model.builds import BuildGap, BuildReading
 from opreg.readers.builds.cmake.interpreter import Interpreter
 from opreg.readers.builds.cmake.syntax import parse, starts_a_project
+from opreg.readers.builds.faults import storable
 from opreg.readers.builds.files import BuildFiles
 from opreg.source.text import UnreadableFileError
 
@@ -25,13 +26,14 @@ def read(files: BuildFiles, path: str) -> BuildReading:
 def _evaluate(files: BuildFiles, path: str, max_steps: int) -> BuildReading:
     interpreter = Interpreter(files, posixpath.dirname(path), max_steps)
     interpreter.run_project()
-    return BuildReading(
+    reading = BuildReading(
         path=files.store.shown(path),
         system="cmake",
         targets=interpreter.targets.finished(),
         gaps=tuple(interpreter.state.gaps.values()),
         files=tuple(map(files.store.shown, interpreter.parsed)),
     )
+    return storable(reading)
 
 
 def read_if_a_project(files: BuildFiles, path: str) -> BuildReading:

@@ -11,6 +11,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import dotted_name
 from opreg.model.builds import BuildGap, BuildReading
+from opreg.readers.builds.faults import storable, unusable
 from opreg.readers.builds.files import BuildFiles
 from opreg.readers.builds.setup_script.extensions import Extensions, is_maker
 from opreg.readers.builds.setup_script.paths import Paths
@@ -59,9 +60,7 @@ def read(files: BuildFiles, path: str) -> BuildReading:
         provider = Provider(FileIndex(files.store, sources, {posixpath.dirname(shown)}, None))
         module = provider.module(shown)
     except UnreadableFileError as error:
-        return BuildReading(
-            path=shown, system="setup.py", gaps=(BuildGap(Location(shown), error.message, is_fault=True),)
-        )
+        return unusable(Location(shown), "setup.py", error.message)
     interpreter = _ScriptInterpreter(module, provider, files.store)
     paths = Paths(interpreter, files, posixpath.dirname(path))
     extensions = Extensions(interpreter, paths)
@@ -78,13 +77,14 @@ def read(files: BuildFiles, path: str) -> BuildReading:
     except (OutOfStepsError, RecursionError) as error:
         reason = error.message if isinstance(error, OutOfStepsError) else "it is nested too deeply"
         gaps, targets = [*gaps, BuildGap(interpreter.location, reason)], ()
-    return BuildReading(
+    reading = BuildReading(
         path=shown,
         system="setup.py",
         targets=targets,
         gaps=tuple(dict.fromkeys([*gaps, *extensions.gaps])),
         files=tuple(each.path for each in sources),
     )
+    return storable(reading)
 
 
 def _may_make_an_extension(module: PythonModule) -> bool:

@@ -57,17 +57,20 @@ class Paths:
     def _native(self, function: Callable[..., Value]) -> Native:
         """Its result is unknown unless the arguments are known and fit."""
 
-        def apply(count: int, keywords: list[str], *values: Any) -> Value:
-            if not all(isinstance(each, str | bool) for each in values):
+        def apply(names: list[str | None], *values: Any) -> Value:
+            pairs = list(zip(names, values, strict=True))
+            if not all(isinstance(value, bool if name == "recursive" else str) for name, value in pairs):
                 return Unknown()
             try:
-                return function(*values[:count], **dict(zip(keywords, values[count:], strict=True)))
+                return function(*values[: names.count(None)], **{name: v for name, v in pairs if name})
             except (TypeError, ValueError):
                 return Unknown()
 
         def run(arguments: Arguments) -> Value:
-            action = partial(apply, len(arguments.args), list(arguments.kwargs))
-            return self._interpreter.each_forced(arguments.values, action)
+            if arguments.rest:
+                return Unknown()
+            names = [*(None for _ in arguments.args), *arguments.kwargs]
+            return self._interpreter.each_forced(arguments.values, partial(apply, names))
 
         return Native(run)
 

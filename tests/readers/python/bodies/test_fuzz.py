@@ -48,8 +48,12 @@ def generated(rng, forms, depth):
 
 
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
-@pytest.mark.parametrize("seed", range(2))
-def test_random_bodies(tmp_path, seed):
+def test_random_bodies(tmp_path, fuzz_rounds):
+    for seed in range(fuzz_rounds(2)):
+        check_bodies(tmp_path, seed)
+
+
+def check_bodies(tmp_path, seed):
     rng = random.Random(seed)
     sources = ["\n".join(generated(rng, STATEMENTS, 1) for _ in range(6)) for _ in range(150)]
     bodies = read(tmp_path, sources, f"import triton_kernels as k\n{HELPERS}", triton_kernels=KERNELS)
