@@ -4,7 +4,6 @@ import zlib
 
 from opreg.model.conditions import AllOf, Comparison, Fact, Formula, all_of, any_of
 
-
 _PLATFORM = "the platform"
 _PLATFORMS = {
     "WIN32": Comparison(_PLATFORM, "==", 0),
