@@ -11,9 +11,10 @@ import numpy as np
 from opreg.diagnostics import InputError, counted, did_you_mean
 from opreg.query.call_context import CallContext
 from opreg.runtime.errors import CallError
+from opreg.runtime.graph import is_differentiable
 from opreg.runtime.runtime import Runtime
 from opreg.runtime.signature import Signature, Values
-from opreg.runtime.tensor import Tensor, is_differentiable
+from opreg.runtime.tensor import Tensor
 from opreg.schema import Schema, Type, with_bare_marks
 
 _TORCH_DTYPES = {

@@ -18,10 +18,11 @@ from opreg.query.call_arguments import read_arguments
 from opreg.query.call_context import CallContext
 from opreg.query.trace import Outcome
 from opreg.runtime import errors
+from opreg.runtime.backward import run_backward
 from opreg.runtime.modes import FakeMode, FunctionalMode, LoggingMode, ProxyMode
 from opreg.runtime.recording import Event
 from opreg.runtime.runtime import Runtime
-from opreg.runtime.tensor import Tensor, run_backward, tensors_in
+from opreg.runtime.tensor import Tensor, tensors_in
 
 
 class Run(Struct):

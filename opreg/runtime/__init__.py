@@ -13,7 +13,8 @@ from opreg.runtime.errors import (
 )
 from opreg.runtime.modes import FakeMode, LoggingMode
 from opreg.runtime.runtime import Runtime, current_runtime
-from opreg.runtime.tensor import Policy, Tensor
+from opreg.runtime.tensor import Tensor
+from opreg.runtime.tensor_data import Policy
 
 __all__ = [
     "AmbiguousKernelError",

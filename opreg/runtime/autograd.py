@@ -9,23 +9,21 @@ from msgspec import Struct
 from opreg.diagnostics import counted
 from opreg.dispatcher.records import Registered
 from opreg.runtime.errors import CallError
+from opreg.runtime.graph import (
+    GraphTensor,
+    Node,
+    UnknownNode,
+    check_write,
+    is_differentiable,
+    link_view,
+    warn_of_fallback,
+)
 from opreg.runtime.kernel_modules import Importer
 from opreg.runtime.operators import Route
 from opreg.runtime.recording import Event
 from opreg.runtime.saving import Context
 from opreg.runtime.signature import Values
-from opreg.runtime.tensor import (
-    Node,
-    Tensor,
-    UnknownNode,
-    check_write,
-    is_differentiable,
-    link_view,
-    map_tensors,
-    running,
-    tensors_in,
-    warn_of_fallback,
-)
+from opreg.runtime.tensor import Tensor, map_tensors, running, tensors_in
 
 
 class Formula(Struct, frozen=True):
@@ -46,7 +44,7 @@ def run_with_formula(importer: Importer, route: Route, registered: Registered, v
     result, written = _run_unrecorded(route, values)
     if formula.setup_context:
         extra = {"keyword_only_inputs": keywords} if keywords else {}
-        with route.op._state.local.thread.no_grad():
+        with route.op._local.thread.no_grad():
             formula.setup_context(ctx=node.context, inputs=args, output=result, **extra)
     for tensor in written:
         if not _is_among(tensor, tensors_in(result)):
@@ -62,7 +60,7 @@ def run_fallback(route: Route, values: Values) -> Any:
         return route.go_on(values)
     name, written = route.op.name, list(tensors_in(route.signature.written(values)))
     dead_end = _WarningNode(name, list(tensors_in(values)), passes=False)
-    with route.op._state.local.thread.setting(is_opaque=not written):
+    with route.op._local.thread.setting(is_opaque=not written):
         result = route.go_on(values)
     for tensor in tensors_in(result):
         if tensor._edge:
@@ -94,7 +92,7 @@ def _run_unrecorded(route: Route, values: Values) -> tuple[Any, list[Tensor]]:
     written = list(tensors_in(route.signature.written(values)))
     for tensor in written:
         check_write(tensor)
-    with route.op._state.local.thread.no_grad():
+    with route.op._local.thread.no_grad():
         result = route.go_on(values)
     # Aliases, as a kernel may return an unchanged input, whose own place in the graph must stay.
     return map_tensors(lambda each: each if _is_among(each, written) else each.detach(), result), written
@@ -112,7 +110,7 @@ def _is_among(tensor: Tensor, tensors: Iterable[Tensor]) -> bool:
 
 
 def _is_recorded(route: Route, values: Values) -> bool:
-    records = route.op._state.local.thread.records_gradients
+    records = route.op._local.thread.records_gradients
     return records and any(tensor._requires_grad for tensor in tensors_in(values))
 
 
@@ -154,10 +152,10 @@ class _FormulaNode(Node):
         self._returns = map_tensors(Tensor.detach, self._to_stack(result))
         self.context._save()
 
-    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+    def apply(self, gradients: list[GraphTensor | None]) -> Sequence[Any]:
         remaining = iter(gradients)
 
-        def gradient_of(output: Tensor) -> Tensor | None:
+        def gradient_of(output: Tensor) -> GraphTensor | None:
             gradient = next(remaining)
             is_made = gradient is None and self.context._materializes
             return output.new_empty(output._array.shape) if is_made else gradient
@@ -201,7 +199,7 @@ class _WarningNode(Node):
         self.name = operator
         self._passes = passes
 
-    def apply(self, gradients: list[Tensor | None]) -> Sequence[Any]:
+    def apply(self, gradients: list[GraphTensor | None]) -> Sequence[Any]:
         warn_of_fallback(self.name)
         return gradients if self._passes else [None] * len(self.edges)
 

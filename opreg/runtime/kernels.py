@@ -8,12 +8,13 @@ from typing import Any
 from opreg.diagnostics import counted
 from opreg.runtime import errors
 from opreg.runtime.autograd import run_fallback, run_generated, run_with_formula
+from opreg.runtime.graph import check_write, link_identity
 from opreg.runtime.kernel_modules import Importer
 from opreg.runtime.operators import Route
 from opreg.runtime.python_key import run_handlers
 from opreg.runtime.signature import Signature, Values
 from opreg.runtime.stand_ins import StandIn
-from opreg.runtime.tensor import Tensor, check_write, link_identity, map_tensors, tensors_in
+from opreg.runtime.tensor import Tensor, map_tensors, tensors_in
 
 
 def prepare(importer: Importer, route: Route) -> Callable[[Values], Any]:

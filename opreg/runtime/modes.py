@@ -11,7 +11,8 @@ from opreg.runtime.dispatch_mode import DispatchMode, Keywords, Overload, Types
 from opreg.runtime.errors import CallError, MissingKernelError
 from opreg.runtime.operators import Op, requested_device
 from opreg.runtime.signature import Values
-from opreg.runtime.tensor import Policy, Tensor, map_tensors, placeholder, tensors_in
+from opreg.runtime.tensor import Tensor, map_tensors, tensors_in
+from opreg.runtime.tensor_data import Policy, placeholder
 
 
 class LoggingMode(DispatchMode):
@@ -52,7 +53,7 @@ class ProxyMode(DispatchMode):
         shortcut = continuation.mode_shortcut(self.slot, op._entry.operator, backend)
         if shortcut is None:
             return self._pass_on(op, values)
-        with op._state.local.thread.under(self):
+        with op._local.thread.under(self):
             return op._run_slot(*shortcut, _bits_of(values), values)
 
     def _pass_on(self, op: Op, values: Values) -> Any:
@@ -67,7 +68,7 @@ class FunctionalMode(ProxyMode):
     def _pass_on(self, op: Op, values: Values) -> Any:
         if continuation.is_auto_functionalized(op._entry.operator):
             return op._call(values)
-        thread = op._state.local.thread
+        thread = op._local.thread
         bit = thread.keys.bits[names.FUNCTIONALIZE]
         with thread.including(bit), thread.admitting(bit):
             selected = select_keys(op._entry.operator, _bits_of(values), thread.included, thread.excluded)
@@ -114,7 +115,7 @@ class FakeMode(ProxyMode):
         return map_tensors(fake, result)
 
     def _pass_on(self, op: Op, values: Values) -> Any:
-        thread = op._state.local.thread
+        thread = op._local.thread
         try:
             with thread.including(thread.keys.bits[names.META]), thread.excluding(python_bits(thread.keys)):
                 return op._call(values)
@@ -139,7 +140,7 @@ class FakeTensor(Tensor):
     ) -> Any:
         if _has_other_subclass(types):
             return NotImplemented
-        with op._state.local.thread.under(FakeMode(allow_non_fake_inputs=True)):
+        with op._local.thread.under(FakeMode(allow_non_fake_inputs=True)):
             return op(*args, **kwargs)
 
 

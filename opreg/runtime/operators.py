@@ -18,7 +18,8 @@ from opreg.runtime.errors import ArgumentError, CallError, EndlessDispatchError
 from opreg.runtime.recording import Event
 from opreg.runtime.signature import Signature, Values
 from opreg.runtime.stand_ins import StandIn, stand_in_for
-from opreg.runtime.tensor import Array, RuntimeState, Tensor, running
+from opreg.runtime.tensor import RuntimeState, Tensor, running
+from opreg.runtime.tensor_data import Array
 from opreg.runtime.thread import Thread
 
 MAX_NESTING = 100
@@ -202,7 +203,7 @@ class Route:
     def go_on(self, values: Values) -> Any:
         """The rest of the call, for a kernel that redispatches or calls afresh."""
         assert self.slot
-        thread = self.op._state.local.thread
+        thread = self.op._local.thread
         with thread.excluding(excluded_by(self.operator, self.key, self.slot, self.then)):
             if self.then == "recall":
                 return self.op._call(values)
@@ -252,7 +253,7 @@ def requested_device(op: Op, values: Values) -> int:
         if argument.type.without_optional.kind == "Device" and value is not None:
             base = op._state.dispatcher.base
             return base.keys.bits[tensor_kind(value, base).backend_key]
-    return 0 if signature.tensors or signature.tensor_lists else op._state.local.thread.default_device
+    return 0 if signature.tensors or signature.tensor_lists else op._local.thread.default_device
 
 
 def _bits(keys: KeySet) -> int:

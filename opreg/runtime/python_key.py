@@ -12,7 +12,7 @@ from opreg.runtime.tensor import tensors_in
 def run_handlers(route: Route, values: Values) -> Any:
     """A handler that returns `NotImplemented` leaves the call to the next."""
     op = route.op
-    thread = op._state.local.thread
+    thread = op._local.thread
     types = _handling_classes(values)
     args, kwargs = route.signature.abridged(values)
     with thread.excluding(above_python(thread.keys)):

@@ -65,7 +65,7 @@ def _version(tensor: Tensor) -> tuple[int, int]:
 
 class _Saved:
     def __init__(self, operator: str, tensor: Tensor) -> None:
-        thread = tensor._state.local.thread
+        thread = tensor._local.thread
         if tensor._is_inference:
             raise CallError(f"{operator} cannot save a tensor that was made in inference mode")
         self._operator = operator

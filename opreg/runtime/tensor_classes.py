@@ -9,17 +9,10 @@ from numpy.typing import DTypeLike
 from opreg.dispatcher.tensor_kinds import TensorKind
 from opreg.keys import names
 from opreg.runtime.errors import CallError
+from opreg.runtime.graph import followed
 from opreg.runtime.modes import FakeTensor
-from opreg.runtime.tensor import (
-    Array,
-    Policy,
-    RuntimeState,
-    Tensor,
-    computed,
-    copied_array,
-    followed,
-    map_tensors,
-)
+from opreg.runtime.tensor import RuntimeState, Tensor, computed, map_tensors
+from opreg.runtime.tensor_data import Array, Policy, copied_array
 
 
 class NestedTensor(Tensor):

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from opreg.diagnostics import counted, listed
 from opreg.dispatcher import contexts
+from opreg.dispatcher.base import Base
 from opreg.dispatcher.contexts import INFRA_MODES, python_bits
-from opreg.keys import KeyModel, names
+from opreg.keys import names
 from opreg.runtime.dispatch_mode import DispatchMode
 from opreg.runtime.errors import CallError
 from opreg.runtime.hooks import HookStack
@@ -19,9 +20,10 @@ from opreg.runtime.recording import Recorder
 
 
 class Thread:
-    def __init__(self, keys: KeyModel) -> None:
+    def __init__(self, base: Base) -> None:
+        self.base = base
+        self.keys = keys = base.keys
         default = contexts.default_thread(keys)
-        self.keys = keys
         self.included = default.included
         self.excluded = default.excluded
         self.records_gradients = True
@@ -99,8 +101,8 @@ class Thread:
 
 
 class Local(threading.local):
-    def __init__(self, keys: KeyModel) -> None:
-        self.thread = Thread(keys)
+    def __init__(self, base: Base) -> None:
+        self.thread = Thread(base)
 
 
 class ModeState(Struct, frozen=True):

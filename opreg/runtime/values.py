@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from opreg.runtime.tensor import Array, Tensor
+from opreg.runtime.tensor import Tensor
+from opreg.runtime.tensor_data import Array
 from opreg.schema import Type
 
 _INT64 = range(-(2**63), 2**63)
