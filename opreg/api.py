@@ -55,18 +55,13 @@ def lint_files(
     from opreg.analysis.lint_settings import LintFlags
     from opreg.analysis.linting import lint
 
-    request = Request(
-        inputs=tuple(os.fspath(path) for path in inputs),
-        torch=_base(torch),
-        targets=_names(target),
-    )
     flags = LintFlags(
         select=tuple(_several(select)),
         extend_select=tuple(_several(extend_select)),
         ignore=tuple(_several(ignore)),
         against=None if against is None else os.fspath(against),
     )
-    report = lint(Analysis(request, default_inputs=(".",)), flags)
+    report = lint(Analysis(_request(inputs, torch, True, target), default_inputs=(".",)), flags)
     _refuse_if_any(report.internal_errors)
     return report.diagnostics
 
@@ -147,14 +142,12 @@ def why(
 
 
 def _analysis(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: Targets) -> Analysis:
-    base = _base(torch)
-    request = Request(
-        inputs=tuple(os.fspath(path) for path in inputs),
-        torch=base,
-        builtins=builtins,
-        targets=_names(target),
-    )
-    return Analysis(request, use_configured_sources=False)
+    return Analysis(_request(inputs, torch, builtins, target), use_configured_sources=False)
+
+
+def _request(inputs: Sequence[StrPath], torch: StrPath | None, builtins: bool, target: Targets) -> Request:
+    paths, targets = tuple(os.fspath(path) for path in inputs), tuple(_several(target or ()))
+    return Request(inputs=paths, torch=_base(torch), builtins=builtins, targets=targets)
 
 
 def _refuse_if_any(errors: Sequence[InternalError]) -> None:
@@ -166,10 +159,6 @@ def _base(torch: StrPath | None) -> str | None:
     if isinstance(torch, float | int):
         raise InputError(f"the version {torch} must be text, as the number 2.10 is also 2.1")
     return None if torch is None else os.fspath(torch)
-
-
-def _names(target: Targets) -> tuple[str, ...]:
-    return tuple(_several(target or ()))
 
 
 def _several(words: Sequence[str]) -> Sequence[str]:

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any, TextIO
 
 import click
@@ -117,3 +117,22 @@ def _page_for(stream: TextIO) -> Page:
     can_colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     width = shutil.get_terminal_size().columns if is_terminal else None
     return Page(width, setting == "always" or (setting == "auto" and can_colour))
+
+
+@contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """What users' code prints is no part of the result, be it from Python, a C library or a subprocess."""
+    import ctypes
+
+    stdout = sys.stdout
+    stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        stdout.flush()
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)
+        os.dup2(saved, 1)
+        os.close(saved)

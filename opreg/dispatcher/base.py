@@ -7,15 +7,9 @@ from msgspec import Struct
 
 from opreg.diagnostics import Origin
 from opreg.dispatcher.facts import CppFacts, ObservedFacts, OutsideFacts, PythonFacts
-from opreg.dispatcher.packing import PackedFacts, packed, unpacked
+from opreg.dispatcher.packing import PackedFacts, unpacked
 from opreg.dispatcher.records import OperatorState, Registered
 from opreg.keys import KeyData, KeyModel, names
-
-_COMPOSITES_OF_UNDEFINED = (
-    names.COMPOSITE_IMPLICIT,
-    names.COMPOSITE_EXPLICIT,
-    names.COMPOSITE_NON_FUNCTIONAL,
-)
 
 
 class Rules(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,10 +40,10 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Contents(Struct, frozen=True):
-    """Registrations at rest. An operator stays encoded until it is asked for, so a query pays for one."""
+    """Registrations at rest. An operator stays packed until it is asked for, so a query pays for one."""
 
     operators: dict[str, memoryview] = {}
-    """Views, so that they are not copied out of the cache's entry."""
+    """Compressed, as kernels repeat their paths and signatures, and every query reads all of these."""
     fallbacks: dict[str, Registered] = {}
     owners: dict[str, Origin] = {}
     """Each namespace's DEF library."""
@@ -57,11 +51,6 @@ class Contents(Struct, frozen=True):
 
     def operator(self, name: str) -> OperatorState:
         return unpacked(self.operators[name], OperatorState)
-
-
-def encoded(state: OperatorState) -> memoryview:
-    # Its kernels repeat their paths and signatures, and every query reads the whole index.
-    return packed(state)
 
 
 Release = tuple[int, int]
@@ -142,7 +131,7 @@ class Base(Struct, frozen=True, dict=True):
     def slots_refreshed_by(self, key: str) -> tuple[str, ...]:
         """The stored slots that PyTorch recomputes when a kernel or fallback at `key` comes or goes."""
         slots = self.slots_of(key)
-        if key in _COMPOSITES_OF_UNDEFINED:
+        if key in names.GENERAL_COMPOSITES:
             return (*slots, names.UNDEFINED)
         return (*slots, self.autograd_key[key]) if key in self.autograd_key else slots
 

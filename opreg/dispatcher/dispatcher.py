@@ -5,9 +5,10 @@ from typing import Any
 
 from opreg.diagnostics import Origin
 from opreg.dispatcher import errors
-from opreg.dispatcher.base import Base, Contents, encoded
+from opreg.dispatcher.base import Base, Contents
 from opreg.dispatcher.lookup import resolve_name
 from opreg.dispatcher.operator import Operator
+from opreg.dispatcher.packing import packed
 from opreg.dispatcher.records import Definition, OperatorState, Registered
 from opreg.dispatcher.signatures import (
     check_against_declaration,
@@ -92,7 +93,7 @@ class Dispatcher:
 
     def changes(self) -> Contents:
         """What sets this dispatcher apart from its base, in a form that the cache can store."""
-        operators = {name: encoded(self.operator(name).state) for name in self._changed if self.has(name)}
+        operators = {name: packed(self.operator(name).state) for name in self._changed if self.has(name)}
         return Contents(operators, dict(self.fallbacks), dict(self.owners), frozenset(self.classes))
 
     def register_library(self, namespace: str, origin: Origin) -> Undo:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from opreg.diagnostics import counted
 from opreg.dispatcher.base import Base
@@ -15,19 +14,17 @@ from opreg.schema.cpp_types import CppSignature, parse_cpp_signature
 
 _MAKE_THEM_AGREE = "change the kernel's parameters or the schema, so that their types agree"
 
-parsed_signature = lru_cache(maxsize=4096)(parse_signature)
-
 
 def takes_symint(kernel: Kernel) -> bool:
     if kernel.signature:
-        return has_symint_argument(parsed_signature(kernel.signature))
+        return has_symint_argument(parse_signature(kernel.signature))
     return "SymInt" in (kernel.cpp_signature or "").partition("(")[2]
 
 
 def check_against_def(operator: Operator, registered: Registered) -> None:
     if not (registered.kernel.signature and operator.definition and operator.schema):
         return
-    if difference := signature_difference(operator.schema, parsed_signature(registered.kernel.signature)):
+    if difference := signature_difference(operator.schema, parse_signature(registered.kernel.signature)):
         raise SchemaMismatchError(
             f"the {registered.key} kernel of {operator.name} does not fit its schema: {difference}",
             help=_MAKE_THEM_AGREE,
@@ -38,7 +35,7 @@ def check_against_def(operator: Operator, registered: Registered) -> None:
 def check_against_kernels(operator: Operator, schema: Schema) -> None:
     for registered in operator.kernels():
         signature = registered.kernel.signature
-        if signature and (difference := signature_difference(schema, parsed_signature(signature))):
+        if signature and (difference := signature_difference(schema, parse_signature(signature))):
             raise SchemaMismatchError(
                 f"the schema of {operator.name} does not fit its {registered.key} kernel: {difference}",
                 help=_MAKE_THEM_AGREE,

@@ -5,7 +5,6 @@ from functools import lru_cache
 from opreg.dispatcher import errors
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.kernels import Kernel
-from opreg.dispatcher.signatures import parsed_signature
 from opreg.schema import (
     OperatorName,
     Schema,
@@ -16,6 +15,7 @@ from opreg.schema import (
     parse_printed,
     parse_schema,
     parse_schema_or_name,
+    parse_signature,
 )
 
 
@@ -41,7 +41,7 @@ def read_schema(
             help=f"write the schema out, as in `{parsed}(Tensor x) -> Tensor`",
             part="text",
         )
-    return parsed_signature(printed_signature(kernel.signature)).with_name(parsed), True
+    return parse_signature(printed_signature(kernel.signature)).with_name(parsed), True
 
 
 def read_name(text: str) -> OperatorName:
@@ -54,7 +54,7 @@ def read_name(text: str) -> OperatorName:
 @lru_cache(maxsize=4096)
 def printed_signature(text: str) -> str:
     try:
-        return format_signature(parsed_signature(text))
+        return format_signature(parse_signature(text))
     except SchemaError as error:
         message = f"invalid signature, at its character {error.offset + 1}: {error.message}"
         help = error.help or "a signature looks like `(Tensor _0, int _1) -> Tensor _0`"

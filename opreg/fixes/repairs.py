@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location, RuleName
 from opreg.fixes import fakes, foreign_types, marks, spelling
-from opreg.fixes.sharing import Owner, Sharing, owner_of
+from opreg.fixes.sharing import Registrant, Sharing, registrant_of
 from opreg.fixes.splices import is_inside
 from opreg.lint.context import LintContext
 from opreg.lint.engine import Judged
@@ -27,18 +27,21 @@ def repairs_for(context: LintContext, findings: Sequence[Judged]) -> list[Repair
     for planned in plan:
         statements.setdefault((planned.location, name_of(planned)), []).append(planned)
     repairs = []
-    wishes: dict[Step, dict[Owner, bool]] = {}
+    # For each edit, the registrations whose repairs have it, and whether each of those is safe.
+    needed_by: dict[Step, dict[Registrant, bool]] = {}
     for each in findings:
         finding = each.finding
         entries = statements.get((finding.statement, finding.operator), [])
         if repair := _repair(context, each.diagnostic.rule, finding, entries):
             repair = replace(repair, safe=repair.safe and not finding.assumptions)
             for step in repair.steps:
-                wishes.setdefault(step, {})[owner_of(finding.statement, finding.operator)] = repair.safe
+                needed_by.setdefault(step, {})[registrant_of(finding.statement, finding.operator)] = (
+                    repair.safe
+                )
         repairs.append(repair)
     sharing = Sharing(plan)
     return [
-        repair and _if_agreed(repair, each.finding.statement, sharing, wishes)
+        repair and _unless_shared(repair, each.finding.statement, sharing, needed_by)
         for repair, each in zip(repairs, findings, strict=True)
     ]
 
@@ -68,13 +71,19 @@ def _repair(context: LintContext, rule: RuleName, finding: Finding, entries: lis
     return min(filter(None, found), key=lambda each: each.safe, default=None)
 
 
-def _if_agreed(
-    repair: Repair, statement: Location | None, sharing: Sharing, wishes: dict[Step, dict[Owner, bool]]
+def _unless_shared(
+    repair: Repair,
+    statement: Location | None,
+    sharing: Sharing,
+    needed_by: dict[Step, dict[Registrant, bool]],
 ) -> Repair | None:
-    if any(not sharing.owners(step, statement) <= wishes[step].keys() for step in repair.steps):
+    """None if it would change a registration that does not need the same edit."""
+    if any(not sharing.registrants(step, statement) <= needed_by[step].keys() for step in repair.steps):
         return None
     # Code that registers nothing can use a constant too.
     is_own = all(
         not isinstance(e, Splice) or (statement and is_inside(e.location, statement)) for e in repair.steps
     )
-    return replace(repair, safe=repair.safe and is_own and all(all(wishes[e].values()) for e in repair.steps))
+    return replace(
+        repair, safe=repair.safe and is_own and all(all(needed_by[e].values()) for e in repair.steps)
+    )

@@ -10,11 +10,11 @@ from opreg.model.repairs import AddParameters, ExtendMutatesArgs, Splice, Step
 from opreg.schema import OperatorName
 from opreg.source.lines import overlap
 
-Owner = tuple[Location | None, str]
+Registrant = tuple[Location | None, str]
 """A statement, and its operator without the namespace, which can differ between the targets of one file."""
 
 
-def owner_of(statement: Location | None, name: OperatorName | None) -> Owner:
+def registrant_of(statement: Location | None, name: OperatorName | None) -> Registrant:
     return statement, name.local if name else ""
 
 
@@ -22,20 +22,21 @@ class Sharing:
     def __init__(self, plan: Sequence[Planned]) -> None:
         self._plan = plan
 
-    def owners(self, step: Step, statement: Location | None) -> set[Owner]:
+    def registrants(self, step: Step, statement: Location | None) -> set[Registrant]:
+        """Those that the step would change."""
         found: list[PlannedForOperator] = []
         match step:
             case Splice(where):
                 on_line = self._by_line.get((where.path, where.line), ())
                 found += (planned for span, planned in on_line if overlap(span, where))
                 if not (statement and is_inside(where, statement)):
-                    found += self._borrowers(step)
+                    found += self._importers(step)
             case ExtendMutatesArgs(where) | AddParameters(where):
                 found += self._by_place.get(where, ())
-        return {owner_of(each.location, name_of(each)) for each in found}
+        return {registrant_of(each.location, name_of(each)) for each in found}
 
-    def _borrowers(self, splice: Splice) -> Iterator[PlannedDef]:
-        """A schema that comes from another Python module has no pieces, so only its text tells."""
+    def _importers(self, splice: Splice) -> Iterator[PlannedDef]:
+        """Defs that may import the edited string. Their place is not known, so their text decides."""
         for each in self._plan:
             if isinstance(each, PlannedDef) and each.file.path != splice.location.path:
                 at = each.declaration.schema.find(splice.old)

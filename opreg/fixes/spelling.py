@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import takewhile
+from operator import eq
 
 from msgspec.structs import replace
 
 from opreg.diagnostics import near_names
-from opreg.dispatcher.signatures import parsed_signature
 from opreg.fixes.splices import is_inside, splices_for
 from opreg.keys import UnknownKeyError
 from opreg.lint.calls import mismatch_of
@@ -17,7 +18,7 @@ from opreg.loader.positions import key_at
 from opreg.model.declarations import KernelEntry, LibraryDecl
 from opreg.model.needs import FactNeed
 from opreg.model.repairs import ChangeWord, Repair, Splice
-from opreg.schema import OperatorName
+from opreg.schema import OperatorName, parse_signature
 from opreg.schema.inference import differences
 
 
@@ -49,8 +50,8 @@ def correct_kernel(context: LintContext, impl: PlannedImpl) -> Repair | None:
     if meant.namespace != impl.name.namespace and not ("::" in written and has_own_library):
         return None
     new = str(meant) if "::" in written else meant.local
-    start = _shared(written, new)
-    tail = _shared(written[start:][::-1], new[start:][::-1])
+    start = _common_start(written, new)
+    tail = _common_start(written[start:][::-1], new[start:][::-1])
     splices = splices_for(impl, start, len(written) - tail, new[start : len(new) - tail])
     if not splices or not all(is_inside(each.location, impl.location) for each in splices):
         return None
@@ -82,7 +83,7 @@ def correct_uses(context: LintContext, name: OperatorName) -> Repair | None:
 
 
 def _one_of(written: str, known: Collection[str]) -> str | None:
-    """The closest kind of likeness decides: letter case, one slip, or a loose one."""
+    """The only word that differs in letter case, else by one slip, else that is merely similar."""
     found = [each for each in known if each.lower() == written.lower()]
     found = found or Misspellings(known).meant_by(written) or near_names(written, known)
     return found[0] if len(found) == 1 else None
@@ -105,15 +106,13 @@ def _meant_by(context: LintContext, name: OperatorName, *, any_overload: bool = 
     return None if any(any_overload or each == str(name) for each in overloads) else found[0]
 
 
-def _shared(one: str, other: str) -> int:
+def _common_start(one: str, other: str) -> int:
     """How many characters they start with alike."""
-    return next(
-        (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
-    )
+    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _after_a_quote(splice: Splice) -> Splice:
-    """A word that a macro makes a string of usually names the function too."""
+    """Applies only inside quotes: a bare word that a macro makes a string of often names the function too."""
     location = replace(splice.location, column=splice.location.column - 1)
     return Splice(location, f'"{splice.old}', splice.start + 1, splice.end + 1, splice.text)
 
@@ -125,6 +124,6 @@ def _fills_a_gap(context: LintContext, impl: PlannedImpl, meant: OperatorName) -
         return False
     if impl.declaration.origin.source and impl.dialect != "registry":
         return False
-    if signature and any(any(differences(each.schema, parsed_signature(signature))) for each in defs):
+    if signature and any(any(differences(each.schema, parse_signature(signature))) for each in defs):
         return False
     return not context.serves(context.keys_of(meant), impl.key)

@@ -1,11 +1,11 @@
 """One PyTorch version's keys: their order, their bits and their aliases."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from opreg.diagnostics import InputError, did_you_mean
+from opreg.diagnostics import InputError, did_you_mean, listed
 from opreg.keys import names
 
 _DECORATION = re.compile(r"(\w+(::|\.))*")
@@ -74,6 +74,20 @@ class KeyModel:
             bits |= self.bits.get(self.exact(key), 0)
         return bits
 
+    def bits_of_a_call(self, keys: Sequence[str]) -> int:
+        """For keys that a user adds to a call, where an alias would silently add nothing."""
+        for key in keys:
+            if key in self.aliases:
+                raise InputError(
+                    f"{key} is an alias, which kernels are registered at and no call has",
+                    help=f"use one of its members: {listed(self.aliases[key], 'or')}",
+                )
+        return self.bits_of(keys)
+
+    def bits_to_exclude(self, keys: Iterable[str]) -> int:
+        """Excluding is by functionality alone, so there an alias can stand for its members."""
+        return self.bits_of(member for key in keys for member in self.aliases.get(key, [key]))
+
     def members(self, bits: int) -> Iterator[str]:
         """The runtime keys in a set, lowest priority first: its functionalities times its backends."""
         for index, keys in enumerate(self._keys_by_functionality):
@@ -97,6 +111,9 @@ class KeyModel:
         """The highest backend of a set. With none, PyTorch uses the first."""
         return max((bits & self.backend_bits).bit_length() - 1, 0)
 
+    def highest_backend(self, bits: int) -> str:
+        return self.data.backends[self.backend_index(bits)]
+
     def highest(self, bits: int) -> str:
         """The slot that a call with this set runs."""
         functionality = bits.bit_length() - 1 - self.backend_count
@@ -111,7 +128,7 @@ class KeyModel:
     def backend_of(self, key: str) -> str | None:
         """`CUDA` for `CUDA`, `SparseCUDA` and `AutogradCUDA`."""
         bits = self.bits.get(key, 0)
-        return self.data.backends[self.backend_index(bits)] if bits & self.backend_bits else None
+        return self.highest_backend(bits) if bits & self.backend_bits else None
 
     def in_alias(self, key: str, alias: str) -> bool:
         return key in self._alias_members.get(alias, ())

@@ -8,6 +8,8 @@ COMPOSITE_IMPLICIT = "CompositeImplicitAutograd"
 COMPOSITE_NESTED = "CompositeImplicitAutogradNestedTensor"
 COMPOSITE_EXPLICIT = "CompositeExplicitAutograd"
 COMPOSITE_NON_FUNCTIONAL = "CompositeExplicitAutogradNonFunctional"
+GENERAL_COMPOSITES = (COMPOSITE_IMPLICIT, COMPOSITE_EXPLICIT, COMPOSITE_NON_FUNCTIONAL)
+"""All but the one for nested tensors."""
 BATCHED_DECOMPOSITION = "FuncTorchBatchedDecomposition"
 
 CPU = "CPU"

@@ -5,12 +5,11 @@ from msgspec.structs import replace
 from opreg.diagnostics import Diagnostic, Location, Related
 from opreg.dispatcher import errors
 from opreg.dispatcher.records import MACROS
-from opreg.dispatcher.signatures import parsed_signature
 from opreg.loader import positions
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl, name_of
 from opreg.model.assumptions import Assumption
 from opreg.model.findings import Finding
-from opreg.schema import OperatorName, Schema
+from opreg.schema import OperatorName, Schema, parse_signature
 from opreg.schema.inference import differences
 
 
@@ -55,7 +54,7 @@ def refusal(error: errors.RegistrationError, planned: Planned, schema: Schema | 
         offset, length = error.span
         location = positions.text_at(planned, offset, offset + length) or planned.location
     elif isinstance(error, errors.SchemaMismatchError) and isinstance(planned, PlannedImpl) and schema:
-        inferred = parsed_signature(planned.declaration.kernel.signature or "")
+        inferred = parse_signature(planned.declaration.kernel.signature or "")
         index = next((each.argument for each in differences(schema, inferred)), None)
         location = positions.parameter_at(planned, index)
         argument = None if index is None else schema.arguments[index].name

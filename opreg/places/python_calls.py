@@ -16,7 +16,7 @@ from opreg.source.text import UnreadableFileError, decoded
 _MOST_REEXPORTS = 8
 _KEPT_MODULES = 128
 _CALLING_ATTRIBUTES: list[list[str]] = [[], ["_opoverload"], ["__call__"]]
-"""Its other attributes register something, or describe it."""
+"""What may follow a custom operator's name in a call. Other attributes register something, or describe it."""
 
 
 class PythonCalls:
@@ -71,7 +71,10 @@ class PythonCalls:
                 continue
             if isinstance(node, ast.Name | ast.Attribute) and (parts := dotted_name(node)):
                 is_candidate = isinstance(node.ctx, ast.Load) and not words.isdisjoint(parts)
-                if is_candidate and self._rest(module, scope, parts, binding) in _CALLING_ATTRIBUTES:
+                if (
+                    is_candidate
+                    and self._attributes_after(module, scope, parts, binding) in _CALLING_ATTRIBUTES
+                ):
                     yield module.location(node)
                 continue
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
@@ -83,8 +86,8 @@ class PythonCalls:
             else:
                 pending += ((each, scope) for each in ast.iter_child_nodes(node))
 
-    def _rest(
-        self, module: PythonModule, scope: Names, parts: list[str], binding: Location, hops: int = 0
+    def _attributes_after(
+        self, module: PythonModule, scope: Names, parts: list[str], binding: Location, reexports: int = 0
     ) -> list[str] | None:
         """If a dotted name leads to the binding, the attributes that follow."""
         first, *others = parts
@@ -95,14 +98,16 @@ class PythonCalls:
         for node in nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 imported += (each for alias, each in module.bound_by(node) if alias == first)
-        for name in imported if hops < _MOST_REEXPORTS else ():
+        for name in imported if reexports < _MOST_REEXPORTS else ():
             for part in others:
                 name = name.child(part)
             located = None if name.is_never_in_project else locate(name, self._files)
             if located and (other := self._module(located.path)):
                 scope = Names(other.statements, (), None)
                 if (
-                    rest := self._rest(other, scope, list(located.attributes), binding, hops + 1)
+                    rest := self._attributes_after(
+                        other, scope, list(located.attributes), binding, reexports + 1
+                    )
                 ) is not None:
                     return rest
         return None

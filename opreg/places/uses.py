@@ -55,7 +55,7 @@ def outside_registrations(
 def not_through_torch_ops(
     context: LintContext, name: OperatorName, hints: Iterable[Location]
 ) -> list[Location]:
-    """What is known to mean a namesake, another overload or a test is no hint."""
+    """Drops the hints that are uses through `torch.ops`: those are known to mean something else."""
     known = [
         use.location for packet, uses in context.uses.items() if packet.name == name.name for use in uses
     ]

@@ -55,16 +55,15 @@ def call_context_of(
     entered = tuple(map(contexts.context_name, under))
     states = [] if keys is not None else _thread_states(entered, kinds, model)
     last = states[-1][1] if states else ThreadKeys()
-    # Excluding is by functionality alone, so there an alias can stand for its members.
-    excluded = [member for key in _listed_keys(exclude, model) for member in model.aliases.get(key, [key])]
     thread = ThreadKeys(
-        last.included | _runtime_bits(include, model), last.excluded | model.bits_of(excluded)
+        last.included | model.bits_of_a_call(_listed_keys(include, model)),
+        last.excluded | model.bits_to_exclude(_listed_keys(exclude, model)),
     )
     states.append(("--include", ThreadKeys(thread.included, last.excluded)))
     states.append(("--exclude", thread))
     return CallContext(
         kinds,
-        _runtime_bits(keys or (), model),
+        model.bits_of_a_call(_listed_keys(keys or (), model)),
         thread,
         entered,
         _first_sources([(name, state.included) for name, state in states]),
@@ -121,14 +120,3 @@ def _first_sources(states: list[tuple[str, int]]) -> tuple[KeySource, ...]:
 
 def _listed_keys(texts: Sequence[str], model: KeyModel) -> list[str]:
     return [key for text in texts for key in model.parse_list(text)]
-
-
-def _runtime_bits(texts: Sequence[str], model: KeyModel) -> int:
-    keys = _listed_keys(texts, model)
-    for key in keys:
-        if key in model.aliases:
-            raise InputError(
-                f"{key} is an alias, which kernels are registered at and no call has",
-                help=f"use one of its members: {listed(model.aliases[key], 'or')}",
-            )
-    return model.bits_of(keys)

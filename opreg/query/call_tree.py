@@ -7,8 +7,6 @@ from opreg.keys import names
 from opreg.query.needs import Needs, Status, is_outside_backend
 from opreg.query.trace import Trace
 
-_COMPOSITES = (names.COMPOSITE_IMPLICIT, names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL)
-
 
 class ObservedCall(Struct, frozen=True):
     name: str
@@ -32,7 +30,7 @@ class CallTree(Struct, frozen=True):
 def tree_below(dispatcher: Dispatcher, trace: Trace) -> CallTree | None:
     """If the call ends in one of PyTorch's composites, and that was seen to call anything."""
     last = trace.steps[-1] if trace.steps and trace.outcome == "ok" else None
-    if last is None or last.registered_at not in _COMPOSITES:
+    if last is None or last.registered_at not in names.GENERAL_COMPOSITES:
         return None
     keys = dispatcher.keys
     brought = {key for source in trace.sources.values() for key in source if keys.is_backend(key)}

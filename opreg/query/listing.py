@@ -1,4 +1,4 @@
-"""Lists of operators and keys, and what the inputs add up to."""
+"""Lists of operators and keys."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -37,6 +37,17 @@ def matching(operators: Iterable[str], pattern: str | None) -> list[str]:
 def kernel_keys(operator: Operator) -> list[str]:
     """The keys at which it has a kernel, in the order of PyTorch's dump."""
     return sorted(operator.state.kernels, key=operator.base.keys.enum_order.__getitem__)
+
+
+def own_kernel_keys(operator: Operator) -> list[str]:
+    """Those at which the inputs have a kernel; if there are none, all."""
+    keys = kernel_keys(operator)
+    return [key for key in keys if not all(each.builtin for each in operator.state.kernels[key])] or keys
+
+
+def undefined_names(dispatcher: Dispatcher) -> list[str]:
+    """The operators to which the inputs give kernels, and that have no def."""
+    return [name for name in dispatcher.changed_names() if not dispatcher.operator(name).definition]
 
 
 def list_keys(dispatcher: Dispatcher) -> list[KeyFacts]:

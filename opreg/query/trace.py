@@ -14,7 +14,7 @@ from opreg.dispatcher.records import Label, Slot
 from opreg.dispatcher.selection import default_continuation, keys_after, select_keys
 from opreg.keys import names
 from opreg.query.call_context import CallContext, KeySource, at_run_time, mixed_devices
-from opreg.query.failures import caveats
+from opreg.query.caveats import caveats
 from opreg.query.functional_forms import functional_form
 
 Outcome = Literal["ok", "missing-kernel", "ambiguous", "error"]
@@ -156,8 +156,8 @@ class _Call:
                 continue
             declared = slot.registered.kernel.then
             then = declared or self._usual_continuation(key, slot)
-            is_handed_over = key == names.PYTHON and slot.is_fallback and slot.registered.builtin
-            mode = self._enter_python_handler() if is_handed_over else None
+            is_python_fallback = key == names.PYTHON and slot.is_fallback and slot.registered.builtin
+            mode = self._enter_python_handler() if is_python_fallback else None
             name = mode and mode.removeprefix(contexts.MODE_PREFIX)
             self._add(_step(key, slot, skipped, then, not declared and then != "return", name))
             if then == "return":
@@ -166,7 +166,7 @@ class _Call:
                 failure = failures.at_slot(self.operator, *shortcut)
                 self._add(_step(*shortcut, (), None if failure else "return"))
                 return failure
-            if not is_handed_over:
+            if not is_python_fallback:
                 self._leave(key, slot, then)
             if other := self._functional_form(key, slot):
                 self._go_on_in(other)

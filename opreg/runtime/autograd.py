@@ -18,7 +18,7 @@ from opreg.runtime.graph import (
     link_view,
     warn_of_fallback,
 )
-from opreg.runtime.kernel_modules import Importer
+from opreg.runtime.kernel_modules import import_kernel
 from opreg.runtime.operators import Route
 from opreg.runtime.recording import Event
 from opreg.runtime.saving import Context
@@ -33,13 +33,13 @@ class Formula(Struct, frozen=True):
     setup_context: Callable[..., Any] | None
 
 
-def run_with_formula(importer: Importer, route: Route, registered: Registered, values: Values) -> Any:
+def run_with_formula(route: Route, registered: Registered, values: Values) -> Any:
     if not _is_recorded(route, values):
         return route.go_on(values)
     args, keywords = route.signature.unboxed(values)
     if _is_recorded(route, tuple(keywords.values())):
         raise CallError(f"the backward function of {route.op.name} has no gradient for a keyword-only tensor")
-    formula = registered.kernel.function or _imported_formula(importer, registered)
+    formula = registered.kernel.function or _imported_formula(registered)
     node = _FormulaNode(route, registered, formula, values)
     result, written = _run_unrecorded(route, values)
     if formula.setup_context:
@@ -114,8 +114,8 @@ def _is_recorded(route: Route, values: Values) -> bool:
     return records and any(tensor._requires_grad for tensor in tensors_in(values))
 
 
-def _imported_formula(importer: Importer, registered: Registered) -> Formula:
-    backward = importer(registered.kernel.backward or "", registered)
+def _imported_formula(registered: Registered) -> Formula:
+    backward = import_kernel(registered.kernel.backward or "", registered)
     return Formula(backward, getattr(backward, "setup_context", _save_inputs))
 
 
@@ -130,10 +130,11 @@ class _FormulaNode(Node):
         super().__init__(list(tensors_in(args)))
         self.name = f"the backward function of {route.op.name}"
         needs = tuple(
-            map_tensors(lambda each: each.requires_grad, arg) if _holds(arg) else False for arg in args
+            map_tensors(lambda each: each.requires_grad, arg) if _holds_tensors(arg) else False
+            for arg in args
         )
         named = zip(signature.schema.arguments, values, strict=False)
-        plain = {argument.name: value for argument, value in named if not _holds(value)}
+        plain = {argument.name: value for argument, value in named if not _holds_tensors(value)}
         self.context = Context(route.op.name, needs, plain)
         self._state, self._formula = route.op._state, formula
         self._event = Event(
@@ -160,7 +161,7 @@ class _FormulaNode(Node):
             is_made = gradient is None and self.context._materializes
             return output.new_empty(output._array.shape) if is_made else gradient
 
-        given = [map_tensors(gradient_of, each) if _holds(each) else None for each in self._returns]
+        given = [map_tensors(gradient_of, each) if _holds_tensors(each) else None for each in self._returns]
         recorder = self._state.local.thread.recorder
         with recorder.during(self._event) if recorder else nullcontext():
             token = running.set(self._state)
@@ -186,8 +187,10 @@ class _FormulaNode(Node):
                 gradients.append(gradient)
             elif gradient is None:
                 gradients += (None for _ in tensors_in(given))
-            elif _holds(given) and isinstance(gradient, list) and len(gradient) == len(given):
-                gradients += (each for element, each in zip(given, gradient, strict=True) if _holds(element))
+            elif _holds_tensors(given) and isinstance(gradient, list) and len(gradient) == len(given):
+                gradients += (
+                    each for element, each in zip(given, gradient, strict=True) if _holds_tensors(element)
+                )
             else:
                 raise CallError(f"{self.name} returned a gradient that does not fit argument {number}")
         return gradients
@@ -204,5 +207,5 @@ class _WarningNode(Node):
         return gradients if self._passes else [None] * len(self.edges)
 
 
-def _holds(value: Any) -> bool:
+def _holds_tensors(value: Any) -> bool:
     return any(True for _ in tensors_in(value))

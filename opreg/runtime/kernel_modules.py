@@ -14,8 +14,6 @@ from typing import Any
 from opreg.dispatcher.records import Registered
 from opreg.runtime.errors import NotRunnableError
 
-Importer = Callable[[str, Registered], Callable[..., Any]]
-
 
 def import_kernel(reference: str, registered: Registered) -> Callable[..., Any]:
     """The callable that a kernel names as `module:callable`."""

@@ -9,7 +9,7 @@ from opreg.diagnostics import counted
 from opreg.runtime import errors
 from opreg.runtime.autograd import run_fallback, run_generated, run_with_formula
 from opreg.runtime.graph import check_write, link_identity
-from opreg.runtime.kernel_modules import Importer
+from opreg.runtime.kernel_modules import import_kernel
 from opreg.runtime.operators import Route
 from opreg.runtime.python_key import run_handlers
 from opreg.runtime.signature import Signature, Values
@@ -17,14 +17,14 @@ from opreg.runtime.stand_ins import StandIn
 from opreg.runtime.tensor import Tensor, map_tensors, tensors_in
 
 
-def prepare(importer: Importer, route: Route) -> Callable[[Values], Any]:
+def prepare(route: Route) -> Callable[[Values], Any]:
     assert route.slot
     registered = route.slot.registered
     kernel = registered.kernel
     if route.stand_in:
         return partial(_STAND_INS[route.stand_in], route)
     if kernel.backward:
-        return partial(run_with_formula, importer, route, registered)
+        return partial(run_with_formula, route, registered)
     if kernel.function is None and kernel.python is None:
         owner = "is PyTorch's own, which opreg cannot run" if registered.builtin else "has no `python:`"
         raise errors.NotRunnableError(
@@ -33,7 +33,7 @@ def prepare(importer: Importer, route: Route) -> Callable[[Values], Any]:
         )
     function = kernel.function
     if function is None:
-        function = importer(kernel.python or "", registered)
+        function = import_kernel(kernel.python or "", registered)
     goes_on = kernel.then in ("redispatch", "recall")
     if kernel.convention == "boxed":
         return partial(_run_boxed, route, function, goes_on)

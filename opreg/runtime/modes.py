@@ -49,7 +49,7 @@ class ProxyMode(DispatchMode):
     def _handle(self, op: Op, values: Values) -> Any:
         assert self.slot
         keys, first = op._state.dispatcher.keys, next(tensors_in(values), None)
-        backend = None if first is None else keys.data.backends[keys.backend_index(first._bits)]
+        backend = None if first is None else keys.highest_backend(first._bits)
         shortcut = continuation.mode_shortcut(self.slot, op._entry.operator, backend)
         if shortcut is None:
             return self._pass_on(op, values)
@@ -164,4 +164,4 @@ def _bits_of(values: Values) -> int:
 def _device_of(op: Op, values: Values) -> str:
     keys = op._state.dispatcher.keys
     bits = requested_device(op, values) or _bits_of(values)
-    return keys.data.backends[keys.backend_index(bits)].lower()
+    return keys.highest_backend(bits).lower()

@@ -180,7 +180,7 @@ class Route:
             self.then = slot.registered.kernel.then or default_continuation(slot.registered, model)
         self.passes_on = self.then != "return"
         self.run: Callable[[Values], Any] = self._prepare_and_run
-        self._device = model.data.backends[model.backend_index(bits)].lower()
+        self._device = model.highest_backend(bits).lower()
         self._failure = failures.at_slot(self.operator, key, slot)
         self.stand_in = stand_in_for(key, slot, model) if slot and not self._failure else None
 

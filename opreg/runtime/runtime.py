@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, Self
 
 from numpy.typing import DTypeLike
 
-from opreg.diagnostics import InputError, listed
 from opreg.dispatcher import contexts
+from opreg.dispatcher.continuation import has_aliases
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.library import Library
@@ -19,7 +18,6 @@ from opreg.runtime.autograd import Formula
 from opreg.runtime.dispatch_mode import DispatchMode
 from opreg.runtime.errors import CallError
 from opreg.runtime.hooks import Hook, HookStack
-from opreg.runtime.kernel_modules import import_kernel
 from opreg.runtime.kernels import prepare
 from opreg.runtime.namespaces import Namespaces, OpTable
 from opreg.runtime.operators import Op
@@ -45,7 +43,7 @@ class Runtime:
         self.dispatcher = dispatcher
         self._state = RuntimeState(self, dispatcher, class_for)
         self._local = self._state.local
-        self._ops = OpTable(self._state, partial(prepare, import_kernel))
+        self._ops = OpTable(self._state, prepare)
         self.ops = Namespaces(self._ops)
         """`ops.acme.scale(x)`, as with `torch.ops`."""
 
@@ -69,7 +67,7 @@ class Runtime:
         """Gives an operator an Autograd kernel, as `torch.library.register_autograd` does."""
         op = name if isinstance(name, Op) else self.op(name)
         schema = op._signature.schema
-        if any(each.is_aliased for each in (*schema.arguments, *schema.returns)) or not schema.returns:
+        if has_aliases(op._entry.operator) or not schema.returns:
             raise CallError(f"{op.name} must return new values and change none to have a backward function")
         if any(each.keyword_only and each.type.mentions_tensor for each in schema.arguments):
             raise CallError(f"{op.name} cannot have a backward function, as it takes a keyword-only tensor")
@@ -104,19 +102,13 @@ class Runtime:
 
     @contextmanager
     def include(self, *keys: str) -> Iterator[None]:
-        model = self.dispatcher.keys
-        if alias := next((key for key in keys if key in model.aliases), None):
-            help = f"use one of its members: {listed(model.aliases[alias], 'or')}"
-            raise InputError(f"{alias} is an alias, which no call has", help=help)
-        with self._local.thread.including(model.bits_of(keys)):
+        with self._local.thread.including(self.dispatcher.keys.bits_of_a_call(keys)):
             yield
 
     @contextmanager
     def exclude(self, *keys: str) -> Iterator[None]:
         """Keeps these keys' functionalities from fresh calls, on every backend. An alias is its members."""
-        model = self.dispatcher.keys
-        members = [member for key in keys for member in model.aliases.get(key, (key,))]
-        with self._local.thread.excluding(model.bits_of(members)):
+        with self._local.thread.excluding(self.dispatcher.keys.bits_to_exclude(keys)):
             yield
 
     @contextmanager

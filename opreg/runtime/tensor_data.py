@@ -124,7 +124,7 @@ class TensorData:
             return bits & ~(autograd_bits(keys) | keys.bits[names.INPLACE_OR_VIEW])
         if not self._is_inference:
             return bits
-        backend = keys.data.backends[keys.backend_index(bits)]
+        backend = keys.highest_backend(bits)
         autograd = base.autograd_key[backend] if bits & keys.backend_bits else names.AUTOGRAD_OTHER
         return bits | keys.bits_of([names.INPLACE_OR_VIEW, autograd, *self._layout_autograd_keys])
 

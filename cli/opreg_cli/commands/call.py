@@ -1,8 +1,3 @@
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-
 import click
 
 from opreg.analysis.request import Request
@@ -46,7 +41,7 @@ def command(
         dispatcher.base, tensors=tensors, under=under, backend_names=analysis.backend_names
     )
     called = dispatcher.operator(operator)
-    with _printing_to_stderr():
+    with output.printing_to_stderr():
         run = run_call(Runtime(dispatcher), called, arguments, call_context, backward=backward, hooks=hooks)
     if output_format == "json":
         output.report(analysis, **run_json(run))
@@ -54,22 +49,3 @@ def command(
         with output.page(analysis.title) as page:
             render_run(page, called, run)
     return int(run.outcome != "ok")
-
-
-@contextmanager
-def _printing_to_stderr() -> Iterator[None]:
-    """What kernels print is no part of the result, be it from Python, a C library or a subprocess."""
-    import ctypes
-
-    stdout = sys.stdout
-    stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        stdout.flush()
-        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)
-        os.dup2(saved, 1)
-        os.close(saved)

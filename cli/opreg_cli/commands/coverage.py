@@ -9,6 +9,7 @@ from opreg.analysis.request import Request
 from opreg.query.coverage.backend import backend_coverage
 from opreg.query.coverage.matrix import coverage_matrix
 from opreg.query.coverage.selection import select
+from opreg.query.listing import undefined_names
 from opreg_cli import completion, options, output
 from opreg_cli.render.backend import render_backend
 from opreg_cli.render.coverage import render_matrix, render_not_read
@@ -99,7 +100,7 @@ def command(
         fields, render = output.fields_of(coverage), partial(render_backend, coverage=coverage, scope=scope)
     else:
         matrix = coverage_matrix(dispatcher, operators)
-        undefined = [name for name in own if not dispatcher.operator(name).definition]
+        undefined = undefined_names(dispatcher)
         fields = output.fields_of(matrix) | {"undefined": undefined}
         render = partial(render_matrix, matrix=matrix, undefined=len(undefined))
     if output_format == "json":

@@ -4,7 +4,8 @@ from opreg.analysis.load_report import load_report
 from opreg.analysis.request import Request
 from opreg.diagnostics import InputError
 from opreg_cli import options, output
-from opreg_cli.render.diagnostics import diagnostic_json, not_read_json, render_diagnostics, render_not_read
+from opreg_cli.render.diagnostics import render_diagnostics, render_not_read
+from opreg_cli.render.diagnostics_json import diagnostic_json, not_read_json
 from opreg_cli.render.summary import render_summary
 from opreg_cli.session import Session
 

@@ -1,1 +1,1 @@
-"""The formats of `lint`: each module has `write(analysis, report)`."""
+"""The formats of `lint`: each is a module of its name, with a function `write`."""

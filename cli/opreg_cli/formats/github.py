@@ -4,8 +4,9 @@ from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
 from opreg.diagnostics import Diagnostic
 from opreg_cli import output
+from opreg_cli.formats.services import full_message, in_todays_files, repository_path
 from opreg_cli.page import harmless, without_workflow_commands
-from opreg_cli.render.lint import full_message, in_todays_files, render_verdict, repository_path
+from opreg_cli.render.lint import render_verdict
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 

@@ -3,7 +3,7 @@
 from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
 from opreg_cli import output
-from opreg_cli.render.lint import fingerprints, full_message, in_todays_files, repository_path
+from opreg_cli.formats.services import fingerprints, full_message, in_todays_files, repository_path
 
 _SEVERITIES = {"error": "critical", "warning": "minor", "note": "info"}
 

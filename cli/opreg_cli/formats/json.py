@@ -3,7 +3,7 @@
 from opreg.analysis.core import Analysis
 from opreg.analysis.linting import Report
 from opreg_cli import output
-from opreg_cli.render.diagnostics import diagnostic_json, not_read_json
+from opreg_cli.render.diagnostics_json import diagnostic_json, not_read_json
 
 
 def write(analysis: Analysis, report: Report, list_not_read: bool) -> None:

@@ -13,7 +13,7 @@ from opreg.diagnostics import Diagnostic, Fix, Location
 from opreg.lint.catalog import all_rules
 from opreg.lint.rule import Rule
 from opreg_cli import output
-from opreg_cli.render.lint import fingerprints, in_todays_files, repository_path
+from opreg_cli.formats.services import fingerprints, in_todays_files, repository_path
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from rich.cells import cell_len
 
-from opreg.diagnostics import Diagnostic, Fix, Location, counted
+from opreg.diagnostics import Diagnostic, Location, counted
 from opreg.model.declarations import NotRead
 from opreg.schema import OperatorName
 from opreg.source.excerpts import SourceLines
@@ -89,52 +88,6 @@ def tally(diagnostics: Sequence[Diagnostic]) -> tuple[str, Style]:
     found = [severity for severity in severities if counts[severity]]
     words = [counted(counts[severity], severity) for severity in found]
     return ", ".join(words if counts["error"] else ["no errors", *words]), found[0] if found else "good"
-
-
-def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
-    return {
-        "rule": diagnostic.rule,
-        "severity": diagnostic.severity,
-        "message": diagnostic.message,
-        **_span_json(diagnostic.location),
-        "operator": diagnostic.operator,
-        "argument": diagnostic.argument,
-        "related": [
-            {"path": each.location.path, "line": each.location.line, "message": each.message}
-            for each in diagnostic.related
-        ],
-        "help": diagnostic.help,
-        "assumptions": diagnostic.assumptions,
-        "releases": diagnostic.releases,
-        "fix": _fix_json(diagnostic.fix) if diagnostic.fix else None,
-    }
-
-
-def _fix_json(fix: Fix) -> dict[str, Any]:
-    edits = [{**_span_json(each.location), "text": each.text} for each in fix.edits]
-    return {"safe": fix.safe, "message": fix.message, "edits": edits}
-
-
-def _span_json(where: Location) -> dict[str, Any]:
-    """A place whose end is not known takes in one character."""
-    return {
-        "path": where.path,
-        "line": where.line,
-        "column": where.column,
-        "end_line": where.end_line or where.line,
-        "end_column": where.end_column or where.column + 1,
-    }
-
-
-def not_read_json(entry: NotRead) -> dict[str, Any]:
-    where = entry.location
-    return {
-        "path": where.path,
-        "line": where.line,
-        "reason": entry.reason,
-        "namespace": entry.namespace,
-        "help": entry.help,
-    }
 
 
 def _render_excerpt(page: Page, line: str, where: Location, style: Style) -> None:

@@ -5,7 +5,7 @@ from itertools import groupby
 from opreg.diagnostics import counted
 from opreg.dispatcher.operator import Operator
 from opreg.keys import KeyModel
-from opreg.query.listing import KeyFacts, kernel_keys
+from opreg.query.listing import KeyFacts, own_kernel_keys
 from opreg.query.reasons import folded_keys
 from opreg_cli.page import Cell, Page, Styled, comma_list
 
@@ -32,9 +32,9 @@ def render_operators(page: Page, operators: list[Operator], only_own: bool, *, u
 
 
 def _own_keys(operator: Operator) -> str:
-    keys = kernel_keys(operator)
-    own = [key for key in keys if not all(each.builtin for each in operator.state.kernels[key])]
-    return (", ".join(own or keys) or "no kernels") + ("" if operator.definition else " (no def)")
+    return (", ".join(own_kernel_keys(operator)) or "no kernels") + (
+        "" if operator.definition else " (no def)"
+    )
 
 
 def render_keys(page: Page, keys: list[KeyFacts], model: KeyModel) -> None:

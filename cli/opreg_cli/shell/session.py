@@ -1,4 +1,4 @@
-"""The session of the shell, which asks a workbench."""
+"""The session of the shell. Its `Workbench` keeps the loaded inputs and the edits between commands."""
 
 import copy
 from typing import Any

@@ -38,7 +38,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from opreg.dispatcher.base import spelled
-from opreg.dispatcher.signatures import parsed_signature
 from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import against_schemas, at, sides
 from opreg.lint.rule import RuleSpec
@@ -47,7 +46,7 @@ from opreg.loader.doubts import doubt_about_arm
 from opreg.loader.positions import parameter_at
 from opreg.model.assumptions import Assumption
 from opreg.model.findings import Finding
-from opreg.schema import Type
+from opreg.schema import Type, parse_signature
 from opreg.schema.inference import differences
 
 _INTEGERS = ("int", "SymInt", "bool", "ScalarType", "Layout", "MemoryFormat")
@@ -99,7 +98,7 @@ def _unpassable(context: LintContext, impl: PlannedImpl, candidate: CandidateSch
 
 
 def _misfits(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
-    inferred = parsed_signature(impl.declaration.kernel.signature or "")
+    inferred = parse_signature(impl.declaration.kernel.signature or "")
     for clause, index in differences(candidate.schema, inferred, lambda *types: not _is_misread(*types)):
         yield at(
             impl,

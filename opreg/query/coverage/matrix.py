@@ -86,4 +86,4 @@ def _mark(slot: Slot | None) -> Mark:
 def _maps_tensors_to_tensors(operator: Operator) -> bool:
     schema = operator.schema
     sides = (schema.arguments, schema.returns) if schema else ()
-    return all(any("Tensor" in str(each.type) for each in side) for side in sides)
+    return all(any(each.type.mentions_tensor for each in side) for side in sides)

@@ -6,7 +6,7 @@ from opreg.diagnostics import InputError, did_you_mean, listed
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.lookup import bare_name, spellings
 from opreg.dispatcher.operator import Operator
-from opreg.schema import OperatorName
+from opreg.schema import namespace_of
 
 
 def select(
@@ -16,13 +16,13 @@ def select(
     wanted_namespaces = {namespace.removesuffix("::") for namespace in namespaces}
     wanted_tags = {tag.rpartition(".")[2] for tag in tags}
     if wanted_namespaces:
-        known = {OperatorName.split(name).namespace or "" for name in dispatcher.operator_names()}
+        known = {namespace_of(name) for name in dispatcher.operator_names()}
         _require_known("namespace", wanted_namespaces, known)
     _require_known("tag", wanted_tags, set(dispatcher.base.rules.tags))
     operators = (
         dispatcher.operator(name)
         for name in names
-        if not wanted_namespaces or OperatorName.split(name).namespace in wanted_namespaces
+        if not wanted_namespaces or namespace_of(name) in wanted_namespaces
     )
     return [
         each
@@ -49,7 +49,7 @@ class NameIndex:
         exact, overloads = self._exact.get(bare, []), self._overloads.get(bare, [])
         is_exact = is_schema or typed.strip().endswith(".default")
         found = (exact or overloads) if is_exact else (overloads or exact)
-        namespaces = {OperatorName.split(name).namespace or "" for name in found}
+        namespaces = {namespace_of(name) for name in found}
         # Without a namespace a name is aten's, if other namespaces have it too.
         return found if len(namespaces) == 1 else [name for name in found if name.startswith("aten::")]
 

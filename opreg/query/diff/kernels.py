@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from opreg.dispatcher.kernels import Kernel
 from opreg.dispatcher.records import Registered
-from opreg.dispatcher.signatures import parsed_signature
 from opreg.query.diff.records import KernelChange
 from opreg.query.diff.side import Side
-from opreg.schema import format_signature
+from opreg.schema import format_signature, parse_signature
 
 Stack = Sequence[Registered]
 
@@ -85,7 +84,7 @@ class KernelComparer:
 
 def _type_differences(was: Kernel, now: Kernel) -> Iterator[str]:
     if was.signature and now.signature and was.signature != now.signature:
-        before, after = (format_signature(parsed_signature(each)) for each in (was.signature, now.signature))
+        before, after = (format_signature(parse_signature(each)) for each in (was.signature, now.signature))
         if before != after:
             yield f"took {before}, now {after}"
             return

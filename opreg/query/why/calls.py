@@ -1,15 +1,13 @@
-"""Calls that fail because something is not registered."""
+"""Calls that find their operator, and no kernel, fake or derivative for it."""
 
 import re
 
 from opreg.diagnostics import listed
-from opreg.dispatcher.lookup import similar_operators
 from opreg.keys import KeyModel, names
 from opreg.keys.renaming import KNOWN_NAMES, as_renamed
 from opreg.query.why import causes
 from opreg.query.why.causes import Cause
-from opreg.query.why.fields import Message
-from opreg.query.why.messages import is_shared_place
+from opreg.query.why.fields import Message, is_shared_place
 from opreg.query.why.records import Diagnosis, WhyContext
 from opreg.schema import OperatorName
 
@@ -115,9 +113,7 @@ def no_tensor_arguments(message: Message, known: WhyContext) -> Diagnosis:
 def _hidden_tensors(known: WhyContext, name: str) -> Cause | None:
     operator = known.build.dispatcher.find(name) if known.build else None
     arguments = operator.schema.arguments if operator and operator.schema else ()
-    hiding = [
-        each for each in arguments if "Tensor" in str(each.type) and not each.type.carries_dispatch_keys
-    ]
+    hiding = [each for each in arguments if each.type.mentions_tensor and not each.type.carries_dispatch_keys]
     if not hiding:
         return None
     return Cause(
@@ -134,35 +130,6 @@ def ambiguous_kernel(message: Message, known: WhyContext) -> Diagnosis:
         f"{names.AUTOGRAD_OTHER} with others, so PyTorch cannot tell which is meant.",
         f"register a kernel at {names.AUTOGRAD_OTHER}, or call it in inference mode.",
     )
-
-
-def no_such_operator(message: Message, known: WhyContext) -> Diagnosis:
-    name, any_overload = message.operator or "", message.variant == "any"
-    cause = causes.of_def(known.build, name, any_overload=any_overload) if known.build else None
-    cause = causes.of_load_error(message) or cause
-    happened = f"{name} was not defined when it was asked for."
-    if message.variant == "no def":
-        happened = f"{name} has kernels and no def, so it cannot be called."
-    everything = (known.build.dispatcher if known.build else known.base).operator_names()
-    in_base = [each for each in known.base.operator_names() if each.partition(".")[0] == name]
-    if known.base.has(name) or (any_overload and in_base):
-        help = f"PyTorch {known.version} has it, so the one that ran is another version or a smaller build."
-    elif similar := _similar(name, everything):
-        help = f"did you mean {listed(similar[:_MOST_KEYS], 'or')}?"
-    elif cause:
-        help = "add its def."
-    elif message.variant == "overload":
-        help = f"`torch.ops.{name.partition('.')[0].replace('::', '.')}.overloads()` lists the ones it has."
-    elif message.variant == "no def":
-        help = "check the name and overload that its kernels give, and that the file with its def is loaded."
-    elif name.startswith("aten::"):
-        help = "check its spelling and overload name, and the PyTorch version that the caller expects."
-    else:
-        help = (
-            f"import the package that defines {name.partition('::')[0]} first. If you do, its compiled "
-            "library did not load or lacks it: check that it was built for this PyTorch and device."
-        )
-    return Diagnosis(happened, help, cause=cause)
 
 
 def no_fake(message: Message, known: WhyContext) -> Diagnosis:
@@ -226,15 +193,6 @@ def _kernel_cause(
     return causes.of_kernel(known.build, name, key, noun, present or ()) if known.build else None
 
 
-def _similar(name: str, everything: list[str]) -> list[str]:
-    """Similar operators in its namespace, else the same name in another, as after a rename."""
-    wanted = OperatorName.split(name)
-    namespace, local = wanted.namespace, wanted.local
-    neighbours = [each for each in everything if each.startswith(f"{namespace}::")]
-    elsewhere = [each for each in everything if each.endswith(f"::{local}") and not each.startswith("aten::")]
-    return [each for each in similar_operators(name, neighbours) or elsewhere if each != name]
-
-
 def _backends(message: Message, known: WhyContext) -> list[str]:
     """The backends with a kernel of their own. The list alone cannot tell a fake from Meta's fallback."""
     keys = known.base.keys
@@ -268,7 +226,7 @@ def _what_it_has(message: Message, present: list[str], keys: KeyModel) -> str:
 
 
 def _places(message: Message, known: WhyContext, present: list[str]) -> tuple[tuple[str, str], ...]:
-    if len(present) > _MOST_PLACES or known.base.has(message.operator or ""):
+    if len(present) > _MOST_PLACES or known.pytorch.has(message.operator or ""):
         return ()
     places = (
         (key, message.table[key].place) for key in present if key in message.table and key != names.META
@@ -281,7 +239,7 @@ def _layouts_on(device: str, present: list[str], keys: KeyModel) -> list[str]:
 
 
 def _what_to_do(message: Message, known: WhyContext, key: str, present: list[str]) -> str:
-    keys, builtin = known.base.keys, known.base.find(message.operator or "")
+    keys, builtin = known.base.keys, known.pytorch.find(message.operator or "")
     if builtin and builtin.active_kernel(key):
         version = known.version
         return f"PyTorch {version} has that kernel, so the one that ran was built without {key}, or is older."

@@ -50,12 +50,12 @@ def of_kernel(
     defs = inventory.defs_for(name)
     if serving := [planned for planned in own if _serves(keys, planned.key, key)]:
         # The operator exists, so whatever guards its only def, or a kernel that is there, holds.
-        alive = [
+        loaded = [
             planned
             for planned in own
             if planned.key in present and sum(o.key == planned.key for o in own) == 1
         ]
-        return _of_written(build, serving, noun, [*(defs if len(defs) == 1 else ()), *alive])
+        return _of_written(build, serving, noun, [*(defs if len(defs) == 1 else ()), *loaded])
     if misplaced := _misplaced(build, name, key, own, kernels):
         return misplaced
     if fallback := of_fallback(build, key):
@@ -109,11 +109,14 @@ def _serves(keys: KeyModel, registered_at: str, key: str) -> bool:
     return registered_at == key or keys.in_alias(key, registered_at)
 
 
-def _of_written(build: Build, plan: Sequence[Planned], noun: str, alive: Sequence[Planned]) -> Cause:
-    """Judges by the least conditional registration: if one is unconditional, no `#if` is to blame."""
-    known = tuple(guard for planned in alive for guard in planned.declaration.condition)
+def _of_written(build: Build, plan: Sequence[Planned], noun: str, loaded: Sequence[Planned]) -> Cause:
+    """Judges by the least conditional registration: if one is unconditional, no `#if` is to blame.
+
+    `loaded` holds the registrations that the running program is known to have.
+    """
+    known = tuple(guard for planned in loaded for guard in planned.declaration.condition)
     guards, planned = min(
-        ((_open_guards(planned, known), planned) for planned in plan), key=lambda each: len(each[0])
+        ((_undecided_guards(planned, known), planned) for planned in plan), key=lambda each: len(each[0])
     )
     key = key_of(planned)
     is_composite = key in build.dispatcher.keys.aliases and key != names.AUTOGRAD
@@ -126,7 +129,7 @@ def _of_written(build: Build, plan: Sequence[Planned], noun: str, alive: Sequenc
     file = (
         file if planned.file.kind == "source" or file != planned.file.path else "the code that registers it"
     )
-    is_file_loaded = planned.file.kind == "source" and any(_file_of(other) == file for other in alive)
+    is_file_loaded = planned.file.kind == "source" and any(_file_of(other) == file for other in loaded)
     if guards:
         conditions = listed(f"`{guard.text}` ({guard.location})" for guard in guards)
         fix = (
@@ -151,7 +154,7 @@ def _of_written(build: Build, plan: Sequence[Planned], noun: str, alive: Sequenc
     return Cause("not-loaded", f"{where}, but the running program has not loaded it.", help)
 
 
-def _open_guards(planned: Planned, known: tuple[Guard, ...]) -> list[Guard]:
+def _undecided_guards(planned: Planned, known: tuple[Guard, ...]) -> list[Guard]:
     return [guard for guard in planned.declaration.condition if not implies(known, (guard,))]
 
 

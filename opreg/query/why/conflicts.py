@@ -6,8 +6,7 @@ from opreg.keys import names
 from opreg.loader.planning import Planned, key_of, name_of
 from opreg.model.declarations import DefDecl, FallbackDecl, ImplDecl, LibraryDecl
 from opreg.query.why.causes import Cause, place_of
-from opreg.query.why.fields import Message, parsed
-from opreg.query.why.messages import is_shared_place
+from opreg.query.why.fields import Message, is_shared_place, parsed
 from opreg.query.why.records import Diagnosis, WhyContext
 from opreg.schema import (
     OperatorName,
@@ -45,7 +44,7 @@ def duplicate_library(message: Message, known: WhyContext) -> Diagnosis:
 def duplicate_def(message: Message, known: WhyContext) -> Diagnosis:
     help = "remove one def, or give one an overload name."
     written = _in_inputs(known, lambda planned: _is(planned, DefDecl, message.operator))
-    if known.base.has(message.operator or ""):
+    if known.pytorch.has(message.operator or ""):
         help = "PyTorch itself defines it: remove your def, and register only kernels."
     elif _is_one_place(message):
         help = f"both are in the library made at that line: {help} If it has only one, that code ran twice."
@@ -55,7 +54,7 @@ def duplicate_def(message: Message, known: WhyContext) -> Diagnosis:
         f"{message.operator} was defined twice.",
         help,
         (*_both(message), *written),
-        None if known.base.has(message.operator or "") else _ran_twice(message, written),
+        None if known.pytorch.has(message.operator or "") else _ran_twice(message, written),
     )
 
 
@@ -138,7 +137,7 @@ def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
             None if known.is_pytorchs(name) else _ran_twice(message, written),
         )
     # The place that PyTorch gives for the earlier kernel may be that of a kernel at another key.
-    builtin = known.base.find(name)
+    builtin = known.pytorch.find(name)
     hidden = "PyTorch's own" if builtin and builtin.active_kernel(key) else "the earlier one"
     return Diagnosis(
         f"a new kernel for {name} at {key} hides {hidden}. PyTorch warns only once, so there may be more.",

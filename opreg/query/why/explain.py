@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import InputError
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
-from opreg.query.why import arguments, calls, conflicts, inputs, refusals, tracing
+from opreg.query.why import arguments, calls, conflicts, inputs, operators, refusals, tracing
 from opreg.query.why.fields import Kind, Message
 from opreg.query.why.messages import recognise
 from opreg.query.why.records import Diagnosis, Explanation, Findings, WhyContext
@@ -23,7 +23,7 @@ _DIAGNOSERS: dict[Kind, Callable[[Message, WhyContext], Diagnosis]] = {
     "missing-kernel": calls.missing_kernel,
     "no-tensor-arguments": calls.no_tensor_arguments,
     "ambiguous-kernel": calls.ambiguous_kernel,
-    "no-such-operator": calls.no_such_operator,
+    "no-such-operator": operators.no_such_operator,
     "no-fake": calls.no_fake,
     "no-autograd": calls.no_autograd,
     "duplicate-library": conflicts.duplicate_library,

@@ -176,3 +176,9 @@ def parsed(parse: Callable[[str], Schema], text: str) -> Schema | None:
         with suppress(SchemaError):
             return parse(text.replace("\n", joint))
     return None
+
+
+def is_shared_place(place: str) -> bool:
+    """Many libraries share a line inside `torch.library`, and PyTorch 2.4 names no file for any in Python."""
+    path = place.replace("\\", "/")
+    return any(part in path for part in ("torch/library.py", "torch/_library/", "/dev/null"))

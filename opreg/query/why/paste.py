@@ -1,6 +1,6 @@
 """Pasted text, freed of what terminals and logs put around it.
 
-Every pattern here and in `messages` is a fixed phrase or has bounded repeats, and each stretch of the text
+Every pattern in this package is a fixed phrase or has bounded repeats, and each stretch of the text
 is searched a fixed number of times, so the cost is linear in its length.
 """
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 
 from opreg.diagnostics import Diagnostic
+from opreg.dispatcher.base import Base, spelled
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.query.why.causes import Cause, CauseName
 from opreg.query.why.fields import Kind
@@ -37,21 +38,25 @@ Findings = Callable[[str | None, Collection[str]], list[Diagnostic]]
 class WhyContext(NamedTuple):
     """What is known besides the pasted text."""
 
-    base: Dispatcher
-    """PyTorch alone. It need not be the version that raised the error."""
+    pytorch: Dispatcher
+    """The base with no inputs. It need not be the version that raised the error."""
     build: "Build | None"
     findings: Findings
 
     @property
+    def base(self) -> Base:
+        return self.pytorch.base
+
+    @property
     def version(self) -> str:
-        return ".".join(self.base.base.torch.split(".")[:2])
+        return spelled(self.base.release)
 
     def is_pytorchs(self, operator: str | None) -> bool:
         """By its namespace, as the PyTorch that ran may have operators that the base lacks."""
         namespace = (operator or "").partition("::")[0]
         if not operator or (self.build and namespace in self.build.inventory.own_namespaces - {"aten"}):
             return False
-        base = self.base.base
+        base = self.base
         is_in_base = any(name.startswith(f"{namespace}::") for name in base.contents.operators)
         return is_in_base or namespace in base.outside.namespaces
 

@@ -36,9 +36,7 @@ def uninferable_schema(message: Message, known: WhyContext) -> Diagnosis:
     written = message.facts.get("type", "").replace(" ", "")
     row = written.replace("torch.", "").replace("typing.", "").replace("collections.", "")
     row = f"Optional[{row.removesuffix('|None')}]" if row.endswith("|None") else row
-    table = (
-        known.base.base.python.returns if message.variant == "result" else known.base.base.python.parameters
-    )
+    table = known.base.python.returns if message.variant == "result" else known.base.python.parameters
     if row in table and ("list[" in row or "abc." in row):
         help = "the PyTorch that ran is too old for that spelling: upgrade it, or use `typing.List`."
     elif row in table and message.variant != "string":
@@ -58,9 +56,7 @@ def invalid_schema(message: Message, known: WhyContext) -> Diagnosis:
         return Diagnosis("a `custom_op` takes a tensor by keyword only.", "move it in front of the `*`.")
     schema = message.facts["schema"]
     try:
-        parse_schema(
-            schema, is_class=lambda name: "." in name, grammar=frozenset(known.base.base.rules.grammar)
-        )
+        parse_schema(schema, is_class=lambda name: "." in name, grammar=frozenset(known.base.rules.grammar))
     except SchemaError as error:
         happened = f"a schema does not parse: {error.message}."
         help = sentence(error.help or "correct it there")
@@ -99,7 +95,7 @@ def refused_autograd(message: Message, known: WhyContext) -> Diagnosis:
 def missing_api(message: Message, known: WhyContext) -> Diagnosis:
     name = f"torch.library.{message.subject}"
     help = f"PyTorch {known.version} has none either: check the name."
-    if name in known.base.base.python.functions:
+    if name in known.base.python.functions:
         help = (
             f"{known.version} has it, so the one that ran is too old for this code: upgrade PyTorch, or "
             "install the version of the package that goes with it."

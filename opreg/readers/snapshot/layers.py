@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from opreg.diagnostics import InputError, Origin
-from opreg.dispatcher.base import Base, Contents, encoded
+from opreg.dispatcher.base import Base, Contents
 from opreg.dispatcher.facts import Facts
-from opreg.dispatcher.packing import PackedFacts, packed_tables, tables_of
+from opreg.dispatcher.packing import PackedFacts, packed, packed_tables, tables_of
 from opreg.dispatcher.records import Definition, OperatorState, Registered
 from opreg.keys import KeyModel, names
 from opreg.model.declarations import ClassDecl, Declaration, DefDecl, FallbackDecl, ImplDecl, LibraryDecl
@@ -76,7 +76,7 @@ def bare_base(
                 owners[each.namespace] = origin
     for name in operators.keys() & inconsistent:
         operators[name].inconsistent = True
-    stored = {name: encoded(state) for name, state in operators.items()}
+    stored = {name: packed(state) for name, state in operators.items()}
     contents = Contents(stored, fallbacks, owners, frozenset(classes))
     return Base(header.torch, header.keys, header.rules, contents)
 
