@@ -1,7 +1,8 @@
 """Follows an argument's memory into the functions that it is passed to."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,8 +13,10 @@ from opreg.index.python.nodes import FunctionNode, function_name
 from opreg.model.bodies import BaseOperators
 from opreg.readers.python.bodies import containers, triton
 from opreg.readers.python.bodies.decorators import heuristics_of
+from opreg.readers.python.bodies.defaults import defaults_of
 from opreg.readers.python.bodies.effects import quoted
 from opreg.readers.python.bodies.expressions import BudgetError
+from opreg.readers.python.bodies.generators import runs_later
 from opreg.readers.python.bodies.names import Names
 from opreg.readers.python.bodies.operators import is_instance
 from opreg.readers.python.bodies.paths import computed_from, mapped, one_of, options_of
@@ -111,24 +114,22 @@ class Interpreter(Names):
         self.forget_contents(receiver, owner, scope)
         return self._unread(arguments.after(owner), node, scope)
 
-    def bind(self, function: Routine, arguments: Arguments, passing: Callable[[str, Value], Value]) -> Scope:
+    def _bind(
+        self, function: Routine, arguments: Arguments, caller: Scope, passing: Callable[[str, Value], Value]
+    ) -> Scope:
         signature = function.node.args
         positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
         names = [*positional, *(each.arg for each in signature.kwonlyargs)]
         given = dict(zip(positional, arguments.positional, strict=False)) | arguments.keywords
         variables = {name: passing(name, given[name]) for name in names if name in given}
-        defaults = dict(defaults_in(signature))
-        for name in names:
-            if name not in variables:
-                # A decorator of Triton's may supply a parameter that has a default.
-                is_open = arguments.unplaced or (
-                    function.is_triton and len(getattr(function.node, "decorator_list", ())) > 1
-                )
-                variables[name] = (
-                    Unknown()
-                    if is_open or name not in defaults
-                    else self.evaluate(defaults[name], function.scope)
-                )
+        # A decorator of Triton's may supply a parameter that has a default.
+        is_tuned = function.is_triton and len(getattr(function.node, "decorator_list", ())) > 1
+        missing = [name for name in names if name not in variables]
+        defaults = {}
+        if missing and not (arguments.unplaced or is_tuned):
+            defaults = defaults_of(function.node, (function.scope.module, caller.module), self.provider)
+        for name in missing:
+            variables[name] = self.evaluate(defaults[name], function.scope) if name in defaults else Unknown()
         if rest := signature.vararg:
             values = tuple(passing(rest.arg, each) for each in arguments.positional[len(positional) :])
             variables[rest.arg] = Items(
@@ -147,7 +148,7 @@ class Interpreter(Names):
             for name, rule in table.entries.items() if isinstance(table, Table) else ():
                 if isinstance(name, str) and isinstance(rule, Routine) and isinstance(rule.node, ast.Lambda):
                     given = Table({key: mapped(value, triton.as_tensor) for key, value in variables.items()})
-                    inner = self.bind(rule, Arguments((given,)), lambda _, value: value)
+                    inner = self._bind(rule, Arguments((given,)), function.scope, lambda _, value: value)
                     variables[name] = self.evaluate(rule.node.body, inner)
 
     def _for_each(self, value: Value, action: Callable[[Value], Value]) -> Value:
@@ -167,7 +168,9 @@ class Interpreter(Names):
                 case Routine() if callee.node not in self._active:
                     if scope.is_triton and not holds_memory(arguments.all):
                         return Unknown("data")
-                    return self._enter(callee, arguments, scope.module.location(node), scope)
+                    enter = partial(self._enter, callee, arguments, scope.module.location(node), scope)
+                    is_later = runs_later(callee.node, callee.scope.module) and not callee.decorator
+                    return self.if_consumed(node, scope, enter) if is_later else enter()
                 case Partial(inner, fixed):
                     keywords, unplaced = (
                         fixed.keywords | arguments.keywords,
@@ -217,7 +220,7 @@ class Interpreter(Names):
 
         path = self.effects.path
         self._active.append(function.node)
-        scope = self.bind(function, arguments, passing)
+        scope = self._bind(function, arguments, caller, passing)
         if is_launch:
             self._apply_heuristics(function, scope.variables)
         exits = self.run(function.node, scope)
@@ -291,10 +294,3 @@ def _after(value: Value, step: Related, *doubts: str) -> Value:
         return each.after(step).assuming(*doubts) if isinstance(each, Memory) else each
 
     return mapped(value, moved)
-
-
-def defaults_in(signature: ast.arguments) -> Iterator[tuple[str, ast.expr]]:
-    positional = [*signature.posonlyargs, *signature.args]
-    yield from zip((each.arg for each in reversed(positional)), reversed(signature.defaults), strict=False)
-    pairs = zip(signature.kwonlyargs, signature.kw_defaults, strict=True)
-    yield from ((each.arg, default) for each, default in pairs if default)

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -18,8 +19,13 @@ _IS_PICKED = "Some call takes the branch that picks the argument, and then gets 
 _ABOUT_TRACING = re.compile(r"meta\b|fake|compil|trac(e|ing)|dynamo|export", re.IGNORECASE)
 
 
+@lru_cache(maxsize=256)
+def _text_of(node: ast.AST) -> str:
+    return " ".join(ast.unparse(node).split())
+
+
 def quoted(node: ast.AST) -> str:
-    text = " ".join(ast.unparse(node).split())
+    text = _text_of(node)
     return f"`{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + '...'}`"
 
 
@@ -27,6 +33,8 @@ class Effects:
     def __init__(self) -> None:
         self.path: Answers = ALWAYS
         """What is known on the way to the code that is being read."""
+        self.assumptions: tuple[str, ...] = ()
+        """What is assumed for that code to run at all."""
         self.tests: dict[Question, ast.AST] = {}
         """The code that first asked each question, in order."""
         self._restored: set[int] = set()
@@ -65,7 +73,7 @@ class Effects:
     def access_data(self, memory: Memory, where: Location, how: str = "its data is taken here") -> None:
         """Unless a test may keep tracing away from it."""
         tests = (self.tests[question] for question, _ in self.path if question in self.tests)
-        if memory.index in self._accesses or any(_ABOUT_TRACING.search(ast.unparse(each)) for each in tests):
+        if memory.index in self._accesses or any(_ABOUT_TRACING.search(_text_of(each)) for each in tests):
             return
         self._accesses[memory.index] = self._chain(memory, where, how)
 
@@ -152,7 +160,7 @@ class Effects:
     def _chain(self, memory: Memory, where: Location, how: str) -> Chain:
         doubted = {question for question, _ in self.path if question.origin == "other"}
         test = next((self.tests[each] for each in reversed(self.tests) if each in doubted), None)
-        assumptions = memory.assumptions
+        assumptions = memory.assuming(*self.assumptions).assumptions
         is_plain = memory.is_plain and not (memory.steps or memory.may_be_copy)
         if doubted:
             assumptions += (f"{quoted(test) if test else 'What was not read'} lets a call get there.",)

@@ -3,13 +3,14 @@
 import ast
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from opreg.index.python.imports import ImportedName
 from opreg.readers.base_effects import GIVE_OTHER_MEMORY
 from opreg.readers.python.bodies import pytorch
 from opreg.readers.python.bodies.containers import element_of, item_of
-from opreg.readers.python.bodies.effects import Effects
+from opreg.readers.python.bodies.effects import Effects, quoted
+from opreg.readers.python.bodies.generators import fate_of
 from opreg.readers.python.bodies.operators import combined, compared
 from opreg.readers.python.bodies.paths import (
     ALWAYS,
@@ -111,8 +112,12 @@ class Expressions(ABC):
             case ast.NamedExpr():
                 self.assign(node.target, value := self.evaluate(node.value, scope), scope)
                 return value
-            case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
+            case ast.ListComp() | ast.SetComp():
                 return self._comprehension(node.elt, node.generators, scope)
+            case ast.GeneratorExp():
+                return self.if_consumed(
+                    node, scope, lambda: self._comprehension(node.elt, node.generators, scope)
+                )
             case ast.DictComp():
                 return self._dictionary_comprehension(node, scope)
         parts = [
@@ -126,6 +131,17 @@ class Expressions(ABC):
         self._steps += 1
         if self._steps > MOST_STEPS:
             raise BudgetError(f"{MOST_STEPS:,} steps")
+
+    def if_consumed(self, made: ast.expr, scope: Scope, run: Callable[[], Value]) -> Value:
+        """`made` gives a generator or a coroutine, and `run` runs its code."""
+        fate, assumptions = fate_of(made, scope.module), self.effects.assumptions
+        if fate == "dropped":
+            return Unknown()
+        if fate == "unknown":
+            self.effects.assumptions += (f"{quoted(made)} is run to its end.",)
+        result = run()
+        self.effects.assumptions = assumptions
+        return result
 
     def branches(self, test: ast.expr, scope: Scope) -> tuple[Answers | None, Answers | None]:
         return self._outcomes(self.evaluate(test, scope), test)

@@ -36,7 +36,7 @@ _MODELLED = ("torch", "triton", "builtins")
 class Names(Statements):
     def __init__(self, provider: Provider, operators: BaseOperators) -> None:
         super().__init__(operators)
-        self._provider = provider
+        self.provider = provider
         self._globals: dict[tuple[str, str], Value | None] = {}
         self._lookups = 0
 
@@ -74,7 +74,7 @@ class Names(Statements):
         return None
 
     def _global(self, module: PythonModule, name: str) -> Value | None:
-        symbol, scope = self._provider.symbol(module, name), Scope(module)
+        symbol, scope = self.provider.symbol(module, name), Scope(module)
         statements = [
             s for index in symbol.statements for bound, s in module.bindings_in(index) if bound == name
         ]
@@ -112,10 +112,10 @@ class Names(Statements):
     def _imported(self, name: ImportedName) -> Value | None:
         if name.dotted.partition(".")[0] in _MODELLED and not name.relative:
             return None
-        if not (located := self._provider.locate(name)):
+        if not (located := self.provider.locate(name)):
             return None
         try:
-            module = self._provider.module(located.path)
+            module = self.provider.module(located.path)
         except UnreadableFileError:
             return None
         first, *others = located.attributes

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from opreg.index.python.nodes import FunctionNode, bindings, is_generator
+from opreg.index.python.nodes import FunctionNode, bindings
 from opreg.model.bodies import BaseOperators
 from opreg.readers.python.bodies.containers import element_of
 from opreg.readers.python.bodies.decorators import routine
 from opreg.readers.python.bodies.expressions import Expressions
+from opreg.readers.python.bodies.generators import runs_later
 from opreg.readers.python.bodies.operators import combined, kind_of
 from opreg.readers.python.bodies.paths import ALWAYS, either_way, mapped, one_holds, one_of, options_of
 from opreg.readers.python.bodies.pytorch import PyTorch
@@ -62,7 +63,7 @@ class Statements(Expressions):
             self._exits.append(Exit(self.effects.path, NONE, function))
         self._running.pop()
         exits, self._exits = self._exits, outer
-        if _is_stub(function) or ("yield" in scope.module.text and is_generator(function)):
+        if _is_stub(function) or runs_later(function, scope.module):
             return [each._replace(value=Unknown()) for each in exits]
         return exits
 

@@ -35,6 +35,10 @@ def only_tensors(value):
     if isinstance(value, int):
         value += 1
 
+def steps(t):
+    yield
+    t.add_(1)
+
 def replacing(function):
     return lambda t: function(t).clone()
 
@@ -147,6 +151,15 @@ IDIOMS = {
     "if o is None: o = torch.zeros(4)\no.add_(1)": "o!",
     "if not flag: return a + 1\nb.add_(1)": "b!",
     "x = a.contiguous()\nif x is a: x = x.clone()\nx.add_(1)": "a^",
+    # Generators.
+    "steps(a)": "",
+    "g = steps(a)": "",
+    "g = (t.add_(1) for t in (a, b))": "",
+    "list(steps(a))": "a!",
+    "for _ in steps(a): pass": "a!",
+    "sum(t.add_(1) for t in (a, b))": "a! b!",
+    "[x for x in (y for y in steps(a))]": "a!",
+    "g = steps(a); next(g); next(g, None)": "a?",
     # Results.
     "return a": "=a",
     "return a[1:].t()": "=a",

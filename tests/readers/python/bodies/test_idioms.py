@@ -98,6 +98,35 @@ def test_triton_kernels_in_another_module(tmp_path):
     assert dict(zip(LAUNCHES, map(brief, bodies), strict=True)) == LAUNCHES
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "next(steps(a))",
+        "for _ in steps(a): break",
+        "next(t.add_(1) for t in [b.clone(), a])",
+        "later(a).close()",
+    ],
+)
+def test_a_write_in_code_that_may_not_be_run_to_its_end_is_assumed(tmp_path, source):
+    (body,) = read(tmp_path, [source], HELPERS + "async def later(t): t.add_(1)")
+    assert brief(body) == "a?"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "change"),
+    [
+        ("t, *, inplace=True", "__kwdefaults__['inplace'] = False"),
+        ("t, inplace=True", "__defaults__ = (False,)"),
+    ],
+)
+def test_a_default_that_may_be_replaced_is_not_relied_on(tmp_path, parameters, change):
+    helper = f"def scale({parameters}):\n    if inplace: t.mul_(2)\n"
+    found = [
+        read(tmp_path, ["import m; m.scale(a)"], m=text)[0] for text in (helper, f"{helper}scale.{change}")
+    ]
+    assert [brief(each) for each in found] == ["a!", "a?"]
+
+
 def test_a_chain_names_each_step(tmp_path):
     (body,) = read(tmp_path, ["k.copy[(1,)](a, b)"], "import triton_kernels as k", triton_kernels=KERNELS)
     assert [(step.location.line, step.message) for step in body.effect_on(1).chain.steps] == [
