@@ -89,7 +89,7 @@ def command(
     """Find registration faults, for CI.
 
     Checks PATH, else the configured `sources`, else the current folder; never what `load` remembered.
-    The flags are also settings of [tool.opreg]. Exits 1 if there are errors.
+    Most flags are also settings of [tool.opreg]. Exits 1 if there are errors.
     """
     if write_baseline and (fix or diff):
         raise click.UsageError("fix first, and write the baseline in a run of its own.")

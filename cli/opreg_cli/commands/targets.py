@@ -18,7 +18,7 @@ from opreg_cli.session import Session
 def command(
     session: Session, request: Request, paths: tuple[str, ...], everything: bool, output_format: str
 ) -> None:
-    """List the libraries that the project builds.
+    """List the targets that the project builds.
 
     They are those of [tool.opreg], else those of compile_commands.json, CMakeLists.txt and setup.py, which
     are read and never run. With no inputs, it looks at the current folder.

@@ -79,7 +79,12 @@ def _render_todo(page: Page, coverage: BackendCoverage, everything: bool) -> Non
     page.gap()
     page.paragraph((f"To do{purpose}: {counted(len(coverage.todo), 'kernel')}, the most used first", "title"))
     has_calls = any(task.calls for task in shown)
-    titles = "write", "calls" if has_calls else "models" if coverage.observed else "", "needed by"
+    has_others = any(map(_needing, shown))
+    titles = (
+        "write",
+        "calls" if has_calls else "models" if coverage.observed else "",
+        "needed by" * has_others,
+    )
     rows: list[list[Cell]] = [[(title, "dim") for title in titles]]
     for task in shown:
         use = f"{task.calls:,}" if has_calls else f"{task.models / 100:.0%}"
@@ -89,7 +94,7 @@ def _render_todo(page: Page, coverage: BackendCoverage, everything: bool) -> Non
 
 
 def _needing(task: Task) -> str:
-    """Those that only forward to it first, then the shortest names, which are the best known."""
+    """Other operators: those that only forward to it, then the shortest names, which are the best known."""
     others = [name for name in task.needed_by if name != task.name]
     others.sort(key=lambda name: (name not in task.unlocks, len(name)))
-    return first_few(list(map(local_name, others)), _MOST_NAMED) or "no other operator"
+    return first_few(list(map(local_name, others)), _MOST_NAMED)

@@ -20,7 +20,7 @@ def render_compile_coverage(
     total, blocked = counted(coverage.checked, "operator"), len(coverage.operators)
     summary = f"`torch.compile` cannot take {blocked:,} of {total}"
     page.paragraph(
-        (summary if blocked else f"Nothing was found that keeps `torch.compile` from {total}", "title")
+        (summary if blocked else f"Checked {total}, and found no obstacle to `torch.compile`", "title")
     )
     for outcome, heading in _HEADINGS.items():
         group = [each for each in coverage.operators if _outcome_of(each) == outcome]

@@ -63,8 +63,12 @@ def render_breaks(page: Page, breaks: Sequence[Break] | None) -> None:
     for each in breaks:
         label = f"{each.severity}[{each.rule}]: " if each.rule else f"{each.severity}: "
         place = Location(each.path, each.line, each.column)
-        page.line("  ", Styled(f"{place}:{place.column}", link=place))
-        page.paragraph(each.message, (f"    {label}", each.severity), 6)
+        where = Styled(f"{place}:{place.column}:", link=place)
+        if page.fits([[f"{where.text} {label}{each.message}"]]):
+            page.line("  ", where, " ", (label, each.severity), each.message)
+        else:
+            page.line("  ", where)
+            page.paragraph(each.message, (f"    {label}", each.severity), 6)
 
 
 class _Sections:
