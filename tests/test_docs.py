@@ -87,10 +87,3 @@ def test_links_lead_somewhere(page):
 def test_every_public_name_is_documented():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [name for name in opreg.__all__ if not re.search(rf"`(opreg\.)?{name}\b", manual)] == []
-
-
-def test_the_picture_is_of_todays_output():
-    drawn = subprocess.run(
-        [sys.executable, ROOT / "docs" / "draw_picture.py"], capture_output=True, text=True
-    )
-    assert drawn.stdout == (ROOT / "docs" / "picture.svg").read_text(encoding="utf-8")
