@@ -49,6 +49,10 @@ def effect_of_call(
     )
 
 
+def gives_list(overloads: Sequence[Schema]) -> bool:
+    return all(each.returns and each.returns[0].type.is_list for each in overloads)
+
+
 def _effect(schema: Schema, sources: Sequence[Passed | None]) -> CallEffect:
     name = schema.name.name
     passed = [(a, source) for a, source in zip(schema.arguments, sources, strict=False) if source is not None]

@@ -10,8 +10,9 @@ from opreg.readers.cpp.tokens import NotUnderstoodError, Tokens, closing, spell,
 
 MAX_EXPRESSION_TOKENS = 400
 
-_LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
-_PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS, 1) for symbol in symbols.split()}
+BINARY_LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
+"""The binary operators, from the one that binds least."""
+_PRECEDENCE = {symbol: level for level, symbols in enumerate(BINARY_LEVELS, 1) for symbol in symbols.split()}
 _UNARY: dict[str, Callable[[int], int]] = {
     "!": operator.not_,
     "-": operator.neg,
@@ -38,7 +39,7 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
     "/": lambda a, b: _quotient(a, b),
     "%": lambda a, b: a - b * _quotient(a, b),
 }
-_SPELLED_OUT = {"and": "&&", "or": "||", "not": "!"}
+SPELLED_OUT = {"and": "&&", "or": "||", "not": "!"}
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|0[0-7]{0,22}|[1-9][0-9]{0,19})[uUlL]*")
 
 
@@ -80,11 +81,16 @@ def evaluate(expression: Expression, value_of: Callable[[str], int | None]) -> i
     match values:
         case [int(only)]:
             return int(_UNARY[expression.symbol](only))
-        case [int(left), int(right)] if right or expression.symbol not in "/%":
-            return int(_BINARY[expression.symbol](left, right))
+        case [int(left), int(right)]:
+            return computed(expression.symbol, left, right)
         case [int(test), if_true, if_false]:
             return if_true if test else if_false
     return None
+
+
+def computed(symbol: str, left: int, right: int) -> int | None:
+    """None for a division by zero."""
+    return int(_BINARY[symbol](left, right)) if right or symbol not in "/%" else None
 
 
 def printed(expression: Expression, *, nested: bool = False) -> str:
@@ -111,7 +117,7 @@ class _Parser:
         text = text_at(self._tokens, self._index)
         if text in ("<", ">") and text_at(self._tokens, self._index + 1) == text:
             return text * 2
-        return _SPELLED_OUT.get(text, text)
+        return SPELLED_OUT.get(text, text)
 
     def _take(self) -> str:
         text = self._peek()

@@ -69,7 +69,7 @@ def _defined_elsewhere(
     unit = context.unit
     file = None if path in unit.inclusions else includes.load_if_readable(unit.provider, path)
     entries = outline_of(file).names.get(use.name.last, ()) if file else ()
-    if file is None or all(item.head_end == item.end for _, item in entries):
+    if file is None or not any(item.has_braces for _, item in entries):
         return []
     helpers = _defined_in(SymbolTable(unit.other(file)), use, scopes, context)
     return [helper for helper in helpers if find(helper.template, "static") is None]
@@ -81,12 +81,7 @@ def _defined_in(
     helpers = []
     for declared in symbols.declarations(use.name.last):
         item, given = declared.item, within(context.given, declared.arm)
-        if (
-            declared.scope in scopes
-            and item.head_end < item.end
-            and _accepts(declared, use)
-            and can_hold(given)
-        ):
+        if declared.scope in scopes and item.has_braces and _accepts(declared, use) and can_hold(given):
             body = symbols.unit.tokens(declared.inclusion, item.head_end, item.end)
             there = replace(context, symbols=symbols, scope=declared.scope, given=given, used=(), named=())
             helpers.append(Helper(there, _tail(declared), body, declared.head[: declared.index]))

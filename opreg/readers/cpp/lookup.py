@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from opreg.model.conditions import Condition, can_hold
 from opreg.readers.cpp.arms import Arm, within
 from opreg.readers.cpp.branches import MAX_CASES, cases, is_active
-from opreg.readers.cpp.outline import Kind, OutlineEntry, ScopeName, outline_of
+from opreg.readers.cpp.outline import Kind, OutlineEntry, ScopeName, member_scope, outline_of
 from opreg.readers.cpp.prelude import KNOWN_MACROS
 from opreg.readers.cpp.tokens import (
     NotUnderstoodError,
@@ -228,11 +228,7 @@ def _function(name: str, guess: Declared) -> Declared | None:
         starts_name = text_at(head, index - 1) not in ("::", "<", ",")
         qualified = name_at(head, index) if starts_name else None
         if index and qualified and qualified.last == name and text_at(head, qualified.end) == "(":
-            qualifiers = qualified.parts[:-1]
-            # `namespace a { void a::f() {} }` names the scope that it already stands in.
-            repeats = qualifiers and qualifiers[0] in guess.scope
-            outer = guess.scope[: guess.scope.index(qualifiers[0])] if repeats else guess.scope
-            return Declared("function", (*outer, *qualifiers), guess.item, guess.inclusion, head, index)
+            return replace(guess, scope=member_scope(guess.scope, qualified.parts[:-1]), index=index)
     return None
 
 

@@ -68,6 +68,10 @@ class OutlineEntry(Struct, frozen=True):
     generic: tuple[str, ...] = ()
     """The words in the `template <...>` of the classes around it."""
 
+    @property
+    def has_braces(self) -> bool:
+        return self.head_end < self.end
+
 
 class _OpenScope(Struct, frozen=True):
     scope: ScopeName = ()
@@ -212,6 +216,12 @@ def outline_of(file: ScannedFile) -> FileOutline:
     if file not in _OUTLINES:
         _OUTLINES[file] = FileOutline(file)
     return _OUTLINES[file]
+
+
+def member_scope(scope: ScopeName, qualifiers: ScopeName) -> ScopeName:
+    """Of a function that stands in `scope`. The `a` of `namespace a { void a::f() {} }` counts once."""
+    repeats = qualifiers and qualifiers[0] in scope
+    return (*(scope[: scope.index(qualifiers[0])] if repeats else scope), *qualifiers)
 
 
 def _without_directives(file: ScannedFile) -> str:

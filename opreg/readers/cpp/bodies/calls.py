@@ -32,8 +32,8 @@ from opreg.readers.cpp.tokens import Token
 
 MAX_GUESSES = 24
 """Kernels or methods that a call through an unknown pointer or object may reach."""
-SAMPLE = 3
-"""Of more methods than that, so many are read, as with the `save` of each vector type."""
+SAMPLED_METHODS = 3
+"""So many are read of a name that has more, such as the `save` of each vector type."""
 
 
 class Interpreter(Objects):
@@ -62,7 +62,7 @@ class Interpreter(Objects):
                 self.lookup(written, scope) if isinstance(written, Name) else self.operand(written, scope)
             )
             arguments = self.operands(node.arguments, scope)
-        if self.is_blurred:
+        if self.ignores_constants:
             arguments = [
                 (STATIC,) if integer_of(self.value_of(each)) is not None else each for each in arguments
             ]
@@ -84,7 +84,7 @@ class Interpreter(Objects):
         if scope.site.unit.has_variable(name.parts[-1]) and self._leads_to_memory(arguments):
             self._through_global(name, arguments, scope)
         if not is_declared or not self._leads_to_memory(arguments):
-            return self.outside_call(name, arguments, scope)
+            return self.external_call(name, arguments, scope)
         if len(name.parts) > 1 and (result := self._by_name(name, None, arguments, scope)):
             return result
         return self.unknown_call(name, arguments, scope)
@@ -132,14 +132,14 @@ class Interpreter(Objects):
                 found = record.type and self.member(record.type, name, scope, this)
                 if found := found or record.fields.get(name.parts[-1]):
                     return self.invoke(found, arguments, name.token, scope)
-        result = self.outside_method(receiver, name, arguments, scope)
+        result = self.external_method(receiver, name, arguments, scope)
         if result is not None:
             return result
         word = name.parts[-1]
         if self._leads_to_memory(arguments) and (guessed := self._by_name(name, receiver, arguments, scope)):
             return guessed
         if word in known.TILES or word in ("store", "Store", "memcpy", "memset", "fill"):
-            return self.outside_call(name, arguments, scope)
+            return self.external_call(name, arguments, scope)
         if known.HARMLESS.fullmatch(word) or word.endswith("input"):
             return UNKNOWN
         self.escape(value, name.token, f"its method `{word}` was not read")
@@ -153,7 +153,7 @@ class Interpreter(Objects):
         methods, are_all = scope.site.unit.some_methods(word, MAX_GUESSES)
         methods = fitting(methods, values, 0, is_strict=not are_all)
         if not are_all:
-            methods = [each for each in methods if each.has_body][:SAMPLE]
+            methods = [each for each in methods if each.has_body][:SAMPLED_METHODS]
         if not any(each.has_body for each in self.project.with_bodies(methods)):
             return None
         for value in () if are_all else values:
@@ -167,7 +167,7 @@ class Interpreter(Objects):
     def launch_unknown(
         self, callee: Value, arguments: Sequence[Operand], token: Token, scope: Scope
     ) -> Value:
-        """A kernel that is picked at run time is one that is never launched by name."""
+        """For a kernel that is picked at run time, tries those that are never launched by name."""
         known_ones = tuple(option for option in callee if isinstance(option, Overloads))
         if known_ones:
             self.invoke(known_ones, arguments, token, scope)

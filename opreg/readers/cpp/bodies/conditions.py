@@ -5,6 +5,8 @@ from typing import NamedTuple, cast
 
 from msgspec import Struct
 
+from opreg.readers.cpp.arithmetic import computed
+
 
 class Symbol(Struct, frozen=True, eq=False):
     operator: str = ""
@@ -21,23 +23,9 @@ Facts = Mapping[Symbol, bool]
 Scalar = int | Symbol
 
 OTHER = Symbol()
-"""Anything. It does not equal itself."""
+"""Any value. Two uses of it need not be equal, so nothing is ever learned about it."""
 STATIC = Symbol(is_static=True)
-
-_ARITHMETIC: dict[str, Callable[[int, int], int | None]] = {
-    "+": int.__add__,
-    "-": int.__sub__,
-    "*": int.__mul__,
-    "/": lambda a, b: a // b if a >= 0 < b else None,
-    "%": lambda a, b: a % b if a >= 0 < b else None,
-    "&": int.__and__,
-    "|": int.__or__,
-    "^": int.__xor__,
-    "<<": lambda a, b: a << b if 0 <= b < 64 else None,
-    ">>": lambda a, b: a >> b if 0 <= b < 64 else None,
-    "==": lambda a, b: int(a == b),
-    "<": lambda a, b: int(a < b),
-}
+"""The same, for a value that is fixed at compile time."""
 
 
 class _Test(NamedTuple):
@@ -61,6 +49,7 @@ class Symbols:
         self._tests: dict[Symbol, _Test] = {}
 
     def named(self, *key: Hashable, is_static: bool = False) -> Symbol:
+        """The symbol of the expression that `key` describes, such as an operator and its operands."""
         if OTHER in key or STATIC in key:
             return STATIC if is_static else OTHER
         if key not in self._known:
@@ -88,8 +77,7 @@ class Symbols:
             case ">" | "<=":
                 return self.binary("<" if operator == ">" else ">=", right, left)
         if isinstance(left, int) and isinstance(right, int):
-            known = _ARITHMETIC[operator](left, right) if operator in _ARITHMETIC else None
-            return STATIC if known is None or known.bit_length() > 64 else known
+            return _folded(operator, left, right)
         if operator == "==" and 0 in (left, right):
             return self.negation(right if left == 0 else left)
         is_static = all(isinstance(each, int) or each.is_static for each in (left, right))
@@ -102,7 +90,7 @@ class Symbols:
         return result
 
     def _compared(self, test: _Test, facts: Facts) -> bool | None:
-        """By the other comparisons of its value, which need not be an integer."""
+        """Decides a comparison by the others that hold for the same value, which may be a fraction."""
         tests = ((self._tests[each], facts[each]) for each in self._tests.keys() & facts.keys())
         known = [(other, truth) for other, truth in tests if other.subject is test.subject]
         if not known:
@@ -145,6 +133,15 @@ class Symbols:
         if key not in self._known:
             self._known[key] = Symbol(operator, operands, any(each.is_static for each in operands))
         return self._known[key]
+
+
+def _folded(operator: str, left: int, right: int) -> Scalar:
+    """A result that depends on the width or the sign of the operands' types is not known."""
+    is_shift = operator in ("<<", ">>")
+    if (is_shift and not 0 <= right < 64) or (operator in ("/", "%") and min(left, right) < 0):
+        return STATIC
+    result = computed(operator, left, right)
+    return STATIC if result is None or result.bit_length() > 64 else result
 
 
 def distinct(symbol: Symbol) -> Symbol:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from opreg.readers.cpp.bodies.file_names import FileNames, names_of
+from opreg.readers.cpp.bodies.file_symbols import FileSymbols, symbols_of
 from opreg.readers.cpp.bodies.known import METADATA
 from opreg.readers.cpp.bodies.syntax.arms import is_possible
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Run, Span
@@ -15,7 +15,7 @@ from opreg.readers.cpp.bodies.syntax.code import Code
 from opreg.readers.cpp.bodies.syntax.declarations import name_at, parameters_in, type_in
 from opreg.readers.cpp.bodies.syntax.nodes import Name, Type, Variable
 from opreg.readers.cpp.lookup import SymbolTable
-from opreg.readers.cpp.outline import FileOutline, OutlineEntry, ScopeName, outline_of
+from opreg.readers.cpp.outline import FileOutline, OutlineEntry, ScopeName, member_scope, outline_of
 from opreg.readers.cpp.scanning import WORD
 from opreg.readers.cpp.translation_unit import Inclusion, TranslationUnit
 
@@ -51,7 +51,7 @@ class Function(Struct, eq=False, dict=True):
 
     @property
     def has_body(self) -> bool:
-        return self.item.head_end < self.item.end
+        return self.item.has_braces
 
     @property
     def is_empty(self) -> bool:
@@ -76,30 +76,29 @@ class Function(Struct, eq=False, dict=True):
     @cached_property
     def may_pass_on(self) -> bool:
         """Whether a pointer that it is given can reach its caller."""
-        result, types = self.result, (each.type for each in self.parameters)
-        is_plain = result.arithmetic or (result.name is not None and result.name.parts == ("void",))
-        if self.is_kernel:
-            return False
-        return (
-            not is_plain
+        return not self.is_kernel and (
+            not self._returns_number_or_nothing
             or (self.is_member and "static" not in self.specifiers)
-            or result.pointers > 0
-            or any(each.reference and each.pointers for each in types)
+            or self.result.pointers > 0
+            or any(each.type.reference and each.type.pointers for each in self.parameters)
         )
+
+    @property
+    def _returns_number_or_nothing(self) -> bool:
+        return self.result.arithmetic or self.result.word == "void"
 
     @cached_property
     def may_lose_const(self) -> set[str]:
-        """The words behind its casts to non-const. Its text only decides whether it is parsed."""
+        """The words behind its casts to non-const. A search suffices, as a match only gets the body read."""
         operands = _DROPS_CONST.findall(self.inclusion.file.code, self.item.head_end, self.item.end)
         return set(WORD.findall(" ".join(operands)))
 
     @cached_property
     def may_select_code(self) -> bool:
-        """Whether it may return a function or an operator. Its text only decides whether it is parsed."""
-        if self.result.arithmetic or (self.result.name and self.result.name.parts == ("void",)):
+        """Whether it may return a function or an operator. A match in its text only gets the body read."""
+        if self._returns_number_or_nothing:
             return False
-        aliases = self.site.unit.constants(self.result.name.parts[-1]) if self.result.name else ()
-        if any(map(_names_function_type, aliases)):
+        if any(map(_names_function_type, self.site.unit.constants(self.result.word))):
             return True
         words = set(WORD.findall(self.inclusion.file.code, self.item.head_end, self.item.end))
         return "findSchemaOrThrow" in words or not words.isdisjoint(self.site.unit.kernel_names)
@@ -164,7 +163,7 @@ class Class(Struct, eq=False, dict=True):
         outline = outline_of(self.inclusion.file)
         for item in self.items:
             head = outline.head(item)
-            if item.head_end == item.end or "(" not in head.partition("=")[0]:
+            if not item.has_braces or "(" not in head.partition("=")[0]:
                 span = unit.head(self.inclusion, item, item.end)[1]
                 variables = unit.code.declared(span)
                 if (
@@ -207,6 +206,8 @@ class Constant(Struct, eq=False):
 
 
 class Unit:
+    """The declarations of a translation unit, by name. It is shared by all bodies that reach the unit."""
+
     def __init__(self, unit: TranslationUnit) -> None:
         self.translation = unit
         self.code = Code(unit, METADATA)
@@ -231,7 +232,7 @@ class Unit:
         return self._functions[name]
 
     def some_methods(self, name: str, most: int) -> tuple[list[Function], bool]:
-        """Of any class, and whether these are all."""
+        """At most so many methods of that name, in any class, and whether these are all."""
         entries = self._declaring(name, "function", limit=None)
         if len(entries) <= most:
             return [each for each in self.functions(name) if each.is_member], True
@@ -277,7 +278,7 @@ class Unit:
     def fields(self, name: str) -> list[Variable]:
         """Those of that name, in any class."""
         if name not in self._fields:
-            owners = {scope[-1] for index in self._indexes for scope in index.scopes_with(name)}
+            owners = {scope[-1] for file in self._file_symbols for scope in file.scopes_with(name)}
             classes = (each for owner in sorted(owners) for each in self.classes(owner))
             self._fields[name] = [each.fields[name] for each in classes if name in each.fields]
         return self._fields[name]
@@ -289,20 +290,20 @@ class Unit:
 
     @cached_property
     def kernel_names(self) -> frozenset[str]:
-        return frozenset(name for index in self._indexes for name in index.kernel_names)
+        return frozenset(name for file in self._file_symbols for name in file.kernel_names)
 
     @cached_property
     def indirect_kernels(self) -> list[Function]:
-        """Those that the unit never launches by name."""
-        launched = {name for index in self._indexes for name in index.launched}
+        """The kernels that the unit never launches by name."""
+        launched = {name for file in self._file_symbols for name in file.launched}
         names = sorted(self.kernel_names - launched)
         return [
             each for name in names for each in self.functions(name) if each.is_kernel and not each.is_empty
         ]
 
     @cached_property
-    def _indexes(self) -> list[FileNames]:
-        return [names_of(self.translation.provider, inclusion.file) for inclusion in self._inclusions]
+    def _file_symbols(self) -> list[FileSymbols]:
+        return [symbols_of(self.translation.provider, inclusion.file) for inclusion in self._inclusions]
 
     @cached_property
     def _names(self) -> set[str]:
@@ -314,19 +315,19 @@ class Unit:
 
     @cached_property
     def _externs(self) -> set[str]:
-        return set().union(*(index.externs for index in self._indexes))
+        return set().union(*(file.externs for file in self._file_symbols))
 
     @cached_property
     def _enumerators(self) -> dict[str, list[tuple[tuple[str, ...], int | None]]]:
         found: dict[str, list[tuple[tuple[str, ...], int | None]]] = {}
-        for index in self._indexes:
-            for name, owners, number in index.enumerators:
+        for file in self._file_symbols:
+            for name, owners, number in file.enumerators:
                 found.setdefault(name, []).append((owners, number))
         return found
 
     def head(self, inclusion: Inclusion, item: OutlineEntry, end: int) -> tuple[list[Variable], Span]:
         """The template parameters of a declaration, and what follows them."""
-        run = self.code.expanded(self.code.tokens(inclusion, item.start, end))
+        run = self.code.macros.expanded(self.code.tokens(inclusion, item.start, end))
         index, stop, template = 0, len(run.tokens), []
         while run.texts[index] in _ACCESS and run.texts[index + 1] == ":":
             index += 2
@@ -361,18 +362,13 @@ class Unit:
             written, opener = name_at(run, index, head.end, is_type=True)
             opener += 2 * (name == "operator" and texts[opener : opener + 3] == ["(", ")", "("])
             if written.parts[-1] == name and texts[opener] == "(" and opener + 1 < head.end:
-                qualifiers = written.parts[:-1]
-                scope = self.symbols.scope(item.scope)
-                # `namespace a { void a::f() {} }` names the scope that it already stands in.
-                outer = (
-                    scope[: scope.index(qualifiers[0])] if qualifiers and qualifiers[0] in scope else scope
-                )
+                scope = member_scope(self.symbols.scope(item.scope), written.parts[:-1])
                 specifiers = frozenset(texts[head.start : index])
-                is_constructor = (*outer, *qualifiers)[-1:] == (name,) and not specifiers & {"void", "auto"}
+                is_constructor = scope[-1:] == (name,) and not specifiers & {"void", "auto"}
                 if not specifiers and not is_constructor:
                     break
                 result = Type() if is_constructor else type_in(run, head.start, index)
-                site, inside = Site(self, (*outer, *qualifiers)), run.within(opener)
+                site, inside = Site(self, scope), run.within(opener)
                 if inside.end >= len(run.tokens):
                     break
                 parameters = parameters_in(inside)

@@ -15,6 +15,8 @@ class Event(NamedTuple):
 
 
 class Witness(NamedTuple):
+    """The last step of the chain that shows an event."""
+
     step: Step
     assumptions: tuple[str, ...]
 
@@ -33,18 +35,25 @@ class Effects(dict[Event, Witness]):
         for event, witness in other.items():
             self.add(event, witness.assuming(assumptions) if assumptions else witness)
 
-    def include_one_of(self, ways: "Sequence[Effects]", doubt: Sequence[str], *, are_rivals: bool) -> None:
-        """Only one of the ways is compiled. Of rivals that write different arguments, none is believed."""
+    def include_one_of(
+        self, ways: "Sequence[Effects]", assumption: Sequence[str], *, are_rivals: bool
+    ) -> None:
+        """Only one of the ways is compiled, so what not all of them do gets the assumption.
+
+        Rivals are definitions of one name. Where they write different arguments, those only escape.
+        """
         writing = [way for way in ways if any(event.kind == "written" for event in way)]
         for way in ways:
             for event, witness in way.items():
                 if all(event in other for other in ways):
                     is_certain = all(not other[event].assumptions for other in ways)
-                    self.add(event, witness if is_certain or witness.assumptions else witness.assuming(doubt))
+                    self.add(
+                        event, witness if is_certain or witness.assumptions else witness.assuming(assumption)
+                    )
                 elif are_rivals and event.kind == "written" and any(event not in other for other in writing):
                     self.add(event._replace(kind="escapes"), witness)
                 else:
-                    self.add(event, witness.assuming(doubt))
+                    self.add(event, witness.assuming(assumption))
 
     def on(self, index: int, *, is_complete: bool) -> ArgumentEffect:
         written, escapes = self._chain(Event("written", index)), self._chain(Event("escapes", index))

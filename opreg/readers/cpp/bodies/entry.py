@@ -29,7 +29,7 @@ def read_body(kernel: KernelFunction, provider: Provider, base: BaseOperators) -
     schema = parse_printed(kernel.schema)
     reader = _Reader(schema, base, project)
     marked = frozenset(index for index, each in enumerate(schema.arguments) if each.is_written)
-    settled = reader.interpreter.settled = marked if kernel.trusts_marks else frozenset()
+    trusted = reader.interpreter.trusted = marked if kernel.trusts_marks else frozenset()
     exceeded = None
     try:
         if unit:
@@ -44,7 +44,7 @@ def read_body(kernel: KernelFunction, provider: Provider, base: BaseOperators) -
     tensors = [index for index, each in enumerate(schema.arguments) if each.type.mentions_tensor]
     return Body(
         reader.definition,
-        tuple(effects.on(index, is_complete=not (exceeded or index in settled)) for index in tensors),
+        tuple(effects.on(index, is_complete=not (exceeded or index in trusted)) for index in tensors),
         tuple(reader.returned.values()),
         exceeded=exceeded,
     )
@@ -81,8 +81,8 @@ class _Reader:
             return
         template = self.interpreter.template_arguments(name.arguments, Scope(first.site))
         ways: list[Way] = [({}, partial(self._run, each, template)) for each in functions]
-        doubt = f"Of the {len(ways)} definitions of `{name.parts[-1]}`, this one is linked."
-        self.interpreter.branch(ways, (lambda: doubt) if len(ways) > 1 else None, are_rivals=True)
+        assumption = f"Of the {len(ways)} definitions of `{name.parts[-1]}`, this one is linked."
+        self.interpreter.branch(ways, (lambda: assumption) if len(ways) > 1 else None, are_rivals=True)
 
     def _run(self, function: Function, template: tuple[Value, ...]) -> Value:
         arguments = self._arguments(function.parameters)
@@ -128,8 +128,7 @@ class _Reader:
 
 
 def _for_schema(parameters: Sequence[Variable]) -> Sequence[Variable]:
-    first = parameters[0].type.name if parameters else None
-    return parameters[1:] if first and first.parts[-1] == "DispatchKeySet" else parameters
+    return parameters[1:] if parameters and parameters[0].type.word == "DispatchKeySet" else parameters
 
 
 def _parsed_name(text: str, unit: Unit) -> Name | None:
@@ -152,7 +151,7 @@ def _lambda_at(location: Location, unit: Unit) -> tuple[Lambda, Site] | None:
     position = bisect_right(items, start, key=lambda item: item.start) - 1
     if location.path != main.file.path or position < 0 or main.file.code[start : start + 1] != "[":
         return None
-    run = unit.code.expanded(unit.code.tokens(main, start, items[position].end))
+    run = unit.code.macros.expanded(unit.code.tokens(main, start, items[position].end))
     end = run.find("{}", 0, len(run.tokens)) + 1
     node = unit.code.expression(Run(run.tokens[:end]).whole())
     return (node, Site(unit, unit.symbols.scope(items[position].scope))) if isinstance(node, Lambda) else None

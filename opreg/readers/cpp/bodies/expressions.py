@@ -27,7 +27,9 @@ from opreg.readers.cpp.bodies.values import (
     Scope,
     Value,
     any_of,
+    has_memory,
     integer_of,
+    is_kind,
     is_tracked,
     loaded,
     mapped,
@@ -38,6 +40,8 @@ Operand = Place | Value
 """An expression that names a variable, or its value."""
 
 _PAIR: dict[str, Field] = {"first": 0, "second": 1}
+_GIVE_VARIABLES = "value", "at", "back", "front"
+"""Methods of containers. Assigning to their result replaces a tensor, and copies no data."""
 
 
 class Expressions(Names):
@@ -54,6 +58,9 @@ class Expressions(Names):
 
     @abstractmethod
     def assembly(self, node: nodes.Assembly, scope: Scope) -> None: ...
+
+    @abstractmethod
+    def from_braces(self, type: ClassType, braces: Record, token: Token) -> Value: ...
 
     def evaluate(self, node: Node, scope: Scope) -> Value:
         operand = self.operand(node, scope)
@@ -137,13 +144,13 @@ class Expressions(Names):
     ) -> Value | None:
         """The first way if the test holds, else the second."""
         truth = self.truth(test)
-        if isinstance(truth, bool) and self.is_blurred and not isinstance(test[0], Memory):
+        if isinstance(truth, bool) and self.ignores_constants and not isinstance(test[0], Memory):
             truth = Symbol()
         if isinstance(truth, bool):
             return ways[not truth][1]()
-        doubt = partial(_unevaluated, written) if is_static or truth.is_static else None
+        assumption = partial(_unevaluated, written) if is_static or truth.is_static else None
         sides = zip((True, False), ways, strict=True)
-        return self.branch([(self.symbols.facts(truth, side), run) for side, (_, run) in sides], doubt)
+        return self.branch([(self.symbols.facts(truth, side), run) for side, (_, run) in sides], assumption)
 
     def _name(self, name: Name, scope: Scope) -> Operand:
         if name.parts == ("this",):
@@ -174,9 +181,7 @@ class Expressions(Names):
         operand = self.operand(node.operand, scope)
         if node.symbol == "&" and isinstance(operand, Place):
             held = self.read(operand)
-            if not any(
-                isinstance(o, Overloads) or (isinstance(o, Memory) and o.kind == "element") for o in held
-            ):
+            if not (has_memory(held, "element") or any(isinstance(option, Overloads) for option in held)):
                 return (operand,)
         value = self.value_of(operand)
         if node.symbol == "&":
@@ -197,7 +202,7 @@ class Expressions(Names):
         """Also what an optional or an iterator holds."""
         value = self.value_of(operand)
         places = [option for option in value if isinstance(option, Place)]
-        if len(places) == 1 and not any(isinstance(option, Memory) for option in value):
+        if len(places) == 1 and not has_memory(value):
             return places[0]
         if any(isinstance(option, Record) for option in value):
             return operand
@@ -217,7 +222,7 @@ class Expressions(Names):
         base = self.operand(node.base, scope)
         base = self.pointee(base) if node.arrow else base
         value, word = self.value_of(base), node.name.parts[-1]
-        if any(isinstance(option, Memory) for option in value):
+        if has_memory(value):
             return mapped(value, lambda memory: _in_element(memory, word, scope))
         field = _PAIR[word] if word in _PAIR and _PAIR[word] in _fields(value) else word
         if field == word and 0 in _fields(value):
@@ -227,8 +232,8 @@ class Expressions(Names):
     def _index(self, node: nodes.Index, scope: Scope) -> Operand:
         base = self.operand(node.base, scope)
         value = self.value_of(base)
-        if any(isinstance(option, Memory) for option in value):
-            self.evaluate_if_active(node.index, scope)
+        if has_memory(value):
+            self.run_side_effects(node.index, scope)
             return mapped(value, _indexed)
         index = self.evaluate(node.index, scope)
         if any(isinstance(option, Record) and option.type and not option.items for option in value):
@@ -240,13 +245,13 @@ class Expressions(Names):
             return value[0] if number == 0 else any_of([self.read(value[0]), UNKNOWN])
         return base.field(field) if isinstance(base, Place) else self.possible(self.field_of(value, field))
 
-    def evaluate_if_active(self, node: Node, scope: Scope) -> None:
+    def run_side_effects(self, node: Node, scope: Scope) -> None:
         """For an operand whose value does not matter, as in `out[atomicAdd(count, 1)]`."""
         if isinstance(node, nodes.Call | nodes.Assignment):
             self.operand(node, scope)
         else:
             for part in nodes.operands_of(node):
-                self.evaluate_if_active(part, scope)
+                self.run_side_effects(part, scope)
 
     def has_method(self, value: Value, name: Name, scope: Scope) -> bool:
         types = (option.type for option in value if isinstance(option, Record))
@@ -259,7 +264,7 @@ class Expressions(Names):
             if is_tracked(value):
                 scope.tracked.add(root)
             elif root not in scope.tracked:
-                self.evaluate_if_active(written, scope)
+                self.run_side_effects(written, scope)
                 return UNKNOWN
         if (
             isinstance(written, nodes.Call)
@@ -274,10 +279,12 @@ class Expressions(Names):
         # A tensor that is no variable, such as `x[0]`, is copied into.
         is_copy = node.symbol != "=" or (not isinstance(target, Place) and self._gives_view(written, scope))
         kinds = ("element", "tensor") if is_copy else ("element",)
-        if any(isinstance(option, Memory) and option.kind in kinds for option in old):
+        if has_memory(old, *kinds):
             stored = mapped(old, lambda memory: memory if memory.kind in kinds else OTHER)
             self.write(stored, node.token, f"{quoted(node.written.tokens)} is written")
-            self.escape(tuple(o for o in value if not _is_tensor(o)), node.token, "it is stored in memory")
+            self.escape(
+                tuple(o for o in value if not is_kind(o, "tensor")), node.token, "it is stored in memory"
+            )
         elif node.symbol == "=":
             self.assign(target, value, node.token, node.written)
             return value
@@ -287,29 +294,21 @@ class Expressions(Names):
 
     def _gives_view(self, node: Node, scope: Scope) -> bool:
         if isinstance(node, nodes.Index):
-            return any(map(_is_tensor, self.evaluate(node.base, scope)))
+            return has_memory(self.evaluate(node.base, scope), "tensor")
         callee = node.callee if isinstance(node, nodes.Call) else None
-        return isinstance(callee, nodes.Member) and callee.name.parts[-1] not in (
-            "value",
-            "at",
-            "back",
-            "front",
-        )
+        return isinstance(callee, nodes.Member) and callee.name.parts[-1] not in _GIVE_VARIABLES
 
     def assign(self, target: Operand, value: Value, token: Token, written: Span) -> None:
         if not isinstance(target, Place) or (target.path and target.cell.is_pointer):
             self.escape(value, token, f"it is stored in {quoted(written.tokens)}")
             return
-        if any(isinstance(option, Memory) for option in value):
+        if has_memory(value):
             message = f"it is assigned to {quoted(written.tokens)}"
             value = mapped(value, lambda memory: self.stepped(memory, token, message))
         old = next((o for o in self.read(target) if isinstance(o, Record) and o.type), None)
         if old and old.type and len(value) == 1 and isinstance(new := value[0], Record) and not new.type:
             value = self.from_braces(old.type, new, token)
-        self.store(target, named(value))
-
-    @abstractmethod
-    def from_braces(self, type: ClassType, braces: Record, token: Token) -> Value: ...
+        self.store(target, with_identity(value))
 
     def _braced(self, node: nodes.Braced, scope: Scope) -> Value:
         items = scope.site.unit.code.items(node.braces)
@@ -336,8 +335,8 @@ class Expressions(Names):
         return inner
 
 
-def named(value: Value) -> Value:
-    """What a variable holds is one value, even if it is not known."""
+def with_identity(value: Value) -> Value:
+    """Gives an unknown value a symbol of its own, so that two tests of the variable that holds it agree."""
     return (distinct(value[0]),) if len(value) == 1 and isinstance(value[0], Symbol) else value
 
 
@@ -350,11 +349,10 @@ def cast(value: Value, type: Type) -> Value:
                 memory, kind="pointer", depth=type.pointers, const=type.const and type.pointers == 1
             )
         if memory.kind == "pointer" and type.arithmetic:
-            return 1 if type.name and type.name.parts[-1] == "bool" else replace(memory, kind="address")
+            return 1 if type.word == "bool" else replace(memory, kind="address")
         return memory
 
-    is_real = type.name is not None and type.name.parts[-1] in ("float", "double") and not type.pointers
-    return UNKNOWN if is_real and not type.reference else mapped(value, converted)
+    return UNKNOWN if type.is_floating and not type.reference else mapped(value, converted)
 
 
 def _unevaluated(test: Span) -> str:
@@ -365,14 +363,10 @@ def _fields(value: Value) -> set[Field]:
     return {field for option in value if isinstance(option, Record) for field in option.fields}
 
 
-def _is_tensor(option: Option) -> bool:
-    return isinstance(option, Memory) and option.kind == "tensor"
-
-
 def _moved(symbol: str, left: Value, right: Value) -> Value:
     """Pointer arithmetic. The distance between two pointers leads to neither."""
     for kind in ("pointer", "address") if symbol in "+-" else ("address",):
-        has = [any(isinstance(o, Memory) and o.kind == kind for o in side) for side in (left, right)]
+        has = [has_memory(side, kind) for side in (left, right)]
         if any(has):
             is_distance = has[1] and (has[0] or symbol == "-")
             return UNKNOWN if is_distance else tuple(o for o in (left if has[0] else right) if o != 0)
@@ -404,6 +398,7 @@ def _indexed(memory: Memory) -> Option:
 
 
 def _in_element(memory: Memory, field: str, scope: Scope) -> Option:
+    """`p[i].field`. The class is not known, so the fields of that name in all classes are asked."""
     if memory.kind != "element":
         return OTHER
     types = [each.type for each in scope.site.unit.fields(field)]

@@ -14,12 +14,13 @@ from opreg.readers.cpp.bodies.conditions import STATIC
 from opreg.readers.cpp.bodies.definitions import Function, Site
 from opreg.readers.cpp.bodies.effects import Effects
 from opreg.readers.cpp.bodies.expressions import Operand
-from opreg.readers.cpp.bodies.library import Library
+from opreg.readers.cpp.bodies.external import ExternalCalls
 from opreg.readers.cpp.bodies.overloads import fitting
 from opreg.readers.cpp.bodies.project import Project
-from opreg.readers.cpp.bodies.signatures import MAX_VARIANTS, Calls, Signature, Summary, covers
+from opreg.readers.cpp.bodies.relevance import is_irrelevant, may_affect, may_give_constant_or_code
 from opreg.readers.cpp.bodies.state import Way
 from opreg.readers.cpp.bodies.statements import OnReturn
+from opreg.readers.cpp.bodies.summaries import MAX_VARIANTS, CallKey, Calls, Summary, covers
 from opreg.readers.cpp.bodies.syntax.nodes import Lambda, Name, Type, Variable
 from opreg.readers.cpp.bodies.values import (
     UNKNOWN,
@@ -31,6 +32,7 @@ from opreg.readers.cpp.bodies.values import (
     Record,
     Scope,
     Value,
+    has_memory,
     integer_of,
     is_tracked,
     loaded,
@@ -41,12 +43,10 @@ from opreg.readers.cpp.tokens import Token
 
 MAX_CALL_DEPTH = 32
 
-_RAW = "pointer", "element"
-_FIELD = Type()
 _LIKE_ANOTHER = "This call does what one with other constants does."
 
 
-class Functions(Library):
+class Functions(ExternalCalls):
     def __init__(self, optional: frozenset[int], base: BaseOperators, project: Project) -> None:
         super().__init__(optional, base)
         self.project = project
@@ -66,70 +66,42 @@ class Functions(Library):
         functions = fitting(overloads.functions, values, len(overloads.arguments))
         this = self.read(overloads.this) if overloads.this else ()
         is_active = any(map(is_tracked, (this, *values)))
-        if is_active and functions and all(self._shows_nothing(each, this, values) for each in functions):
+        if is_active and functions and not any(may_affect(f, this, values, self.trusted) for f in functions):
             return UNKNOWN
         if is_active:
             functions = self.project.with_bodies(functions)
         if len(functions) > 1:
             fits = {each: self._is_instance(each, overloads) for each in functions}
             functions = [f for f in functions if fits[f]] or [f for f in functions if fits[f] is None]
-        if not is_active and not any(_gives_something(each, values) for each in functions):
-            type = (
-                self.class_type(functions[0].result, Scope(functions[0].site))
-                if len(functions) == 1
-                else None
-            )
-            is_static = bool(functions) and "constexpr" in functions[0].specifiers and not arguments
-            return (
-                (Record({}, type),)
-                if type and not functions[0].result.pointers
-                else (STATIC,)
-                if is_static
-                else UNKNOWN
-            )
+        if not is_active and not any(may_give_constant_or_code(each, values) for each in functions):
+            return self._unread_result(functions, has_arguments=bool(arguments))
         if not functions or not functions[0].has_body:
             return self._declared_only(functions, arguments, token, scope)
         ways: list[Way] = [
-            ({}, partial(self._run_again, each, overloads, arguments, token)) for each in functions
+            ({}, partial(self._run_within_budget, each, overloads, arguments, token)) for each in functions
         ]
         if len(ways) == 1:
             return ways[0][1]() or UNKNOWN
-        doubt = (
+        assumption = (
             f"Of the {len(ways)} definitions of `{functions[0].name.parts[-1]}`, the call reaches this one."
         )
-        return self.branch(ways, lambda: doubt, are_rivals=True) or UNKNOWN
+        return self.branch(ways, lambda: assumption, are_rivals=True) or UNKNOWN
 
-    def _shows_nothing(self, function: Function, this: Value, values: Sequence[Value]) -> bool:
-        """Whether the call can neither write to an argument in question nor hand one back."""
-        parameters = function.parameters
-        if function.may_pass_on or is_tracked(this) or (parameters and parameters[-1].type.pack):
-            return False
-        return all(
-            self._is_idle(v, p.type, p.name in function.may_lose_const)
-            for p, v in zip(parameters, values, strict=False)
-        )
-
-    def _is_idle(self, value: Value, type: Type, may_lose_const: bool) -> bool:
-        for option in value:
-            if isinstance(option, Memory):
-                if option.kind in ("tensor", "list"):
-                    return False
-                is_const = option.const or (type.const and type.pointers < 2 and option.kind in _RAW)
-                is_copied = option.kind == "element" and not type.reference and not type.pointers
-                if not (option.index in self.settled or is_copied or (is_const and not may_lose_const)):
-                    return False
-            elif isinstance(option, Record) and (type.const or not type.reference):
-                if not all(self._is_idle(each, _FIELD, may_lose_const) for each in option.fields.values()):
-                    return False
-            elif is_tracked((option,)):
-                return False
-        return True
+    def _unread_result(self, functions: Sequence[Function], *, has_arguments: bool) -> Value:
+        """What the declarations alone tell of a call that is not followed."""
+        if not functions:
+            return UNKNOWN
+        first = functions[0]
+        type = self.class_type(first.result, Scope(first.site)) if len(functions) == 1 else None
+        if type and not first.result.pointers:
+            return (Record({}, type),)
+        return (STATIC,) if "constexpr" in first.specifiers and not has_arguments else UNKNOWN
 
     def _declared_only(
         self, functions: Sequence[Function], arguments: Sequence[Operand], token: Token, scope: Scope
     ) -> Value:
         if not functions:
-            return self.value_of(self.outside_call(Name(token, (token.text,)), arguments, scope))
+            return self.value_of(self.external_call(Name(token, (token.text,)), arguments, scope))
         given = [
             self.converted(self.value_of(argument), parameter.type, Scope(functions[0].site))
             for parameter, argument in zip(functions[0].parameters, arguments, strict=False)
@@ -148,13 +120,13 @@ class Functions(Library):
                 return False
         return self.fit(function.name.arguments, function.site, overloads.arguments)
 
-    def _run_again(
+    def _run_within_budget(
         self, function: Function, overloads: Overloads, arguments: Sequence[Operand], token: Token
     ) -> Value | None:
         run = partial(self.run, function, overloads, arguments, token)
         if function.may_pass_on:
             return run()
-        return self.patience.run(function, [self.value_of(each) for each in arguments], token, run)
+        return self.variants.run(function, [self.value_of(each) for each in arguments], token, run)
 
     def run(
         self,
@@ -173,39 +145,40 @@ class Functions(Library):
                 self.escape(value, token, f"calls are nested more than {MAX_CALL_DEPTH} deep")
             return UNKNOWN
         given = [owner, *overloads.arguments, *values]
-        signature = Signature(self, [*given, this])
-        calls = self._calls.setdefault((function, signature.shape, self.is_probing), Calls())
-        if summary := calls.summaries.get(signature.constants):
-            self.effects.include(summary.effects, self.doubts)
+        key = CallKey(self, [*given, this])
+        calls = self._calls.setdefault((function, key.shape, self.is_dry_run), Calls())
+        if summary := calls.summaries.get(key.constants):
+            self.effects.include(summary.effects, self.assumptions)
             return summary.result
+        # A template may be called for hundreds of constants. A dry run without them shows when to stop.
         if (
             len(calls.summaries) >= MAX_VARIANTS
             and not function.may_pass_on
             and any(map(is_tracked, (this, *values)))
         ):
-            if calls.widest is None or not covers(calls.widest.constants, signature.constants):
+            if calls.widest is None or not covers(calls.widest.constants, key.constants):
                 calls.given = list(widened(given, calls.given))
-                wide = self._with(calls.given, overloads, arguments)
-                calls.possible = self.probe(partial(self._enter, function, *wide, token, None))
-                calls.widest = Signature(self, [*calls.given, this])
+                wide = self._with_constants(calls.given, overloads, arguments)
+                calls.possible = self.dry_run(partial(self._enter, function, *wide, token, None))
+                calls.widest = CallKey(self, [*calls.given, this])
             if calls.possible <= calls.done.keys():
-                self.effects.include(calls.done, (*self.doubts, _LIKE_ANOTHER))
+                self.effects.include(calls.done, (*self.assumptions, _LIKE_ANOTHER))
                 return UNKNOWN
-        effects, doubts, mark = self.effects, self.doubts, self.mark()
-        self.effects, self.doubts = Effects(), ()
+        effects, assumptions, start = self.effects, self.assumptions, self.checkpoint()
+        self.effects, self.assumptions = Effects(), ()
         try:
             result = self._enter(function, overloads, arguments, token, on_return)
-            self.journal[mark.changes :] = changes = self.changes(mark)
-            if not (changes or signature.has_closure or any(isinstance(o, Place) for o in result or ())):
-                calls.summaries[signature.constants] = Summary(self.effects, result)
+            self.journal[start.changes :] = changes = self.changes(start)
+            if not (changes or key.has_closure or any(isinstance(o, Place) for o in result or ())):
+                calls.summaries[key.constants] = Summary(self.effects, result)
                 calls.done.include(self.effects)
                 calls.given = list(widened(calls.given, given)) if calls.given else given
         finally:
-            effects.include(self.effects, doubts)
-            self.effects, self.doubts = effects, doubts
+            effects.include(self.effects, assumptions)
+            self.effects, self.assumptions = effects, assumptions
         return result
 
-    def _with(
+    def _with_constants(
         self, given: Sequence[Value], overloads: Overloads, arguments: Sequence[Operand]
     ) -> tuple[Overloads, list[Operand]]:
         """The call with other constants. `given` has the class, the template arguments and the arguments."""
@@ -236,12 +209,9 @@ class Functions(Library):
         caller, name = self.frame, function.name.parts[-1]
         self.frame = Frame("" if on_return else name, token, caller, caller.depth + 1)
         if not function.may_pass_on:
-            pairs = zip_longest(arguments, function.parameters[: len(arguments)])
             arguments = [
-                UNKNOWN
-                if p and not p.type.pack and self._is_idle_memory(self.value_of(each), p, function)
-                else each
-                for each, p in pairs
+                UNKNOWN if parameter and self._can_drop(each, parameter, function) else each
+                for each, parameter in zip_longest(arguments, function.parameters[: len(arguments)])
             ]
         self._running.append(function)
         with self.in_another_function():
@@ -254,11 +224,13 @@ class Functions(Library):
         self.frame = caller
         return result and self.converted(result, function.result, scope)
 
-    def _is_idle_memory(self, value: Value, parameter: Variable, function: Function) -> bool:
-        has_memory = any(isinstance(option, Memory) for option in value)
-        return has_memory and self._is_idle(value, parameter.type, parameter.name in function.may_lose_const)
+    def _can_drop(self, argument: Operand, parameter: Variable, function: Function) -> bool:
+        if parameter.type.pack or not has_memory(value := self.value_of(argument)):
+            return False
+        return is_irrelevant(value, parameter, function, self.trusted)
 
     def _around(self, function: Function, overloads: Overloads) -> Scope | None:
+        """The scope of the class that the function is a member of."""
         owners = [overloads.owner] if overloads.owner else []
         owners += [ClassType(tuple(function.owners))] if function.owners else []
         found = ((c, type) for type in owners for c in type.classes if c.site.scope == function.site.scope)
@@ -274,7 +246,7 @@ class Functions(Library):
         deduced: Sequence[Variable] = (),
     ) -> None:
         types, frame = scope.inner(), self.frame
-        open_names = {each.name or each.token.text for each in deduced}
+        open_names = {each.name_in_template for each in deduced}
 
         def passed(name: str, memory: Memory) -> Memory:
             message = f"it is passed to `{frame.name}` as `{name}`" if frame.name else f"it becomes `{name}`"
@@ -301,17 +273,15 @@ class Functions(Library):
                 continue
             argument = arguments[position]
             value = self.value_of(argument)
-            if any(isinstance(option, Memory) for option in value) and not (
-                type.reference and _is_rebindable(value, type)
-            ):
+            if has_memory(value) and not (type.reference and _is_rebindable(value, type)):
                 argument = mapped(value, partial(passed, name))
             elif (
                 type.name
-                and type.name.parts[-1] in open_names
+                and type.word in open_names
                 and isinstance(record := value[0], Record)
                 and record.type
             ):
-                scope.define(type.name.parts[-1], (record.type,))
+                scope.define(type.word, (record.type,))
             self.bind(parameter, argument, scope, types)
 
     def run_lambda(self, node: Lambda, site: Site, arguments: Sequence[Value], on_return: OnReturn) -> None:
@@ -342,16 +312,6 @@ class Functions(Library):
         return result if node.returns_reference else loaded(result)
 
 
-def _gives_something(function: Function, arguments: Sequence[Value]) -> bool:
-    """Whether a call that leads to no argument may still give a constant, a kernel or an operator."""
-    is_constant = "constexpr" in function.specifiers and all(
-        integer_of(each) is not None for each in arguments
-    )
-    return function.has_body and (is_constant or function.may_select_code)
-
-
 def _is_rebindable(value: Value, type: Type) -> bool:
     """A reference to a pointer or a tensor, through which the caller's variable can be assigned."""
-    return not type.const and (
-        bool(type.pointers) or any(isinstance(o, Memory) and o.kind == "tensor" for o in value)
-    )
+    return not type.const and (bool(type.pointers) or has_memory(value, "tensor"))

@@ -48,6 +48,7 @@ HARMLESS = re.compile(
     r"|_?_?ld[a-z]{1,2}|.*(?<!un)[lL]oad.*|(sv|v)ld\d.*|vec_(xl|ld).*|__riscv_vl.*|.*gather_.*|_mm\d*_.*"
     r"|aoti_torch_get_(?!data_ptr).*|memcmp|accumulate|(max|min)_element|(lower|upper)_bound|equal"
 )
+"""Functions that only read through their arguments."""
 RUNS_ITS_LAMBDA = re.compile(
     r".*DISPATCH.*|.*_SWITCH|parallel_(for|reduce).*|for_each(_n)?|submit|single_task|invoke|call_once"
 )
@@ -55,20 +56,22 @@ INTRINSICS = "llvm_amdgcn_", "buffer_store_"
 """Projects declare these themselves, and the compiler supplies them."""
 ATOMIC_METHODS = re.compile(r"store|exchange|fetch_[a-z]+|compare_exchange_[a-z]+")
 
-_LAST_POINTER = -1
 _STORES: dict[str, tuple[int, ...]] = {
-    r"(gpu|unsafe|fast)?[aA]tomic[A-Z]\w*|atomic_(store|fetch_\w+|exchange)\w*|fastSpecializedAtomicAdd": (
-        0,
-    ),
+    r"(gpu|unsafe|fast)?[aA]tomic[A-Z]\w*|fastSpecializedAtomicAdd": (0,),
+    r"atomic_(store|fetch_\w+|exchange)\w*": (0,),
     r"__(hip_|nv_|scoped_)?atomic_(store|\w*fetch|exchange|compare)\w*|__sync_\w*fetch\w*": (0,),
     r"(__builtin_)?mem(cpy|move|set)|(cuda|hip|musa|cu)Mem(cpy|set)(?!To|From|Batch|3D)\w*": (0,),
     r"(cuda|hip)MemcpyFromSymbol\w*|aclrtMem(cpy|set)(Async)?|aoti_torch_\w+(_|_out)": (0,),
     r"fill(_n)?|iota|(stable_|partial_)?sort|reverse|nth_element|generate(_n)?|swap": (0,),
-    r"copy(_n|_if)?|partial_sum|(in|ex)clusive_scan|transform": (_LAST_POINTER,),
+    r"copy|partial_sum|(in|ex)clusive_scan": (-1,),
+    r"copy_n|copy_if": (2,),
+    r"transform": (-2,),
     r"_mm\d*_(\w+_)?(mask|compress)?(store\w*|stream_(?!load)\w+|i\d+scatter_\w+)": (0,),
     r"vst[1-4]\w*|__riscv_vs[se]\w+|__st(cg|cs|wt|wb)|store_matrix_sync|store[u]?|Store": (0,),
     r"svst(nt)?[1-4]\w*|_tile_stored|__builtin_nontemporal_store|__las?x_x?vst\w*": (1,),
-    r"vec_(xst|st|xst_len)|__builtin_amdgcn_(global|flat)_atomic\w+": (_LAST_POINTER,),
+    r"vec_x?st": (-1,),
+    r"vec_xst_len": (1,),
+    r"__builtin_amdgcn_(global|flat)_atomic\w+": (0,),
     r"nccl(AllReduce|AllGather|ReduceScatter|Reduce|Broadcast)": (1,),
     r"ncclRecv": (0,),
     r"StoreDirect(Blocked|Striped)|\w*amdgcn_raw_buffer_(store|atomic)\w*|buffer_store_dword\w*": (1,),
@@ -92,8 +95,8 @@ _VECTOR_MAPS = word_set("map map2 map3 map4")
 
 
 @lru_cache(4096)
-def stored_through(name: tuple[str, ...]) -> tuple[int, ...]:
-    """The positions of the pointers that a function stores through. -1 is the last that can be one."""
+def stored_through(name: tuple[str, ...], count: int) -> tuple[int, ...]:
+    """The positions of the pointers that a call with so many arguments stores through."""
     word = name[-1]
     if word in _MATRIX_OUTPUTS:
         return (_MATRIX_OUTPUTS[word],)
@@ -103,7 +106,8 @@ def stored_through(name: tuple[str, ...]) -> tuple[int, ...]:
         return next((positions for each, positions in _DEVICE_ALGORITHMS.items() if each.fullmatch(word)), ())
     if word in _VECTOR_MAPS and "vec" in name:
         return (1,)
-    return next((positions for pattern, positions in _STORE_PATTERNS if pattern.fullmatch(word)), ())
+    found = next((positions for pattern, positions in _STORE_PATTERNS if pattern.fullmatch(word)), ())
+    return tuple(position + count if position < 0 else position for position in found)
 
 
 _PTX_STORE = re.compile(

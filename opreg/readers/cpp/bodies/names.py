@@ -38,7 +38,7 @@ class Names(State, ABC):
         self._globals: dict[tuple[Site, ScopeName], Meaning] = {}
         self._namespace_aliases: dict[str, ScopeName] = {}
         self._computing: list[Variable] = []
-        self.is_blurred = False
+        self.ignores_constants = False
         """While it is set, the constants of the current function count as unknown."""
 
     @abstractmethod
@@ -75,7 +75,7 @@ class Names(State, ABC):
         code = scope.site.unit.code
         for part in code.parts(written, ",") if written else ():
             value = self.evaluate(code.expression(part), scope) if part else UNRESOLVED
-            value = UNRESOLVED if self.is_blurred and isinstance(value[0], int) else value
+            value = UNRESOLVED if self.ignores_constants and isinstance(value[0], int) else value
             if len(value) == 1 and isinstance(value[0], Record) and part.texts[-1] == "...":
                 values += value[0].items
             else:
@@ -85,8 +85,7 @@ class Names(State, ABC):
 
     def bind_template(self, parameters: Sequence[Variable], arguments: Sequence[Value], scope: Scope) -> None:
         for position, parameter in enumerate(parameters):
-            # In `typename T`, the only word that is no keyword is taken for the type.
-            name = parameter.name or (parameter.type.name.parts[-1] if parameter.type.name else "")
+            name = parameter.name_in_template
             cell = Cell(name, scope.tracked, UNRESOLVED)
             if parameter.type.pack:
                 cell.value = (sequence(arguments[position:]),)
@@ -111,7 +110,7 @@ class Names(State, ABC):
             arguments = type.arguments
             if pattern := definition.name.arguments:
                 given = dict(zip(_patterns(pattern, scope), arguments, strict=False))
-                names = [each.name or each.token.text for each in definition.template]
+                names = [each.name_in_template for each in definition.template]
                 arguments = tuple(given.get(name, UNRESOLVED) for name in names)
             self.bind_template(definition.template, arguments, scope)
             for variable in definition.shared:
@@ -209,7 +208,7 @@ class Names(State, ABC):
         return values[0] if all(each == values[0] for each in values) else UNRESOLVED
 
     def _constant(self, variable: Variable, scope: Scope) -> Value:
-        """A template that mentions itself is followed once."""
+        """The value of a constant or a type alias. One that mentions itself is followed once."""
         if self._computing.count(variable) > 1:
             return UNRESOLVED
         self._computing.append(variable)

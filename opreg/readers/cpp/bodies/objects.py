@@ -11,12 +11,12 @@ from opreg.readers.cpp.bodies.values import (
     Cell,
     ClassType,
     Field,
-    Memory,
     Overloads,
     Place,
     Record,
     Scope,
     Value,
+    has_memory,
     is_tracked,
     loaded,
     mapped,
@@ -35,11 +35,10 @@ class Objects(Functions):
             is_same = name.parts[-1] == "auto" or self.lookup(name, scope) is not None
             if not is_tracked(loaded(values[0])):
                 return loaded(values[0]) if is_same else UNKNOWN
-            if name.parts[-1] == "auto" or (
-                is_same and any(_is_tensor_or_object(each) for each in values[0])
-            ):
+            is_object = has_memory(values[0], "tensor") or any(isinstance(o, Record) for o in values[0])
+            if name.parts[-1] == "auto" or (is_same and is_object):
                 return values[0]
-        return self.value_of(self.outside_call(name, arguments, scope))
+        return self.value_of(self.external_call(name, arguments, scope))
 
     def from_braces(self, type: ClassType, braces: Record, token: Token) -> Value:
         if not braces.items:
@@ -57,9 +56,9 @@ class Objects(Functions):
             return (Record({}, type),)
         if constructors:
             this = Place(Cell("", set(), (Record({}, type),)))
-            mark = len(self.journal)
+            start = len(self.journal)
             self.call_function(Overloads(constructors, (), type, this), arguments, token, scope)
-            self.journal[mark:] = [each for each in self.journal[mark:] if each[0] is not this.cell]
+            self.journal[start:] = [each for each in self.journal[start:] if each[0] is not this.cell]
             return this.cell.value
         definition = type.classes[0]
         if definition.bases or len(values) > len(definition.fields):
@@ -93,7 +92,3 @@ class Objects(Functions):
             self.store(scope.this.field(field.name), value)
         elif field.type.name:
             self.store(scope.this.field(field.name), self.construct(field.type.name, arguments, scope))
-
-
-def _is_tensor_or_object(option: object) -> bool:
-    return isinstance(option, Record) or (isinstance(option, Memory) and option.kind == "tensor")

@@ -14,7 +14,10 @@ _NO_TENSORS = word_set("Scalar ScalarType TensorList IntArrayRef SymIntArrayRef 
 def fitting(
     functions: Sequence[Function], arguments: Sequence[Value], explicit: int, *, is_strict: bool = False
 ) -> list[Function]:
-    """`explicit` counts the template arguments that the call gives."""
+    """Those that fit best, or with `is_strict` all that fit fully.
+
+    `explicit` counts the template arguments that the call gives.
+    """
     by_count = [
         each for each in functions if each.takes(len(arguments)) or _has_defaults(each, functions, arguments)
     ]
@@ -39,18 +42,17 @@ def _score(function: Function, arguments: Sequence[Value], explicit: int) -> int
     """Minus the number of arguments that cannot be passed."""
     is_open = function.name.arguments or any(each.type.pack for each in function.template)
     misfits = int(explicit > len(function.template) and not is_open)
-    generic = {each.name or each.token.text for each in function.template} | {"auto", *function.item.generic}
+    generic = {each.name_in_template for each in function.template} | {"auto", *function.item.generic}
     for parameter, value in zip(function.parameters, arguments, strict=False):
         type = parameter.type
-        word = type.name.parts[-1] if type.name else ""
         misfits += not type.pack and any(
-            not _fits(each, type, word, word in generic, function) for each in value
+            not _fits(each, type, type.word in generic, function) for each in value
         )
     return -misfits
 
 
-def _fits(option: Option, type: Type, word: str, is_generic: bool, function: Function) -> bool:
-    is_pointer = bool(type.pointers or type.array)
+def _fits(option: Option, type: Type, is_generic: bool, function: Function) -> bool:
+    word, is_pointer = type.word, bool(type.pointers or type.array)
     if isinstance(option, Memory):
         if option.kind == "pointer":
             is_class = not is_pointer and not is_generic and bool(function.site.unit.classes(word))
@@ -70,7 +72,5 @@ def _fits(option: Option, type: Type, word: str, is_generic: bool, function: Fun
 
 def _is_no_tensor(type: Type) -> bool:
     """Such as `Scalar` or `optional<IntArrayRef>`."""
-    if type.name is None:
-        return False
-    inner = type.name.arguments.texts if type.name.arguments else ()
-    return not _NO_TENSORS.isdisjoint((type.name.parts[-1], *inner)) and _TENSORS.isdisjoint(inner)
+    inner = type.name.arguments.texts if type.name and type.name.arguments else ()
+    return not _NO_TENSORS.isdisjoint((type.word, *inner)) and _TENSORS.isdisjoint(inner)

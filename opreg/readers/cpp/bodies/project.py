@@ -9,7 +9,7 @@ from opreg.index.provider import Provider
 from opreg.readers.cpp import includes
 from opreg.readers.cpp.bodies.definitions import Function, Site, Unit
 from opreg.readers.cpp.bodies.syntax.brackets import Run
-from opreg.readers.cpp.bodies.syntax.nodes import Name
+from opreg.readers.cpp.bodies.syntax.nodes import Name, Type
 from opreg.readers.cpp.outline import outline_of
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.readers.cpp.tokens import OverLimitError
@@ -97,27 +97,20 @@ class Project:
 
 def _may_define(file: ScannedFile, name: str) -> bool:
     entries = outline_of(file).names.get(name, ())
-    return any(kind == "function" and item.head_end < item.end for kind, item in entries)
+    return any(kind == "function" and item.has_braces for kind, item in entries)
 
 
 def _likeness(defined: Function, declared: Function) -> int:
-    def spelled(function: Function) -> list[tuple[object, ...]]:
-        types = (each.type for each in function.parameters)
-        return [
-            (
-                t.name and t.name.parts[-1],
-                t.pointers,
-                t.reference,
-                t.const,
-                t.name and "stable" in t.name.parts,
-            )
-            for t in types
-        ]
+    """A point for each parameter of the same type, and another if both or neither are the stable ABI's."""
 
-    return sum(
-        mine[:-1] == theirs[:-1] and 1 + (mine[-1] == theirs[-1])
-        for mine, theirs in zip(spelled(defined), spelled(declared), strict=True)
-    )
+    def outer(type: Type) -> tuple[object, ...]:
+        return type.word, type.pointers, type.reference, type.const
+
+    def is_stable(type: Type) -> bool:
+        return type.name is not None and "stable" in type.name.parts
+
+    pairs = ((a.type, b.type) for a, b in zip(defined.parameters, declared.parameters, strict=True))
+    return sum(1 + (is_stable(a) == is_stable(b)) for a, b in pairs if outer(a) == outer(b))
 
 
 def _nearest(functions: list[Function], path: str) -> list[Function]:

@@ -39,8 +39,8 @@ Way = tuple[Facts, Callable[[], Value | None]]
 """A branch: what holds on it, and what runs it. That gives None if the branch does not reach its end."""
 
 
-class Mark(NamedTuple):
-    """A moment to come back to."""
+class Checkpoint(NamedTuple):
+    """A moment to which the variables can be reset."""
 
     changes: int
     serial: int
@@ -54,19 +54,19 @@ class Outcome(NamedTuple):
 
 class State:
     def __init__(self, optional: frozenset[int]) -> None:
-        self.settled: frozenset[int] = frozenset()
-        """The arguments of which nobody asks whether they are written."""
+        self.trusted: frozenset[int] = frozenset()
+        """The arguments whose `!` is taken on trust, so that their pointers need not be followed."""
         self.symbols = Symbols(self.spend)
         self.effects = Effects()
         self.frame = Frame()
         self.facts: Facts = {}
-        self.doubts: tuple[str, ...] = ()
+        self.assumptions: tuple[str, ...] = ()
         """What is assumed for the function to get this far."""
         self.jumps = 0
-        """Counts each `return` and `break`, which tells them from a failure."""
+        """Counts each `return` and `break`, which tells a branch that jumps from one that throws."""
         self.journal: list[tuple[Cell, Value]] = []
         """Each assignment, with the value before it."""
-        self.is_probing = False
+        self.is_dry_run = False
         self._optional = optional
         self._presence: dict[int, Symbol] = {}
         self.steps = 0
@@ -170,66 +170,85 @@ class State:
         return distinct(scalar) if decided is None else decided
 
     def branch(
-        self, ways: Sequence[Way], doubt: Callable[[], str] | None = None, *, are_rivals: bool = False
+        self, ways: Sequence[Way], assumption: Callable[[], str] | None = None, *, are_rivals: bool = False
     ) -> Value | None:
-        """Runs each way from the same state. With a doubt, it is not known which of them is compiled."""
-        mark, facts, effects, doubts = self.mark(), self.facts, self.effects, self.doubts
-        outcomes, seen, later_doubts = [], [], set(doubts)
+        """Runs each way from the same state. `assumption` is given if only one of them is compiled."""
+        start, facts, effects, assumptions = self.checkpoint(), self.facts, self.effects, self.assumptions
+        outcomes, seen, assumed_later = [], [], set(assumptions)
         try:
             for given, run in ways:
-                self.facts, self.doubts, jumps = {**facts, **given} if given else facts, doubts, self.jumps
-                self.effects = Effects() if doubt else effects
+                self.facts, self.assumptions, jumps = (
+                    {**facts, **given} if given else facts,
+                    assumptions,
+                    self.jumps,
+                )
+                self.effects = Effects() if assumption else effects
                 if (value := run()) is not None:
-                    outcomes.append(self.outcome(mark, value))
-                    later_doubts.update(self.doubts)
+                    outcomes.append(self.outcome(start, value))
+                    assumed_later.update(self.assumptions)
                 if value is not None or jumps != self.jumps:
                     seen.append(self.effects)
-                self.undo(mark)
+                self.undo(start)
         finally:
             self.effects = effects
         has_changes = any(each.changes or is_tracked(each.value) for each in outcomes)
         sentence = (
-            doubt()
-            if doubt and len(seen) > 1 and (any(seen) or has_changes or len(outcomes) < len(seen))
+            assumption()
+            if assumption and len(seen) > 1 and (any(seen) or has_changes or len(outcomes) < len(seen))
             else None
         )
-        if doubt:
+        if assumption:
             effects.include_one_of(seen, [sentence] if sentence else [], are_rivals=are_rivals)
         if sentence and len(outcomes) < len(seen):
-            later_doubts.add(sentence)
-        self.doubts = tuple(sorted(later_doubts))
+            assumed_later.add(sentence)
+        self.assumptions = tuple(sorted(assumed_later))
         return self.merge(outcomes, facts, sentence)
 
-    def probe(self, run: Callable[[], object]) -> set[Event]:
+    def dry_run(self, run: Callable[[], object]) -> set[Event]:
         """What code would do, without keeping any of it."""
-        mark, saved = self.mark(), (self.effects, self.facts, self.doubts, self.jumps, self.is_probing)
-        self.effects, self.is_probing = Effects(), True
+        start, saved = (
+            self.checkpoint(),
+            (self.effects, self.facts, self.assumptions, self.jumps, self.is_dry_run),
+        )
+        self.effects, self.is_dry_run = Effects(), True
         try:
             run()
-            self.undo(mark)
+            self.undo(start)
             return set(self.effects)
         finally:
-            self.effects, self.facts, self.doubts, self.jumps, self.is_probing = saved
+            self.effects, self.facts, self.assumptions, self.jumps, self.is_dry_run = saved
 
-    def mark(self) -> Mark:
-        return Mark(len(self.journal), next(SERIALS))
+    @contextmanager
+    def recording(self) -> Iterator[Effects]:
+        """Gives the effects of a stretch of code alone. They count for the body as well."""
+        outer, self.effects = self.effects, Effects()
+        try:
+            yield self.effects
+        finally:
+            outer.include(self.effects)
+            self.effects = outer
 
-    def changes(self, mark: Mark) -> list[tuple[Cell, Value]]:
+    def checkpoint(self) -> Checkpoint:
+        return Checkpoint(len(self.journal), next(SERIALS))
+
+    def changes(self, start: Checkpoint) -> list[tuple[Cell, Value]]:
         """The assignments since then to variables that existed then."""
-        self.spend((len(self.journal) - mark.changes) // 8)
-        return [each for each in self.journal[mark.changes :] if each[0].serial < mark.serial]
+        self.spend((len(self.journal) - start.changes) // 8)
+        return [each for each in self.journal[start.changes :] if each[0].serial < start.serial]
 
-    def outcome(self, mark: Mark, value: Value = ()) -> Outcome:
-        if len(self.journal) == mark.changes:
+    def outcome(self, start: Checkpoint, value: Value = ()) -> Outcome:
+        if len(self.journal) == start.changes:
             return Outcome({}, value, self.facts)
-        return Outcome({cell: cell.value for cell, _ in self.changes(mark)}, value, self.facts)
+        return Outcome({cell: cell.value for cell, _ in self.changes(start)}, value, self.facts)
 
-    def undo(self, mark: Mark) -> None:
-        while len(self.journal) > mark.changes:
+    def undo(self, start: Checkpoint) -> None:
+        while len(self.journal) > start.changes:
             cell, before = self.journal.pop()
             cell.value = before
 
-    def merge(self, outcomes: Sequence[Outcome], before: Facts, doubt: str | None = None) -> Value | None:
+    def merge(
+        self, outcomes: Sequence[Outcome], before: Facts, assumption: str | None = None
+    ) -> Value | None:
         """Goes on from any of the outcomes."""
         self.facts = outcomes[0].facts if len(outcomes) == 1 else before
         cells = {cell: None for outcome in outcomes for cell in outcome.changes}
@@ -243,8 +262,8 @@ class State:
         ways = [(each, frozenset(each.facts.items() - before.items())) for each in outcomes]
         for cell in cells:
             values = [(each.changes.get(cell, cell.value), facts) for each, facts in ways]
-            self.store(Place(cell), self._as_condition(values) or joined(values, doubt))
-        return joined([(each.value, facts) for each, facts in ways], doubt)
+            self.store(Place(cell), self._as_condition(values) or joined(values, assumption))
+        return joined([(each.value, facts) for each, facts in ways], assumption)
 
     def _as_condition(self, ways: Sequence[tuple[Value, frozenset[Fact]]]) -> Value | None:
         """A flag that is true on one side of an `if`, and false on the other, is that condition."""
@@ -259,16 +278,16 @@ class State:
         return replace(memory, step=Step(memory.step, self.frame, token, message))
 
     def witness(self, memory: Memory) -> Witness:
-        return Witness(memory.step, memory.assumptions).assuming(self.doubts)
+        return Witness(memory.step, memory.assumptions).assuming(self.assumptions)
 
     def note(self, event: Event, memory: Memory, token: Token, message: str, *assumed: str) -> None:
         self.effects.add(event, self.witness(self.stepped(memory, token, message)).assuming(assumed))
 
     @contextmanager
     def assuming(self, *sentences: str) -> Iterator[None]:
-        doubts, self.doubts = self.doubts, (*self.doubts, *sentences)
+        assumptions, self.assumptions = self.assumptions, (*self.assumptions, *sentences)
         yield
-        self.doubts = doubts
+        self.assumptions = assumptions
 
     def write(self, value: Value, token: Token, message: str) -> None:
         for memory in value:

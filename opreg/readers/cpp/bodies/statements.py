@@ -1,19 +1,16 @@
-"""Runs statements. Those that name nothing tracked only declare their variables, for later."""
+"""Runs statements. One that names nothing tracked only declares variables, which are computed if read."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.conditions import Facts, Symbol
-from opreg.readers.cpp.bodies.effects import Effects, Event
-from opreg.readers.cpp.bodies.expressions import named
+from opreg.readers.cpp.bodies.expressions import with_identity
 from opreg.readers.cpp.bodies.known import CHECKS, FAILURES
-from opreg.readers.cpp.bodies.patience import Patience
-from opreg.readers.cpp.bodies.signatures import Signature
-from opreg.readers.cpp.bodies.state import Mark, Outcome, Way
+from opreg.readers.cpp.bodies.repeats import GOES_ON, Repeats
+from opreg.readers.cpp.bodies.state import Checkpoint, Outcome, Way
 from opreg.readers.cpp.bodies.syntax import statements as syntax
 from opreg.readers.cpp.bodies.syntax.brackets import Braces, Span
 from opreg.readers.cpp.bodies.syntax.nodes import Name, Variable
@@ -29,12 +26,8 @@ from opreg.readers.cpp.bodies.values import (
     is_tracked,
     mapped,
 )
-from opreg.readers.cpp.bodies.variables import Variables
 from opreg.readers.cpp.tokens import Token, quoted
 from opreg.readers.cpp.translation_unit import UNREAD_INCLUDE
-
-GOES_ON: Value = ()
-"""What running a statement gives if the next one is reached. Otherwise it gives None."""
 
 OnReturn = Callable[[Value, Token], None]
 
@@ -44,48 +37,36 @@ _JUMPS = frozenset({"return", "break", "continue", "goto", UNREAD_INCLUDE})
 class Exits(Struct):
     """Collects the jumps to one point."""
 
-    mark: Mark
+    start: Checkpoint
     outcomes: list[Outcome] = []
     on_return: OnReturn | None = None
 
 
-class Repeats(Struct):
-    """The runs of one statement on the same arguments."""
-
-    runs: int = 0
-    done: set[Event] = set()
-    possible: set[Event] | None = None
-    goes_on: bool = False
-    has_changed: bool = False
-
-
-class Statements(Variables):
+class Statements(Repeats):
     def __init__(self, optional: frozenset[int]) -> None:
         super().__init__(optional)
-        self.patience = Patience(self)
         self._exits: dict[str, Exits] = {}
-        self._visits: dict[Hashable, int] = {}
-        self._repeats: dict[Hashable, Repeats] = {}
 
     def run_body(self, body: Braces, scope: Scope, on_return: OnReturn | None = None) -> Value | None:
         """The result, or None if the function always fails."""
-        outer, facts, doubts, jumps = self._exits, self.facts, self.doubts, self.jumps
-        self._exits = {"return": Exits(self.mark(), on_return=on_return)}
+        outer, facts, assumptions, jumps = self._exits, self.facts, self.assumptions, self.jumps
+        self._exits = {"return": Exits(self.checkpoint(), on_return=on_return)}
         result = self._until("return", partial(self._block, body, scope), self._exits["return"])
-        self._exits, self.facts, self.doubts, self.jumps = outer, facts, doubts, jumps
+        self._exits, self.facts, self.assumptions, self.jumps = outer, facts, assumptions, jumps
         return result
 
     def _until(self, jump: str, run: Callable[[], Value | None], exits: Exits | None = None) -> Value | None:
+        """Runs code that `jump`, such as `break`, leaves, and goes on from its end or from any such jump."""
         outer, facts = self._exits, self.facts
-        exits = exits or Exits(self.mark())
+        exits = exits or Exits(self.checkpoint())
         self._exits = {**outer, jump: exits}
         result = run()
         self._exits = outer
         if not exits.outcomes:
             return result
         if result is not None:
-            exits.outcomes.append(self.outcome(exits.mark))
-        self.undo(exits.mark)
+            exits.outcomes.append(self.outcome(exits.start))
+        self.undo(exits.start)
         return self.merge(exits.outcomes, facts)
 
     def _block(self, braces: Braces, scope: Scope) -> Value | None:
@@ -105,64 +86,19 @@ class Statements(Variables):
         if isinstance(statement, syntax.Simple):
             if not written or not _is_active(written, scope) or code.declared(written) is not None:
                 return self._simple(written, scope)
-            return self._repeated(written, scope, partial(self._simple, written, scope))
+            return self.repeated(written, scope, partial(self._simple, written, scope))
         if isinstance(statement, syntax.Arms):
             return self._arms(statement, scope)
         is_idle = not code.among(written, scope.tracked)
         if is_idle and (isinstance(statement, syntax.Loop) or not code.among(written, _JUMPS)):
             return GOES_ON
         run = partial(self._compound, statement, scope)
-        return run() if is_idle else self._repeated(written, scope, run)
+        return run() if is_idle else self.repeated(written, scope, run)
 
-    def _repeated(self, written: Span, scope: Scope, run: Callable[[], Value | None]) -> Value | None:
-        """Dispatch macros repeat a statement for hundreds of constants.
-
-        It is passed over once it has done all that it would do if every constant were unknown.
-        """
-        token, code = written.run.tokens[written.start], scope.site.unit.code
-        where = token.segment.file, token.start
-        self._visits[where] = visits = self._visits.get(where, 0) + 1
-        if visits < 2 or self.is_blurred:
-            return run()
-        names = sorted(code.among(written, scope.tracked))
-        found = (self.lookup(Name(token, (name,)), scope) for name in names)
-        values, key = [self.value_of(each) for each in found if each], (where, *names, *code.called(written))
-        result = self.patience.run(key, values, token, partial(self._unless_done, key, values, run))
-        return None if result is None else GOES_ON
-
-    def _unless_done(
-        self, key: Hashable, values: Sequence[Value], run: Callable[[], Value | None]
-    ) -> Value | None:
-        repeats = self._repeats.setdefault((key, Signature(self, values).shape), Repeats())
-        if repeats.runs and repeats.possible is None:
-            repeats.possible = self.probe(partial(self._blurred, run))
-        if repeats.possible is not None and repeats.possible <= repeats.done and not repeats.has_changed:
-            self.jumps += not repeats.goes_on
-            return GOES_ON if repeats.goes_on else None
-        effects, mark, self.effects = self.effects, self.mark(), Effects()
-        try:
-            result = run()
-        finally:
-            repeats.done.update(self.effects)
-            effects.include(self.effects)
-            self.effects = effects
-        repeats.runs += 1
-        repeats.goes_on |= result is not None
-        repeats.has_changed |= any(cell.name in cell.tracked for cell, _ in self.changes(mark))
-        return result
-
-    def _blurred(self, run: Callable[[], Value | None]) -> None:
-        exits, self.is_blurred = self._exits, True
-        self._exits = {jump: Exits(self.mark()) for jump in exits}
+    def without_jumps(self, run: Callable[[], object]) -> None:
+        exits, self._exits = self._exits, {jump: Exits(self.checkpoint()) for jump in self._exits}
         run()
-        self._exits, self.is_blurred = exits, False
-
-    @contextmanager
-    def in_another_function(self) -> Iterator[None]:
-        outer = self._visits, self._repeats, self.is_blurred
-        self._visits, self._repeats, self.is_blurred = {}, {}, False
-        yield
-        self._visits, self._repeats, self.is_blurred = outer
+        self._exits = exits
 
     def _compound(self, statement: syntax.Statement, scope: Scope) -> Value | None:
         match statement:
@@ -220,7 +156,7 @@ class Statements(Variables):
             value = self.evaluate(scope.site.unit.code.expression(rest), scope)
             if exits.on_return:
                 exits.on_return(value, written.tokens[0])
-        exits.outcomes.append(self.outcome(exits.mark, value))
+        exits.outcomes.append(self.outcome(exits.start, value))
         self.jumps += 1
         return None
 
@@ -283,7 +219,12 @@ class Statements(Variables):
     def _is_entered(self, start: Span, test: Span, scope: Scope) -> Value:
         """`for (int i = 0; i < n; ...)` runs if `0 < n`. Any other loop is taken to run."""
         texts = test.texts
-        if len(texts) != 3 or texts[1] != "<" or start.texts[-3:] != [texts[0], "=", "0"] or self.is_blurred:
+        if (
+            len(texts) != 3
+            or texts[1] != "<"
+            or start.texts[-3:] != [texts[0], "=", "0"]
+            or self.ignores_constants
+        ):
             return (1,)
         limit = self.evaluate(Name(test.tokens[2], (texts[2],)), scope) if texts[2].isidentifier() else (1,)
         return (self.symbols.binary("<", 0, self.scalar(limit)),)
@@ -291,10 +232,10 @@ class Statements(Variables):
     def _repeat(self, once: Callable[[], Value | None], given: Facts) -> Value | None:
         """A second round sees what the first has assigned."""
         for _ in range(2):
-            mark, facts = self.mark(), self.facts
+            start, facts = self.checkpoint(), self.facts
             self.branch([(given, partial(self._until, "break", once)), ({}, lambda: GOES_ON)])
             self.facts = facts
-            if all(_summary(old) == _summary(cell.value) for cell, old in self.changes(mark)):
+            if all(_summary(old) == _summary(cell.value) for cell, old in self.changes(start)):
                 break
         return GOES_ON
 
@@ -310,7 +251,7 @@ class Statements(Variables):
         return GOES_ON
 
     def _switch(self, switch: syntax.Switch, scope: Scope) -> Value | None:
-        code, subject = scope.site.unit.code, self.scalar(named(self._head(switch.head, scope)))
+        code, subject = scope.site.unit.code, self.scalar(with_identity(self._head(switch.head, scope)))
         body = switch.body
         statements = code.statements(body.braces) if isinstance(body, syntax.Block) else [body]
         ways: list[Way] = []
@@ -330,14 +271,14 @@ class Statements(Variables):
             if truth is not False:
                 ways.append((self.symbols.facts(truth, True), run))
         is_static = isinstance(subject, int) or subject.is_static
-        doubt = f"The constant {quoted(switch.head.tokens)}, which was not evaluated, selects this case."
-        return self.branch([*ways, default], (lambda: doubt) if is_static else None)
+        assumption = f"The constant {quoted(switch.head.tokens)}, which was not evaluated, selects this case."
+        return self.branch([*ways, default], (lambda: assumption) if is_static else None)
 
     def _arms(self, arms: syntax.Arms, scope: Scope) -> Value | None:
         """What the arms of an `#if` declare stays in scope, so a name that several declare is joined."""
         ways: list[Way] = []
         declared: dict[str, Place] = {}
-        serial = self.mark().serial
+        serial = self.checkpoint().serial
 
         def run(braces: Braces) -> Value | None:
             inner = scope.inner()
@@ -370,6 +311,7 @@ def _is_active(written: Span, scope: Scope) -> bool:
 
 
 def _summary(value: Value) -> object:
+    """Equal for two values if another round of a loop would do the same with them."""
     return {
         option.identity
         if isinstance(option, Memory)

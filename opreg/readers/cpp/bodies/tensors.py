@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from opreg.model.bodies import BaseOperators
-from opreg.readers.base_effects import CallEffect, effect_of_call
+from opreg.readers.base_effects import CallEffect, effect_of_call, gives_list
 from opreg.readers.cpp.bodies import known
 from opreg.readers.cpp.bodies.conditions import OTHER, Symbol
 from opreg.readers.cpp.bodies.effects import Event
@@ -33,6 +33,7 @@ class Tensors(Statements):
         super().__init__(optional)
         self._base = base
         self._is_meta: set[Symbol] = set()
+        """The results of `is_meta()`. Where one is false, tracing does not get to the code."""
 
     def tensor_method(self, value: Value, name: Name, arguments: Sequence[Value], scope: Scope) -> Value:
         word = name.parts[-1]
@@ -118,9 +119,10 @@ class Tensors(Statements):
                 self._write_tensors(arguments[position], name, is_metadata_only=effect.is_metadata_only)
         if not isinstance(effect.source, int) or effect.source >= len(arguments):
             return UNKNOWN
-        is_list = any(each.returns and each.returns[0].type.is_list for each in overloads)
         source = mapped(arguments[effect.source], lambda m: self._result(m, effect, name, arguments))
-        return mapped(source, lambda memory: replace(memory, kind="list")) if is_list else source
+        return (
+            mapped(source, lambda memory: replace(memory, kind="list")) if gives_list(overloads) else source
+        )
 
     def _write_tensors(self, value: Value, name: Name, *, is_metadata_only: bool) -> None:
         if is_metadata_only:

@@ -14,7 +14,7 @@ from opreg.readers.cpp.bodies.syntax.brackets import Braces
 from opreg.readers.cpp.bodies.syntax.nodes import Lambda
 
 Kind = Literal["tensor", "list", "pointer", "address", "accessor", "tile", "element"]
-"""An address is a pointer as an integer, a tile is a CuTe tensor, and an element can be assigned to."""
+"""`address` is a pointer cast to an integer, `tile` a CuTe tensor, and `element` an lvalue such as `p[i]`."""
 
 Field = str | int
 ANY_INDEX = "*"
@@ -154,12 +154,22 @@ _TRACKED = frozenset({Memory, Place, Closure, Overloads})
 
 
 def is_tracked(value: Value) -> bool:
+    """Whether it may lead to an argument or to code, so that the statements which use it must be run."""
     for option in value:
         if type(option) in _TRACKED or (
             type(option) is Record and any(map(is_tracked, option.fields.values()))
         ):
             return True
     return False
+
+
+def is_kind(option: Option, *kinds: str) -> bool:
+    return isinstance(option, Memory) and option.kind in kinds
+
+
+def has_memory(value: Value, *kinds: str) -> bool:
+    """Of one of these kinds, if any are given. Fields are not looked into."""
+    return any(isinstance(option, Memory) and (not kinds or option.kind in kinds) for option in value)
 
 
 def integer_of(value: Value) -> int | None:
@@ -211,8 +221,8 @@ def any_of(values: Sequence[Value]) -> Value:
     return value or UNKNOWN
 
 
-def joined(ways: Sequence[tuple[Value, frozenset[Fact]]], doubt: str | None = None) -> Value:
-    """The value after branches, each with what holds on it. `doubt` goes to what only some of them give."""
+def joined(ways: Sequence[tuple[Value, frozenset[Fact]]], assumption: str | None = None) -> Value:
+    """The value after branches, each with its facts. Memory that only some give gets `assumption`."""
     if all(value is ways[0][0] for value, _ in ways):
         return ways[0][0] if ways else ()
     found: dict[Hashable, Option] = {}
@@ -233,19 +243,19 @@ def joined(ways: Sequence[tuple[Value, frozenset[Fact]]], doubt: str | None = No
                 found.setdefault(option.functions if isinstance(option, Overloads) else option, option)
                 if isinstance(option, Overloads):
                     found[option.functions] = _either(found[option.functions], option)
-    for key, times in counts.items() if doubt else ():
-        if times < len(ways) and doubt and isinstance(memory := found[key], Memory):
-            found[key] = memory.assuming(doubt)
+    for key, times in counts.items():
+        if times < len(ways) and assumption and isinstance(memory := found[key], Memory):
+            found[key] = memory.assuming(assumption)
     options = [option for option in found.values() if not isinstance(option, int | str | Symbol)]
     scalars = [option for option in found.values() if isinstance(option, int | str | Symbol)]
-    options += (_joined_record(each, doubt) for each in records.values())
+    options += (_joined_record(each, assumption) for each in records.values())
     return (*options, *(scalars if len(scalars) < 2 else UNKNOWN))
 
 
-def _joined_record(ways: Sequence[tuple[Record, frozenset[Fact]]], doubt: str | None) -> Record:
+def _joined_record(ways: Sequence[tuple[Record, frozenset[Fact]]], assumption: str | None) -> Record:
     names = {name: None for record, _ in ways for name in record.fields}
     fields = {
-        name: joined([(record.fields.get(name, UNKNOWN), facts) for record, facts in ways], doubt)
+        name: joined([(record.fields.get(name, UNKNOWN), facts) for record, facts in ways], assumption)
         for name in names
     }
     return Record(fields, ways[0][0].type)

@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.conditions import Symbol
-from opreg.readers.cpp.bodies.expressions import Expressions, Operand, cast, named
+from opreg.readers.cpp.bodies.expressions import Expressions, Operand, cast, with_identity
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES
 from opreg.readers.cpp.bodies.syntax.nodes import Braced, Type, Variable
 from opreg.readers.cpp.bodies.values import (
@@ -17,11 +17,13 @@ from opreg.readers.cpp.bodies.values import (
     Record,
     Scope,
     Value,
+    has_memory,
     integer_of,
     is_tracked,
     loaded,
     mapped,
 )
+from opreg.readers.cpp.tokens import Token
 
 
 class Variables(Expressions):
@@ -52,33 +54,9 @@ class Variables(Expressions):
         """As a variable, a parameter or a result of the type holds it."""
         braces = value[0] if len(value) == 1 else None
         if isinstance(braces, Record) and not braces.type and not braces.is_pack and type.name:
-            if (
-                not type.array
-                and (type.pointers or type.arithmetic)
-                and len(braces.items) < 2
-                and ANY_INDEX not in braces.fields
-            ):
-                inner = braces.fields.get(0, (0,))
-                is_array = type.pointers > 1 or any(
-                    isinstance(o, Memory) and o.kind != "pointer" for o in inner
-                )
-                value = value if is_array else inner
-            elif not type.pointers and (known := self.class_type(type, scope)):
-                convert = partial(self.from_braces, known, token=type.name.token)
-                if not type.array:
-                    return convert(braces)
-                fields = braces.fields.items()
-                return (
-                    Record(
-                        {
-                            k: convert(v[0]) if isinstance(v[0], Record) and not v[0].type else v
-                            for k, v in fields
-                        }
-                    ),
-                )
-        if not any(isinstance(option, Memory) for option in value):
-            is_real = type.arithmetic and type.name is not None and type.name.parts[-1] in ("float", "double")
-            return UNKNOWN if is_real and integer_of(value) else value
+            value = self._from_list(braces, type, type.name.token, scope)
+        if not has_memory(value):
+            return UNKNOWN if type.is_floating and integer_of(value) else value
         if type.pointers or type.array:
             # `auto*` and `T*` keep the constness and the depth of what they are given.
             depth = type.pointers + (type.array and bool(type.pointers))
@@ -94,6 +72,29 @@ class Variables(Expressions):
                 value, lambda m: replace(m, const=True) if type.const and m.kind == "element" else m
             )
         return cast(value, type) if type.arithmetic else loaded(value)
+
+    def _from_list(self, braces: Record, type: Type, token: Token, scope: Scope) -> Value:
+        """What `{a, b}` initializes: a number or a pointer, an object, or an array."""
+        is_scalar = not type.array and (type.pointers or type.arithmetic)
+        if is_scalar and len(braces.items) < 2 and ANY_INDEX not in braces.fields:
+            inner = braces.fields.get(0, (0,))
+            is_array = type.pointers > 1 or any(isinstance(o, Memory) and o.kind != "pointer" for o in inner)
+            return (braces,) if is_array else inner
+        known = None if type.pointers else self.class_type(type, scope)
+        if known is None:
+            return (braces,)
+        if not type.array:
+            return self.from_braces(known, braces, token)
+
+        def item(value: Value) -> Value:
+            first = value[0]
+            return (
+                self.from_braces(known, first, token)
+                if isinstance(first, Record) and not first.type
+                else value
+            )
+
+        return (Record({index: item(value) for index, value in braces.fields.items()}),)
 
     def bind(
         self, variable: Variable, given: Operand, scope: Scope, types: Scope, *, is_converted: bool = False
@@ -125,16 +126,17 @@ class Variables(Expressions):
             scope.define(name, value)
 
     def postponed(self, variable: Variable, scope: Scope) -> Value:
+        """The value of a variable whose declaration was passed over, now that it is read."""
         if variable.type.arithmetic and self._may_change(variable, scope):
             return (Symbol(varies=True),)
         return self._unless_changed(variable, self.initial(variable, scope), scope)
 
     def _unless_changed(self, variable: Variable, value: Value, scope: Scope) -> Value:
+        """Assignments to a variable that is not tracked are passed over, so its first value may not last."""
         if isinstance(record := value[0], Record):
-            # Assignments to its fields are passed over.
             fields = {name: each for name, each in record.fields.items() if is_tracked(each)}
             return value if variable.type.fixed else (replace(record, fields=fields),)
-        return (Symbol(varies=True),) if self._may_change(variable, scope) else named(value)
+        return (Symbol(varies=True),) if self._may_change(variable, scope) else with_identity(value)
 
     def is_flag(self, variable: Variable, scope: Scope) -> bool:
         """A `bool` that starts as a literal and is assigned later. Unlike other numbers, it is followed."""

@@ -41,7 +41,7 @@ from opreg.readers.python.bodies.values import (
     memories_in,
 )
 
-MOST_DEPTH = 32
+MAX_CALL_DEPTH = 32
 _CAPTURES = ("wrap_triton", "capture_triton")
 _KEEPING_BUILTINS = {"setattr", "getattr", "map", "filter", "next", "iter", "sorted", "vars", "set"}
 
@@ -190,18 +190,18 @@ class Interpreter(Names):
         return self._for_each(self.resolved(function), call)
 
     def _enter(self, function: Routine, arguments: Arguments, where: Location, caller: Scope) -> Value:
-        if len(self._active) >= MOST_DEPTH:
-            raise BudgetError(f"{MOST_DEPTH} nested calls")
+        if len(self._active) >= MAX_CALL_DEPTH:
+            raise BudgetError(f"{MAX_CALL_DEPTH} nested calls")
         name, is_launch = function_name(function.node), function.is_triton and not caller.is_triton
         self.effects.reaches_triton |= is_launch
         self.effects.escape(Items(arguments.unplaced), where, f"passed to `{name}` at an unknown position")
-        doubts = []
+        assumptions = []
         if function.decorator:
             self.effects.escape(
                 arguments.all, where, f"passed to `{name}`, which `{function.decorator}` wraps"
             )
             # What wraps a Triton kernel tunes or caches it.
-            doubts += (
+            assumptions += (
                 [] if function.is_triton else [f"`{function.decorator}` passes the arguments on to `{name}`."]
             )
 
@@ -211,7 +211,7 @@ class Interpreter(Names):
             for each in memories_in(value) if is_launch and not function.is_captured else ():
                 self.effects.access_data(each, where, "a launch without `wrap_triton` takes its data")
             step = Related(where, f"passed to `{name}` as `{parameter}`")
-            return _after(triton.as_pointer(value) if is_launch else value, step, *doubts)
+            return _after(triton.as_pointer(value) if is_launch else value, step, *assumptions)
 
         def given_back(way_out: Exit) -> Value:
             if not holds_memory(way_out.value):
@@ -231,7 +231,7 @@ class Interpreter(Names):
         has_return = len(exits) > 1 and exits[-1].node is function.node
         exits = [*exits[:-1], exits[-1]._replace(value=Unknown())] if has_return else exits
         result = one_of([(each.path - common, given_back(each)) for each in exits])
-        return Unknown() if is_launch or doubts else result
+        return Unknown() if is_launch or assumptions else result
 
     def _library(self, dotted: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
         where, first = scope.module.location(node), arguments.get(0)
@@ -287,10 +287,10 @@ class Interpreter(Names):
         return Unknown()
 
 
-def _after(value: Value, step: Related, *doubts: str) -> Value:
+def _after(value: Value, step: Related, *assumptions: str) -> Value:
     def moved(each: Value) -> Value:
         if isinstance(each, Items):
             return replace(each, values=tuple(mapped(item, moved) for item in each.values))
-        return each.after(step).assuming(*doubts) if isinstance(each, Memory) else each
+        return each.after(step).assuming(*assumptions) if isinstance(each, Memory) else each
 
     return mapped(value, moved)

@@ -19,7 +19,7 @@ from opreg.readers.python.bodies.values import (
     holds_memory,
 )
 
-MOST_ITEMS = 256
+MAX_ITEMS = 256
 """A longer sequence keeps only what holds memory, so that doubling one again and again stays cheap."""
 
 
@@ -63,7 +63,7 @@ def any_of(values: Sequence[Value]) -> Value:
 
 def joined(first: Items, second: Items) -> Items:
     values = first.values + second.values
-    if len(values) > MOST_ITEMS:
+    if len(values) > MAX_ITEMS:
         return Items((any_of(values),), first.form, False)
     return Items(values, first.form, first.is_complete and second.is_complete)
 

@@ -13,7 +13,7 @@ from opreg.model.bodies import ArgumentEffect, Chain, Handover, ReturnedArgument
 from opreg.readers.python.bodies.paths import ALWAYS, is_absent, is_feasible, options_of
 from opreg.readers.python.bodies.values import Answers, Items, Memory, Question, Unknown, Value, memories_in
 
-_MOST_HANDOVERS = 16
+_MAX_HANDOVERS = 16
 _LONGEST_QUOTE = 60
 _IS_PICKED = "Some call takes the branch that picks the argument, and then gets there."
 _ABOUT_TRACING = re.compile(r"meta\b|fake|compil|trac(e|ing)|dynamo|export", re.IGNORECASE)
@@ -80,7 +80,7 @@ class Effects:
     def hand_over(self, value: Value, operator: str, parameter: int | str, where: Location) -> None:
         for memory in self._reached(value):
             known = self._handovers.setdefault(memory.index, {})
-            if memory.is_doubtful or len(known) >= _MOST_HANDOVERS:
+            if memory.is_doubtful or len(known) >= _MAX_HANDOVERS:
                 self.escape(memory, where, f"may be passed to {operator}")
                 continue
             chain = self._chain(memory, where, f"passed to {operator}")

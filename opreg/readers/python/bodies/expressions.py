@@ -35,8 +35,8 @@ from opreg.readers.python.bodies.values import (
     Value,
 )
 
-MOST_STEPS = 200_000
-_MOST_UNROLLED = 32
+MAX_STEPS = 200_000
+_MAX_UNROLLED = 32
 
 
 class BudgetError(Exception):
@@ -129,8 +129,8 @@ class Expressions(ABC):
 
     def count_step(self) -> None:
         self._steps += 1
-        if self._steps > MOST_STEPS:
-            raise BudgetError(f"{MOST_STEPS:,} steps")
+        if self._steps > MAX_STEPS:
+            raise BudgetError(f"{MAX_STEPS:,} steps")
 
     def if_consumed(self, made: ast.expr, scope: Scope, run: Callable[[], Value]) -> Value:
         """`made` gives a generator or a coroutine, and `run` runs its code."""
@@ -267,7 +267,7 @@ class Expressions(ABC):
         """Item by item over a short literal, so that arguments that are treated alike stay apart."""
         inner = Scope(scope.module, {}, scope, scope.is_triton)
         first, is_filtered = self.evaluate(loops[0].iter, scope), any(loop.ifs for loop in loops)
-        is_short = isinstance(first, Items) and first.is_complete and len(first.values) <= _MOST_UNROLLED
+        is_short = isinstance(first, Items) and first.is_complete and len(first.values) <= _MAX_UNROLLED
         values = []
         for item in first.values if isinstance(first, Items) and is_short else [element_of(first)]:
             self.assign(loops[0].target, item, inner)

@@ -29,7 +29,7 @@ from opreg.readers.python.bodies.values import (
 )
 from opreg.source.text import UnreadableFileError
 
-_MOST_LOOKUPS = 24
+_MAX_LOOKUPS = 24
 _MODELLED = ("torch", "triton", "builtins")
 
 
@@ -50,7 +50,7 @@ class Names(Statements):
         return self._globals[key]
 
     def resolved(self, value: Value) -> Value:
-        if self._lookups >= _MOST_LOOKUPS:
+        if self._lookups >= _MAX_LOOKUPS:
             return Unknown()
         self.count_step()
         self._lookups += 1
@@ -147,7 +147,7 @@ class Names(Statements):
         statements = [each for bound, each in bindings(holder.node.body) if bound == name]
         if not statements:
             bases = (self.resolved(self.evaluate(each, holder.scope)) for each in holder.node.bases)
-            classes = (each for each in bases if isinstance(each, Class) and depth < _MOST_LOOKUPS)
+            classes = (each for each in bases if isinstance(each, Class) and depth < _MAX_LOOKUPS)
             return next(filter(None, (self._class_member(c, owner, name, depth + 1) for c in classes)), None)
         value = self._bound(statements[-1], name, holder.scope)
         if not isinstance(statements[-1], ast.FunctionDef):

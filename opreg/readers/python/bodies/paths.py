@@ -19,8 +19,8 @@ from opreg.readers.python.bodies.values import (
 )
 
 ALWAYS: Answers = frozenset()
-MOST_OPTIONS = 12
-_MOST_TRIES = 500
+MAX_OPTIONS = 12
+_MAX_TRIES = 500
 _Options = Sequence[tuple[Answers, Value]]
 
 
@@ -61,7 +61,7 @@ def is_feasible(path: Answers) -> bool:
     It is taken to, if the search is too long.
     """
     pending = [(path, _compound(path))]
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_TRIES):
         if not pending:
             return False
         known, open_answers = pending.pop()
@@ -117,7 +117,7 @@ def one_of(options: _Options, *, for_test: bool = False) -> Value:
         return Unknown(
             _least_known(each.origin for each in unknowns), kinds.pop() if len(kinds) == 1 else None, copy_of
         )
-    if len(flat) > MOST_OPTIONS:
+    if len(flat) > MAX_OPTIONS:
         held = {
             value.index if isinstance(value, Memory) else value: value
             for value in filter(holds_memory, values)

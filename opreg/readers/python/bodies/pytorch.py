@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Location
 from opreg.model.bodies import BaseOperators
-from opreg.readers.base_effects import effect_of_call
+from opreg.readers.base_effects import effect_of_call, gives_list
 from opreg.readers.python.bodies.effects import Effects
 from opreg.readers.python.bodies.paths import mapped, one_of, outcomes
 from opreg.readers.python.bodies.values import Arguments, Constant, Items, Memory, Unknown, Value
@@ -158,7 +158,7 @@ class PyTorch:
             }
             is_tensor = all(map(_returns_a_tensor, overloads)) and known.issuperset(arguments.keywords)
             return Unknown("data", "tensor" if is_tensor else None)
-        is_list = all(schema.returns and schema.returns[0].type.is_list for schema in overloads)
+        is_list = gives_list(overloads)
 
         def result(value: Value) -> Value:
             if not isinstance(value, Memory) or effect.result == "same":

@@ -30,7 +30,7 @@ from opreg.readers.python.bodies.values import (
     holds_memory,
 )
 
-_MOST_UNROLLED = 8
+_MAX_UNROLLED = 8
 
 
 class Exit(NamedTuple):
@@ -252,7 +252,7 @@ class Statements(Expressions):
         """The body runs once for each item of a short literal. Else once, for all rounds."""
         iterable = None if isinstance(node, ast.While) else self.evaluate(node.iter, scope)
         is_short = (
-            isinstance(iterable, Items) and iterable.is_complete and len(iterable.values) <= _MOST_UNROLLED
+            isinstance(iterable, Items) and iterable.is_complete and len(iterable.values) <= _MAX_UNROLLED
         )
         if isinstance(iterable, Items) and is_short:
             rounds = iterable.values

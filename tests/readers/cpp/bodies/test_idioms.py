@@ -64,6 +64,7 @@ DEVICE_IDIOMS = {
     "cudaMemsetAsync(a.data_ptr(), 0, 4, stream);": "a!",
     "_mm256_storeu_ps(B, _mm256_loadu_ps(A));": "b!",
     "ncclRecv(A, 4, type, peer, comm, stream);": "a!",
+    "__builtin_amdgcn_global_atomic_fadd_f32(B, *A);": "b!",
     "cub::DeviceRadixSort::SortKeys(scratch, bytes, A, B, n);": "b!",
     "typename G::Arguments all{mode, shape, {A, sa, w, sw}, {{}, nullptr, sd, B, sd}};": "a^ b?",
     "typename G::Arguments all{shape, {A, k}, {w, k}, {B, n}, {B, n}, {1, 0}};": "a^ b?",

@@ -2,7 +2,7 @@
 
 import re
 
-from opreg.readers.cpp.arithmetic import integer
+from opreg.readers.cpp.arithmetic import BINARY_LEVELS, SPELLED_OUT, integer
 from opreg.readers.cpp.bodies.syntax.brackets import BRACES, Braces, Span, check_nesting
 from opreg.readers.cpp.bodies.syntax.declarations import (
     ARITHMETIC,
@@ -31,11 +31,11 @@ from opreg.readers.cpp.bodies.syntax.nodes import (
     Unary,
 )
 
-_LEVELS = [",", "= ?", "|| or", "&& and", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
+_LEVELS = [",", "= ?", *BINARY_LEVELS]
 _PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS, 1) for symbol in symbols.split()}
 _ASSIGNING = _PRECEDENCE["="]
 _PRECEDENCE |= dict.fromkeys(["+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="], _ASSIGNING)
-_SPELLED_OUT = {"and": "&&", "or": "||", "not": "!"}
+_PRECEDENCE |= {word: _PRECEDENCE[SPELLED_OUT[word]] for word in ("and", "or")}
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast", "bit_cast"})
 _UNEVALUATED = frozenset({"sizeof", "alignof", "decltype", "noexcept", "typeid", "offsetof", "static_assert"})
 _NULL = frozenset({"nullptr", "NULL", "nullopt"})
@@ -115,7 +115,7 @@ class _Parser:
                     self.run.tokens[written.end], written, symbol, left, self._binary(_ASSIGNING)
                 )
             else:
-                left = Binary(_SPELLED_OUT.get(symbol, symbol), left, self._binary(precedence + 1))
+                left = Binary(SPELLED_OUT.get(symbol, symbol), left, self._binary(precedence + 1))
         self.depth = depth
         return left
 
@@ -132,7 +132,7 @@ class _Parser:
                 return Assignment(
                     token, Span(self.run, start, min(self.index, self.end)), "+=", operand, Number(1)
                 )
-            return Unary(token, _SPELLED_OUT.get(text, text), operand)
+            return Unary(token, SPELLED_OUT.get(text, text), operand)
         if text == "(" and self._is_cast():
             inside = self.run.within(start)
             self.index = inside.end + 1
@@ -160,7 +160,7 @@ class _Parser:
             return self.texts[stop : stop + 3] == ["(", "*", ")"]
         if last in ("*", "&", "__restrict__", "const") or ARITHMETIC.fullmatch(last):
             return True
-        return (following[:1].isalnum() or following[:1] == "_") and following not in _SPELLED_OUT
+        return (following[:1].isalnum() or following[:1] == "_") and following not in SPELLED_OUT
 
     def _primary(self) -> Node:
         run, start = self.run, self.index

@@ -33,6 +33,15 @@ class Type(Struct, frozen=True, eq=False, gc=False):
     array: bool = False
     pack: bool = False
 
+    @property
+    def word(self) -> str:
+        """The last part of its name."""
+        return self.name.parts[-1] if self.name else ""
+
+    @property
+    def is_floating(self) -> bool:
+        return self.arithmetic and self.word in ("float", "double")
+
 
 class Variable(Struct, frozen=True, eq=False, gc=False):
     """A declared variable, field or parameter."""
@@ -45,6 +54,11 @@ class Variable(Struct, frozen=True, eq=False, gc=False):
     """Those of `Type name(arguments)`."""
     bindings: tuple[str, ...] = ()
     """The names of `auto [a, b]`."""
+
+    @property
+    def name_in_template(self) -> str:
+        """`typename T` is parsed as a parameter of type `T` that has no name."""
+        return self.name or self.type.word
 
 
 class Number(Node):

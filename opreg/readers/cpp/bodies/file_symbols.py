@@ -14,11 +14,11 @@ _EXTERN = re.compile(r"extern(?<!\wextern)\s++[\w:]++\s++(\w++)\s*+;")
 _ENUM = re.compile(r"\benum\b(?:\s++(?:class|struct)\b)?\s*+(\w*+)")
 
 
-def names_of(provider: Provider, file: ScannedFile) -> "FileNames":
-    return provider.memo(("c++ names", file.path), lambda: FileNames(file))
+def symbols_of(provider: Provider, file: ScannedFile) -> "FileSymbols":
+    return provider.memo(("c++ symbols", file.path), lambda: FileSymbols(file))
 
 
-class FileNames:
+class FileSymbols:
     def __init__(self, file: ScannedFile) -> None:
         self._code, self._outline = file.code, outline_of(file)
 
@@ -49,7 +49,7 @@ class FileNames:
     def _scopes(self) -> dict[str, list[ScopeName]]:
         scopes: dict[str, list[ScopeName]] = {}
         for item in self._outline.items:
-            if item.scope and item.head_end == item.end:
+            if item.scope and not item.has_braces:
                 for word in WORD.findall(self._outline.head(item)):
                     scopes.setdefault(word, []).append(item.scope)
         return scopes
@@ -62,7 +62,7 @@ class FileNames:
     def _enumerators(self) -> Iterator[tuple[str, tuple[str, ...], int | None]]:
         outline = self._outline
         for item in outline.items:
-            head = outline.head(item) if item.head_end < item.end else ""
+            head = outline.head(item) if item.has_braces else ""
             if "enum" not in head or "(" in head or not (match := _ENUM.search(head)):
                 continue
             number: int | None = -1

@@ -1,4 +1,4 @@
-"""Tells whether a call can do anything that an earlier one has not."""
+"""What earlier calls of a function did, and the key by which a like call finds that."""
 
 from collections.abc import Hashable, Sequence
 
@@ -9,7 +9,7 @@ from opreg.readers.cpp.bodies.state import MAX_FIELD_DEPTH, State
 from opreg.readers.cpp.bodies.values import ClassType, Closure, Memory, Overloads, Place, Record, Value
 
 MAX_VARIANTS = 2
-"""After so many calls that differ only in constants, a probe tells whether others can add anything."""
+"""After so many calls that differ only in constants, a dry run tells whether others can add anything."""
 
 Constants = tuple[int | None, ...]
 """None stands for any value."""
@@ -25,19 +25,21 @@ class Calls(Struct):
 
     summaries: dict[Constants, Summary] = {}
     done: Effects = field(default_factory=Effects)
+    """What they did, taken together."""
     given: list[Value] = []
     """Their arguments, with the constants that differ left unknown."""
-    widest: "Signature | None" = None
+    widest: "CallKey | None" = None
+    """That of the last dry run, which was given `given`."""
     possible: set[Event] = set()
-    """What the function does for `widest`."""
+    """What that dry run did. No call that it covers can do more."""
 
 
 def covers(wide: Constants, constants: Constants) -> bool:
     return all(mine is None or mine == other for mine, other in zip(wide, constants, strict=True))
 
 
-class Signature:
-    """The `shape` of equal calls is equal, whatever their `constants` are."""
+class CallKey:
+    """A call's arguments, split into the numbers among them, `constants`, and all else, `shape`."""
 
     def __init__(self, state: State, values: Sequence[Value]) -> None:
         self._state = state

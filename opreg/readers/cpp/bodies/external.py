@@ -23,7 +23,9 @@ from opreg.readers.cpp.bodies.values import (
     Record,
     Scope,
     Value,
+    has_memory,
     integer_of,
+    is_kind,
     is_tracked,
     loaded,
     mapped,
@@ -32,10 +34,8 @@ from opreg.readers.cpp.bodies.values import (
 )
 from opreg.readers.cpp.tokens import TORCH_NAMESPACES, Token
 
-_NOT_POINTERS = {"copy_n": 2, "copy_if": 2, "vec_xst_len": 1}
 
-
-class Library(Tensors):
+class ExternalCalls(Tensors):
     @abstractmethod
     def invoke(self, callee: Operand, arguments: Sequence[Operand], token: Token, scope: Scope) -> Value: ...
 
@@ -44,14 +44,14 @@ class Library(Tensors):
         self, callee: Value, arguments: Sequence[Operand], token: Token, scope: Scope
     ) -> Value: ...
 
-    def outside_call(self, name: Name, operands: Sequence[Operand], scope: Scope) -> Operand:
+    def external_call(self, name: Name, operands: Sequence[Operand], scope: Scope) -> Operand:
         word, values = name.parts[-1], [self.value_of(each) for each in operands]
         if word in known.PASS_ON and len(values) == 1:
             return operands[0]
         if word in known.BASIC_INDEXES:
             return (word,)
         if word in known.COLLECTIONS:
-            is_copy = len(values) == 1 and any(isinstance(o, Record) or _is(o, "list") for o in values[0])
+            is_copy = len(values) == 1 and any(isinstance(o, Record) or is_kind(o, "list") for o in values[0])
             return values[0] if is_copy and word != "make_tuple" else (sequence([*map(loaded, values)]),)
         if word == "get" and name.arguments and len(values) == 1:
             position = integer_of(self.template_arguments(name.arguments, scope)[0])
@@ -74,9 +74,11 @@ class Library(Tensors):
         if word == "swap" and len(operands) == 2:
             for target, value in zip(operands, reversed(values), strict=True):
                 self.write(
-                    tuple(o for o in self.value_of(target) if _is(o, "element")), name.token, "it is swapped"
+                    tuple(o for o in self.value_of(target) if is_kind(o, "element")),
+                    name.token,
+                    "it is swapped",
                 )
-                if isinstance(target, Place) and not any(_is(option, "element") for option in value):
+                if isinstance(target, Place) and not has_memory(value, "element"):
                     self.store(target, value)
             return UNKNOWN
         if word == "from_blob":
@@ -92,7 +94,7 @@ class Library(Tensors):
             return UNKNOWN
         if word in known.TILES and (tile := next((v for v in values if any(memories(v))), None)):
             return mapped(tile, lambda memory: replace(memory, kind="tile"))
-        has_tensors = any(_is(each, "tensor", "list") for value in values for each in memories(value))
+        has_tensors = any(is_kind(each, "tensor", "list") for value in values for each in memories(value))
         is_torch = name.parts[0] in TORCH_NAMESPACES or name.parts[-2:-1] in ((), ("stable",))
         if has_tensors and is_torch and (result := self.torch_call(name, values)):
             return result
@@ -103,14 +105,12 @@ class Library(Tensors):
 
     def stores(self, name: Name, values: Sequence[Value]) -> bool:
         """Whether it is a known function that stores through a pointer, and only reads through the others."""
-        word, positions = name.parts[-1], known.stored_through(name.parts)
+        word, positions = name.parts[-1], known.stored_through(name.parts, len(values))
         if name.parts[0] == "thrust" or (word == "copy" and name.parts[0] == "std" and len(values) != 3):
             return False
         for position in positions:
-            if position < 0:
-                position = _NOT_POINTERS.get(word, len(values) - 1 - (word == "transform"))
             if 0 <= position < len(values):
-                target = tuple(o for o in values[position] if not _is(o, "element", "address", "list"))
+                target = tuple(o for o in values[position] if not is_kind(o, "element", "address", "list"))
                 self.write(target, name.token, f"`{word}` writes to it")
                 if any(isinstance(option, Place | Record) for option in target) or "emcpy" in word:
                     # The bytes of variables, and so the pointers in them, may be copied.
@@ -120,7 +120,7 @@ class Library(Tensors):
         return bool(positions)
 
     def unknown_call(self, name: Name, operands: Sequence[Operand], scope: Scope) -> Value:
-        """It is expected to run a kernel or a lambda that it is given."""
+        """Its arguments escape, but a kernel or a lambda among them is taken to be run."""
         word, token = name.parts[-1], name.token
         values = [self.value_of(each) for each in operands]
         for position, value in enumerate(values):
@@ -175,7 +175,7 @@ class Library(Tensors):
         with self.assuming(*() if is_certain else [f"`{word}` runs the code that it is given."]):
             return self.invoke(callee, arguments, token, scope)
 
-    def outside_method(
+    def external_method(
         self, receiver: Operand, name: Name, operands: Sequence[Operand], scope: Scope
     ) -> Operand | None:
         """None if neither the object nor the method is known."""
@@ -261,10 +261,6 @@ class Library(Tensors):
                 )
 
 
-def _is(option: object, *kinds: str) -> bool:
-    return isinstance(option, Memory) and option.kind in kinds
-
-
 def _gemm_output(word: str, arguments: Sequence[Value]) -> Value:
     """CUTLASS's arguments are told by their shape, as their type comes from templates out of sight."""
 
@@ -272,7 +268,7 @@ def _gemm_output(word: str, arguments: Sequence[Value]) -> Value:
         return value[0].items if isinstance(value[0], Record) else ()
 
     def pointer(value: Value) -> Value:
-        return tuple(option for option in value if _is(option, "pointer"))
+        return tuple(option for option in value if is_kind(option, "pointer"))
 
     if word == "EpilogueArguments" and len(arguments) == 5:  # thread, C, stride, D, stride
         return pointer(arguments[3])
