@@ -121,6 +121,7 @@ def as_condition(formula: Formula) -> Condition:
     return (Guard("", formula, Location("")),)
 
 
+@lru_cache(maxsize=1024)
 def else_of(condition: Condition) -> Guard:
     """The guard of the code that runs when `condition` does not hold."""
     last = condition[-1]
@@ -193,7 +194,12 @@ def contradict(held: Condition = (), *others: Condition) -> bool:
 
     It is cheap enough to ask at every branch, the more so if `held` stays the same from call to call.
     """
-    return _case_of(_formulas(held), *map(_formulas, others)) is None
+    return _contradict(_formulas(held), *map(_formulas, others))
+
+
+@lru_cache(maxsize=8192)
+def _contradict(*groups: tuple[Formula, ...]) -> bool:
+    return _case_of(*groups) is None
 
 
 def _formulas(condition: Condition) -> tuple[Formula, ...]:

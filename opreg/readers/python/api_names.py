@@ -92,9 +92,9 @@ TriggerWords = Mapping[str, tuple[str, ...]]
 """Text to search all files for. If it has longer forms, a file must hold one of those too."""
 
 API_WORDS: TriggerWords = {
-    "library": (
-        *(f"{start}{name}" for name in ("library", "_library") for start in (".", "import ", ", ", "(")),
-        *(" library,", " _library,", "_dispatch_library"),
+    "library": (".library", "._library", "_dispatch_library"),
+    "from torch import": tuple(
+        form.format(name) for name in ("library", "_library") for form in ("import {}", ", {}", "({}", " {},")
     ),
 }
 """A file that names `torch.library` may define a wrapper."""

@@ -34,9 +34,10 @@ _CONVERSIONS = {-1: "", ord("s"): "!s", ord("r"): "!r", ord("a"): "!a"}
 
 def evaluate(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Value:
     interpreter.step()
+    # Names are the commonest, and `match` is slower than this.
+    if type(node) is ast.Name:
+        return interpreter.lookup(node.id, scope)
     match node:
-        case ast.Name(id=name):
-            return interpreter.lookup(name, scope)
         case ast.Constant(value=str(text)):
             return spelled_as(text, [Spelling(0, scope.module, node, scope.in_wrapper)])
         case ast.Constant(value=constant):

@@ -18,7 +18,7 @@ from opreg.model.declarations import ALL_SUPPLIES, Declaration, Entry, NotRead, 
 from opreg.model.exports import Export, ReadFile
 from opreg.project.wrappers import Wrapper
 from opreg.readers.python import calls
-from opreg.readers.python.api_names import API_WORDS, CALLER_WORDS
+from opreg.readers.python.api_names import CALLER_WORDS
 from opreg.readers.python.classes import ancestors, member
 from opreg.readers.python.core.branches import OutOfStepsError
 from opreg.readers.python.core.collected import Collected
@@ -67,7 +67,7 @@ def _outside_packages(module: PythonModule, provider: Provider) -> tuple[str, ..
 
 def _broken_statements(module: PythonModule, offers: Sequence[Export]) -> Iterator[NotRead]:
     """A statement that names no way to register is listed too, but lowers no finding."""
-    words = [*API_WORDS, *CALLER_WORDS, "Library", "impl", *(offer.name for offer in offers)]
+    words = [*CALLER_WORDS, "library", "Library", "impl", *(offer.name for offer in offers)]
     suspect = module.lines_with(words) if module.broken else []
     for each in module.broken:
         may_register = any(each.first_line <= line <= each.last_line for line in suspect)

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -71,7 +72,7 @@ class _Body:
         with self._interpreter.under(*guards):
             for statement in statements:
                 count = len(self._exits)
-                if not self._statement(statement) or not self._goes_on(count):
+                if not self._statement(statement) or (len(self._exits) > count and not self._goes_on(count)):
                     return False
         return True
 
@@ -344,22 +345,29 @@ class _Body:
         return True
 
     def _match(self, node: ast.Match) -> None:
-        """Read as a chain of `if` statements."""
-        chain: list[ast.stmt] = []
-        for case in reversed(node.cases):
-            matches: ast.expr = ast.Name(f"{ast.unparse(node.subject)} matches {ast.unparse(case.pattern)}")
-            if isinstance(case.pattern, ast.MatchValue):
-                matches = ast.Compare(node.subject, [ast.Eq()], [case.pattern.value])
-            elif isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern:
-                matches = ast.Constant(True)
-            if case.guard:
-                ast.copy_location(matches, case.pattern)
-                matches = ast.BoolOp(ast.And(), [matches, case.guard])
-            for captured in ast.walk(case.pattern):
-                if name := getattr(captured, "name", None):
-                    self._interpreter.assign(name, Unknown(), self._scope)
-            chain = [ast.If(ast.copy_location(matches, case.pattern), case.body, chain)]
+        chain, captured = _as_ifs(node)
+        for name in captured:
+            self._interpreter.assign(name, Unknown(), self._scope)
         self._block(chain)
+
+
+@lru_cache(64)
+def _as_ifs(node: ast.Match) -> tuple[list[ast.stmt], list[str]]:
+    """A `match` as a chain of `if` statements, and the names that its patterns capture."""
+    chain: list[ast.stmt] = []
+    captured: list[str] = []
+    for case in reversed(node.cases):
+        matches: ast.expr = ast.Name(f"{ast.unparse(node.subject)} matches {ast.unparse(case.pattern)}")
+        if isinstance(case.pattern, ast.MatchValue):
+            matches = ast.Compare(node.subject, [ast.Eq()], [case.pattern.value])
+        elif isinstance(case.pattern, ast.MatchAs) and not case.pattern.pattern:
+            matches = ast.Constant(True)
+        if case.guard:
+            ast.copy_location(matches, case.pattern)
+            matches = ast.BoolOp(ast.And(), [matches, case.guard])
+        captured += (name for each in ast.walk(case.pattern) if (name := getattr(each, "name", None)))
+        chain = [ast.If(ast.copy_location(matches, case.pattern), case.body, chain)]
+    return chain, captured
 
 
 def define_class(interpreter: Interpreter, node: ast.ClassDef, outer: Scope) -> Class:

@@ -10,7 +10,7 @@ from opreg.model.exports import Reference
 from opreg.readers.python import calls
 from opreg.readers.python.core.branches import OutOfStepsError
 from opreg.readers.python.core.interpreter import Interpreter
-from opreg.readers.python.core.registering import Function
+from opreg.readers.python.core.registering import Function, RegisteringCode
 from opreg.readers.python.core.values import Arguments, Closure, Instance, Scope, Unknown, Value
 from opreg.readers.python.statements import define_class, execute
 
@@ -22,7 +22,7 @@ class WrapperSummary(Struct, frozen=True):
     called_wrappers: frozenset[Reference]
 
 
-def wrappers_in(reading: Interpreter) -> tuple[dict[FunctionNode, WrapperSummary], list[int]]:
+def wrappers_in(interpreter: Interpreter) -> tuple[dict[FunctionNode, WrapperSummary], list[int]]:
     """Also gives the lines that name a wrapper or PyTorch's own ways to register.
 
     Each function and method on such a line is tried in an interpreter of its own.
@@ -31,18 +31,21 @@ def wrappers_in(reading: Interpreter) -> tuple[dict[FunctionNode, WrapperSummary
 
     def is_wrapper(function: Function, owner: ast.ClassDef | None) -> bool:
         if function not in found:
-            found[function] = _summary(reading, function, owner) if _can_be_given_anything(function) else None
+            is_candidate = _takes_arguments(function, interpreter.registering)
+            found[function] = _summary(interpreter, function, owner) if is_candidate else None
         return found[function] is not None
 
-    lines = reading.registering.marked(is_wrapper)
+    lines = interpreter.registering.marked(is_wrapper)
     return {function: summary for function, summary in found.items() if summary}, lines
 
 
-def _summary(reading: Interpreter, function: Function, owner: ast.ClassDef | None) -> WrapperSummary | None:
-    trial = Interpreter(reading.registering, execute)
+def _summary(
+    interpreter: Interpreter, function: Function, owner: ast.ClassDef | None
+) -> WrapperSummary | None:
+    trial = Interpreter(interpreter.registering, execute)
     with suppress(OutOfStepsError, RecursionError):
         _try(trial, function, owner)
-    reading.step(trial.steps)
+    interpreter.step(trial.steps)
     summary = WrapperSummary(frozenset(trial.entered - {function}), frozenset(trial.called_wrappers))
     return summary if trial.collected.needs_arguments else None
 
@@ -83,9 +86,14 @@ def _registering_defaults(interpreter: Interpreter, function: Closure) -> dict[s
     return {name: value for name, value in values.items() if calls.may_register(interpreter, value)}
 
 
-def _can_be_given_anything(function: Function) -> bool:
-    """A function without parameters can still return a decorator."""
-    return any(isinstance(node, ast.arg) for node in ast.walk(function))
+def _takes_arguments(function: Function, registering: RegisteringCode) -> bool:
+    """A function without parameters can still return a decorator, which takes some and registers."""
+    return any(
+        isinstance(node, FunctionNode)
+        and any(isinstance(each, ast.arg) for each in ast.iter_child_nodes(node.args))
+        and (node is function or registering.covers_body(node))
+        for node in ast.walk(function)
+    )
 
 
 def _try(trial: Interpreter, node: Function, owner: ast.ClassDef | None) -> None:

@@ -1,6 +1,7 @@
 """From a command's arguments as written to the words that it gets."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from opreg.model.conditions import Formula, all_of, any_of
 from opreg.readers.builds.cmake.state import State
@@ -17,6 +18,10 @@ class Expander:
     def words(self, arguments: list[CommandArgument]) -> list[Word]:
         words = []
         for argument in arguments:
+            if word := _plain_word(argument):
+                self._state.step()
+                words.append(word)
+                continue
             value = self._value(argument.pieces)
             self._state.step(len(value))
             is_literal = all(isinstance(piece, str) for piece in argument.pieces)
@@ -52,6 +57,14 @@ class Expander:
         return tuple(value)
 
 
+@lru_cache(maxsize=4096)
+def _plain_word(argument: CommandArgument) -> Word | None:
+    """Most arguments are one word with no variable, which is the same in every call."""
+    text, *others = argument.pieces or ("",)
+    is_plain = isinstance(text, str) and text and ";" not in text and not others
+    return Word((ListItem(str(text)),), argument.is_quoted, True) if is_plain else None
+
+
 def positions(state: State, value: Value) -> Iterator[Value]:
     """The items that are not empty. Neighbours that exclude each other share a position."""
     run: list[ListItem] = []
@@ -65,6 +78,6 @@ def positions(state: State, value: Value) -> Iterator[Value]:
             yield tuple(run)
             run, taken = [], False
         run.append(item)
-        taken = any_of((taken, item.when))
+        taken = item.when if taken is False else any_of((taken, item.when))
     if run:
         yield tuple(run)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 from opreg.diagnostics import Location, OpregError
 from opreg.model.builds import BuildGap
@@ -134,6 +134,8 @@ class State:
 
     def decided(self, formula: Formula) -> Formula:
         """True or False if the branches around the command settle it. A long one becomes a single fact."""
+        if isinstance(formula, bool):
+            return formula
         formula = self._abbreviated(formula)
         return self.is_possible(formula) and (not self.is_possible(negation(formula)) or formula)
 
@@ -157,6 +159,8 @@ class State:
 
     def combinations(self, values: Sequence[Value]) -> list[tuple[list[str], Formula]]:
         """The texts that the values can have together."""
+        if None not in (known := [concrete(value) for value in values]):
+            return [(cast(list[str], known), True)]
         choices = [self.alternatives(value) for value in values]
         if prod(map(len, choices)) > _MOST_ALTERNATIVES:
             choices = [

@@ -75,6 +75,8 @@ def value_of(text: str, when: Formula = True) -> Value:
 
 def concrete(value: Value) -> str | None:
     """Its text, which may hold symbols, if no item depends on a condition."""
+    if len(value) == 1:
+        return value[0].text if value[0].when is True else None
     return ";".join(item.text for item in value) if all(item.when is True for item in value) else None
 
 
@@ -83,8 +85,10 @@ def items_of(words: Iterable[Word]) -> Value:
 
 
 def only_when(value: Iterable[ListItem], formula: Formula) -> Value:
+    if formula is True:
+        return tuple(value)
     items = (ListItem(text, all_of((formula, when))) for text, when in value)
-    return tuple(value) if formula is True else tuple(item for item in items if item.when is not False)
+    return tuple(item for item in items if item.when is not False)
 
 
 def merged(test: Formula, then: Value, otherwise: Value) -> Value:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from opreg.diagnostics import Location, OpregError, Origin
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
@@ -76,14 +78,9 @@ class Branches:
         finally:
             self.user_statement, self.current_call = before
 
-    @contextmanager
-    def under(self, *guards: Guard) -> Iterator[None]:
-        before = self.guards
-        self.guards += self.residual(guards)
-        try:
-            yield
-        finally:
-            self.guards = before
+    def under(self, *guards: Guard) -> "_Under":
+        """A context in which these guards hold too."""
+        return _Under(self, self.guards, self.guards + self.residual(guards) if guards else self.guards)
 
     def residual(self, condition: Condition) -> Condition:
         """The guards of `condition` that are not in force already."""
@@ -150,6 +147,20 @@ class Branches:
             with self.under(*condition):
                 results.append((condition, self.each(option, action)))
         return self.narrow(either(results[::-1]))
+
+
+class _Under(Struct, gc=False):
+    """Every block is run in one, so it is a class: a generator is slower to enter."""
+
+    branches: Branches
+    outer: Condition
+    inner: Condition
+
+    def __enter__(self) -> None:
+        self.branches.guards = self.inner
+
+    def __exit__(self, *_: object) -> None:
+        self.branches.guards = self.outer
 
 
 def either(options: Sequence[tuple[Condition, Value]]) -> Value:

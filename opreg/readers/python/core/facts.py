@@ -136,15 +136,23 @@ def reads_version(
 ) -> bool:
     """Whether the code depends on PyTorch's version, also through variables and helpers."""
     for root in code:
-        if any(_asks_for_version(node) for node in ast.walk(root)):
+        asks, dotted_names = _scanned(root)
+        if asks:
             return True
-        for first, *attributes in dotted_names_in(root):
+        for first, *attributes in dotted_names:
             for name in provider.symbol(module, first).imports:
                 if _is_version(name.child(".".join(attributes)) if attributes else name, provider, hops):
                     return True
             if hops and _global_reads_version(module.path, first, provider, hops - 1):
                 return True
     return False
+
+
+@lru_cache(256)
+def _scanned(root: ast.AST) -> tuple[bool, list[list[str]]]:
+    """Whether the code itself asks for the version, and its dotted names. Many files import one helper."""
+    calls = (node for node in ast.walk(root) if isinstance(node, ast.Call))
+    return any(map(_asks_for_version, calls)), list(dotted_names_in(root))
 
 
 def _asks_for_version(node: ast.AST) -> bool:

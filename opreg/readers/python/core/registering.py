@@ -62,6 +62,7 @@ class RegisteringCode:
         self.configured = configured
         self._offers = offers
         self._elsewhere: dict[FunctionNode, bool] = {}
+        self._expressions: dict[frozenset[str], list[ast.expr | ast.keyword]] = {}
 
     def covers(self, node: Positioned) -> bool:
         """For code of this module."""
@@ -151,7 +152,7 @@ class RegisteringCode:
             *(f".{name}" for name in (*METHODS, *CHECKED_METHODS)),
         }
         while words:
-            nodes = _outermost(module.nodes_with(words))
+            nodes = self._expressions_with(frozenset(words))
             new = sorted({last_line(node) for node in nodes if self._is_marked(module, node, names)} - lines)
             lines.update(new)
             before = set(names.globals), set(names.methods), set(names.classes)
@@ -161,6 +162,12 @@ class RegisteringCode:
             methods = names.methods if names.classes - before[2] else names.methods - before[1]
             words = (names.globals - before[0]) | {f".{name}" for name in methods}
         return sorted(lines)
+
+    def _expressions_with(self, words: frozenset[str]) -> list[ast.expr | ast.keyword]:
+        """Each run of `marked` starts with the same words."""
+        if words not in self._expressions:
+            self._expressions[words] = list(_outermost(self.module.nodes_with(words)))
+        return self._expressions[words]
 
     def _note_names(self, index: int, lines: list[int], names: _Names, passes_on: PassesOn) -> None:
         for name, node in self.module.bindings_in(index):

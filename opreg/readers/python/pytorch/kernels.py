@@ -18,6 +18,7 @@ Calling = Literal["plain", "keyset", "backward", "indirect"]
 """What a function is called with: the schema's arguments, the key set first, gradients, or something else."""
 
 _MAX_WRAPPINGS = 16
+_TESTS = (ast.Compare, ast.If, ast.IfExp, ast.UnaryOp, ast.BoolOp)
 
 
 def resolved_function(interpreter: Interpreter, function: Value) -> Value:
@@ -93,29 +94,38 @@ def _constants(function: Closure, fixed: dict[str, Value]) -> tuple[tuple[str, b
 
 
 def _noting_uses(parameter: Parameter, function: ast.AST) -> Parameter:
-    is_tested = parameter.default == "None" and parameter.name in _names_tested_for_none(function)
-    is_unused = bool(parameter.default) and _names_in(function).isdisjoint((parameter.name, "locals"))
+    if not parameter.default:
+        return parameter
+    named, tested = _names_in(function)
+    is_tested = parameter.default == "None" and parameter.name in tested
+    is_unused = named.isdisjoint((parameter.name, "locals"))
     return replace(parameter, is_tested_for_none=is_tested, is_unused=is_unused)
 
 
 @lru_cache(maxsize=8)
-def _names_in(function: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-
-
-@lru_cache(maxsize=8)
-def _names_tested_for_none(function: ast.AST) -> set[str]:
-    """By a comparison with it, or for their truth."""
+def _names_in(function: ast.AST) -> tuple[set[str], set[str]]:
+    """All names in the code, and those that it compares with None or tests for their truth."""
+    named: set[str] = set()
     tested: list[ast.expr] = []
-    for node in ast.walk(function):
-        match node:
-            case ast.Compare(left=left, comparators=[ast.Constant(value=None)]):
-                tested.append(left)
-            case ast.If(test=test) | ast.IfExp(test=test) | ast.UnaryOp(op=ast.Not(), operand=test):
-                tested.append(test)
-            case ast.BoolOp(values=values):
-                tested += values[:-1]
-    return {each.id for each in tested if isinstance(each, ast.Name)}
+    pending = [function]
+    for node in pending:
+        if isinstance(node, ast.Name):
+            named.add(node.id)
+        elif not isinstance(node, ast.Constant):
+            pending += ast.iter_child_nodes(node)
+            tested += _tested_by(node) if isinstance(node, _TESTS) else ()
+    return named, {each.id for each in tested if isinstance(each, ast.Name)}
+
+
+def _tested_by(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Compare(left=left, comparators=[ast.Constant(value=None)]):
+            return [left]
+        case ast.If(test=test) | ast.IfExp(test=test) | ast.UnaryOp(op=ast.Not(), operand=test):
+            return [test]
+        case ast.BoolOp(values=values):
+            return values[:-1]
+    return []
 
 
 def _parameters(

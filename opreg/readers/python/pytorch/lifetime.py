@@ -1,6 +1,8 @@
 """The end of a `Library`, which takes its registrations with it: it is destroyed, or collected."""
 
 import ast
+from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,15 +15,24 @@ from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import LibraryObject, Scope, Value
 
 
+class _LocalLibrary(NamedTuple):
+    """A library that a function holds in a local variable."""
+
+    name: str
+    calls: list[ast.Call]
+    """The function's own, without those of the functions inside it."""
+    uses: list[ast.Name]
+
+
 def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
-    """For the library that the current call makes, written in `scope`."""
+    """Whether nothing keeps the library alive that the current call, which stands in `scope`, makes."""
     module, creation = interpreter.current_call
     if scope is None or not isinstance(creation, ast.Call):
         return False
     around = (
         nodes_on([creation.lineno], module.statements)
         if module is interpreter.module
-        else ast.walk(scope.function.node if scope.function else creation)
+        else _nodes_of(scope.function.node if scope.function else creation)
     )
     if any(
         isinstance(each, ast.Attribute) and each.value is creation and each.attr in LIBRARY_METHODS
@@ -30,22 +41,32 @@ def is_collected(interpreter: Interpreter, scope: Scope | None) -> bool:
         return True
     if not scope.function or isinstance(function := scope.function.node, ast.Lambda):
         return False
-    nodes = list(ast.walk(function))
-    interpreter.step(len(nodes) // 8)
-    name = next(filter(None, (_assigned_name(node, creation) for node in nodes)), None)
-    if name is None or name in scope.outer_names:
+    interpreter.step(len(_nodes_of(function)) // 8)
+    local = _local_library(function, creation)
+    if local is None or local.name in scope.outer_names:
         return False
-    nested = {id(n) for f in nodes[1:] if isinstance(f, ast.FunctionDef | ast.Lambda) for n in _inside(f)}
-    calls = [node for node in nodes if isinstance(node, ast.Call) and id(node) not in nested]
-    if any(
-        ast.unparse(call.func).startswith("torch.ops.") or ast.unparse(call.func) == "locals"
-        for call in calls
-    ):
-        return False  # The function uses its operators while they last.
-    harmless = {id(use) for call in calls for use in _registering_uses(interpreter, call, scope)}
-    uses = (n for n in nodes if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load))
-    yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
-    return not yields and all(id(use) in harmless for use in uses)
+    harmless = {use for call in local.calls for use in _registering_uses(interpreter, call, scope)}
+    return harmless.issuperset(local.uses)
+
+
+@lru_cache(maxsize=16)
+def _nodes_of(root: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(root))
+
+
+@lru_cache(maxsize=16)
+def _local_library(function: ast.AST, creation: ast.Call) -> _LocalLibrary | None:
+    nodes = _nodes_of(function)
+    name = next(filter(None, (_assigned_name(node, creation) for node in nodes)), None)
+    if name is None or any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes):
+        return None
+    nested = {n for f in nodes[1:] if isinstance(f, ast.FunctionDef | ast.Lambda) for n in _inside(f)}
+    calls = [node for node in nodes if isinstance(node, ast.Call) and node not in nested]
+    callees = (ast.unparse(call.func) for call in calls)
+    if any(callee.startswith("torch.ops.") or callee == "locals" for callee in callees):
+        return None  # The function uses its operators while they last.
+    uses = [n for n in nodes if isinstance(n, ast.Name) and n.id == name and isinstance(n.ctx, ast.Load)]
+    return _LocalLibrary(name, calls, uses)
 
 
 def make_way(interpreter: Interpreter, namespace: str, here: Scope | None) -> None:
