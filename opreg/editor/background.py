@@ -20,8 +20,9 @@ Question = Literal["check", "index", "callers"]
 """The methods of `Project`."""
 
 _IDLE_SECONDS = 0.5
-_MOST_UNCOLLECTED = 8
-"""Garbage is collected in a pause, or after so many checks without one."""
+_OBJECTS_FOR_A_PAUSE = 100_000
+"""Each check leaves garbage in cycles. After so many new objects it is collected, when nobody waits."""
+_OBJECTS_AT_MOST = 500_000
 
 
 class Background:
@@ -89,19 +90,15 @@ def _serve(connection: Connection, request: Request, folder: str) -> None:
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    gc.set_threshold(700_000, 50, 100)
+    gc.set_threshold(_OBJECTS_AT_MOST, 0, 0)
     project = Project(request, folder, lambda *counts: connection.send(("progress", counts)))
     with suppress(EOFError, OSError):
-        uncollected = 0
         while True:
-            question, arguments = connection.recv()
-            connection.send(_answer(project, question, arguments))
-            uncollected += question == "check"
-            # Each check leaves the one before it behind, in cycles.
-            if uncollected >= _MOST_UNCOLLECTED or (uncollected and not connection.poll(_IDLE_SECONDS)):
+            connection.send(_answer(project, *connection.recv()))
+            if not connection.poll(_IDLE_SECONDS):
                 project.write_cache()
-                gc.collect()
-                uncollected = 0
+                if gc.get_count()[0] > _OBJECTS_FOR_A_PAUSE:
+                    gc.collect()
 
 
 def _answer(project: object, question: Question, arguments: tuple[object, ...]) -> tuple[str, object]:

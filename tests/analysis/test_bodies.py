@@ -137,3 +137,76 @@ def test_an_edit_among_the_registrations_spares_the_bodies(write, monkeypatch, o
     assert (stores(opreg_cli), names) == ({"native::fill": "ops.cpp:8"}, ["fill"])
     write("ops.cpp", BINDINGS.replace("zero_", "sum"))
     assert (stores(opreg_cli), names) == ({}, ["fill", "fill"])
+
+
+HEADER = """\
+void fill(at::Tensor x);
+void look(at::Tensor x);
+inline void step(at::Tensor x) { x.zero_(); }
+"""
+KERNELS = {
+    "ops.h": HEADER,
+    "fill.cpp": '#include "ops.h"\nvoid fill(at::Tensor x) { step(x); }\n',
+    "look.cpp": '#include "ops.h"\nvoid look(at::Tensor x) { x.sum(); }\n',
+    "ops.cpp": """\
+#include "ops.h"
+TORCH_LIBRARY(native, m) {
+  m.def("fill(Tensor x) -> ()"); m.impl("fill", c10::kCPU, &fill);
+  m.def("look(Tensor x) -> ()"); m.impl("look", c10::kCPU, &look);
+}
+""",
+}
+
+
+@pytest.fixture
+def read_in_cpp(write, monkeypatch, opreg_cli):
+    """Writes some files and lints. Gives the stores, and the kernels that had to be read for that."""
+    names, real = [], cpp.read_body
+    monkeypatch.setattr(cpp, "read_body", lambda k, *others: names.append(k.name) or real(k, *others))
+
+    def after(files):
+        names.clear()
+        for name, text in files.items():
+            write(name, text)
+        return stores(opreg_cli), sorted(names)
+
+    assert after(KERNELS) == ({"native::fill": "ops.h:3"}, ["fill", "look"])
+    return after
+
+
+@pytest.mark.parametrize(
+    ("header", "found", "kernels"),
+    [
+        ("// A comment.\n" + HEADER, {"native::fill": "ops.h:4"}, []),
+        ("void more(at::Tensor y);\n" + HEADER, {"native::fill": "ops.h:4"}, []),
+        (HEADER.replace("look(at::Tensor x)", "look(at::Tensor y)"), {"native::fill": "ops.h:3"}, ["look"]),
+        ("#define zero_ sum\n" + HEADER, {}, ["fill", "look"]),
+    ],
+)
+def test_an_edit_in_a_header_spares_the_kernels_that_cannot_reach_it(read_in_cpp, header, found, kernels):
+    assert read_in_cpp({"ops.h": header}) == (found, kernels)
+
+
+def test_an_edited_function_counts_for_every_kernel_whose_files_name_it(read_in_cpp):
+    assert read_in_cpp({"ops.h": HEADER.replace("zero_", "sum")}) == ({}, ["fill"])
+
+
+def test_kernels_that_a_half_typed_file_hid_are_not_read_again(read_in_cpp):
+    assert (
+        read_in_cpp({"ops.cpp": KERNELS["ops.cpp"].partition("TORCH")[0] + "TORCH_LIBRARY(native, m) {}"})[0]
+        == {}
+    )
+    assert read_in_cpp(KERNELS) == ({"native::fill": "ops.h:3"}, [])
+
+
+def test_an_edit_in_a_python_kernel_spares_its_neighbours(read, write, opreg_cli):
+    kernel = (
+        '@torch.library.custom_op("acme::{0}", mutates_args=())\ndef {0}(x: torch.Tensor) -> None:\n    {1}\n'
+    )
+    write("ops.py", "import torch\n" + kernel.format("one", "x.sum()") + kernel.format("two", "x.zero_()"))
+    assert (stores(opreg_cli), read()) == ({"acme::two": "ops.py:7"}, ["one", "two"])
+    write(
+        "ops.py",
+        "import torch\n" + kernel.format("one", "y = x\n    y.zero_()") + kernel.format("two", "x.zero_()"),
+    )
+    assert (stores(opreg_cli), read()) == ({"acme::one": "ops.py:5", "acme::two": "ops.py:8"}, ["one"])

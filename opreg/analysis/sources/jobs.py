@@ -1,6 +1,6 @@
 """One reading of one file: what it is given, what comes of it, and who does it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -64,11 +64,22 @@ def do(job: Job, exports: Exports, settings: Settings, provider: Provider) -> Ou
 
     with provider.reading(job.path, exports) as asked:
         outcome = attempt(job.path, read, lambda reading: Outcome(encoded(reading), ()))
-    # The file itself counts letter for letter, which covers its parts. A C++ body needs only its code.
-    needs_only_code = outcome.body and any(isinstance(e, CppCode) and e.path == job.path for e in asked)
-    covered = Content if needs_only_code else (CppCode, Global)
+        is_a_part = job.kernel and outcome.body and _depend_on_its_code(job.kernel, provider, asked)
+    # The file itself counts letter for letter, which covers its parts. A body needs only those.
+    covered = Content if is_a_part else (CppCode, Global)
     dependencies = (each for each in asked if not (isinstance(each, covered) and each.path == job.path))
     return replace(outcome, dependencies=tuple(dependencies))
+
+
+def _depend_on_its_code(kernel: KernelFunction, provider: Provider, asked: Set[Dependency]) -> bool:
+    """Whether the dependencies can say which code is the kernel's own. In Python that takes a name."""
+    if kernel.registered_in:
+        return any(isinstance(each, CppCode) and each.path == kernel.registered_in for each in asked)
+    module = provider.module(kernel.location.path)
+    bindings = [module.bindings_in(index) for index in module.statements_on([kernel.location.line])]
+    for (name, _), *_ in filter(None, bindings):
+        provider.symbol(module, name)
+    return bool(bindings) and all(bindings)
 
 
 def _body(kernel: KernelFunction, provider: Provider, operators: BaseSchemas) -> Body:

@@ -13,7 +13,7 @@ from opreg.index.provider import Exports
 
 
 class Runner:
-    """A context manager. At its end the cache holds the outcomes of this run under `key`, and no others."""
+    """A context manager. At its end the cache holds the outcomes of this run under `key`."""
 
     def __init__(self, files: FileIndex, settings: Settings, key: object, progress: Progress | None) -> None:
         self.files = files
@@ -32,7 +32,7 @@ class Runner:
         self._workers.close()
         if error is None:
             in_order = sorted(self._outcomes, key=lambda each: (each[0].path, each[0].target or ""))
-            self._earlier.save(in_order, self._asked)
+            self._asked = self._earlier.save(in_order)
 
     def run(self, jobs: Mapping[Job, Exports]) -> Iterator[tuple[Job, Outcome]]:
         """Each job comes with what it is told of other files' exports. The outcomes keep the order."""
@@ -49,7 +49,6 @@ class Runner:
                 if isinstance(each, Search):
                     self.files.remember(each.word, each.language, each.paths)
         self._outcomes += ((job, done[job]) for job in jobs)
-        self._asked.update(*(each.dependencies for each in done.values()))
         return ((job, done[job]) for job in jobs)
 
     def others_consulted(self) -> dict[str, str]:

@@ -23,6 +23,8 @@ from opreg.index.provider import Exports, Provider
 
 _BYTES_FOR_A_WORKER = 150_000
 """So much source takes about as long to read as a process takes to start."""
+_BYTES_FOR_A_BODY = 20_000
+"""The same for one kernel's body, whatever the size of the file that registers it."""
 _MAX_WORKERS = 16
 _BODIES_IN_A_BATCH = 32
 _NO_WORKER = BrokenExecutor, OSError, NotImplementedError
@@ -47,8 +49,9 @@ class Workers:
         """In any order. What no worker process does is done here."""
         left = dict(jobs)
         sizes = {job: self._files.size(job.path) for job in left}
+        total = sum(_BYTES_FOR_A_BODY if job.kernel else size for job, size in sizes.items())
         with suppress(*_NO_WORKER), safe_imports():
-            if len(left) > 1 and (pool := self._pool or self._start(sum(sizes.values()))):
+            if len(left) > 1 and (pool := self._pool or self._start(total)):
                 longest_first = sorted(left, key=sizes.__getitem__, reverse=True)
                 batches = _batches(longest_first)
                 futures = {pool.submit(_work, [(job, left[job]) for job in each]): each for each in batches}

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from opreg.diagnostics import Location
 from opreg.index.python.module import PythonModule
-from opreg.index.python.nodes import Positioned
+from opreg.index.python.nodes import Positioned, first_line, last_line
 
 _Point = tuple[int, int]
 
@@ -45,9 +45,12 @@ class PythonEdit:
     def _are_alike(self, old_index: int, new_index: int) -> bool:
         if (old_index, new_index) not in self._compared:
             old, new = self._old.statements[old_index], self._new.statements[new_index]
-            are_alike = self._compared[old_index, new_index] = ast.dump(old) == ast.dump(new)
-            if are_alike:
+            is_whole = not (self._old.broken or self._new.broken)
+            if are_alike := is_whole and _written(self._old, old) == _written(self._new, new):
+                self._points[first_line(old), 1] = first_line(new), 1
+            elif are_alike := ast.dump(old) == ast.dump(new):
                 self._points.update(zip(_points(self._old, old), _points(self._new, new), strict=True))
+            self._compared[old_index, new_index] = are_alike
         return self._compared[old_index, new_index]
 
     def _moved(self, point: _Point) -> _Point:
@@ -59,6 +62,14 @@ class PythonEdit:
         if point[0] == before[0]:
             return line, column + point[1] - before[1]
         return line + point[0] - before[0], point[1]
+
+
+def _written(module: PythonModule, statement: ast.stmt) -> tuple[int, str]:
+    """Where it starts in its first line, and all of its lines."""
+    start, end = (
+        module.line_index.offset(each) for each in (first_line(statement), last_line(statement) + 1)
+    )
+    return statement.col_offset, module.text[start:end]
 
 
 def _points(module: PythonModule, statement: ast.stmt) -> Iterator[_Point]:

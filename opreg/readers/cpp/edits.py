@@ -2,27 +2,32 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
 
 from opreg.diagnostics import Location
-from opreg.readers.cpp.scanning import ScannedFile
+from opreg.model.bodies import KernelFunction
+from opreg.readers.cpp.outline import OutlineEntry, outline_of
+from opreg.readers.cpp.scanning import WORD, ScannedFile
+from opreg.readers.cpp.tokens import OverLimitError
 from opreg.source.lines import LineIndex
 
 # In scanned code the inside of a literal is blank, so a literal is matched as a whole.
 _RUN = re.compile(r"""(?:"[ ]*"|'[ ]*'|\S)+""")
 _LIBRARY = re.compile(r"^[ \t]*+\w*TORCH_LIBRARY\w*+\s*+\([^()]*+\)\s*+\{", re.MULTILINE)
+_ACTS_UNNAMED = re.compile(r"\b(?:operator|extern|__global__)\b|TORCH_LIBRARY|<<<")
+"""A body can depend on a function with one of these, although it never names that function."""
 _BRACE = re.compile(r"[{}]")
 _DIRECTIVE_OR_CODE = re.compile(r"(^[ \t]*+#(?:[^\n\\]|\\\n?)*+)|[^\n]+", re.MULTILINE)
 
 
 class CodeEdit:
-    def __init__(self, old: str, new: str, *, for_bodies: bool = False) -> None:
-        """A kernel's body does not depend on the statements that register it and its neighbours."""
-        self._old_lines, self._new_lines = LineIndex("", old), LineIndex("", new)
-        (old_code, self._old_starts), (new_code, self._new_starts) = (
-            _runs(e, for_bodies) for e in (old, new)
-        )
-        self.keeps_code = old_code == new_code
-        self.moves_anything = not new.startswith(old.rstrip())
+    def __init__(self, old: ScannedFile, new: ScannedFile) -> None:
+        self._old, self._new = old, new
+        self._old_lines, self._new_lines = LineIndex("", old.text), LineIndex("", new.text)
+        self.moves_anything = not new.text.startswith(old.text.rstrip())
+        self._compare(self._relevant(old.code), self._relevant(new.code))
 
     def moved(self, location: Location) -> Location:
         end = self._moved(location.end_line, location.end_column) if location.end_line else (0, 0)
@@ -34,11 +39,90 @@ class CodeEdit:
         shift = self._new_starts[index] - self._old_starts[index] if index >= 0 else 0
         return self._new_lines.position(offset + shift)
 
+    def _relevant(self, code: str) -> str:
+        return code
 
-def _runs(text: str, for_bodies: bool) -> tuple[list[tuple[bool, str]], list[int]]:
+    def _compare(self, old_code: str, new_code: str) -> None:
+        old, self._old_starts = _runs(self._old.text, old_code)
+        new, self._new_starts = _runs(self._new.text, new_code)
+        self.keeps_code = old == new
+
+
+class BodyEdit(CodeEdit):
+    """For kernels' bodies, which depend neither on registrations nor on functions that they never reach.
+
+    `keeps_code` holds if nothing else differs, and `functions` then has the names of the edited ones.
+    """
+
+    def __init__(self, old: ScannedFile, new: ScannedFile) -> None:
+        super().__init__(old, new)
+        self.functions: list[str] = []
+        if self.keeps_code:
+            return
+        with suppress(OverLimitError):
+            before, after = _functions_in(old), _functions_in(new)
+            self._removed, added = _beyond(before, after), _beyond(after, before)
+            self._rest = self._relevant(_without(new.code, added))
+            self._compare(self._relevant(_without(old.code, self._removed)), self._rest)
+            self.functions = sorted({name for each in (*self._removed, *added) for name in each.names})
+            self._words = {word for each in (*self._removed, *added) for word in WORD.findall(each.text)}
+
+    def touches(self, kernel: KernelFunction, sought: Iterable[str]) -> bool:
+        """Whether the edited functions hold the kernel, or a name that it has looked for in other files."""
+        place = kernel.location
+        offset = self._old_lines.offset(place.line, place.column) if place.path == self._old.path else -1
+        is_inside = any(each.start <= offset < each.end for each in self._removed)
+        is_namesake = not set(self.functions).isdisjoint(WORD.findall(kernel.name or ""))
+        return is_inside or is_namesake or not self._words.isdisjoint(sought)
+
+    def is_named_in(self, file: ScannedFile) -> bool:
+        """Whether other code in a file may use an edited function."""
+        code = self._rest if file.path == self._new.path else self._relevant(file.code)
+        return bool(re.search(rf"\b(?:{'|'.join(self.functions)})\b", code))
+
+    def _relevant(self, code: str) -> str:
+        return _without_libraries(code)
+
+
+class _Function(NamedTuple):
+    """A declaration or a definition."""
+
+    scope: tuple[str, ...]
+    text: str
+    start: int
+    end: int
+    names: list[str]
+
+
+def _functions_in(file: ScannedFile) -> list[_Function]:
+    outline, names = outline_of(file), dict[OutlineEntry, list[str]]()
+    for name, entries in outline.names.items():
+        for kind, item in entries:
+            if kind == "function" and not _ACTS_UNNAMED.search(file.code, item.start, item.end):
+                names.setdefault(item, []).append(name)
+    return [_Function(e.scope, file.text[e.start : e.end], e.start, e.end, names[e]) for e in names]
+
+
+def _beyond(functions: list[_Function], others: list[_Function]) -> list[_Function]:
+    known = {each[:2] for each in others}
+    return [each for each in functions if each[:2] not in known]
+
+
+def _without(code: str, functions: list[_Function]) -> str:
+    parts, done = list[str](), 0
+    for each in sorted(functions, key=lambda each: each.start):
+        parts += code[done : each.start], _blanked(code[max(done, each.start) : each.end])
+        done = max(done, each.end)
+    return "".join([*parts, code[done:]])
+
+
+def _blanked(code: str) -> str:
+    """Directives stay, as they act on what follows."""
+    return _DIRECTIVE_OR_CODE.sub(lambda each: each[1] or " " * len(each[0]), code)
+
+
+def _runs(text: str, code: str) -> tuple[list[tuple[bool, str]], list[int]]:
     """The code between blanks and comments, with whether each run starts a line; and where each stands."""
-    code = ScannedFile("", text).code
-    code = _without_libraries(code) if for_bodies else code
     runs, starts, end = [], [], 0
     for match in _RUN.finditer(code):
         gap = code[end : match.start()]
@@ -66,7 +150,7 @@ def _without_libraries(code: str) -> str:
         inside = code[start : brace.start()]
         statements = "".join(each[0] for each in _DIRECTIVE_OR_CODE.finditer(inside) if not each[1])
         if "=" not in statements and "[" not in statements:
-            inside = _DIRECTIVE_OR_CODE.sub(lambda each: each[1] or " " * len(each[0]), inside)
+            inside = _blanked(inside)
         parts += code[done:start], inside
         done = brace.start()
     return "".join([*parts, code[done:]])

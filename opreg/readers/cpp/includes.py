@@ -2,19 +2,19 @@
 
 import posixpath
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import takewhile
 
+from opreg.index.parse_cache import ParseCache
 from opreg.index.provider import Provider
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.text import UnreadableFileError
 
-_recently_scanned = lru_cache(256)(ScannedFile)
+scanned = ParseCache(ScannedFile, most_files=256)
 """Outlives a provider, so that after an edit only the file that changed is scanned and outlined again."""
 
 
 def load(provider: Provider, path: str) -> ScannedFile:
-    return provider.memo(("c++ source", path), lambda: _recently_scanned(path, provider.text(path)))
+    return provider.memo(("c++ source", path), lambda: scanned(path, provider.text(path)))
 
 
 def load_if_readable(provider: Provider, path: str) -> ScannedFile | None:

@@ -1,0 +1,98 @@
+"""The earlier contents of the files that outcomes depend on, compared with today's by their meaning."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+
+from opreg import cache
+from opreg.diagnostics import Location
+from opreg.index import dependencies as on
+from opreg.index.files import FileIndex
+from opreg.index.python.edits import PythonEdit
+from opreg.index.python.module import parsed_module
+from opreg.model.bodies import KernelFunction
+from opreg.readers.cpp.edits import BodyEdit, CodeEdit
+from opreg.readers.cpp.includes import scanned
+from opreg.source.text import UnreadableFileError, decoded
+
+Moves = dict[str, Callable[[Location], Location]]
+"""For each file in which code has moved, where a location is now."""
+
+_Edit = PythonEdit | CodeEdit
+
+
+class Versions:
+    def __init__(self, key: object, files: FileIndex) -> None:
+        self._key, self._files = ("contents", key), files
+        self._edits: dict[tuple[str, str, bool], _Edit | None] = {}
+        self._mentions: dict[tuple[BodyEdit, str], bool] = {}
+
+    def save(self, paths: Mapping[str, str]) -> None:
+        """Keeps these contents, each given by its digest with its file, and no others."""
+        contents = {digest: self._contents[digest] for digest in paths.keys() & self._contents.keys()}
+        for digest in paths.keys() - contents.keys():
+            with suppress(UnreadableFileError):
+                if cache.digest(content := self._files.content(paths[digest])) == digest:
+                    contents[digest] = content
+        cache.store(self._key, contents)
+
+    def moves(
+        self,
+        outdated: Iterable[on.Dependency],
+        others: Collection[on.Dependency],
+        kernel: KernelFunction | None,
+    ) -> Moves | None:
+        """None unless the code behind the `outdated` dependencies of an outcome means what it did.
+
+        `others` are all of its dependencies, and `kernel` is the function whose body it holds, if any.
+        """
+        names: dict[tuple[str, str], list[str]] = {}
+        for each in outdated:
+            if isinstance(each, on.CppCode | on.Global):
+                names.setdefault((each.path, each.digest), []).extend(
+                    [each.name] if isinstance(each, on.Global) else []
+                )
+        moves: Moves = {}
+        for (path, digest), used in names.items():
+            edit = self._edit(path, digest, for_bodies=kernel is not None)
+            if edit is None or not (edit.keeps(used) if isinstance(edit, PythonEdit) else edit.keeps_code):
+                return None
+            if kernel and isinstance(edit, BodyEdit) and self._may_reach(edit, kernel, others):
+                return None
+            if edit.moves_anything:
+                moves[path] = edit.moved
+        return moves
+
+    def _may_reach(self, edit: BodyEdit, kernel: KernelFunction, asked: Collection[on.Dependency]) -> bool:
+        """Whether a kernel is among the edited functions, or any file that it has read names one."""
+        if not edit.functions:
+            return False
+        sought = [each.word for each in asked if isinstance(each, on.Search)]
+        paths = (each.path for each in asked if isinstance(each, on.CppCode))
+        return edit.touches(kernel, sought) or any(self._names(path, edit) for path in paths)
+
+    def _names(self, path: str, edit: BodyEdit) -> bool:
+        if (edit, path) not in self._mentions:
+            self._mentions[edit, path] = bool(
+                self._files.among([path], *edit.functions)
+            ) and edit.is_named_in(scanned(path, decoded(self._files.content(path), "c++")))
+        return self._mentions[edit, path]
+
+    def _edit(self, path: str, digest: str, *, for_bodies: bool) -> _Edit | None:
+        if (key := (path, digest, for_bodies)) not in self._edits:
+            self._edits[key] = None
+            with suppress(UnreadableFileError, RecursionError):
+                if digest in self._contents:
+                    versions = self._contents[digest], self._files.content(path)
+                    self._edits[key] = _compared(path, versions, for_bodies)
+        return self._edits[key]
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes]:
+        return cache.fetch(self._key, dict[str, bytes]) or {}
+
+
+def _compared(path: str, versions: Iterable[bytes], for_bodies: bool) -> _Edit:
+    if path.endswith(".py"):
+        return PythonEdit(*(parsed_module(path, decoded(each, "python")) for each in versions))
+    return (BodyEdit if for_bodies else CodeEdit)(*(scanned(path, decoded(each, "c++")) for each in versions))
