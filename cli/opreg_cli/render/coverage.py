@@ -49,11 +49,14 @@ def _render_grid(page: Page, titles: Sequence[str], rows: Sequence[tuple[str, Se
     heads: list[Cell] = [(title, "title") for title in titles]
     grid: list[list[Cell]] = [["", *heads]]
     grid += ([name, *_cells(marks)] for name, marks in rows)
-    if not page.fits(grid, indent=0):
-        grid = []
-        for namespace, group in groupby(rows, lambda row: namespace_of(row[0])):
-            grid += [[], [(f"{namespace}::", "title"), *heads]]
-            grid += ([f"  {local_name(name)}", *_cells(marks)] for name, marks in group)
+    if page.fits(grid, indent=0):
+        # Nothing has to wrap, and rich would take over a second for all of PyTorch's operators.
+        page.entries(grid, indent=0)
+        return
+    grid = []
+    for namespace, group in groupby(rows, lambda row: namespace_of(row[0])):
+        grid += [[], [(f"{namespace}::", "title"), *heads]]
+        grid += ([f"  {local_name(name)}", *_cells(marks)] for name, marks in group)
     page.table(grid, indent=0, breaks_names=True)
 
 
