@@ -1,5 +1,6 @@
 """When a declaration is active: the `#if` arms and Python branches around it, as Boolean formulas."""
 
+import zlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from math import inf
@@ -36,6 +37,11 @@ class Comparison(Struct, frozen=True):
     subject: str
     operator: Literal["==", ">="]
     bound: int
+
+
+def equals_text(subject: str, text: str) -> Comparison:
+    """The text stands as a number, so that this excludes the same comparison with any other text."""
+    return Comparison(subject, "==", zlib.crc32(ascii(text).encode()))
 
 
 class Fact(Struct, frozen=True, tag=True, omit_defaults=True, cache_hash=True):

@@ -10,8 +10,7 @@ from opreg.dispatcher.records import LibraryKind
 from opreg.model.builds import Membership
 from opreg.model.conditions import Condition
 from opreg.model.imports import ImportedBy, ImportEdge
-from opreg.model.needs import BareCall, Need
-from opreg.model.needs import CallArguments as CallArguments
+from opreg.model.needs import BareCall, CallArguments, Need
 from opreg.source.literals import Pieces
 
 Dialect = Literal["registry", "c++", "python"]

@@ -30,7 +30,7 @@ class CompilePlan(Struct, frozen=True):
     """The files of the targets that were not chosen."""
 
 
-class _Use(NamedTuple):
+class _InTarget(NamedTuple):
     number: int
     target: BuildTarget
     defines: dict[str, str | None]
@@ -41,7 +41,7 @@ def all_targets(builds: Sequence[BuildReading]) -> list[tuple[BuildReading, Buil
 
 
 def plan_compilations(builds: Sequence[BuildReading], chosen: Collection[str]) -> CompilePlan:
-    uses: dict[str, list[_Use]] = {}
+    in_targets: dict[str, list[_InTarget]] = {}
     names: dict[str, None] = {}
     others: set[str] = set()
     for number, (_, target) in enumerate(all_targets(builds)):
@@ -50,10 +50,12 @@ def plan_compilations(builds: Sequence[BuildReading], chosen: Collection[str]) -
         others.update(() if is_chosen else target.sources)
         defines = {when: certain_defines(target, when) for when in set(target.sources.values())}
         for path, when in target.sources.items():
-            uses.setdefault(path, []).extend([_Use(number, target, defines[when])] if is_chosen else [])
+            in_targets.setdefault(path, []).extend(
+                [_InTarget(number, target, defines[when])] if is_chosen else []
+            )
     plan = CompilePlan({}, {}, tuple(names), frozenset(others))
     keys: dict[Compilation, str] = {}
-    for path, group in uses.items():
+    for path, group in in_targets.items():
         plan.variants[path] = []
         for compilation, numbers in _variants(group):
             if compilation not in keys:
@@ -77,26 +79,28 @@ def certain_defines(target: BuildTarget, compiled: Formula) -> dict[str, str | N
     return defines
 
 
-def _variants(uses: list[_Use]) -> Iterator[tuple[Compilation, tuple[int, ...]]]:
+def _variants(in_targets: list[_InTarget]) -> Iterator[tuple[Compilation, tuple[int, ...]]]:
     """A file is read again only for another value of a macro. One that some targets lack is left unknown."""
     values: dict[str, list[str | None]] = {}
-    for use in uses:
-        for name, value in use.defines.items():
+    for member in in_targets:
+        for name, value in member.defines.items():
             values.setdefault(name, []).append(value)
     varying = sorted(name for name, each in values.items() if len(set(each)) > 1)
-    groups: dict[tuple[str | None, ...], list[_Use]] = {}
-    for use in uses:
+    groups: dict[tuple[str | None, ...], list[_InTarget]] = {}
+    for member in in_targets:
         # A target that lacks such a macro joins the first that has it.
-        groups.setdefault(tuple(use.defines.get(name, values[name][0]) for name in varying), []).append(use)
+        groups.setdefault(tuple(member.defines.get(name, values[name][0]) for name in varying), []).append(
+            member
+        )
     for group in groups.values():
-        defines = {name: value for use in group for name, value in use.defines.items()}
+        defines = {name: value for member in group for name, value in member.defines.items()}
         kept = (
             each
             for each in defines.items()
-            if _is_a_name(each[1]) or all(each[0] in u.defines for u in group)
+            if _is_a_name(each[1]) or all(each[0] in m.defines for m in group)
         )
-        paths = dict.fromkeys(path for use in group for path in use.target.include_paths)
-        yield Compilation(tuple(sorted(kept)), tuple(paths)), tuple(use.number for use in group)
+        paths = dict.fromkeys(path for member in group for path in member.target.include_paths)
+        yield Compilation(tuple(sorted(kept)), tuple(paths)), tuple(member.number for member in group)
 
 
 def _is_a_name(value: str | None) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from opreg.diagnostics import InputError, Severity, did_you_mean, listed
+from opreg.project.toml_lines import Keys, line_of
 from opreg.project.wrappers import Wrapper
 from opreg.source.store import FileStore
 from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, decoded, is_utf16
@@ -17,10 +18,8 @@ from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, decoded, is_utf16
 Defines = dict[str, str | None]
 """Each macro's replacement text, or None if the build is known to leave it undefined."""
 
-_Keys = tuple[str, ...]
-_TABLE: _Keys = ("tool", "opreg")
+_TABLE: Keys = ("tool", "opreg")
 _NOT_SETTINGS = ("path", "root")
-_TOML_KEY = r"""(?:[\w. \t-]|"[^"\n]*"|'[^'\n]*')+"""
 
 
 class Target(Struct, frozen=True, rename="kebab"):
@@ -68,7 +67,7 @@ class Config(Struct, frozen=True, rename="kebab"):
 
 
 class _SettingError(InputError):
-    def __init__(self, keys: _Keys, problem: str, help: str | None = None) -> None:
+    def __init__(self, keys: Keys, problem: str, help: str | None = None) -> None:
         super().__init__(f"{'.'.join(keys)} {problem}", help=help)
         self.keys = keys
 
@@ -142,7 +141,7 @@ def _anchored(store: FileStore, config: Config, path: Path) -> Config:
     )
 
 
-def _converted(value: Any, shape: Any, keys: _Keys) -> Any:
+def _converted(value: Any, shape: Any, keys: Keys) -> Any:
     """Like `msgspec.convert`, but an error knows the keys that lead to it."""
     if shape == Defines:
         return _defines(value, keys)
@@ -157,13 +156,13 @@ def _converted(value: Any, shape: Any, keys: _Keys) -> Any:
         raise _wrong_value(value, shape, keys, str(error)) from None
 
 
-def _table(value: Any, keys: _Keys) -> dict[str, Any]:
+def _table(value: Any, keys: Keys) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise _SettingError(keys, "must be a table")
     return value
 
 
-def _record(table: dict[str, Any], shape: type[Struct], keys: _Keys) -> Struct:
+def _record(table: dict[str, Any], shape: type[Struct], keys: Keys) -> Struct:
     hidden = _NOT_SETTINGS if shape is Config else ()
     fields = {each.encode_name: each for each in msgspec.structs.fields(shape) if each.name not in hidden}
     for key in table:
@@ -179,7 +178,7 @@ def _record(table: dict[str, Any], shape: type[Struct], keys: _Keys) -> Struct:
     return shape(**values)
 
 
-def _wrong_value(value: Any, shape: Any, keys: _Keys, reason: str) -> _SettingError:
+def _wrong_value(value: Any, shape: Any, keys: Keys, reason: str) -> _SettingError:
     if get_origin(shape) is Literal:
         return _SettingError(keys, "must be " + listed((f'"{each}"' for each in get_args(shape)), "or"))
     if shape == tuple[str, ...]:
@@ -198,7 +197,7 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, Decimal)
 
 
-def _defines(value: Any, keys: _Keys) -> Defines:
+def _defines(value: Any, keys: Keys) -> Defines:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         parts = (item.removeprefix("-D").partition("=") for item in value)
         value = {name.strip(): text if equals else True for name, equals, text in parts}
@@ -207,7 +206,7 @@ def _defines(value: Any, keys: _Keys) -> Defines:
     return {name: _replacement(name, item, (*keys, name)) for name, item in value.items()}
 
 
-def _replacement(name: str, value: Any, keys: _Keys) -> str | None:
+def _replacement(name: str, value: Any, keys: Keys) -> str | None:
     if not name.isidentifier():
         raise _SettingError(keys, "is not the name of a macro")
     if isinstance(value, bool):
@@ -217,22 +216,5 @@ def _replacement(name: str, value: Any, keys: _Keys) -> str | None:
     raise _SettingError(keys, "must be a string, a number, true (defined) or false (undefined)")
 
 
-def _place(store: FileStore, path: str, keys: _Keys) -> str:
-    """The first line that writes the most of `keys`. tomllib keeps no positions."""
-    table: _Keys = ()
-    best_depth, best_line = 0, 1
-    for number, line in enumerate(decoded(_content(store, path)).split("\n"), 1):
-        if header := re.match(rf"\s*\[\[?({_TOML_KEY})\]\]?\s*(#|$)", line):
-            written = table = _key_parts(header[1])
-        elif assignment := re.match(rf"({_TOML_KEY})=", line):
-            written = table + _key_parts(assignment[1])
-        else:
-            continue
-        depth = min(len(written), len(keys))
-        if depth > best_depth and written[:depth] == keys[:depth]:
-            best_depth, best_line = depth, number
-    return f"{store.shown(path)}:{best_line}"
-
-
-def _key_parts(dotted: str) -> _Keys:
-    return tuple(part.strip("\"'") for part in re.findall(r"""[\w-]+|"[^"]*"|'[^']*'""", dotted))
+def _place(store: FileStore, path: str, keys: Keys) -> str:
+    return f"{store.shown(path)}:{line_of(decoded(_content(store, path)), keys)}"

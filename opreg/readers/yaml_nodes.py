@@ -25,6 +25,7 @@ _TOO_MANY = f"the file is over the limit of {MAX_NODES:,} YAML nodes, with alias
 _EVENTS_PER_BATCH = 500
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+MERGE_KEY = "<<"
 QUOTE_THE_SCHEMA = "put the schema in quotes: YAML gives `: `, ` #`, commas and brackets its own meaning"
 
 

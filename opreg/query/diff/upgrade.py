@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from opreg.diagnostics import Diagnostic, Location, Severity
 from opreg.dispatcher.base import Base
 from opreg.loader import Build
-from opreg.model.declarations import CallArguments, OperatorUse
+from opreg.model.declarations import OperatorUse
+from opreg.model.needs import CallArguments
 from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
 from opreg.schema.binding import bind_call
 from opreg.schema.compatibility import breaking_change

@@ -1,8 +1,6 @@
 """Formulas over what a build file leaves to whoever builds."""
 
-import zlib
-
-from opreg.model.conditions import AllOf, Comparison, Fact, Formula, all_of, any_of
+from opreg.model.conditions import AllOf, Comparison, Fact, Formula, all_of, any_of, equals_text
 
 _PLATFORM = "the platform"
 _PLATFORMS = {
@@ -25,7 +23,7 @@ class Options:
 
     def equals(self, subject: str, text: str) -> Fact:
         """It excludes the same with any other text."""
-        comparison = Comparison(subject + self._suffix, "==", zlib.crc32(text.encode(errors="replace")))
+        comparison = equals_text(subject + self._suffix, text)
         return Fact("option", f'{subject} == "{text}"{self._suffix}', comparison=comparison)
 
 

@@ -6,7 +6,15 @@ from difflib import get_close_matches
 from opreg.diagnostics import Diagnostic, Location, Origin, RuleName
 from opreg.dispatcher.records import LibraryKind
 from opreg.model.declarations import Declaration, LibraryDecl, NotRead
-from opreg.readers.yaml_nodes import MappingNode, ScalarNode, SequenceNode, YamlNode, is_null, location_of
+from opreg.readers.yaml_nodes import (
+    MERGE_KEY,
+    MappingNode,
+    ScalarNode,
+    SequenceNode,
+    YamlNode,
+    is_null,
+    location_of,
+)
 from opreg.readers.yaml_text import pieces_of
 from opreg.source.literals import Pieces
 
@@ -21,9 +29,11 @@ def pairs_of(node: YamlNode | None) -> list[tuple[ScalarNode, YamlNode]]:
     if not isinstance(node, MappingNode):
         return []
     own = [(key, value) for key, value in node.value if isinstance(key, ScalarNode)]
-    sources = [source for key, value in own if key.value == "<<" for source in items_of(value) or [value]]
+    sources = [
+        source for key, value in own if key.value == MERGE_KEY for source in items_of(value) or [value]
+    ]
     merged = [pair for source in reversed(sources) for pair in pairs_of(source)]
-    return list({key.value: (key, value) for key, value in merged + own if key.value != "<<"}.values())
+    return list({key.value: (key, value) for key, value in merged + own if key.value != MERGE_KEY}.values())
 
 
 def items_of(node: YamlNode | None) -> list[YamlNode]:

@@ -46,14 +46,14 @@ class FunctionEntry:
 
     @cached_property
     def written_kernels(self) -> dict[str, DispatchEntry]:
-        slots = {
+        kernels = {
             key: DispatchEntry(text_of(kernel), keys)
             for keys, kernel in pairs_of(self.fields.get("dispatch"))
             for key in comma_separated(keys)
         }
         if loop := self.fields.get("ufunc_inner_loop"):
-            slots |= {key: DispatchEntry(f"ufunc_{self.name}_{key}", loop) for key in UFUNC_KEYS}
-        return slots
+            kernels |= {key: DispatchEntry(f"ufunc_{self.name}_{key}", loop) for key in UFUNC_KEYS}
+        return kernels
 
     @property
     def has_default_kernel(self) -> bool:

@@ -53,10 +53,10 @@ def read_functions(document: Document, root: YamlNode) -> None:
         _check_dispatch(document, function)
         if "op" in function.fields or "kernels" in function.fields:
             document.is_for_edge_runtime = True
-            slots = function.written_kernels | _executorch_kernels(function.fields)
+            kernels = function.written_kernels | _executorch_kernels(function.fields)
         else:
-            slots = _native_kernels(document, function, structured)
-        _implement(document, library, function.operator, slots)
+            kernels = _native_kernels(document, function, structured)
+        _implement(document, library, function.operator, kernels)
     _generate_variants(document, functions)
 
 
@@ -90,9 +90,9 @@ def _check_dispatch(document: Document, function: FunctionEntry) -> None:
 
 
 def _implement(
-    document: Document, library: LibraryDecl, operator: str, slots: dict[str, DispatchEntry]
+    document: Document, library: LibraryDecl, operator: str, kernels: dict[str, DispatchEntry]
 ) -> None:
-    for key, (kernel, node) in slots.items():
+    for key, (kernel, node) in kernels.items():
         where = document.at(node)
         document.declarations.append(
             ImplDecl(
@@ -123,24 +123,24 @@ def _native_kernels(
 ) -> dict[str, DispatchEntry]:
     if is_true(function.fields.get("manual_kernel_registration")):
         return {}
-    slots = function.written_kernels
+    kernels = function.written_kernels
     if function.is_structured:
-        return {"Meta": DispatchEntry(f"structured_{function.name}", function.fields["structured"])} | slots
+        return {"Meta": DispatchEntry(f"structured_{function.name}", function.fields["structured"])} | kernels
     if function.delegate:
         node = function.fields["structured_delegate"]
         if out := structured.get((function.namespace, function.delegate)):
-            return slots | _delegated_kernels(out, node)
+            return kernels | _delegated_kernels(out, node)
         reason = f"{function.delegate} is no structured function in this file"
         document.skip(node, reason, function.namespace, function.operator)
     elif function.has_default_kernel:
         return {IMPLICIT: DispatchEntry(function.default_kernel, function.node)}
     if _gets_inplace_meta(function):
-        return slots | {"Meta": DispatchEntry(function.name, function.node)}
-    return slots
+        return kernels | {"Meta": DispatchEntry(function.name, function.node)}
+    return kernels
 
 
 def _delegated_kernels(out: FunctionEntry, node: YamlNode) -> dict[str, DispatchEntry]:
-    kernels = {key: slot.kernel for key, slot in out.written_kernels.items() if key in _STRUCTURED_KEYS}
+    kernels = {key: entry.kernel for key, entry in out.written_kernels.items() if key in _STRUCTURED_KEYS}
     kernels |= dict.fromkeys(("Meta", NON_FUNCTIONAL), f"structured_{out.name}")
     return {key: DispatchEntry(kernel, node) for key, kernel in kernels.items()}
 

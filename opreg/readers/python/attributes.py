@@ -4,7 +4,7 @@ from functools import partial
 
 from opreg.index.python.imports import ImportedName
 from opreg.model.conditions import Guard
-from opreg.readers.python import standard_library
+from opreg.readers.python import builtin_methods
 from opreg.readers.python.api_names import API, CHECKED_METHODS, METHODS, OPERATOR_METHODS
 from opreg.readers.python.calls import call
 from opreg.readers.python.classes import ancestors, member
@@ -59,7 +59,7 @@ def _attribute(interpreter: Interpreter, value: Value, name: str) -> Value:
         case PathText():
             return value.member(name)
         case str() | list() | tuple() | dict():
-            return Native(partial(standard_library.call_method, interpreter, value, name))
+            return Native(partial(builtin_methods.call_method, interpreter, value, name))
         case Closure() if name in ("__name__", "__qualname__"):
             return value.name
         case Instance() if name in value.attributes:

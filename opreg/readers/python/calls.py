@@ -11,6 +11,7 @@ from opreg.readers.python.api_names import API, UNMODELLED, is_only_checked
 from opreg.readers.python.classes import ancestors, member
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import as_key, items
+from opreg.readers.python.core.signatures import defaults_of
 from opreg.readers.python.core.values import (
     Arguments,
     Class,
@@ -60,7 +61,7 @@ def call(interpreter: Interpreter, function: Value, arguments: Arguments) -> Val
                 member(interpreter, ancestors(interpreter, function.of), "__call__", function),
                 arguments,
             )
-        case Deferred() if may_register(interpreter, function) or _wants_registration(interpreter, arguments):
+        case Deferred() if may_register(interpreter, function) or _enable_registering(interpreter, arguments):
             return call(interpreter, interpreter.force(function), arguments)
         case Deferred():
             return _deferred(
@@ -110,7 +111,7 @@ def reference_to(function: Closure) -> Reference:
     return Reference(function.scope.module.path, f"{owner.node.name}.{name}" if owner else name)
 
 
-def _wants_registration(interpreter: Interpreter, arguments: Arguments) -> bool:
+def _enable_registering(interpreter: Interpreter, arguments: Arguments) -> bool:
     """Whether the arguments let a function register that does not itself name a way to."""
     return "mutates_args" in arguments.kwargs or any(
         isinstance(value, LibraryObject)
@@ -174,7 +175,7 @@ def _call_name(interpreter: Interpreter, name: ImportedName, arguments: Argument
             return call_unknown(interpreter, name, arguments)
         return call(interpreter, resolved, arguments)
 
-    if _wants_registration(interpreter, arguments) or may_register(interpreter, name):
+    if _enable_registering(interpreter, arguments) or may_register(interpreter, name):
         return resolve_and_call()
     if interpreter.registering.is_foreign_wrapper(name, arguments.bind("name")[0]):
         return call_unknown(interpreter, name, arguments)
@@ -194,7 +195,7 @@ def _call_closure(interpreter: Interpreter, function: Closure, arguments: Argume
     if is_nested(function):
         takes_arguments = bool(arguments.values) or function.scope.in_wrapper
         return enter(interpreter, function, arguments, as_wrapper=takes_arguments)
-    is_enabled = _wants_registration(interpreter, arguments) or _passes_a_wrapper(interpreter, arguments)
+    is_enabled = _enable_registering(interpreter, arguments) or _passes_a_wrapper(interpreter, arguments)
     if is_enabled and not may_register(interpreter, function):
         return enter(interpreter, function, arguments, as_wrapper=True)
     if may_register(interpreter, function):
@@ -202,7 +203,7 @@ def _call_closure(interpreter: Interpreter, function: Closure, arguments: Argume
     first = arguments.args[0] if arguments.args else None
     if interpreter.at_import and isinstance(first, Instance) and may_register(interpreter, first):
         # A method may change its object, which later registrations read.
-        with interpreter.discarding_findings(keep_guards=True):
+        with interpreter.discarding_registrations(keep_guards=True):
             return enter(interpreter, function, arguments, as_wrapper=True)
     return _deferred(lambda: enter(interpreter, function, arguments, as_wrapper=True), arguments)
 
@@ -249,9 +250,9 @@ def enter(interpreter: Interpreter, function: Closure, arguments: Arguments, *, 
     scope = Scope(module, outer, interpreter.guards, function=function, in_wrapper=as_wrapper)
     # Only what can matter is worked out: the rest of a project has far more tests than names.
     is_given_code = any(isinstance(value, Closure) for value in arguments.values)
-    is_for_registering = may_register(interpreter, function) or _wants_registration(interpreter, arguments)
-    is_helper = bool(arguments.scope and arguments.scope.decides and arguments.scope.module is module)
-    scope.decides = is_nested(function) or is_given_code or is_for_registering or is_helper
+    is_for_registering = may_register(interpreter, function) or _enable_registering(interpreter, arguments)
+    is_helper = bool(arguments.scope and arguments.scope.evaluates_tests and arguments.scope.module is module)
+    scope.evaluates_tests = is_nested(function) or is_given_code or is_for_registering or is_helper
     scope.variables = _bind(interpreter, function, arguments)
     statement, current_call = interpreter.user_statement, interpreter.current_call
     interpreter.stack.append(function)
@@ -273,8 +274,7 @@ def _bind(interpreter: Interpreter, function: Closure, arguments: Arguments) -> 
     signature, rest = function.node.args, arguments.rest
     positional = [parameter.arg for parameter in signature.posonlyargs + signature.args]
     names = positional + [parameter.arg for parameter in signature.kwonlyargs]
-    defaults = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
-    defaults |= {p.arg: d for p, d in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if d}
+    defaults = {parameter.arg: default for parameter, default in defaults_of(signature).items()}
     given = arguments.kwargs | dict(zip(positional, arguments.args, strict=False))
     variables: dict[str, Value] = {}
     for name in names:

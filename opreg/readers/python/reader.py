@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
 from opreg.index.python.comments import comments_of
-from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule, spans_any
 from opreg.index.python.nodes import FunctionNode, function_name
 from opreg.model.conditions import Fact, Guard
@@ -19,22 +18,18 @@ from opreg.model.exports import Export, ReadFile
 from opreg.project.wrappers import Wrapper
 from opreg.readers.python import calls
 from opreg.readers.python.api_names import CALLER_WORDS
-from opreg.readers.python.classes import ancestors, member
 from opreg.readers.python.core.branches import OutOfStepsError
 from opreg.readers.python.core.collected import Collected
 from opreg.readers.python.core.interpreter import Interpreter, Uncalled
 from opreg.readers.python.core.registering import RegisteringCode
 from opreg.readers.python.core.values import (
     Arguments,
-    Class,
     Closure,
-    Deferred,
-    Either,
     Instance,
-    Partial,
     Unknown,
     Value,
 )
+from opreg.readers.python.exports import exports_of
 from opreg.readers.python.statements import execute
 from opreg.readers.python.text import code_in_strings, namespaces_in
 from opreg.readers.python.wrappers import WrapperSummary, awaits_call, run_uncalled, wrappers_in
@@ -104,7 +99,7 @@ class _FileReader:
             self._recorded.update(map(_identity, collected.declarations))
             with self._within_limits(Location(self._module.path)):
                 waiting = self._run_uncalled()
-                exports |= {each.name: each for each in self._exports()}
+                exports |= {each.name: each for each in exports_of(interpreter, self._variables)}
                 if_uncalled += self._run_with_defaults(waiting)
         except OutOfStepsError as error:
             for namespace in self._namespaces():
@@ -211,55 +206,6 @@ class _FileReader:
             run()
         declarations[count:] = [d for d in declarations[count:] if _identity(d) not in self._recorded]
         self._recorded.update(map(_identity, declarations[count:]))
-
-    def _exports(self) -> Iterator[Export]:
-        for name, value in self._variables.items():
-            methods = self._exported_as(self._interpreter.narrow(value))
-            if methods is not None:
-                yield Export(name, " ".join(sorted(methods)))
-
-    def _exported_as(self, value: Value) -> set[str] | None:
-        """None if it registers nothing for its caller. For a class or an object, its methods that do."""
-        interpreter = self._interpreter
-        match value:
-            case ImportedName() if inherited := interpreter.registering.export_behind(value):
-                return set(inherited.split())
-            case Class() | Instance():
-                classes = ancestors(interpreter, value.of if isinstance(value, Instance) else value)
-                members = (
-                    item
-                    for each in classes
-                    if isinstance(each, Class)
-                    for item in each.scope.variables.items()
-                )
-                methods = {
-                    name
-                    for name, method in members
-                    if isinstance(method, Closure | Deferred) and self._exported_as(method) is not None
-                }
-                if isinstance(value, Instance):
-                    methods = {name for name in methods if self._is_told_more(value, name)}
-                return methods or None
-            case Closure() if not calls.is_nested(value):
-                return set() if calls.is_wrapper(interpreter, value) else None
-            case dict() if any(
-                isinstance(each, Closure) and self._exported_as(each) is not None for each in value.values()
-            ):
-                return set()
-            case Partial(function=inner) | Deferred(decorates=inner):
-                return self._exported_as(inner)
-            case Either(options=options):
-                found = [each for _, option in options if (each := self._exported_as(option)) is not None]
-                return set[str]().union(*found) if found else None
-        return set() if calls.may_register(interpreter, value) else None
-
-    def _is_told_more(self, instance: Instance, name: str) -> bool:
-        """Whether a method of an object that has been made takes anything that it could register."""
-        method = member(self._interpreter, ancestors(self._interpreter, instance.of), name, instance.of)
-        if not isinstance(method, Closure):
-            return True
-        signature = method.node.args
-        return name != "__init__" and len(signature.posonlyargs + signature.args + signature.kwonlyargs) > 1
 
 
 def _reading_of(collected: Collected) -> Reading:

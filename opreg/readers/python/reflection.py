@@ -4,6 +4,7 @@ import ast
 
 from opreg.index.python.imports import ImportedName
 from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.signatures import defaults_of, postpones_annotations
 from opreg.readers.python.core.types import NONE_TYPE, canonical_type
 from opreg.readers.python.core.values import (
     Closure,
@@ -66,14 +67,9 @@ def arguments_of(interpreter: Interpreter, annotation: Value, *_: Value) -> Valu
 def type_of(interpreter: Interpreter, value: Value, *_: Value) -> Value:
     if isinstance(value, str):
         return ImportedName("builtins.str")
-    is_number = isinstance(value, int | float)
-    return (
-        NONE_TYPE
-        if value is None
-        else ImportedName(f"builtins.{type(value).__name__}")
-        if is_number
-        else unknown(value)
-    )
+    if isinstance(value, int | float):
+        return ImportedName(f"builtins.{type(value).__name__}")
+    return NONE_TYPE if value is None else unknown(value)
 
 
 def _original(interpreter: Interpreter, function: Value) -> Value:
@@ -82,9 +78,7 @@ def _original(interpreter: Interpreter, function: Value) -> Value:
 
 def _parameters(interpreter: Interpreter, function: Closure) -> list[tuple[Value, Value]]:
     signature = function.node.args
-    positional = signature.posonlyargs + signature.args
-    defaults = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
-    defaults |= {p: d for p, d in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if d}
+    defaults = defaults_of(signature)
     kinds = {
         "POSITIONAL_ONLY": signature.posonlyargs,
         "POSITIONAL_OR_KEYWORD": signature.args,
@@ -107,8 +101,7 @@ def _parameters(interpreter: Interpreter, function: Closure) -> list[tuple[Value
 def _annotation(interpreter: Interpreter, function: Closure, node: ast.expr | None) -> Value:
     if node is None:
         return EMPTY
-    future = interpreter.provider.symbol(function.scope.module, "annotations").imports
-    is_postponed = any(each.dotted == "__future__.annotations" for each in future)
+    is_postponed = postpones_annotations(function.scope.module, interpreter.provider)
     return ast.unparse(node) if is_postponed else _evaluated(interpreter, function, node)
 
 

@@ -30,7 +30,7 @@ from opreg.readers.python.core.values import Class, LibraryObject, Rest, Scope, 
 from opreg.readers.python.decorators import decorate
 from opreg.readers.python.expressions import IN_A_LOOP, bind_target, define_function, evaluate, test
 from opreg.readers.python.pytorch import libraries, questions
-from opreg.readers.python.pytorch.lifetime import destroy, is_only_reference, takes_place_of
+from opreg.readers.python.pytorch.lifetime import destroy, frees_namespace, is_only_reference
 
 _LARGEST_EXIT = 32
 _STEPS_OF_A_HELPERS_LOOP = 10_000
@@ -168,7 +168,7 @@ class _Body:
         scope = self._scope
         if not isinstance(target, ast.Name) or (scope.parent and target.id not in scope.variables):
             return False
-        return takes_place_of(library, self._interpreter.lookup(target.id, scope))
+        return frees_namespace(library, self._interpreter.lookup(target.id, scope))
 
     def _delete(self, target: ast.expr) -> None:
         if isinstance(target, ast.Name):
@@ -214,7 +214,7 @@ class _Body:
                 self._block(node.body)
 
         with interpreter.under():
-            for item in self._as_far_as_affordable(items):
+            for item in self._within_budget(items):
                 count = len(self._exits)
                 interpreter.each(item, iterate)
                 self._exits[count:] = [
@@ -226,9 +226,9 @@ class _Body:
                 self._block(node.orelse)
         self._exits[first:] = [taken for taken in self._exits[first:] if taken.kind is not ast.Break]
 
-    def _as_far_as_affordable(self, items: list[Value]) -> Iterator[Value]:
+    def _within_budget(self, items: list[Value]) -> Iterator[Value]:
         """A function that is run only for its result must not use up the file's steps."""
-        is_helper, start = self._scope.function and not self._scope.decides, self._interpreter.steps
+        is_helper, start = self._scope.function and not self._scope.evaluates_tests, self._interpreter.steps
         for item in items:
             if is_helper and self._interpreter.steps - start > _STEPS_OF_A_HELPERS_LOOP:
                 yield Rest()
@@ -292,7 +292,7 @@ class _Body:
         head, given = (asked.func, asked.args) if isinstance(asked, ast.Call) else (asked, [])
         if head is None or dotted_name(head) is None:
             return None
-        with self._interpreter.discarding_findings(keep_guards=True):
+        with self._interpreter.discarding_registrations(keep_guards=True):
             name = evaluate(self._interpreter, head, self._scope)
             if not (isinstance(name, ImportedName) and questions.can_raise_for_an_answer(name)):
                 return None

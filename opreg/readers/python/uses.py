@@ -17,8 +17,9 @@ from opreg.index.python.nodes import (
     catches,
     dotted_name,
 )
-from opreg.model.declarations import CallArguments, OperatorUse, Reading
+from opreg.model.declarations import OperatorUse, Reading
 from opreg.model.exports import Export, ReadFile
+from opreg.model.needs import CallArguments
 from opreg.readers.python.aliases import OPS, Aliases, Names, Path
 from opreg.readers.python.core.facts import reads_version
 from opreg.readers.python.presence import EXITS, NOTHING, Presence, Present, is_overload

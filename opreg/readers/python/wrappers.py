@@ -11,6 +11,7 @@ from opreg.readers.python import calls
 from opreg.readers.python.core.branches import OutOfStepsError
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.registering import Function, RegisteringCode
+from opreg.readers.python.core.signatures import defaults_of
 from opreg.readers.python.core.values import Arguments, Closure, Instance, Scope, Unknown, Value
 from opreg.readers.python.statements import define_class, execute
 
@@ -63,7 +64,7 @@ def run_uncalled(
         if getattr(function.node, "name", None) == "__init__":
             receiver = Instance(owner, interpreter.guards, from_parameter=True)
         elif function.binding != "classmethod":
-            with interpreter.discarding_findings():
+            with interpreter.discarding_registrations():
                 receiver = calls.instantiate(interpreter, owner, arguments)
         arguments = Arguments([receiver], rest=arguments.rest)
     arguments.kwargs = _registering_defaults(interpreter, function)
@@ -72,16 +73,10 @@ def run_uncalled(
 
 def _registering_defaults(interpreter: Interpreter, function: Closure) -> dict[str, Value]:
     """A caller that replaces the function or class which does the registering will pass a like one."""
-    signature = function.node.args
-    positional = signature.posonlyargs + signature.args
-    pairs = [
-        *zip(positional[::-1], signature.defaults[::-1], strict=False),
-        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
-    ]
     values = {
         parameter.arg: interpreter.evaluate_elsewhere(default, function.scope)
-        for parameter, default in pairs
-        if default and dotted_name(default)
+        for parameter, default in defaults_of(function.node.args).items()
+        if dotted_name(default)
     }
     return {name: value for name, value in values.items() if calls.may_register(interpreter, value)}
 
@@ -101,7 +96,7 @@ def _try(trial: Interpreter, node: Function, owner: ast.ClassDef | None) -> None
     scope = Scope(trial.module)
     function = Closure(node, scope, node.name)
     if owner:
-        with trial.discarding_findings():
+        with trial.discarding_registrations():
             define_class(trial, owner, scope)
             methods = (each.value for each in trial.uncalled if isinstance(each.value, Closure))
             function = next((each for each in methods if each.node is node), function)

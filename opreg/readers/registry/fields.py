@@ -7,6 +7,7 @@ from typing import TypeVar
 from opreg.diagnostics import Diagnostic, Location, Related, did_you_mean, listed
 from opreg.readers.yaml_nodes import (
     LINE_BREAK,
+    MERGE_KEY,
     QUOTE_THE_SCHEMA,
     MappingNode,
     ScalarNode,
@@ -22,7 +23,6 @@ T = TypeVar("T")
 Fields = dict[str, YamlNode]
 
 MAX_DIAGNOSTICS = 1000
-_MERGE_KEY = "<<"
 _LONGEST_ENTRY = 100
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NODE_NOUNS = {MappingNode: "a mapping", SequenceNode: "a list", ScalarNode: "a single value"}
@@ -74,7 +74,7 @@ class NodeReader:
             if name in allowed and name not in names:
                 names[name] = key
                 found[name] = value
-            elif name == _MERGE_KEY:
+            elif name == MERGE_KEY:
                 for source in value.value if type(value) is SequenceNode else [value]:
                     found = (self.fields(source, noun, allowed) or {}) | found
             elif name in names:

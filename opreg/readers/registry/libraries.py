@@ -83,7 +83,7 @@ class LibraryReader:
             origin=self._origin(node, {}),
             dialect="registry",
             key=nodes.text(fields, "key"),
-            key_at=self._place(fields, "key"),
+            key_at=self._location(fields, "key"),
         )
         # After a fault in the library's own fields, a missing key need not mean a composite.
         is_key_unknown = nodes.faults > faults and library.key is None
@@ -171,7 +171,7 @@ class LibraryReader:
             pieces=self.nodes.pieces(fields["op"]) if operator else (),
             operator=operator,
             key=self.nodes.text(fields, "key"),
-            key_at=self._place(fields, "key"),
+            key_at=self._location(fields, "key"),
             kernel=self._kernel(fields, "unboxed"),
             replaces=bool(self.nodes.flag(fields, "replaces")),
         )
@@ -188,7 +188,7 @@ class LibraryReader:
         origin, key, key_at = (
             self._origin(node, fields),
             self.nodes.text(fields, "key"),
-            self._place(fields, "key"),
+            self._location(fields, "key"),
         )
         return [FallbackDecl(library=library, origin=origin, key=key, key_at=key_at, kernel=kernel)]
 
@@ -230,7 +230,7 @@ class LibraryReader:
             return None
         return text
 
-    def _place(self, fields: Fields, name: str) -> Location | None:
+    def _location(self, fields: Fields, name: str) -> Location | None:
         return self.nodes.locate(fields[name]) if name in fields else None
 
     def _source(self, fields: Fields) -> _Source | None:

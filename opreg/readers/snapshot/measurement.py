@@ -49,7 +49,7 @@ class Measurement(Struct):
     import_roots: tuple[str, ...]
 
 
-class _Place(Struct, frozen=True, order=True):
+class _Group(Struct, frozen=True, order=True):
     """What the entries of one library share. Sorted, it keeps shadowed kernels before active ones."""
 
     section: int
@@ -61,7 +61,7 @@ class _Place(Struct, frozen=True, order=True):
 
 
 _OWNERS, _CLASSES, _DEFS, _KERNELS, _FALLBACKS = range(5)
-_Item = tuple[_Place, str, tuple[str, ...]]
+_Item = tuple[_Group, str, tuple[str, ...]]
 """One registration, comparable between the two states: its library, its name and its other facts."""
 
 
@@ -89,12 +89,12 @@ def snapshot_of(measured: Measurement, imports: tuple[str, ...]) -> tuple[Snapsh
 
 def _items(state: DumpedState, trimmer: PathTrimmer) -> Iterator[_Item]:
     for namespace, debug in state.owners.items():
-        yield _Place(_OWNERS, 0, namespace, "", trimmer.debug(debug)), "", ()
+        yield _Group(_OWNERS, 0, namespace, "", trimmer.debug(debug)), "", ()
     for name in state.classes:
         namespace, _, local = name.partition(".")
-        yield _Place(_CLASSES, 0, namespace, "", ""), local, ()
+        yield _Group(_CLASSES, 0, namespace, "", ""), local, ()
     for key, fallthrough, debug in re.findall(_FALLBACK, state.fallbacks, re.DOTALL):
-        yield _Place(_FALLBACKS, 0, WILDCARD, key, trimmer.debug(debug)), "", ("", f"{fallthrough}boxed")
+        yield _Group(_FALLBACKS, 0, WILDCARD, key, trimmer.debug(debug)), "", ("", f"{fallthrough}boxed")
     for name, operator in state.operators.items():
         yield from _operator_items(name, operator, trimmer)
 
@@ -106,57 +106,57 @@ def _operator_items(name: str, operator: DumpedOperator, trimmer: PathTrimmer) -
     if not head or head.end() + sum(len(kernel[0]) for kernel in kernels) != len(operator.dump):
         raise InputError(f"this PyTorch dumps {name} in a form that opreg cannot read", help="upgrade opreg")
     if head[1]:
-        place = _Place(_DEFS, 0, namespace, "", trimmer.debug(head[2]), operator.python_module or "")
-        yield place, head[1].partition("::")[2], (head[3], *operator.tags)
+        group = _Group(_DEFS, 0, namespace, "", trimmer.debug(head[2]), operator.python_module or "")
+        yield group, head[1].partition("::")[2], (head[3], *operator.tags)
     for key, stack in groupby(reversed(kernels), lambda kernel: kernel[1]):
         for depth, kernel in enumerate(stack):
             signature = "" if kernel[3] == "(none)" else kernel[3]
             flags = kernel[4] + (" implicit" if key in operator.implicit and depth == 0 else "")
             yield (
-                _Place(_KERNELS, depth, namespace, key, trimmer.debug(kernel[2])),
+                _Group(_KERNELS, depth, namespace, key, trimmer.debug(kernel[2])),
                 local,
                 (signature, flags),
             )
 
 
 def _declarations(items: set[_Item], delegates: dict[str, str]) -> Iterator[Declaration]:
-    for place, group in groupby(sorted(items), lambda item: item[0]):
-        origin = Origin(Location(""), label=place.debug)
+    for group, members in groupby(sorted(items), lambda item: item[0]):
+        origin = Origin(Location(""), label=group.debug)
         kinds: dict[int, LibraryKind] = {_OWNERS: "DEF", _CLASSES: "FRAGMENT", _DEFS: "FRAGMENT"}
         library = LibraryDecl(
-            kind=kinds.get(place.section, "IMPL"),
-            namespace=place.namespace,
+            kind=kinds.get(group.section, "IMPL"),
+            namespace=group.namespace,
             origin=origin,
             dialect="registry",
-            key=place.key or None,
+            key=group.key or None,
         )
         yield library
-        for _, name, facts in group:
-            if place.section == _CLASSES:
-                yield ClassDecl(namespace=place.namespace, name=name, origin=origin)
-            elif place.section == _DEFS:
+        for _, name, details in members:
+            if group.section == _CLASSES:
+                yield ClassDecl(namespace=group.namespace, name=name, origin=origin)
+            elif group.section == _DEFS:
                 yield DefDecl(
                     library=library,
                     origin=origin,
                     schema=name,
-                    tags=facts[1:],
-                    alias_analysis=None if facts[0] == "FROM_SCHEMA" else facts[0],
-                    python_module=place.python_module or None,
-                    structured_delegate=delegates.get(f"{place.namespace}::{name.partition('(')[0]}"),
+                    tags=details[1:],
+                    alias_analysis=None if details[0] == "FROM_SCHEMA" else details[0],
+                    python_module=group.python_module or None,
+                    structured_delegate=delegates.get(f"{group.namespace}::{name.partition('(')[0]}"),
                 )
-            elif place.section == _KERNELS:
-                yield ImplDecl(library=library, origin=origin, operator=name, kernel=_kernel(place, *facts))
-            elif place.section == _FALLBACKS:
-                yield FallbackDecl(library=library, origin=origin, kernel=_kernel(place, *facts))
+            elif group.section == _KERNELS:
+                yield ImplDecl(library=library, origin=origin, operator=name, kernel=_kernel(group, *details))
+            elif group.section == _FALLBACKS:
+                yield FallbackDecl(library=library, origin=origin, kernel=_kernel(group, *details))
 
 
-def _kernel(place: _Place, signature: str, flags: str) -> Kernel:
+def _kernel(group: _Group, signature: str, flags: str) -> Kernel:
     convention: Convention = "boxed"
     if "fallthrough" in flags:
         convention = "fallthrough"
     elif signature or "unboxed" in flags:
         # `[ boxed ]` with an inferred schema is an unboxed kernel that takes a SymInt.
         convention = "unboxed"
-    elif place.section == _FALLBACKS and place.key == names.NAMED:
+    elif group.section == _FALLBACKS and group.key == names.NAMED:
         convention = "named-not-supported"
     return Kernel(convention=convention, signature=signature or None, implicit="implicit" in flags)

@@ -1,20 +1,19 @@
 """A source file of kernels that only raise, with their registration."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from opreg.diagnostics import InputError, counted, listed
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.operator import Operator
 from opreg.keys import names
 from opreg.keys.renaming import key_meant
+from opreg.source.kinds import Language
 from opreg.writers.stubs.cpp import cpp_file
 from opreg.writers.stubs.python import python_file
 from opreg.writers.stubs.stub import Stub, distinct
 
 __all__ = ["Language", "Stubs", "stubs"]
-
-Language = Literal["c++", "python"]
 
 _MOST_NAMED = 3
 

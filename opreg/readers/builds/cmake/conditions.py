@@ -9,10 +9,19 @@ from typing import Any
 from opreg.model.conditions import Formula, all_of, any_of, negation
 from opreg.readers.builds.cmake.patterns import search
 from opreg.readers.builds.cmake.state import State
-from opreg.readers.builds.cmake.values import ListItem, Value, Word, concrete, is_known, spelled, symbol_name
+from opreg.readers.builds.cmake.values import (
+    TRUE_WORDS,
+    ListItem,
+    Value,
+    Word,
+    concrete,
+    is_known,
+    spelled,
+    subject_of,
+    symbol_name,
+)
 
 _FALSE = frozenset({"", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"})
-_TRUE = frozenset({"1", "ON", "YES", "TRUE", "Y"})
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)")
 _ORDER: dict[str, Callable[[Any, Any], bool]] = {
     "EQUAL": operator.eq,
@@ -89,7 +98,7 @@ class Tester:
         return any_of(all_of(each) for each in outcomes)
 
     def _alone(self, is_quoted: bool, text: str) -> Formula:
-        if not is_known(text) or text.upper() in _TRUE or not self._is_set(text):
+        if not is_known(text) or text.upper() in TRUE_WORDS or not self._is_set(text):
             return self._is_set(text)
         if _NUMBER.fullmatch(text):
             return float(text) != 0
@@ -97,7 +106,7 @@ class Tester:
 
     def _is_set(self, text: str) -> Formula:
         if not is_known(text):
-            return self._state.options.fact(symbol_name(text) or spelled(text))
+            return self._state.options.fact(subject_of(text))
         return not (text.upper() in _FALSE or text.endswith("-NOTFOUND"))
 
     def _unary(self, keyword: str, text: str) -> Formula:
@@ -156,7 +165,7 @@ class Tester:
             try:
                 groups.append((match := search(regex, text), when if match else False))
             except ValueError:
-                name = f"{symbol_name(text) or spelled(text)} MATCHES {spelled(regex)}"
+                name = f"{subject_of(text)} MATCHES {spelled(regex)}"
                 groups.append((None, all_of((when, state.options.fact(name)))))
         if (formula := any_of(when for _, when in groups)) is not False:
             match = groups[0][0] if len(groups) == 1 else None
@@ -177,7 +186,7 @@ class Tester:
             return bool(are_numbers) and _ORDER[name](float(left), float(right))
         if name == "EQUAL" and is_known(left):
             left, right = right, left
-        options, subject = self._state.options, symbol_name(left) or spelled(left)
+        options, subject = self._state.options, subject_of(left)
         if name == "EQUAL" and kind != "VERSION_" and is_known(right):
             return options.equals(subject, right)
         if name in _OPPOSITES:

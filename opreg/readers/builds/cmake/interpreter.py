@@ -169,11 +169,7 @@ class Interpreter:
     def _foreach(self, words: list[Word], run: Callable[[], None]) -> None:
         state, name = self.state, words[0].text if words else ""
         before = state.find(name)
-
-        def iteration() -> None:
-            with state.catching("continue"):
-                run()
-
+        iteration = partial(self._iteration, run)
         with state.catching("break"):
             for item in self._iterated(words[1:]):
                 state.step()
@@ -184,6 +180,10 @@ class Interpreter:
                     state.set(name, (ListItem(item.text),))
                     state.branch(item.when, iteration)
         state.set(name, before or ())
+
+    def _iteration(self, run: Callable[[], None]) -> None:
+        with self.state.catching("continue"):
+            run()
 
     def _iterated(self, words: list[Word]) -> Iterable[ListItem]:
         state, texts = self.state, [word.text for word in words]
@@ -205,11 +205,7 @@ class Interpreter:
 
     def _while(self, command: Command, run: Callable[[], None]) -> None:
         state = self.state
-
-        def iteration() -> None:
-            with state.catching("continue"):
-                run()
-
+        iteration = partial(self._iteration, run)
         with state.catching("break"):
             while state.is_live and (test := state.decided(self._tester.test(self._words(command)))):
                 if test is not True:
@@ -268,8 +264,8 @@ class Interpreter:
             effectful = {*self.targets.commands, *_BRING_IN_CODE}
             self._summaries[routine] = summary_of(routine, self._routines, effectful)
         state, summary = self.state, self._summaries[routine]
-        is_in_vain = not all(map(is_known, arguments)) and not any(map(PATH_OR_FLAG.search, arguments))
-        if summary is None or (summary.outputs and not is_in_vain):
+        is_unknown_anyway = not all(map(is_known, arguments)) and not any(map(PATH_OR_FLAG.search, arguments))
+        if summary is None or (summary.outputs and not is_unknown_anyway):
             self._run_with({}, routine.body)
             return
         for word in self._expander.words(list(summary.outputs)):

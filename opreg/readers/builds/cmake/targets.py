@@ -11,7 +11,16 @@ from opreg.diagnostics import Location
 from opreg.model.builds import BuildTarget, Define
 from opreg.model.conditions import Formula, all_of, negation
 from opreg.readers.builds.cmake.state import State
-from opreg.readers.builds.cmake.values import ListItem, Value, Word, is_known, items_of, spelled, symbol_name
+from opreg.readers.builds.cmake.values import (
+    ListItem,
+    Value,
+    Word,
+    is_known,
+    items_of,
+    spelled,
+    subject_of,
+    symbol_name,
+)
 from opreg.readers.builds.flags import flags_in, macro_of
 from opreg.readers.builds.options import either
 from opreg.source.kinds import is_compiled, kind_of
@@ -251,7 +260,7 @@ class TargetCommands:
         if test and "$<" not in test[2]:
             return self._truth((ListItem(test[2]),))
         if (sides := _EQUALITY.fullmatch(expression)) and is_known(sides[2]):
-            subject = symbol_name(sides[1]) or spelled(sides[1])
+            subject = subject_of(sides[1])
             return sides[1] == sides[2] if is_known(sides[1]) else options.equals(subject, sides[2])
         return options.fact(spelled(expression))
 

@@ -15,6 +15,7 @@ from opreg.readers.builds.options import either
 SYMBOL = re.compile("\1([^\1\2]*)\2")
 PATH_OR_FLAG = re.compile(r"/|\.[a-z]|^-[DUI]|=")
 """Finds the items that may end up on a compiler's command line, and so are worth following closely."""
+TRUE_WORDS = frozenset({"1", "ON", "YES", "TRUE", "Y"})
 _SEPARATOR = re.compile(r"\\;|[\[\];]")
 _MOST_ALIGNED = 300
 
@@ -58,6 +59,11 @@ def is_known(text: str) -> bool:
 
 def spelled(text: str) -> str:
     return text.replace("\1", "${").replace("\2", "}")
+
+
+def subject_of(text: str) -> str:
+    """How a fact about the text names it: `NAME` for a symbol alone, else as in `${NAME}/x`."""
+    return symbol_name(text) or spelled(text)
 
 
 def value_of(text: str, when: Formula = True) -> Value:

@@ -13,6 +13,7 @@ from opreg.readers.builds.cmake.expansion import positions
 from opreg.readers.builds.cmake.patterns import compiled_for, search
 from opreg.readers.builds.cmake.state import State
 from opreg.readers.builds.cmake.values import (
+    TRUE_WORDS,
     ListItem,
     Value,
     Word,
@@ -327,12 +328,7 @@ def _globbed(state: State, text: str, action: str, settings: dict[str, str]) -> 
     folder, name = posixpath.split(pattern)
     paths = files.glob(pattern if action == "GLOB" else f"{folder}/**/{name}")
     state.step(len(paths))
-    lists_folders = settings.get("LIST_DIRECTORIES", str(action == "GLOB")).upper() in (
-        "TRUE",
-        "ON",
-        "1",
-        "YES",
-    )
+    lists_folders = settings.get("LIST_DIRECTORIES", str(action == "GLOB")).upper() in TRUE_WORDS
     if not lists_folders:
         paths = [path for path in paths if not files.was_listed_as_folder(path)]
     return [_relative_path(settings["RELATIVE"], path) for path in paths] if "RELATIVE" in settings else paths

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from opreg.readers.builds.files import BuildFiles, joined
+from opreg.readers.python.builtin_methods import call_method
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Arguments, Native, PathText, Unknown, Value
-from opreg.readers.python.standard_library import call_method
 from opreg.source.kinds import kind_of
 
 _OF_TEXT: dict[str, Callable[..., Value]] = {

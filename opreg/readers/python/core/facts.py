@@ -2,7 +2,6 @@
 
 import ast
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
@@ -12,7 +11,7 @@ from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode, bindings, dotted_name, dotted_names_in
-from opreg.model.conditions import Comparison, Fact, FactKind, Formula
+from opreg.model.conditions import Comparison, Fact, FactKind, Formula, equals_text
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import CONSTANTS, Scope
 from opreg.source.text import UnreadableFileError
@@ -43,8 +42,7 @@ def _text_asked(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Compa
         case ast.Compare(subject, [ast.Eq()], [ast.Constant(str(text))]) | ast.Compare(
             ast.Constant(str(text)), [ast.Eq()], [subject]
         ):
-            code = zlib.crc32(ascii(text).encode())
-            return Comparison(_resolved(interpreter, subject, scope), "==", code)
+            return equals_text(_resolved(interpreter, subject, scope), text)
     return None
 
 
@@ -76,8 +74,8 @@ def _meaning(interpreter: Interpreter, parts: list[str], scope: Scope) -> str:
     owner = owner_of(first, scope)
     symbol = None if owner else interpreter.provider.symbol(scope.module, first)
     # Looking a global up would run its statement, and only an import or a loop's variable tells more.
-    is_worth_it = symbol is None or symbol.imports or not symbol.statements or first in scope.variables
-    value = interpreter.lookup(first, scope) if is_worth_it else ...
+    needs_value = symbol is None or symbol.imports or not symbol.statements or first in scope.variables
+    value = interpreter.lookup(first, scope) if needs_value else ...
     if isinstance(value, ImportedName):
         return defined_at(value.child(".".join(attributes)) if attributes else value, interpreter.provider)
     if isinstance(value, CONSTANTS):

@@ -141,7 +141,7 @@ class Interpreter(Branches):
         self.collected.needs_arguments |= any(map(from_parameter, values))
 
     @contextmanager
-    def discarding_findings(self, *, keep_guards: bool = False) -> Iterator[None]:
+    def discarding_registrations(self, *, keep_guards: bool = False) -> Iterator[None]:
         """For code that is run only for its value: another reading reports what it registers."""
         before = self.collected, self.guards, self.uncalled, self.entered, self.handlers
         self.collected, self.uncalled, self.entered, self.handlers = Collected(), [], set(), {}
@@ -159,7 +159,7 @@ class Interpreter(Branches):
             if isinstance(value, Deferred):
                 if compute := value.compute:
                     value.compute, value.value = None, unknown(value)
-                    with self.discarding_findings():
+                    with self.discarding_registrations():
                         value.value = compute()
                 value = self.narrow(value.value)
             elif not isinstance(value, ImportedName) or (resolved := self.resolve(value)) is value:
@@ -275,7 +275,7 @@ class Interpreter(Branches):
             return scopes[position].variables[name]
         while (done := variables.binders_run.get(name, 0)) < len(binders) and binders[done] < position:
             variables.binders_run[name] = done + 1
-            with self.discarding_findings():
+            with self.discarding_registrations():
                 self.run_statement(module, binders[done])
         versions = variables.versions.get(name, [])
         count = bisect_right(versions, position)

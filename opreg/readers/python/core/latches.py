@@ -13,7 +13,9 @@ from opreg.readers.python.core.values import Scope
 
 def with_latch(interpreter: Interpreter, node: ast.If, formula: Formula, scope: Scope) -> Formula:
     """Only the first of the calls that ask the same gets past such a test, so they exclude each other."""
-    opens_if = _opening_outcome(node, scope.function.node) if scope.function and scope.decides else None
+    opens_if = (
+        _opening_outcome(node, scope.function.node) if scope.function and scope.evaluates_tests else None
+    )
     if opens_if is None:
         return formula
     subject = f"the first to ask {fact_for(interpreter, node.test, scope).name}"

@@ -55,7 +55,7 @@ def operand(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope
         root = root.args[0] if isinstance(root, ast.Call) else root.value
     if (
         scope.in_wrapper
-        and scope.decides
+        and scope.evaluates_tests
         and isinstance(root, ast.Name)
         and owner_of(root.id, scope) is not None
     ):

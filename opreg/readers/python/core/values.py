@@ -110,7 +110,7 @@ class Scope(Object):
     of_class: "Class | None" = None
     in_wrapper: bool = False
     """What it registers is put down to the statement that called it."""
-    decides: bool = False
+    evaluates_tests: bool = False
     """It is a function whose tests of its own variables are worked out, as it may register."""
     yielded: list[Value] = field(default_factory=list)
 

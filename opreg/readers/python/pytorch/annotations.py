@@ -7,6 +7,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import dotted_names_in
 from opreg.model.needs import FactTable
 from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.signatures import postpones_annotations
 from opreg.readers.python.core.values import Class, Either, Generic, Scope, Unknown, Value
 
 
@@ -103,9 +104,8 @@ class Annotation:
         return found
 
     def _value(self, program: str) -> Value:
-        """`from __future__ import annotations` makes a string of each annotation."""
-        imported = self._scope.module.imports.get("annotations", ())
-        self._is_string = any(each.dotted == "__future__.annotations" for each in imported)
+        """`program` is the probe's test of whether a release resolves the annotation as a string."""
+        self._is_string = postpones_annotations(self._scope.module, self._interpreter.provider)
         value = self._evaluated(self._node)
         if self._is_string:
             self._note_names(self._node)

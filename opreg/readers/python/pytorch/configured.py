@@ -7,6 +7,7 @@ from opreg.readers.python.core.values import Arguments, Closure, CustomOp, Libra
 from opreg.readers.python.pytorch import custom_ops, libraries
 from opreg.readers.python.pytorch.dispatch_keys import key_or_device_key
 from opreg.readers.python.pytorch.schema_inference import infer_schema
+from opreg.readers.python.pytorch.unresolved import unknown_argument
 
 
 def call(interpreter: Interpreter, wrapper: Wrapper, arguments: Arguments) -> Value:
@@ -50,7 +51,7 @@ def _register(
             )
         library = libraries.implied(interpreter, namespace)
     if not isinstance(library, LibraryObject):
-        return libraries.unreadable(interpreter, "library", library)
+        return unknown_argument(interpreter, "library", library)
     qualified = f"{library.declaration.namespace}::{name}"
     mutated, schema = given.get(wrapper.mutates_parameter) or (), given.get(wrapper.schema_parameter)
     fake, result = given.get(wrapper.fake_parameter), None

@@ -16,6 +16,7 @@ from opreg.readers.python.core.values import Arguments, CustomOp, LibraryObject,
 from opreg.readers.python.pytorch import kernels, libraries, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import device_key, device_needs
 from opreg.readers.python.pytorch.schema_inference import infer_schema
+from opreg.readers.python.pytorch.unresolved import unknown_argument
 from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, local_name, namespace_of, parse_schema
 
 _IMPLICIT_KEYS = {
@@ -44,7 +45,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, triton: bool = Fal
 
     def make(name: Value, schema: Value, tags: Value, function: Value) -> Value:
         if not isinstance(name := libraries.operator_name(name), str):
-            return libraries.unreadable(interpreter, "operator's name", name)
+            return unknown_argument(interpreter, "operator's name", name)
         if name.count("::") != 1:
             return refuse_unqualified(interpreter, name)
         tag_names = libraries.tag_names(interpreter, tags)
@@ -150,7 +151,7 @@ def _define(
     namespace, short_name = namespace_of(name), local_name(name)
     library = libraries.implied(interpreter, namespace)
     if not isinstance(schema, str):
-        return libraries.unreadable(interpreter, "schema", schema, library, short_name)
+        return unknown_argument(interpreter, "schema", schema, library, short_name)
     interpreter.depends_on(tags)
     text, kind = joined(interpreter, [short_name, schema]), _kind_of(_parsed(str(schema)))
     other = (f"{short_name}{instead}", _kind_of(_parsed(str(instead)))) if isinstance(instead, str) else None

@@ -14,21 +14,8 @@ from opreg.readers.python.pytorch import needs
 from opreg.source.kinds import Language
 
 _DEVICES = (
-    "CPU",
-    "CUDA",
-    "FPGA",
-    "HIP",
-    "HPU",
-    "IPU",
-    "Lazy",
-    "MAIA",
-    "Meta",
-    "MPS",
-    "MTIA",
-    "VE",
-    "Vulkan",
-    "XLA",
-    "XPU",
+    *("CPU", "CUDA", "FPGA", "HIP", "HPU", "IPU", "Lazy", "MAIA", "Meta", "MPS", "MTIA", "VE", "Vulkan"),
+    *("XLA", "XPU"),
 )
 _DEVICE_KEYS = {key.lower(): key for key in _DEVICES} | dict.fromkeys(KNOWN_NAMES, "PrivateUse1")
 _RENAMINGS: tuple[tuple[str, Language], ...] = (
@@ -108,13 +95,8 @@ def key_options(interpreter: Interpreter, key: Value) -> Value:
     forced = interpreter.force(key)
     if isinstance(forced, ImportedName) and ".DispatchKey." in forced.dotted:
         return forced.dotted.removesuffix(".name").rpartition(".")[2]
-    name = (
-        forced.last
-        if isinstance(forced, ImportedName)
-        else forced.attribute
-        if isinstance(forced, Unknown)
-        else ""
-    )
+    name = forced.last if isinstance(forced, ImportedName) else ""
+    name = forced.attribute if isinstance(forced, Unknown) else name
     values = interpreter.provider.class_attribute(name) if name and not from_parameter(forced) else ()
     if not values or not set(values) <= set(_DEVICE_KEYS.values()):
         return forced

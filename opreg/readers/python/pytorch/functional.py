@@ -19,6 +19,7 @@ from opreg.readers.python.pytorch.dispatch_keys import (
     key_or_device_key,
 )
 from opreg.readers.python.pytorch.schema_inference import infer_schema
+from opreg.readers.python.pytorch.unresolved import namespace_behind, unknown_argument
 from opreg.schema import OperatorName, local_name, namespace_of
 
 _NAMELESS = re.compile(r"\(.*\) -> .*")
@@ -42,7 +43,7 @@ def call(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
             return custom_ops.now_or_decorator(
                 None, lambda _: _unknown_library(interpreter, name, target, arguments)
             )
-        checks = [*([] if is_open else wanted), *libraries.overload_needs(interpreter, target)]
+        checks = [*([] if is_open else wanted), *misuse.of_overload(interpreter, target)]
         checks += misuse.of_target(interpreter, name, target)
         if not is_private and name in ("impl", "define") and not (arguments.args or arguments.rest):
             checks += [misuse.first_by_position(interpreter, name)]
@@ -71,7 +72,7 @@ def _unknown_library(interpreter: Interpreter, name: str, library: Value, argume
     interpreter.not_read(
         "the library is only known at run time",
         library,
-        namespace=getattr(library, "prefix", "").partition("::")[0] or None,
+        namespace=namespace_behind(library),
         supplies=("kernels",) if name == "impl" else ALL_SUPPLIES,
         pattern=OperatorName.in_schema(text).local if isinstance(text, str) else None,
     )
@@ -125,7 +126,7 @@ def _register(
     def with_library(action: Callable[[LibraryObject, str], Value]) -> None:
         library = libraries.as_library(given)
         if not isinstance(operator, str):
-            libraries.unreadable(
+            unknown_argument(
                 interpreter,
                 "operator's name",
                 operator,

@@ -12,6 +12,7 @@ from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import function_name
 from opreg.model.declarations import Function, Parameter, PythonCall
 from opreg.readers.python.core.interpreter import Interpreter
+from opreg.readers.python.core.signatures import defaults_of
 from opreg.readers.python.core.values import Closure, Either, Partial, Value
 
 Calling = Literal["plain", "keyset", "backward", "indirect"]
@@ -135,29 +136,24 @@ def _parameters(
     positional = signature.posonlyargs + signature.args
     if (skipped > len(positional) and not signature.vararg) or fixed & {p.arg for p in positional[:skipped]}:
         return None
-    defaults = [None] * (len(positional) - len(signature.defaults)) + signature.defaults
-    parameters = []
-    by_keyword = list(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
-    for index in range(skipped, len(positional)):
-        if positional[index].arg in fixed:
+    defaults, by_keyword, parameters = defaults_of(signature), signature.kwonlyargs, []
+    for index, node in enumerate(positional[skipped:], skipped):
+        if node.arg in fixed:
             # A keyword in a `partial` ends the parameters that can be passed by position.
-            rest = {p.arg for p in positional[index : len(positional) - len(signature.defaults)]}
-            if not rest <= fixed or signature.vararg:
+            required = {each.arg for each in positional[index:] if each not in defaults}
+            if not required <= fixed or signature.vararg:
                 return None
-            by_keyword[:0] = zip(positional[index:], defaults[index:], strict=True)
+            by_keyword = positional[index:] + by_keyword
             break
-        only = index < len(signature.posonlyargs)
+        only = node in signature.posonlyargs
         parameters.append(
-            _parameter(
-                positional[index], "positional-only" if only else "positional", defaults[index], module
-            )
+            _parameter(node, "positional-only" if only else "positional", defaults.get(node), module)
         )
     if signature.vararg:
         parameters.append(Parameter(name=signature.vararg.arg, kind="*args"))
-    for parameter, default in by_keyword:
-        if parameter.arg in fixed:
-            default = ast.Name("...")
-        parameters.append(_parameter(parameter, "keyword-only", default, module))
+    for node in by_keyword:
+        default = ast.Name("...") if node.arg in fixed else defaults.get(node)
+        parameters.append(_parameter(node, "keyword-only", default, module))
     if signature.kwarg:
         parameters.append(Parameter(name=signature.kwarg.arg, kind="**kwargs"))
     return tuple(parameters)

@@ -1,7 +1,6 @@
 """PyTorch's `Library`: the one place where values become declarations."""
 
 import ast
-import re
 from functools import partial
 from typing import Any
 
@@ -16,9 +15,7 @@ from opreg.model.declarations import (
     ImplDecl,
     LibraryDecl,
     Registering,
-    Supply,
 )
-from opreg.model.needs import Need
 from opreg.readers.python.api_names import LIBRARY_METHODS, PYTORCH_LIBRARIES
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items
@@ -34,11 +31,10 @@ from opreg.readers.python.core.values import (
 )
 from opreg.readers.python.pytorch import kernels, misuse, needs
 from opreg.readers.python.pytorch.dispatch_keys import key_options, spelled
-from opreg.readers.python.pytorch.lifetime import destroy, is_collected, make_way
+from opreg.readers.python.pytorch.lifetime import destroy, end_returned_libraries, is_collected
 from opreg.readers.python.pytorch.pieces import location_of, pieces_of
-from opreg.schema import OperatorName, namespace_of
-
-_END_OF_A_NAME = re.compile(r"[._][\w.]+(?=\(|$)")
+from opreg.readers.python.pytorch.unresolved import unknown_argument
+from opreg.schema import OperatorName
 
 
 def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = False) -> Value:
@@ -58,7 +54,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = 
         if kind not in ("DEF", "FRAGMENT", "IMPL"):
             message, help = f'"{kind}" is no kind of library', 'use "DEF", "FRAGMENT" or "IMPL"'
             return needs.refuse(interpreter, "invalid-library", message, help, f"{namespace}::")
-        make_way(interpreter, namespace, arguments.scope)
+        end_returned_libraries(interpreter, namespace, arguments.scope)
         library = implied(
             interpreter,
             namespace,
@@ -121,9 +117,7 @@ def call_method(interpreter: Interpreter, library: LibraryObject, name: str, arg
             [schema, alias_analysis, tags], lambda s, a, t: define(interpreter, library, s, t, a)
         )
     if name == "fallback":
-        function, key, with_keyset = arguments.bind(
-            "fn dispatch_key with_keyset", dispatch_key="", with_keyset=False
-        )
+        function, key = arguments.bind("fn dispatch_key", dispatch_key="")
         return interpreter.each_forced(
             [key_options(interpreter, key)], lambda k: _fallback(interpreter, library, function, k)
         )
@@ -162,14 +156,14 @@ def define(
     """Gives what `Library.define` does: the operator's name, without its overload."""
     if not isinstance(schema, str):
         name, opened, _ = (schema.prefix if isinstance(schema, Unknown) else "").partition("(")
-        result = unreadable(
+        result = unknown_argument(
             interpreter, "schema", schema, library, name if opened else None, ("defs", "tags")
         )
         return OperatorName.in_schema(name).name if opened else result
     names = tag_names(interpreter, tags)
     spellings = schema.spellings if isinstance(schema, LiteralText) else ()
     if None in names:
-        unreadable(interpreter, "list of tags", tags, library, schema, ("tags",))
+        unknown_argument(interpreter, "list of tags", tags, library, schema, ("tags",))
     interpreter.collected.declarations.append(
         DefDecl(
             schema=str(schema),
@@ -185,7 +179,7 @@ def define(
             needs=(
                 *misuse.of_library(interpreter, library),
                 *misuse.of_tags(interpreter, tags),
-                *(() if tags is not None or interpreter.guards else [_tags_none(interpreter)]),
+                *(() if tags is not None or interpreter.guards else [misuse.tags_none(interpreter)]),
             ),
             **_entry(interpreter, library, schema),
         )
@@ -195,13 +189,6 @@ def define(
             f"{library.declaration.namespace}::{OperatorName.in_schema(schema).local}"
         )
     return OperatorName.in_schema(schema).name
-
-
-def _tags_none(interpreter: Interpreter) -> Need:
-    message, help = "`tags` cannot be None here", "leave it out, or pass `()`"
-    return needs.fact(
-        interpreter, "programs", "define-with-tags-none", "invalid-tag", message, help, raises="TypeError"
-    )
 
 
 def tag_names(interpreter: Interpreter, tags: Value) -> list[str | None]:
@@ -227,10 +214,10 @@ def impl(
     def add(operator: Value, key: Value, function: Value) -> None:
         name = operator_name(operator)
         if not isinstance(name, str):
-            unreadable(interpreter, "operator's name", name, library, supplies=("kernels",))
+            unknown_argument(interpreter, "operator's name", name, library, supplies=("kernels",))
         elif not isinstance(key, str):
-            needs.record(interpreter, [] if made_by else _kernel_needs(interpreter, function, key))
-            unreadable(interpreter, "dispatch key", key, library, name, ("kernels",))
+            needs.record(interpreter, [] if made_by else misuse.of_kernel(interpreter, function, key))
+            unknown_argument(interpreter, "dispatch key", key, library, name, ("kernels",))
         else:
             kernel, seen = kernels.describe(interpreter, function, calling, fake=fake)
             declaration = ImplDecl(
@@ -243,8 +230,8 @@ def impl(
                 made_by=made_by,
                 needs=(
                     *(() if fake else misuse.of_library(interpreter, library)),
-                    *overload_needs(interpreter, operator),
-                    *(() if made_by else _kernel_needs(interpreter, function, given_key)),
+                    *misuse.of_overload(interpreter, operator),
+                    *(() if made_by else misuse.of_kernel(interpreter, function, given_key)),
                 ),
                 **_entry(interpreter, library, name),
             )
@@ -255,31 +242,6 @@ def impl(
     return interpreter.each_forced(
         [operator, key_options(interpreter, key), kernels.resolved_function(interpreter, function)], add
     )
-
-
-def overload_needs(interpreter: Interpreter, operator: Value) -> list[Need]:
-    if not (isinstance(operator, ImportedName) and operator.dotted.startswith("torch.ops.")):
-        return []
-    if operator.dotted.count(".") != 3:
-        return []
-    message = f"`{operator.dotted}` stands for all the operator's overloads, and one is needed here"
-    help = f"name it, as in `{operator.dotted}.default`"
-    return [needs.fact(interpreter, "programs", "impl-of-packet", "invalid-api-call", message, help)]
-
-
-def _kernel_needs(interpreter: Interpreter, function: Value, key: Value) -> list[Need]:
-    need = partial(needs.fact, interpreter, "programs", raises="TypeError")
-    if function is None:
-        message = "the kernel is None"
-        help = "pass a function; `@torch.library.impl` gives None back, so it cannot be stacked"
-        return [need("kernel-not-callable", "invalid-api-call", message, help)]
-    if isinstance(function, str):
-        message, help = "the kernel is a string", "pass the function first, and then the dispatch key"
-        return [need("kernel-not-callable", "invalid-api-call", message, help)]
-    if isinstance(key, ImportedName) and key.dotted.split(".")[-2:-1] == ["DispatchKey"]:
-        message, help = "the dispatch key must be a string", f'write "{key.last}"'
-        return [need("library-impl-with-key-object", "invalid-api-call", message, help)]
-    return []
 
 
 def implicit_impl(
@@ -294,7 +256,7 @@ def implicit_impl(
 
 def _fallback(interpreter: Interpreter, library: LibraryObject, function: Value, key: Value) -> None:
     if not isinstance(key, str):
-        unreadable(interpreter, "dispatch key", key, library, supplies=("kernels",))
+        unknown_argument(interpreter, "dispatch key", key, library, supplies=("kernels",))
         return
     interpreter.depends_on(function)
     kernel, seen = kernels.describe(interpreter, kernels.resolved_function(interpreter, function), "indirect")
@@ -321,37 +283,6 @@ def operator_name(operator: Value) -> Value:
 
 def as_library(value: Value) -> Value:
     return value.library if isinstance(value, Instance) and value.library else value
-
-
-def unreadable(
-    interpreter: Interpreter,
-    what: str,
-    value: Value,
-    library: LibraryObject | None = None,
-    operator: str | None = None,
-    supplies: tuple[Supply, ...] = ALL_SUPPLIES,
-) -> Unknown:
-    """Reports a value that is not known. `operator` is the name or schema of the only one that it affects."""
-    namespace = library.declaration.namespace if library else None
-    if not namespace and isinstance(value, Unknown) and "::" in value.prefix:
-        namespace = namespace_of(value.prefix)
-    reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
-    full_name = f"{namespace}::{OperatorName.in_schema(operator).local}" if namespace and operator else None
-    pattern = _pattern(value, bool(library)) if isinstance(value, Unknown) and not operator else None
-    help = "name it with `computed-key` in [tool.opreg]" if what == "dispatch key" else None
-    return interpreter.not_read(
-        reason, value, namespace=namespace, operator=full_name, help=help, supplies=supplies, pattern=pattern
-    )
-
-
-def _pattern(name: Unknown, is_local: bool) -> str | None:
-    """What is known of the part of a name or schema that follows the namespace."""
-    if "::" in name.suffix and (local := OperatorName.in_schema(name.suffix).local).isidentifier():
-        return f"{local}*"
-    start = name.prefix.rpartition("::")[2] if is_local or "::" in name.prefix else ""
-    end = _END_OF_A_NAME.match(name.suffix)
-    pattern = f"{start if start.isidentifier() else ''}*{end[0] if end else ''}"
-    return None if pattern == "*" else pattern
 
 
 def _entry(interpreter: Interpreter, library: LibraryObject, text: Value) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def _local_library(function: ast.AST, creation: ast.Call) -> _LocalLibrary | Non
     return _LocalLibrary(name, calls, uses)
 
 
-def make_way(interpreter: Interpreter, namespace: str, here: Scope | None) -> None:
+def end_returned_libraries(interpreter: Interpreter, namespace: str, here: Scope | None) -> None:
     """Ends the namespace's libraries whose functions have returned, so that a new one meets none of them.
 
     Until then they are left in place, as what fails without them is the same fault again.
@@ -84,7 +84,7 @@ def make_way(interpreter: Interpreter, namespace: str, here: Scope | None) -> No
             destroy(interpreter, library, by_mistake=True)
 
 
-def takes_place_of(new: Value, old: Value) -> bool:
+def frees_namespace(new: Value, old: Value) -> bool:
     """Whether storing `new` where `old` is lets a namespace be defined afresh."""
     return (
         isinstance(new, LibraryObject)

@@ -1,6 +1,7 @@
 """Calls of `torch.library` that fail for the kind of object that they are given, or are made on."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from opreg.index.python.imports import ImportedName
 from opreg.model.needs import Need
@@ -93,3 +94,35 @@ def of_rule(interpreter: Interpreter, operator: Value, owner: Value, library: Va
     if first != interpreter.location:
         message = f"{operator} already has a `__torch_dispatch__` rule for this class, from line {first.line}"
         yield needs.fact(interpreter, "nothing", "", "duplicate-kernel", message, "remove one of them")
+
+
+def tags_none(interpreter: Interpreter) -> Need:
+    message, help = "`tags` cannot be None here", "leave it out, or pass `()`"
+    return needs.fact(
+        interpreter, "programs", "define-with-tags-none", "invalid-tag", message, help, raises="TypeError"
+    )
+
+
+def of_overload(interpreter: Interpreter, operator: Value) -> list[Need]:
+    if not (isinstance(operator, ImportedName) and operator.dotted.startswith("torch.ops.")):
+        return []
+    if operator.dotted.count(".") != 3:
+        return []
+    message = f"`{operator.dotted}` stands for all the operator's overloads, and one is needed here"
+    help = f"name it, as in `{operator.dotted}.default`"
+    return [needs.fact(interpreter, "programs", "impl-of-packet", "invalid-api-call", message, help)]
+
+
+def of_kernel(interpreter: Interpreter, function: Value, key: Value) -> list[Need]:
+    need = partial(needs.fact, interpreter, "programs", raises="TypeError")
+    if function is None:
+        message = "the kernel is None"
+        help = "pass a function; `@torch.library.impl` gives None back, so it cannot be stacked"
+        return [need("kernel-not-callable", "invalid-api-call", message, help)]
+    if isinstance(function, str):
+        message, help = "the kernel is a string", "pass the function first, and then the dispatch key"
+        return [need("kernel-not-callable", "invalid-api-call", message, help)]
+    if isinstance(key, ImportedName) and key.dotted.split(".")[-2:-1] == ["DispatchKey"]:
+        message, help = "the dispatch key must be a string", f'write "{key.last}"'
+        return [need("library-impl-with-key-object", "invalid-api-call", message, help)]
+    return []

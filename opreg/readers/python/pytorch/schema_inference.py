@@ -13,6 +13,7 @@ from opreg.index.python.nodes import function_name
 from opreg.model.needs import FactNeed, FactTable, ProbeResult
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import items, joined
+from opreg.readers.python.core.signatures import defaults_of
 from opreg.readers.python.core.values import (
     Closure,
     Partial,
@@ -182,10 +183,11 @@ class _Inference:
         signature = self._function.node.args
         if signature.posonlyargs[self._skipped :] or signature.vararg or signature.kwarg:
             self._refuse("it has positional-only parameters, *args or **kwargs")
-        positional = signature.posonlyargs + signature.args
-        defaults = [None] * (len(positional) - len(signature.defaults)) + signature.defaults
-        pairs = list(zip(positional + signature.kwonlyargs, defaults + signature.kw_defaults, strict=True))
-        pairs = pairs[self._skipped :]
+        named, defaults = (
+            signature.posonlyargs + signature.args + signature.kwonlyargs,
+            defaults_of(signature),
+        )
+        pairs = [(parameter, defaults.get(parameter)) for parameter in named[self._skipped :]]
         parameters = [self._parameter(index, *pair) for index, pair in enumerate(pairs)]
         if missing := sorted(set(self._mutated) - {parameter.arg for parameter, _ in pairs}):
             self._refuse(f"mutates_args names {listed(missing)}, which it has no parameter for")

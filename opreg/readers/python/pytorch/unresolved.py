@@ -1,9 +1,10 @@
-"""Calls to things that could not be resolved. Those that look like registrations are reported as not read."""
+"""Reports as not read the calls that look like registrations, and whose function or arguments are unknown."""
 
 import ast
 import re
 
 from opreg.index.python.imports import ImportedName
+from opreg.model.declarations import ALL_SUPPLIES, Supply
 from opreg.readers.python.api_names import is_named_as_a_wrapper
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Arguments, LibraryObject, Unknown, Value, unknown
@@ -16,6 +17,7 @@ _ONLY_PYTORCHS = (
     "register_autocast",
     "register_vmap",
 )
+_END_OF_A_NAME = re.compile(r"[._][\w.]+(?=\(|$)")
 _HARMLESS_MODULES = ("builtins.", "logging.", "atexit.", "weakref.", "torch.library.", "torch._library.")
 
 
@@ -25,14 +27,14 @@ def call_unknown(interpreter: Interpreter, function: Value, arguments: Arguments
         if name := _generated_name(interpreter, function, arguments):
             return name
         first = arguments.bind("name")[0]
-        is_told_which = interpreter.registering.is_foreign_wrapper(function, first)
+        names_operator = interpreter.registering.is_foreign_wrapper(function, first)
         if (
             libraries
-            or is_told_which
+            or names_operator
             or "mutates_args" in arguments.kwargs
             or is_named_as_a_wrapper(function)
         ):
-            namespace, _, local = str(first).partition("::") if is_told_which else (None, "", "")
+            namespace, _, local = str(first).partition("::") if names_operator else (None, "", "")
             interpreter.not_read(
                 f"{function.dotted} may register, and its source is not among the inputs",
                 *arguments.values,
@@ -72,6 +74,11 @@ def _generated_name(interpreter: Interpreter, function: ImportedName, arguments:
     return Unknown(stand_in=f"{namespace}::{name!s}")
 
 
+def namespace_behind(value: Value) -> str | None:
+    """Of a library or an operator that is otherwise unknown."""
+    return (value.prefix.partition("::")[0] or None) if isinstance(value, Unknown) else None
+
+
 def call_private(interpreter: Interpreter, function: ImportedName, arguments: Arguments) -> Value:
     first = interpreter.force(arguments.args[0]) if arguments.args else None
     namespace = None
@@ -96,7 +103,7 @@ def call_unknown_method(interpreter: Interpreter, receiver: Value, name: str, ar
         typical = name == "impl" and is_named and len(arguments.values) > 1
     reported = isinstance(receiver, Unknown) and receiver.reported
     if reported or typical or name in _ONLY_PYTORCHS or "lib" in text.lower().rpartition(".")[0]:
-        namespace = getattr(receiver, "prefix", "").partition("::")[0] or None
+        namespace = namespace_behind(receiver)
         is_for_one = isinstance(first, str) and name in ("define", "impl", "_register_fake")
         local = OperatorName.in_schema(str(first)).local if is_for_one else ""
         interpreter.not_read(
@@ -107,3 +114,34 @@ def call_unknown_method(interpreter: Interpreter, receiver: Value, name: str, ar
             pattern=local or None,
         )
     return unknown(receiver)
+
+
+def unknown_argument(
+    interpreter: Interpreter,
+    what: str,
+    value: Value,
+    library: LibraryObject | None = None,
+    operator: str | None = None,
+    supplies: tuple[Supply, ...] = ALL_SUPPLIES,
+) -> Unknown:
+    """Reports a value that is not known. `operator` is the name or schema of the only one that it affects."""
+    namespace = library.declaration.namespace if library else None
+    if not namespace and isinstance(value, Unknown) and "::" in value.prefix:
+        namespace = namespace_of(value.prefix)
+    reason = (isinstance(value, Unknown) and value.reason) or f"the {what} is only known at run time"
+    full_name = f"{namespace}::{OperatorName.in_schema(operator).local}" if namespace and operator else None
+    pattern = _pattern(value, bool(library)) if isinstance(value, Unknown) and not operator else None
+    help = "name it with `computed-key` in [tool.opreg]" if what == "dispatch key" else None
+    return interpreter.not_read(
+        reason, value, namespace=namespace, operator=full_name, help=help, supplies=supplies, pattern=pattern
+    )
+
+
+def _pattern(name: Unknown, is_local: bool) -> str | None:
+    """What is known of the part of a name or schema that follows the namespace."""
+    if "::" in name.suffix and (local := OperatorName.in_schema(name.suffix).local).isidentifier():
+        return f"{local}*"
+    start = name.prefix.rpartition("::")[2] if is_local or "::" in name.prefix else ""
+    end = _END_OF_A_NAME.match(name.suffix)
+    pattern = f"{start if start.isidentifier() else ''}*{end[0] if end else ''}"
+    return None if pattern == "*" else pattern
