@@ -39,7 +39,7 @@ class Chain(_Record, frozen=True):
     assumptions: tuple[str, ...] = ()
     """A sentence for each link that is not certain. A branch that some call can take is certain."""
     is_plain: bool = False
-    """It stays in a Python kernel's own body, and each name on the way stands for the argument alone."""
+    """The chain stays in a Python kernel's own body, and each name on it can only be the argument."""
 
 
 class Handover(_Record, frozen=True):
@@ -56,9 +56,9 @@ class ArgumentEffect(_Record, frozen=True):
     index: int
     verdict: Verdict
     chain: Chain | None = None
-    """To the store, the one with the fewest assumptions; or to where it escapes."""
+    """The chain to a write that has the fewest assumptions; else one to where the argument escapes."""
     handovers: tuple[Handover, ...] = ()
-    """These have no part in the verdict yet."""
+    """The verdict leaves these out: `opreg.lint.bodies` follows them."""
     data_access: Chain | None = None
     """To where its data pointer is taken, which fails on a fake tensor."""
 

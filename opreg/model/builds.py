@@ -74,7 +74,7 @@ class Membership(Struct, frozen=True, cache_hash=True):
     target: str
     when: Formula
     ties: Formula = True
-    """What holds in that build between its options and the macros that the target's files test."""
+    """How the macros that the target's files test follow from the build's options."""
     is_linked: bool = True
     rivals: tuple[str, ...] = ()
     """The targets of the same build that are never loaded together with this one."""
@@ -87,5 +87,5 @@ class UnbuiltSource(Struct, frozen=True):
     """Its first registration, or its definition of `kernel`."""
     kernel: str | None
     target: str
-    """The one with the nearest files."""
+    """The target whose files lie nearest to it."""
     target_at: Location

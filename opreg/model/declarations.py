@@ -42,11 +42,11 @@ class PythonCall(Record, frozen=True):
     """How a Python function receives a schema's arguments."""
 
     positional: tuple[str, ...]
-    """The parameters that are left for them, in order."""
+    """The parameters that take the schema's arguments by position, in order."""
     constants: tuple[tuple[str, bool | int | str | None], ...] = ()
     """The variables that the registration fixes: by a `partial`, or in the functions around it."""
     is_wrapped: bool = False
-    """A decorator stands before it, and may pass it something else."""
+    """The function is decorated, so it may get other arguments than the schema's."""
 
 
 class RefusedType(Record, frozen=True):
@@ -157,11 +157,11 @@ class DefDecl(Entry, frozen=True, kw_only=True, tag=True):
     impl: ImplDecl | None = None
     """The kernel of a def with a kernel. Its `operator` is empty."""
     on_repeat: Literal["refuse", "replace", "compare"] = "refuse"
-    """What a second def does: `custom_op` replaces its like, codegen YAML is compared with the base."""
+    """What a second def does: a `custom_op` replaces another, and codegen YAML is compared with the base."""
     custom_op: CustomOpKind | None = None
-    """Its kind, if `custom_op` defines it. A release's tags and kernels for it follow from that."""
+    """Set if `custom_op` defines it. The kind decides which tags and kernels a release adds."""
     is_inferred: bool = False
-    """`infer_schema` wrote it. A tuple of one result stands as `((Tensor))`, though not in every release."""
+    """`infer_schema` wrote the schema. A tuple of one result is `((Tensor))`, which some releases flatten."""
     inferred_instead: tuple[str, CustomOpKind] | None = None
     """The schema and kind in the releases whose `triton_op` ignores the written schema."""
     printed: bool = False
@@ -207,7 +207,7 @@ class NotRead(Record, frozen=True):
     """The full name of the only operator that it can affect, if that is known too."""
     help: str | None = None
     supplies: tuple[Supply, ...] = ALL_SUPPLIES
-    """What it can add."""
+    """The kinds of registration that it may add."""
     pattern: str | None = None
     """A glob that the name of each operator that it can affect matches, without the namespace."""
     is_internal_error: bool = False

@@ -11,7 +11,7 @@ class Export(Struct, frozen=True, array_like=True, gc=False, order=True):
     name: str
     """A global, a macro, or `Class.method`."""
     value: str = ""
-    """For an alias, the dotted name that it stands for."""
+    """For an alias, its dotted name under `torch`. For a class or an object, its methods that register."""
     is_imported: bool = False
     """The module only passes it on."""
 
@@ -24,7 +24,7 @@ class Reference(Struct, frozen=True, array_like=True, gc=False, order=True):
 
 
 class ReadFile(Struct, frozen=True):
-    """A reading, with what it means for the other files."""
+    """A file's reading, with its exports and the other files' wrappers that it calls."""
 
     reading: Reading
     exports: tuple[Export, ...] = ()

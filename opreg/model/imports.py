@@ -25,7 +25,7 @@ class ImportedBy(Struct, frozen=True):
     programs: tuple[str, ...] | None
     """If only stand-alone scripts can import it, or it is one: those scripts."""
     beyond: tuple[str, ...] = ()
-    """If it is in a package: the scripts of the other files that cannot import that package."""
+    """If the file is in a package: the stand-alone scripts that cannot import that package."""
 
 
 class Binaries(Struct, frozen=True):

@@ -10,7 +10,7 @@ from opreg.model.conditions import Condition
 FactTable = Literal[
     "parameters", "returns", "defaults", "string_names", "device_keys", "autocast_keys", "programs", "nothing"
 ]
-"""A table of `PythonFacts`; or the probe's programs that the release accepts; or one that is always empty."""
+"""A table of `PythonFacts`. `programs` has the probe's that a release accepts; `nothing` is empty."""
 
 
 class CallArguments(Struct, frozen=True, omit_defaults=True):
@@ -58,7 +58,7 @@ class FactNeed(Struct, frozen=True, omit_defaults=True, tag=True):
     """The text at fault, if that is narrower than the statement."""
     argument: str | None = None
     function: Location | None = None
-    """The one whose schema is inferred."""
+    """The function whose schema is inferred."""
     only_if: ProbeResult | None = None
 
 

@@ -1,4 +1,4 @@
-"""What would mend a finding. It follows from the readings; the exact edits follow from the files' text."""
+"""What would mend a finding, in steps that need no file's text. `opreg.fixes` turns them into edits."""
 
 from msgspec import Struct
 
@@ -19,7 +19,7 @@ class Splice(_Step, frozen=True):
 
 
 class ChangeWord(_Step, frozen=True):
-    """In the last place where the location holds it."""
+    """Replaces the last occurrence of a word within the location."""
 
     old: str
     new: str

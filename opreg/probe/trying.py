@@ -1,4 +1,4 @@
-"""Doing what may fail."""
+"""Runs the experiments and imports that PyTorch may refuse."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ def plan_compilations(builds: Sequence[BuildReading], chosen: Collection[str]) -
 
 
 def certain_defines(target: BuildTarget, compiled: Formula) -> dict[str, str | None]:
-    """Those that hold in every build that compiles the file. A later one overrides an earlier."""
+    """The macros that are certain for a file that is `compiled` then. A later define overrides an earlier."""
     defines: dict[str, str | None] = {}
     held = as_condition(compiled)
     for each in target.defines:
@@ -104,5 +104,5 @@ def _variants(in_targets: list[_InTarget]) -> Iterator[tuple[Compilation, tuple[
 
 
 def _is_a_name(value: str | None) -> bool:
-    """Such a macro is spelled into the code and not tested, so one target's value beats none."""
+    """A macro whose value is a name is spelled into the code, so it is kept even if some targets lack it."""
     return value is not None and value.isidentifier()

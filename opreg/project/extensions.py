@@ -1,4 +1,4 @@
-"""Tells extensions apart whose namespace only their build knows."""
+"""Gives distinct namespaces to extensions whose real ones, such as `TORCH_EXTENSION_NAME`, are not known."""
 
 import re
 from collections.abc import Sequence

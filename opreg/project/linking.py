@@ -11,7 +11,7 @@ from opreg.project.compilations import CompilePlan, all_targets
 
 
 def linked(files: Sequence[InputFile], plan: CompilePlan, builds: Sequence[BuildReading]) -> list[InputFile]:
-    """A file's `target` is the key of its compilation, or None. Equal readings of a file become one."""
+    """Each file comes with its compilation's key, or None, as `target`. Equal readings of a file merge."""
     targets = all_targets(builds)
     merged: dict[str, list[tuple[InputFile, list[int]]]] = {}
     for file in files:
@@ -49,7 +49,7 @@ def _memberships(
 
 
 def _ties(target: BuildTarget, tested: Collection[str]) -> Formula:
-    """That a macro which the sources test is defined in just the builds whose options define it."""
+    """The formula that each macro which the sources test is defined just when the options define it."""
     ties = []
     for name in dict.fromkeys(each.name for each in target.defines):
         defines = [each for each in target.defines if each.name == name and each.value is not None]

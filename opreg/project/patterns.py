@@ -9,7 +9,7 @@ from typing import NamedTuple
 class _Rule(NamedTuple):
     regex: re.Pattern[str]
     selects: bool
-    """False after a `!`."""
+    """False for a pattern that starts with `!`."""
     anchored: bool
     """It describes a path, and not just a name."""
     contents_only: bool

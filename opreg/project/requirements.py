@@ -199,7 +199,7 @@ def _is_about_torch(text: str) -> bool:
 
 
 def _demands(text: str, place: str) -> Iterator[_Demand]:
-    """One, if the text is a requirement for PyTorch on the platform of the bundled wheels."""
+    """Yields the text's demand, if it requires PyTorch on the platform of the bundled wheels."""
     if not _is_about_torch(text):
         return
     try:
@@ -223,7 +223,7 @@ def _newest(bounds: Iterable[VersionBound | None]) -> VersionBound | None:
 
 
 def _bound(demands: list[_Demand]) -> VersionBound | None:
-    """Of demands that all hold."""
+    """The newest release that all the demands admit, if any sets an upper bound."""
     specifiers = [(each, demand.place) for demand in demands for each in demand.specifiers]
     bounds = [VersionBound(release, place) for each, place in specifiers if (release := _last_release(each))]
     if not bounds:

@@ -36,7 +36,7 @@ class Targets:
                 for key, each in plan.compilations.items()
             },
         }
-        """For each key that `of` gives."""
+        """How files are compiled, for each key that `of` gives."""
 
     def of(self, file: SourceFile) -> list[str | None]:
         """A key for each time to read it: `[None]` if it is in no target, `[]` if in none of the chosen."""

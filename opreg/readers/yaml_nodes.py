@@ -174,7 +174,7 @@ def _collection(start: Any, children: list[Any], end: Any) -> YamlNode:
 
 
 def _most_nodes(text: str) -> int:
-    """Aliases aside. Each of these marks starts one entry: a key and a value, or an item."""
+    """An upper bound, aliases aside. Each of these marks starts at most one item, or one key and value."""
     pairs = sum(map(text.count, (",", ":", "{", "? ", "?\n", "?\r")))
     return 1 + 2 * pairs + text.count("[") + text.count("-") - text.count("->")
 

@@ -1,1 +1,1 @@
-"""Declarations out as registry YAML."""
+"""Writes files: declarations as registry YAML, and stubs of kernels."""

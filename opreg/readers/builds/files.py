@@ -1,4 +1,4 @@
-"""How a build reader sees the project. It notes each answer, so that a reading is kept while they hold."""
+"""A build reader's view of the files. It records each answer, so that the cache can tell a stale reading."""
 
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -31,7 +31,7 @@ class BuildFiles:
         return f"{path}/".startswith(self._boundary)
 
     def text(self, path: str, limit: int = MAX_BUILD_FILE_BYTES) -> str:
-        """Else UnreadableFileError."""
+        """Raises UnreadableFileError if the file cannot be read, or is over the limit."""
         self.answers[_question("type", path)] = None, self._type_of(path)
         stamp, content = self.store.stamp(path), self.store.read_source(path, limit)
         self.answers[_question("text", path)] = stamp, cache.digest(content)
@@ -45,7 +45,7 @@ class BuildFiles:
         return self.answers.setdefault(_question("type", path), (None, self._type_of(path)))[1]
 
     def was_listed_as_folder(self, path: str) -> bool:
-        """For a path that `glob` gave."""
+        """Whether a path that `glob` gave is a folder."""
         folder, name = posixpath.split(path)
         return self._entries(folder).get(name) == "folder"
 

@@ -9,7 +9,7 @@ _PLATFORMS = {
     "APPLE": Comparison(_PLATFORM, "==", 1),
     "LINUX": Comparison(_PLATFORM, "==", 2),
 }
-"""CMake's variables for it. The numbers tell the solver which exclude each other, and which imply `UNIX`."""
+"""CMake's platform variables. The numbers tell the solver which exclude each other, and which imply UNIX."""
 
 
 class Options:
@@ -22,13 +22,13 @@ class Options:
         return Fact("option", name + self._suffix, comparison=_PLATFORMS.get(name))
 
     def equals(self, subject: str, text: str) -> Fact:
-        """It excludes the same with any other text."""
+        """The fact that the subject is this text, which excludes that it is any other."""
         comparison = equals_text(subject + self._suffix, text)
         return Fact("option", f'{subject} == "{text}"{self._suffix}', comparison=comparison)
 
 
 def either(first: Formula, second: Formula) -> Formula:
-    """Their disjunction, with what both ask for stated once. So the arms of an `if` add up to nothing."""
+    """Their disjunction with the common part factored out, so that `A and B or A and not B` is `A`."""
     ours, theirs = (each.operands if isinstance(each, AllOf) else (each,) for each in (first, second))
     common = [each for each in ours if each in theirs]
     rests = (all_of(each for each in side if each not in common) for side in (ours, theirs))

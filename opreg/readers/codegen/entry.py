@@ -20,7 +20,7 @@ _ANY_VERSION = frozenset(GRAMMAR_PROBES)
 class DispatchEntry(NamedTuple):
     kernel: str
     node: YamlNode
-    """What asks for the kernel."""
+    """The place in the file from which the kernel follows."""
 
 
 class FunctionEntry:

@@ -59,7 +59,7 @@ class Aliases:
 
     @cached_property
     def lines(self) -> list[int]:
-        """Those that may name an operator."""
+        """The lines that may name an operator."""
         module, seen = self._module, set[str]()
         words = {".ops", *self._offered}
         words.update(
@@ -77,7 +77,7 @@ class Aliases:
 
     @cached_property
     def _attributes(self) -> dict[str, Path]:
-        """Those that hold a namespace, as in `self.ops = torch.ops.acme`, and nothing else in this file."""
+        """The attributes of `self` that only ever hold one namespace, as in `self.ops = torch.ops.acme`."""
         module = self._module
         assigned: dict[str, set[Path]] = defaultdict(set)
         has_any = any(map(_self_attributes, module.nodes_with(["torch.ops"], only_statements=True)))

@@ -42,7 +42,7 @@ UNMODELLED = {
 """Private ways to register, which are reported as not read."""
 
 PYTORCH_LIBRARIES = {"torch.ao.quantization.fx._decomposed.quantized_decomposed_lib": "quantized_decomposed"}
-"""Each with its namespace."""
+"""PyTorch's own `Library` objects that projects add to, each with its namespace."""
 
 LIBRARY_METHODS = ("define", "impl", "fallback", "_register_fake")
 OPERATOR_METHODS = (
@@ -82,7 +82,7 @@ def is_named_as_a_wrapper(name: ImportedName) -> bool:
 
 
 def is_named_and_called_as_a_wrapper(name: ImportedName, first: object) -> bool:
-    """As in `register_op("acme::scale")`. Exporters and compilers call theirs so with PyTorch's operators."""
+    """As in `register_op("acme::scale")`. PyTorch's operators do not count: exporters name them so too."""
     is_own = isinstance(first, str) and _OWN_OPERATOR.match(first)
     is_named_so = name.last.endswith(_REGISTERING_ENDINGS) or name.last == "op"
     return bool(is_own) and is_named_so and not name.dotted.startswith(("torch.", "onnx"))

@@ -122,7 +122,7 @@ def _enable_registering(interpreter: Interpreter, arguments: Arguments) -> bool:
 
 
 def _passes_a_wrapper(interpreter: Interpreter, arguments: Arguments) -> bool:
-    """As a callback, with something for it to register. A decorator gets the function alone."""
+    """Whether a wrapper is passed as a callback, with more arguments. A decorator would get it alone."""
     if len(arguments.args) < 2:
         return False
     return any(

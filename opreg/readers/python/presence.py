@@ -95,7 +95,7 @@ class Presence:
         return frozenset(path for path in paths if path and path[:2] == OPS and len(path) in (4, 5))
 
     def _follow(self, name: str, names: Names, is_called: bool, outcome: bool, hops: int) -> Present:
-        """For a flag or a helper. A constant says nothing, but the place that assigns or returns it may."""
+        """What a flag's or helper's outcome proves. For a constant, the branches around it decide."""
         return _in_all(
             self._at(value, scope, hops)
             if isinstance(value, ast.Constant)
@@ -105,7 +105,7 @@ class Presence:
         )
 
     def _at(self, node: ast.expr, names: Names, hops: int) -> Present:
-        """By the branches and `try` statements around a piece of code."""
+        """The operators that exist by the branches and `try` statements around a piece of code."""
         line, present = node.lineno, NOTHING
         for around in nodes_on([line], self._module.statements, only_statements=True):
             match around:
@@ -136,7 +136,7 @@ def _in_all(parts: Iterable[Present]) -> Present:
 
 
 def _narrowed(present: Present, passed: Iterable[ast.expr]) -> Present:
-    """A test of a computed name is for the strings that it is handed, if there are any."""
+    """Where a computed name is tested, the strings that the test is handed are taken for that name."""
     texts = [each.value for each in passed if isinstance(each, ast.Constant) and isinstance(each.value, str)]
     namespaces = {path for path in present if len(path) == 3 and texts}
     return (present - namespaces) | {(*path, text) for path in namespaces for text in texts}

@@ -79,7 +79,7 @@ class _FileReader:
         self._module = interpreter.module
         self._wrappers: dict[FunctionNode, WrapperSummary] = {}
         self._direct_lines: list[int] = []
-        """Those that register, other than by calling a function that is no wrapper."""
+        """The lines that register, other than by calling a function that is no wrapper."""
         self._variables: dict[str, Value] = {}
         """The globals that registering statements assign."""
         self._recorded: set[Declaration] = set()
@@ -112,7 +112,7 @@ class _FileReader:
         )
 
     def _namespaces(self) -> Sequence[str | None]:
-        """Those that the file has added to, or names. None stands for any, as a wrapper may name it."""
+        """The namespaces that the file adds to or names. None means any, as a wrapper may choose it."""
         interpreter = self._interpreter
         registering, collected = interpreter.registering, interpreter.collected
         seen = {each.library.namespace for each in collected.declarations if isinstance(each, Entry)}
@@ -169,7 +169,7 @@ class _FileReader:
         return is_own and not spans_any(function.node, self._direct_lines, since=function.node.lineno)
 
     def _run_with_defaults(self, waiting: list[tuple[Closure, Uncalled]]) -> Iterator[tuple[str, Reading]]:
-        """A wrapper is read at its callers. This is what stands in for them if no file has one."""
+        """Reads each uncalled wrapper with its defaults. That counts only if no other file calls it."""
         interpreter = self._interpreter
         called = interpreter.entered.union(
             *(self._wrappers[function.node].entered for function, _ in waiting)

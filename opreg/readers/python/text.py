@@ -14,7 +14,7 @@ _NAMESPACE = re.compile(r"""(?:["'](?=\w+::)|Library\(\s*["']|TORCH_LIBRARY\w*\(
 
 
 def namespaces_in(code: str) -> set[str]:
-    """Those that Python or C++ code spells out, for a library or before an operator's name."""
+    """The namespaces that Python or C++ code spells out, for a library or before an operator's name."""
     return set(_NAMESPACE.findall(code))
 
 
@@ -41,7 +41,7 @@ def _is_runner(name: list[str]) -> bool:
 
 
 def _strings(module: PythonModule) -> Iterator[str]:
-    """Docstrings are left out."""
+    """The module's string literals, without docstrings."""
     pending: list[ast.AST] = list(module.statements)
     while pending:
         match pending.pop():

@@ -24,7 +24,7 @@ class WrapperSummary(Struct, frozen=True):
 
 
 def wrappers_in(interpreter: Interpreter) -> tuple[dict[FunctionNode, WrapperSummary], list[int]]:
-    """Also gives the lines that name a wrapper or PyTorch's own ways to register.
+    """The module's wrappers, and the lines that name one or name PyTorch's own ways to register.
 
     Each function and method on such a line is tried in an interpreter of its own.
     """
@@ -72,7 +72,7 @@ def run_uncalled(
 
 
 def _registering_defaults(interpreter: Interpreter, function: Closure) -> dict[str, Value]:
-    """A caller that replaces the function or class which does the registering will pass a like one."""
+    """The defaults that can register. A caller that overrides one is taken to pass something like it."""
     values = {
         parameter.arg: interpreter.evaluate_elsewhere(default, function.scope)
         for parameter, default in defaults_of(function.node.args).items()

@@ -29,7 +29,7 @@ class RegistryFile(Struct, frozen=True):
     includes: tuple[Setting, ...] = ()
     is_snapshot: bool = False
     snapshot: SnapshotHeader | None = None
-    """None also where it is damaged."""
+    """None if the file is no snapshot, or its `snapshot:` mapping is damaged."""
 
 
 def read(path: str, content: bytes) -> RegistryFile:

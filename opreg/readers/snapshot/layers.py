@@ -44,7 +44,7 @@ def _boundary(header: SnapshotHeader, declarations: Sequence[Declaration]) -> in
 def bare_base(
     header: SnapshotHeader, declarations: Iterable[Declaration], inconsistent: tuple[str, ...]
 ) -> Base:
-    """Without facts."""
+    """A base without the release's facts."""
     keys = KeyModel(header.keys)
     operators: defaultdict[str, OperatorState] = defaultdict(OperatorState)
     fallbacks, owners, classes = {}, {}, set()

@@ -50,7 +50,7 @@ class Measurement(Struct):
 
 
 class _Group(Struct, frozen=True, order=True):
-    """What the entries of one library share. Sorted, it keeps shadowed kernels before active ones."""
+    """What the entries of one library share. Groups sort so that shadowed kernels precede active ones."""
 
     section: int
     depth: int
@@ -62,7 +62,7 @@ class _Group(Struct, frozen=True, order=True):
 
 _OWNERS, _CLASSES, _DEFS, _KERNELS, _FALLBACKS = range(5)
 _Item = tuple[_Group, str, tuple[str, ...]]
-"""One registration, comparable between the two states: its library, its name and its other facts."""
+"""One registration, comparable between the two states: its group, its name and its details."""
 
 
 def snapshot_of(measured: Measurement, imports: tuple[str, ...]) -> tuple[SnapshotHeader, list[Declaration]]:

@@ -15,7 +15,7 @@ from opreg.source.text import UnreadableFileError
 MAX_STEPS = 1_000_000
 """A command is a step, and so is each item that it handles and each hundred characters."""
 MAX_NESTED_STEPS = 100_000
-"""A checkout can hold dozens of other projects, which have nothing to do with its operators."""
+"""For a project inside another. A checkout can hold dozens that have nothing to do with its operators."""
 
 
 def read(files: BuildFiles, path: str) -> BuildReading:

@@ -55,7 +55,7 @@ class Tester:
         return self._state.unknown_fact("a condition") if self._words else formula
 
     def truth(self, value: Value) -> Formula:
-        """Of a variable with this value."""
+        """When a variable with this value is true."""
         text = concrete(value)
         items = value if text is None else (ListItem(text),)
         return any_of(all_of((when, self._is_set(text))) for text, when in items)

@@ -13,7 +13,7 @@ class Expander:
     def __init__(self, state: State) -> None:
         self._state = state
         self.macro_arguments: Mapping[str, Value] = {}
-        """They are no variables: only `${NAME}` sees them."""
+        """The running macro's arguments. They are no variables: only `${NAME}` sees them."""
 
     def words(self, arguments: list[CommandArgument]) -> list[Word]:
         words = []

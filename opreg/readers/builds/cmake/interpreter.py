@@ -33,7 +33,7 @@ _WITHOUT_EFFECT = frozenset(
     enable_language install mark_as_advanced source_group
     target_compile_features target_link_directories target_link_options target_precompile_headers""".split()  # noqa: SIM905
 )
-"""They set no variable that they are given, and compile no file."""
+"""These commands set no variable that they are given, and compile no file."""
 
 
 class Interpreter:
@@ -175,7 +175,7 @@ class Interpreter:
                 state.step()
                 if not state.is_live:
                     break
-                # The list of the builds that never set it is empty.
+                # Such a symbol is the list in the builds that never set it, where it is empty.
                 if item.text[1:-1] not in state.assigned or is_known(item.text):
                     state.set(name, (ListItem(item.text),))
                     state.branch(item.when, iteration)
@@ -229,7 +229,7 @@ class Interpreter:
                 self._unknown_command(name, words)
 
     def _unknown_command(self, name: str, words: list[Word]) -> None:
-        """It may set any variable that it is given, and compile any file."""
+        """A command that opreg does not know may set any variable that it is given, and compile any file."""
         state = self.state
         for text, _ in items_of(words):
             if is_compiled(text):
@@ -259,7 +259,7 @@ class Interpreter:
         self._running.pop()
 
     def _run_function(self, routine: Routine, arguments: list[str]) -> None:
-        """Most of a large project's time would go into helpers that work out, say, GPU architectures."""
+        """Skips a function that cannot matter. Most time would else go into, say, GPU architectures."""
         if routine not in self._summaries:
             effectful = {*self.targets.commands, *_BRING_IN_CODE}
             self._summaries[routine] = summary_of(routine, self._routines, effectful)

@@ -8,7 +8,7 @@ from opreg.readers.builds.cmake.values import is_known
 
 _TOKEN = re.compile(r"\\(.)|\[(\^?)(\]?[^\]]*)\]|.", re.DOTALL)
 _MOST_WORK = 10**9
-"""Of a search that fails in the slowest way. Nothing can interrupt it."""
+"""The most steps that a search may take at worst. It is estimated first, as nothing can interrupt `re`."""
 
 
 def search(pattern: str, text: str) -> re.Match[str] | None:

@@ -21,7 +21,7 @@ class Routine(Struct, frozen=True, eq=False):
 
 
 class RoutineSummary(Struct, frozen=True):
-    """Of a function that touches no target, and names no source file or macro."""
+    """Stands in for running a function that touches no target, and names no source file or macro."""
 
     outputs: tuple[CommandArgument, ...]
     """The variables that it sets for its caller, each a name or a parameter that holds one."""

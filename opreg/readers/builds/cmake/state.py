@@ -58,16 +58,16 @@ class State:
         self.files = files
         self.options = Options(files.store.shown(root))
         self.folder = root
-        """The one whose CMakeLists.txt is being evaluated."""
+        """The folder whose CMakeLists.txt is being evaluated."""
         self.location = Location(files.store.shown(f"{root}/CMakeLists.txt"))
         self.statement = self.location
-        """The same, or in a function or macro the outermost call of one."""
+        """As `location`, but inside a function or macro it stays at the outermost call."""
         self.gaps: dict[Location, BuildGap] = {}
         self.path: Condition = ()
         self.is_live = True
         """False after a jump or a fatal error, until the branch ends."""
         self.defaults: dict[str, str] = {}
-        """Of the symbols that stand for cache entries."""
+        """The default of each cache entry, by the name of its symbol."""
         self.assigned: set[str] = set()
         self.read_unset: set[str] = set()
         self._layers: list[_Writes] = [{}]
@@ -92,7 +92,7 @@ class State:
         return value or self._stored(f"CACHE{{{name}}}", len(self._layers)) or value
 
     def get(self, name: str) -> Value:
-        """What the project has not set, the command line or a package may have."""
+        """A variable that the project has not set is a symbol: the command line or a package may set it."""
         value = self.find(name)
         if value is None:
             self.read_unset.add(name)
@@ -117,7 +117,7 @@ class State:
         return self.options.fact(f"{name}#{self._counts[name]}")
 
     def with_defaults(self, text: str) -> str:
-        """A path or a name is taken to keep its default, which a test of it is not."""
+        """With defaults in place of cache entries. This is for paths and names: a test leaves them open."""
         return SYMBOL.sub(lambda match: self.defaults.get(match[1], match[0]), text)
 
     def absolute(self, text: str) -> str:
@@ -207,7 +207,7 @@ class State:
             self.is_live = False
 
     def fail(self) -> None:
-        """No build goes this way. If all would, opreg has misread something, and had better go on."""
+        """Ends this branch, for a fatal error. One outside all branches is taken for a misreading."""
         self.is_live = not self.path
 
     @contextmanager

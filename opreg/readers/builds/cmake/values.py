@@ -39,7 +39,7 @@ class Word(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Empty unless it is the same in all builds."""
+        """The word's text if that is the same in all builds, else empty."""
         return concrete(self.value) or ""
 
 
@@ -48,7 +48,7 @@ def symbol(name: str) -> str:
 
 
 def symbol_name(text: str) -> str | None:
-    """If the text is one symbol and nothing else."""
+    """The symbol's name, if the text is one symbol and nothing else."""
     match = SYMBOL.fullmatch(text)
     return match[1] if match else None
 

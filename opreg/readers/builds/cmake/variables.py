@@ -73,7 +73,7 @@ def option(state: State, words: list[Word]) -> None:
 
 
 def _declare(state: State, name: str, default: str | None) -> None:
-    """A cache entry, which whoever builds may set."""
+    """Declares a cache entry, which whoever builds may set."""
     if state.find(name) is None:
         state.set(f"CACHE{{{name}}}", (ListItem(symbol(name)),))
         state.defaults[name] = symbol(name) if default is None else state.with_defaults(default)
@@ -190,7 +190,7 @@ def _transformed(state: State, item: ListItem, words: list[Word]) -> Value:
                 return _OF_TEXT[action](item.text)
         raise ValueError(action)
 
-    # The list of the builds that never set it is empty.
+    # This symbol is the list in the builds that never set it, where it is empty.
     if symbol_name(item.text) in state.assigned:
         return ()
     return only_when(state.computed([word.value for word in words], transform), item.when)

@@ -39,7 +39,7 @@ _EQUALITY = re.compile(r"Compare\((.*), Eq\(\), '([^']*)'\)")
 
 
 def is_maker(name: str) -> bool:
-    """By the last part of its name. Other packages' helpers are called as PyTorch's are."""
+    """Whether a callable of this name makes an extension. Other packages name theirs as PyTorch does."""
     return name.endswith("Extension") and "Build" not in name
 
 
@@ -48,7 +48,7 @@ class _Made(Struct, eq=False):
     guards: Condition
     arguments: Arguments
     given: Formula | None = None
-    """When `setup` gets it, if that is seen."""
+    """Under which options it is passed to `setup`. None if no such call is seen."""
 
 
 class _Extension(KnownObject):

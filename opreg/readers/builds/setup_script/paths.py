@@ -23,7 +23,7 @@ _OF_TEXT: dict[str, Callable[..., Value]] = {
 
 
 class Paths:
-    """The script runs in its own folder."""
+    """Relative paths start at the script's folder, where it runs."""
 
     def __init__(self, interpreter: Interpreter, files: BuildFiles, folder: str) -> None:
         self._interpreter = interpreter
@@ -80,7 +80,7 @@ class Paths:
         return absolute
 
     def _is(self, types: tuple[str, ...], path: str) -> Value:
-        """What is missing, but for a source file, may be made later or lie in a submodule."""
+        """A missing path may be generated or lie in a submodule, so it is unknown, unless it is C++."""
         found = self.files.type_of(self._inside(path))
         return found in types if found or kind_of(path) == "c++" else Unknown()
 

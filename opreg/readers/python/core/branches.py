@@ -15,7 +15,7 @@ from opreg.model.conditions import Condition, Guard, contradict, else_of
 from opreg.readers.python.core.values import Either, Scope, Value, unknown
 
 MAX_STEPS = 150_000
-"""How much work one file may take, besides one step for each of its characters, up to twice as many again."""
+"""The steps that one file may take. Each of its characters allows one more, up to three times this in all."""
 MAX_OPTIONS = 12
 """A variable with more possible values than this is unknown."""
 
@@ -41,7 +41,7 @@ class Branches:
         self.user_statement = Position(
             module, ast.Pass(lineno=1, col_offset=0, end_lineno=1, end_col_offset=0)
         )
-        """What a registration is put down to: its own call, or that of the outermost wrapper."""
+        """Where a registration is located: at its own call, or at that of the outermost wrapper."""
         self.current_call = self.user_statement
         """The call being made, which may lie inside a wrapper."""
         self.steps = 0

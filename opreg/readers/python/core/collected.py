@@ -18,7 +18,7 @@ class Collected:
         self.not_read: dict[tuple[Location, str | None, str | None], NotRead] = {}
         """By location, namespace and operator."""
         self.destroyed: Condition = ()
-        """That the libraries which have been destroyed are gone. It holds for all that registers later."""
+        """Guards which state that destroyed libraries are gone. Every later registration gets them."""
         self.short_lived: list[tuple[LibraryObject, Scope]] = []
         """The libraries that nothing keeps alive, each with the scope in which it was made."""
         self.imports: dict[ast.Import | ast.ImportFrom, list[Condition]] = {}
@@ -31,7 +31,7 @@ class Collected:
         """A registration depended on an argument that no caller gave."""
 
     def add_not_read(self, entry: NotRead) -> None:
-        """One that an earlier entry for its statement covers usually follows from it, and only widens it."""
+        """An entry that an earlier one for its statement covers is merged into that, its likely cause."""
         at, namespace = entry.location, entry.namespace
         own = at, namespace, entry.operator
         key = next((key for key in ((at, None, None), (at, namespace, None)) if key in self.not_read), own)

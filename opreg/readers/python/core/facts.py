@@ -37,7 +37,7 @@ def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
 
 
 def _text_asked(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Comparison | None:
-    """So that `x == "a"` excludes `x == "b"`."""
+    """The comparison behind `x == "a"`, so that it excludes `x == "b"`."""
     match node:
         case ast.Compare(subject, [ast.Eq()], [ast.Constant(str(text))]) | ast.Compare(
             ast.Constant(str(text)), [ast.Eq()], [subject]
@@ -91,7 +91,7 @@ def _meaning(interpreter: Interpreter, parts: list[str], scope: Scope) -> str:
 
 
 def defined_at(name: ImportedName, provider: Provider) -> str:
-    """A package often passes a module's flag on, and both spellings must be one fact."""
+    """The name under which a flag is defined. Its re-exports must all be one fact."""
     for _ in range(_MAX_HOPS):
         if not (located := provider.locate(name)):
             break

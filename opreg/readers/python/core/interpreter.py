@@ -63,15 +63,15 @@ class Globals:
         self.overrides: dict[str, Value] = {}
         """What functions have assigned."""
         self.scopes: dict[int, Scope] = {}
-        """Of each statement that has been run, with what it assigned."""
+        """By index, the scope of each statement that has been run, with what it assigned."""
         self.versions: dict[str, list[int]] = {}
-        """For each name, the statements among those that assigned it."""
+        """For each name, the indexes of the statements that have assigned it."""
         self.binders_run: dict[str, int] = {}
         self.left_open: set[str] = set()
 
 
 class Interpreter(Branches):
-    """Working a value out can run code, so it is handed `execute`, the one way to run any."""
+    """Variables and their values. Working one out can run code, so it is handed `execute` for that."""
 
     def __init__(self, registering: RegisteringCode, execute: Execute) -> None:
         super().__init__(registering.module)
@@ -82,7 +82,7 @@ class Interpreter(Branches):
         self.wrappers: set[FunctionNode] | None = None
         """The module's functions whose registrations depend on their arguments. None takes all for such."""
         self.computed_key: str | None = None
-        """The setting of that name."""
+        """The setting `computed-key`."""
         self.natives: dict[str, Native] = {}
         """Models of further functions by their dotted names, as a reader of build scripts needs."""
         self.tests: dict[Fact, ast.expr] = {}
@@ -99,7 +99,7 @@ class Interpreter(Branches):
         self.stack: list[Closure] = []
         self.entered: set[FunctionNode] = set()
         self.called_wrappers: set[Reference] = set()
-        """Those of other modules."""
+        """The other modules' wrappers that have been called."""
         self.uncalled: list[Uncalled] = []
         self.placeholders: set[str] = set()
         """The namespaces that stand in for one which only the build knows."""
@@ -108,7 +108,7 @@ class Interpreter(Branches):
         self._globals: dict[PythonModule, Globals] = {}
         self._resolving: set[tuple[str, str]] = set()
         self._absent: set[tuple[str, str]] = set()
-        """What the look-up under way did not find. Star imports can lead there in very many ways."""
+        """The globals that the current look-up did not find. Star imports can lead to one in many ways."""
 
     def execute(self, body: Sequence[ast.stmt], scope: Scope) -> Value:
         return self._execute(self, body, scope)

@@ -1,4 +1,4 @@
-"""Tests by which a function registers only once: it sets the flag, or fills the table, that it asks."""
+"""Latches: tests by which a function registers only once, as it then sets the flag that it tested."""
 
 import ast
 import zlib

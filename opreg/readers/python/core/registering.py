@@ -39,7 +39,7 @@ PassesOn = Callable[[Function, ast.ClassDef | None], bool]
 
 
 class _Names(Struct):
-    """Those that have been found to lead to a registration."""
+    """The names that have been found to lead to a registration."""
 
     globals: set[str] = set()
     methods: set[str] = set()
@@ -65,15 +65,15 @@ class RegisteringCode:
         self._expressions: dict[frozenset[str], list[ast.expr | ast.keyword]] = {}
 
     def covers(self, node: Positioned) -> bool:
-        """For code of this module."""
+        """Whether a node of this module may register."""
         return spans_any(node, self.lines)
 
     def covers_body(self, node: DefinitionNode | ast.Lambda) -> bool:
-        """What a decorator registers is no part of calling the function."""
+        """Whether calling it may register. What its decorators register does not count."""
         return spans_any(node, self.lines, since=node.lineno)
 
     def covers_elsewhere(self, module: PythonModule, function: FunctionNode) -> bool:
-        """For a function that a wrapper of another module makes."""
+        """Whether a function that another module's wrapper makes may register."""
         if function not in self._elsewhere:
             self._elsewhere[function] = any(
                 self._is_marked(module, node, _Names()) for node in _outermost(ast.walk(function))
@@ -92,7 +92,7 @@ class RegisteringCode:
         return is_named_and_called_as_a_wrapper(name, first_argument) and not self.provider.locate(name)
 
     def export_behind(self, name: ImportedName) -> str | None:
-        """If it is another module's wrapper, nothing; if a class or object with such methods, their names."""
+        """Empty for another module's wrapper; for a class or object, its wrapper methods; else None."""
         if not (located := self.provider.locate(name)):
             return None
         first, *others = located.attributes

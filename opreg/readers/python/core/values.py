@@ -59,7 +59,7 @@ class Unknown(Object):
     from_parameter: bool = False
     """It depends on an argument of a function that is being read without a caller."""
     formula: Formula | None = None
-    """When it is true."""
+    """The formula under which the value is true."""
     prefix: str = ""
     """How it starts, if it is a string; `NAMESPACE::` if it is a library or an operator."""
     suffix: str = ""
@@ -73,7 +73,7 @@ class Unknown(Object):
     attribute: str = ""
     """Its name, if it is an attribute of an unknown object."""
     stand_in: str = ""
-    """What it is if it is an operator's name: a module that the build generates gives it its namespace."""
+    """The name to use if it names an operator: a module that the build generates adds the namespace."""
 
 
 class Rest(Unknown):
@@ -100,7 +100,7 @@ class Scope(Object):
     module: PythonModule
     parent: "Scope | None" = None
     guards: Condition = ()
-    """Those that held when it was entered."""
+    """The guards that held when the scope was entered."""
     position: int | None = None
     """The top-level statement that it belongs to; None in a function, which sees globals as they are now."""
     variables: dict[str, Value] = field(default_factory=dict)
@@ -109,9 +109,9 @@ class Scope(Object):
     function: "Closure | None" = None
     of_class: "Class | None" = None
     in_wrapper: bool = False
-    """What it registers is put down to the statement that called it."""
+    """It is a wrapper's body: what it registers is located at the statement that called the wrapper."""
     evaluates_tests: bool = False
-    """It is a function whose tests of its own variables are worked out, as it may register."""
+    """Tests of its own variables are worked out, as it may register. In other functions they stay facts."""
     yielded: list[Value] = field(default_factory=list)
 
 
@@ -120,7 +120,7 @@ class Closure(Object):
     scope: Scope
     name: Value
     binding: str = "method"
-    """Or the decorator that makes it something else in a class: `staticmethod`, `classmethod`, `property`."""
+    """How a class binds it: `method`, `staticmethod`, `classmethod` or `property`."""
     wraps: Value = None
     """The function whose name and signature `functools.wraps` gave it."""
     signature_unknown: bool = False
@@ -128,9 +128,9 @@ class Closure(Object):
     signature_set: bool = False
     """Its signature was certainly replaced."""
     results: dict[tuple[Value, ...], Value] | None = None
-    """Those of its calls so far, if it is cached."""
+    """The results of its calls so far, if it has `functools.cache`."""
     defaults: dict[ast.expr, Value] = field(default_factory=dict)
-    """Those that may register, and so were evaluated where it was defined."""
+    """The defaults that may register, and so were evaluated where it was defined."""
 
 
 class Partial(Object):

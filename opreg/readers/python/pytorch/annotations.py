@@ -13,7 +13,7 @@ from opreg.readers.python.core.values import Class, Either, Generic, Scope, Unkn
 
 class AnnotationType(NamedTuple):
     row: str
-    """Such as `Optional[List[int]]`."""
+    """Its row in the probe's tables, such as `Optional[List[int]]`."""
     text: str
     """What it is in a schema, in the releases that take it."""
 
@@ -167,7 +167,7 @@ class Annotation:
         return None
 
     def _alias(self, options: Either, around: tuple[str, ...]) -> AnnotationType | None:
-        """One that depends on the PyTorch version is taken to fit it, and spelled as all releases take it."""
+        """An alias that depends on PyTorch's version is taken to fit it, so it gets the oldest spelling."""
         types = (self._type(each, (*around, "alias")) for _, each in self._interpreter.alternatives(options))
         found = next((each for each in types if each and each.row), None)
         return found and found._replace(row=found.row.replace("list[", "List[").replace("abc.", ""))

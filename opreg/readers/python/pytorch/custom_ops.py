@@ -97,7 +97,7 @@ def refuse_unqualified(interpreter: Interpreter, name: str) -> Unknown:
 
 @lru_cache(maxsize=16)
 def _parsed(nameless: str) -> Schema | None:
-    """As any release may read it. The loader reports one that does not parse."""
+    """A schema, in the grammar of any release. The loader reports one that does not parse."""
     try:
         return parse_schema(f"f{nameless}", grammar=frozenset(GRAMMAR_PROBES))
     except SchemaError:
@@ -216,7 +216,7 @@ def call_method(interpreter: Interpreter, op: CustomOp, name: str, arguments: Ar
 
 
 def for_autocast(interpreter: Interpreter, device: Value, register: Callable[[Value], Value]) -> Value:
-    """`register` gets the key."""
+    """Calls `register` with the device's autocast key."""
 
     def run(one: Value) -> Value:
         key = joined(interpreter, ["Autocast", device_key(interpreter, one)])

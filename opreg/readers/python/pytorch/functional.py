@@ -26,7 +26,7 @@ _NAMELESS = re.compile(r"\(.*\) -> .*")
 
 
 def call(interpreter: Interpreter, dotted: str, arguments: Arguments) -> Value:
-    """`dotted` is one of `API`."""
+    """A call of one of the functions in `API`."""
     name, public = API[dotted], dotted.removeprefix("torch.library.")
     is_private = public == dotted or public.startswith("_")
     wanted = [] if is_private else needs.signature(interpreter, public, arguments)
@@ -79,7 +79,7 @@ def _unknown_library(interpreter: Interpreter, name: str, library: Value, argume
 
 
 def py_impl(interpreter: Interpreter, overload: ImportedName, arguments: Arguments) -> Value:
-    """At Meta it gives a fake. What it puts at other keys serves only PyTorch's own tracing."""
+    """`OpOverload.py_impl`. At Meta it gives a fake; at other keys it serves only PyTorch's own tracing."""
     key = interpreter.force(arguments.bind("k")[0])
     if not (isinstance(key, ImportedName) and key.dotted.endswith(".DispatchKey.Meta")):
         return Unknown()

@@ -132,7 +132,7 @@ def _tested_by(node: ast.AST) -> list[ast.expr]:
 def _parameters(
     signature: ast.arguments, skipped: int, fixed: set[str], module: PythonModule
 ) -> tuple[Parameter, ...] | None:
-    """Those left for the schema's arguments, after `skipped` positional ones and the `fixed` keywords."""
+    """The parameters for the schema's arguments, after `skipped` positional ones and `fixed` keywords."""
     positional = signature.posonlyargs + signature.args
     if (skipped > len(positional) and not signature.vararg) or fixed & {p.arg for p in positional[:skipped]}:
         return None

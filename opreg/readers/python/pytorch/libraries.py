@@ -74,7 +74,7 @@ def create(interpreter: Interpreter, arguments: Arguments, *, is_scoped: bool = 
 
 
 def implied(interpreter: Interpreter, namespace: str, kind: str = "FRAGMENT", **fields: Any) -> LibraryObject:
-    """A library made by the current statement. Only the entries that are added to it are recorded."""
+    """A library that the current statement implies. It is not recorded itself, but its entries are."""
     fields |= {
         "kind": str(kind),
         "origin": interpreter.origin,

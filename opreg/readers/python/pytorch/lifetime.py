@@ -99,7 +99,7 @@ def frees_namespace(new: Value, old: Value) -> bool:
 
 
 def destroy(interpreter: Interpreter, library: LibraryObject, *, by_mistake: bool = False) -> None:
-    """What it registered is still checked, as an alternative to all that the file registers afterwards."""
+    """Ends a library. Its entries are still checked, as an alternative to what the file registers later."""
     declarations, ended = interpreter.collected.declarations, library.declaration
     if ended not in declarations:
         return

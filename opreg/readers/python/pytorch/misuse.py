@@ -36,7 +36,7 @@ def only_checked(interpreter: Interpreter, name: str) -> Native:
 
 
 def is_plain_function(value: Value) -> bool:
-    """A decorator that is not understood may have made an operator of it."""
+    """Whether it is certainly a function: a decorator that is not understood may give an operator."""
     return isinstance(value, Closure) and not value.signature_unknown
 
 
@@ -78,13 +78,13 @@ def of_tags(interpreter: Interpreter, tags: Value) -> Iterator[Need]:
 
 
 def of_library(interpreter: Interpreter, library: LibraryObject) -> Iterator[Need]:
-    """Under other guards it may be another run of the code, or an earlier one."""
+    """For a destroyed library. Under other guards than its own, the call may precede its end."""
     if library.is_destroyed and runs_whenever_made(interpreter, library):
         yield _always(interpreter, "this library has been destroyed", "make a new one", "AssertionError")
 
 
 def of_rule(interpreter: Interpreter, operator: Value, owner: Value, library: Value) -> Iterator[Need]:
-    """An operator takes one rule for each class, unless `custom_op` defines it, as another file may."""
+    """An operator takes one `__torch_dispatch__` rule for each class. Only this file's defs are judged."""
     subject = owner.dotted if isinstance(owner, ImportedName) else isinstance(owner, Class) and owner.node
     if not (subject and isinstance(operator, str)) or library is not None or interpreter.guards:
         return

@@ -84,7 +84,7 @@ def answer(interpreter: Interpreter, name: ImportedName, arguments: Arguments) -
 
 
 def _schema(text: Value, is_torchgen: bool) -> Value:
-    """Only its name, which is what a wrapper needs it for."""
+    """A parsed schema, of which only the name is known: wrappers parse one for that."""
     try:
         name = parse_name(text.partition("(")[0].strip()) if isinstance(text, str) and "(" in text else None
     except SchemaError:
