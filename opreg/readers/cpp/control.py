@@ -40,6 +40,8 @@ from opreg.readers.cpp.tokens import (
 
 MAX_EXITS = 32
 """Conditional `return`s in one function."""
+MAX_USINGS = 32
+"""Of the `using`s in one function, so many of the last count."""
 
 _CATCHES_REFUSALS = frozenset({"...", "exception", "Error"})
 _NEVER_RETURN = frozenset({"abort", "exit", "terminate", "rethrow_exception", "AT_ERROR", "TORCH_RETHROW"})
@@ -207,14 +209,14 @@ def _gives_up(statement: Tokens) -> bool:
 def _using(statement: Tokens, frame: Frame) -> Frame:
     name = name_at(statement, 2)
     used = (*frame.context.used, frame.context.symbols.scope(name.parts)) if name else frame.context.used
-    return replace(frame, context=replace(frame.context, used=used[-MAX_EXITS:]))
+    return replace(frame, context=replace(frame.context, used=used[-MAX_USINGS:]))
 
 
 def _using_a_name(statement: Tokens, frame: Frame) -> Frame:
     name = name_at(statement, 1)
     if name is None or len(name.parts) < 2:
         return frame
-    named = (*frame.context.named, name.parts)[-MAX_EXITS:]
+    named = (*frame.context.named, name.parts)[-MAX_USINGS:]
     return replace(frame, context=replace(frame.context, named=named))
 
 

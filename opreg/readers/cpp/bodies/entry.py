@@ -143,7 +143,7 @@ def _stands_at(function: Function, location: Location) -> bool:
 
 
 def _lambda_at(location: Location, unit: Unit) -> tuple[Lambda, Site] | None:
-    """One that is written out in the registering file, not in a macro."""
+    """The lambda that is written there, in the registering file itself and not in a macro."""
     main = unit.translation.main
     lines = main.file.text.split("\n", location.line - 1)
     start = len(main.file.text) - len(lines[-1]) + location.column - 1

@@ -14,13 +14,10 @@ from opreg.model.bodies import BaseOperators
 from opreg.readers.python.bodies import containers, triton
 from opreg.readers.python.bodies.decorators import heuristics_of
 from opreg.readers.python.bodies.defaults import defaults_of
-from opreg.readers.python.bodies.effects import quoted
 from opreg.readers.python.bodies.expressions import BudgetError
+from opreg.readers.python.bodies.external import ExternalCalls
 from opreg.readers.python.bodies.generators import runs_later
-from opreg.readers.python.bodies.names import Names
-from opreg.readers.python.bodies.operators import is_instance
-from opreg.readers.python.bodies.paths import computed_from, mapped, one_of, options_of
-from opreg.readers.python.bodies.pytorch import view_or_copy
+from opreg.readers.python.bodies.paths import mapped, one_of, options_of
 from opreg.readers.python.bodies.statements import Exit
 from opreg.readers.python.bodies.values import (
     Arguments,
@@ -42,11 +39,9 @@ from opreg.readers.python.bodies.values import (
 )
 
 MAX_CALL_DEPTH = 32
-_CAPTURES = ("wrap_triton", "capture_triton")
-_KEEPING_BUILTINS = {"setattr", "getattr", "map", "filter", "next", "iter", "sorted", "vars", "set"}
 
 
-class Interpreter(Names):
+class Interpreter(ExternalCalls):
     def __init__(self, provider: Provider, operators: BaseOperators) -> None:
         super().__init__(provider, operators)
         self._active: list[FunctionNode] = []
@@ -78,7 +73,7 @@ class Interpreter(Names):
                 case Memory(kind="pointer"):
                     return triton.builtin(name, arguments.after(each), where, self.effects)
                 case Memory():
-                    return self._unread(arguments.after(each), node, scope)
+                    return self.unknown_call(arguments.after(each), node, scope)
                 case Items() | Table():
                     return self._method_of_container(each, name, arguments, node, scope, each is owner)
                 case Unknown(origin="data"):
@@ -112,7 +107,7 @@ class Interpreter(Names):
             scope.variables[receiver.id] = after
             return result
         self.forget_contents(receiver, owner, scope)
-        return self._unread(arguments.after(owner), node, scope)
+        return self.unknown_call(arguments.after(owner), node, scope)
 
     def _bind(
         self, function: Routine, arguments: Arguments, caller: Scope, passing: Callable[[str, Value], Value]
@@ -143,6 +138,7 @@ class Interpreter(Names):
         return Scope(function.scope.module, variables, function.scope, function.is_triton)
 
     def _apply_heuristics(self, function: Routine, variables: dict[str, Value]) -> None:
+        """Sets the parameters that `triton.heuristics` computes."""
         for node in heuristics_of(function):
             table = self.resolved(self.evaluate(node, function.scope))
             for name, rule in table.entries.items() if isinstance(table, Table) else ():
@@ -152,6 +148,7 @@ class Interpreter(Names):
                     variables[name] = self.evaluate(rule.node.body, inner)
 
     def _for_each(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        """Acts on each option of a choice, on the path where the value is that option."""
         if not isinstance(value, Choice):
             return action(value)
         path, results = self.effects.path, []
@@ -181,11 +178,11 @@ class Interpreter(Names):
                 case Class(is_instance=True):
                     return self._call_now(Member(callee, "__call__"), arguments, node, scope)
                 case Class():
-                    self._unread(arguments, node, scope)
+                    self.unknown_call(arguments, node, scope)
                     return replace(callee, is_instance=True)
                 case ImportedName():
-                    return self._library(callee.dotted, arguments, node, scope)
-            return self._unread(arguments, node, scope)
+                    return self.external_call(callee.dotted, arguments, node, scope)
+            return self.unknown_call(arguments, node, scope)
 
         return self._for_each(self.resolved(function), call)
 
@@ -232,59 +229,6 @@ class Interpreter(Names):
         exits = [*exits[:-1], exits[-1]._replace(value=Unknown())] if has_return else exits
         result = one_of([(each.path - common, given_back(each)) for each in exits])
         return Unknown() if is_launch or assumptions else result
-
-    def _library(self, dotted: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
-        where, first = scope.module.location(node), arguments.get(0)
-        package, name = dotted.partition(".")[0], dotted.rpartition(".")[2]
-        if first and dotted in ("torch.compile", "triton.language.constexpr"):
-            return first
-        if first and package == "torch" and name in _CAPTURES:
-            return mapped(
-                self.resolved(first), lambda f: replace(f, is_captured=True) if isinstance(f, Routine) else f
-            )
-        if first and dotted.endswith(triton.DESCRIPTORS):
-            return triton.as_pointer(first)
-        if dotted == "triton.jit" and first and isinstance(kernel := self.resolved(first), Routine):
-            return replace(kernel, is_triton=True)
-        if dotted == "functools.partial" and first:
-            return Partial(first, replace(arguments, positional=arguments.positional[1:]))
-        if dotted == "typing.cast":
-            return arguments.get(1) or Unknown()
-        if package == "einops" and first:
-            is_view = name == "rearrange"
-            return mapped(
-                first,
-                lambda v: view_or_copy(v, name) if is_view and isinstance(v, Memory) else Unknown("data"),
-            )
-        if package == "builtins":
-            return self._builtin(name, arguments, node, scope)
-        if package == "triton" or scope.is_triton:
-            return triton.builtin(name, arguments, where, self.effects)
-        if package == "torch":
-            return self.pytorch.function(dotted, arguments, where)
-        return Unknown("data") if package == "math" else self._unread(arguments, node, scope)
-
-    def _builtin(self, name: str, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
-        first, second = arguments.get(0), arguments.get(1)
-        if result := containers.built_in(name, arguments):
-            return result
-        if name in ("len", "int"):
-            return Unknown("data", "int")
-        if name == "bool" and first:
-            return Unknown("data") if holds_memory(first) else first
-        if name == "isinstance" and first and second:
-            return is_instance(first, second)
-        if name == "id":
-            return Unknown("sharing")
-        if name in _KEEPING_BUILTINS or name == "dict":
-            return self._unread(arguments, node, scope)
-        return computed_from(*arguments.positional)
-
-    def _unread(self, arguments: Arguments, node: ast.expr, scope: Scope) -> Value:
-        if holds_memory(arguments.all):
-            callee = quoted(node.func if isinstance(node, ast.Call) else node)
-            self.effects.escape(arguments.all, scope.module.location(node), f"passed to {callee}")
-        return Unknown()
 
 
 def _after(value: Value, step: Related, *assumptions: str) -> Value:

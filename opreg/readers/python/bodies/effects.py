@@ -38,6 +38,7 @@ class Effects:
         self.tests: dict[Question, ast.AST] = {}
         """The code that first asked each question, in order."""
         self._restored: set[int] = set()
+        """The arguments into which an earlier copy of them is written back."""
         self._write_counts: Counter[int] = Counter()
         self._returned: list[ReturnedArgument] = []
         self._returned_copies: set[int] = set()
@@ -71,7 +72,7 @@ class Effects:
             self._escapes.setdefault(memory.index, Chain((*memory.steps, Related(where, how))))
 
     def access_data(self, memory: Memory, where: Location, how: str = "its data is taken here") -> None:
-        """Unless a test may keep tracing away from it."""
+        """Notes that the data pointer is taken, unless a test on the way may keep tracing out."""
         tests = (self.tests[question] for question, _ in self.path if question in self.tests)
         if memory.index in self._accesses or any(_ABOUT_TRACING.search(_text_of(each)) for each in tests):
             return
@@ -89,6 +90,7 @@ class Effects:
                 known[operator, parameter] = Handover(operator, parameter, chain)
 
     def give_back(self, value: Value, where: Location) -> None:
+        """Notes the arguments among the values that the kernel returns."""
         if self._asks_about_sharing():
             return
         options = options_of(value, self.path)

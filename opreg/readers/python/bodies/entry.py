@@ -1,7 +1,7 @@
 """Finds a registered function, and runs it on its schema's arguments."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location
 from opreg.index.provider import Provider
 from opreg.index.python.module import PythonModule, nodes_on
-from opreg.index.python.nodes import FunctionNode
+from opreg.index.python.nodes import FunctionNode, bindings
 from opreg.model.bodies import BaseOperators, Body, KernelFunction, Return
 from opreg.model.declarations import PythonCall
 from opreg.readers.python.bodies.calls import Interpreter
+from opreg.readers.python.bodies.decorators import routine
 from opreg.readers.python.bodies.defaults import defaults_of
 from opreg.readers.python.bodies.effects import Effects
 from opreg.readers.python.bodies.expressions import BudgetError
 from opreg.readers.python.bodies.paths import options_of
-from opreg.readers.python.bodies.statements import Exit, enclosing_scope
+from opreg.readers.python.bodies.statements import Exit
 from opreg.readers.python.bodies.values import NONE, Constant, Items, Memory, Scope, Table, Unknown, Value
 from opreg.schema import Argument, parse_printed
 
@@ -33,7 +34,7 @@ def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperato
     if function is None:
         return Body()
     around = [each for each in takewhile(lambda n: n is not function, nested) if function in ast.walk(each)]
-    scope = Scope(module, {}, enclosing_scope(around, Scope(module)))
+    scope = Scope(module, {}, _enclosing_scope(around, Scope(module)))
     arguments = parse_printed(kernel.schema).arguments if kernel.call else ()
     interpreter = Interpreter(provider, operators)
     exceeded, exits = None, list[Exit]()
@@ -59,6 +60,24 @@ def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperato
         exceeded,
         effects.reaches_triton,
     )
+
+
+def _enclosing_scope(functions: Iterable[FunctionNode], module_scope: Scope) -> Scope:
+    """What a nested kernel sees of the functions around it: their imports and helpers, and nothing else."""
+    scope = module_scope
+    for function in functions:
+        scope = Scope(scope.module, {}, scope)
+        for node in ast.walk(function):
+            if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)):
+                scope.variables[node.arg if isinstance(node, ast.arg) else node.id] = Unknown()
+        for name, statement in bindings([] if isinstance(function, ast.Lambda) else function.body):
+            if name in scope.variables:
+                scope.variables[name] = Unknown()
+            elif isinstance(statement, ast.FunctionDef):
+                scope.variables[name] = routine(statement, scope)
+            elif isinstance(statement, ast.Import | ast.ImportFrom):
+                scope.variables[name] = dict(scope.module.bound_by(statement)).get(name, Unknown())
+    return scope
 
 
 def _is_empty(function: FunctionNode) -> bool:

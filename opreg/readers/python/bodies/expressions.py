@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from opreg.index.python.imports import ImportedName
 from opreg.readers.base_effects import GIVE_OTHER_MEMORY
 from opreg.readers.python.bodies import pytorch
+from opreg.readers.python.bodies.arithmetic import combined, compared
 from opreg.readers.python.bodies.containers import element_of, item_of
 from opreg.readers.python.bodies.effects import Effects, quoted
 from opreg.readers.python.bodies.generators import fate_of
-from opreg.readers.python.bodies.operators import combined, compared
 from opreg.readers.python.bodies.paths import (
     ALWAYS,
     either_way,

@@ -100,7 +100,7 @@ def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
 
 
 def one_of(options: _Options, *, for_test: bool = False) -> Value:
-    """Values of which little is known become one, unless a test is to learn from them."""
+    """A choice among the options. Unknown ones become one, unless a test is to learn which it was."""
     if options and all(value is options[0][1] for _, value in options):
         return options[0][1]
     flat = [(outer | inner, each) for outer, value in options for inner, each in options_of(value, outer)]
@@ -145,7 +145,10 @@ def origin_of(value: Value) -> Origin:
 
 
 def computed_from(*values: Value) -> Unknown:
-    """A size that is compared with a setting, such as a block size, can lie on either side of it."""
+    """The result of arithmetic or a comparison.
+
+    The caller can sway it if any operand is the caller's: a size can lie on either side of a block size.
+    """
     origins = {origin_of(each) for each in values if not isinstance(each, Constant)}
     return Unknown("sharing" if "sharing" in origins else "other" if origins == {"other"} else "data")
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from opreg.index.python.nodes import FunctionNode, bindings
 from opreg.model.bodies import BaseOperators
+from opreg.readers.python.bodies.arithmetic import combined, kind_of
 from opreg.readers.python.bodies.containers import element_of
 from opreg.readers.python.bodies.decorators import routine
 from opreg.readers.python.bodies.expressions import Expressions
 from opreg.readers.python.bodies.generators import runs_later
-from opreg.readers.python.bodies.operators import combined, kind_of
 from opreg.readers.python.bodies.paths import ALWAYS, either_way, mapped, one_holds, one_of, options_of
 from opreg.readers.python.bodies.pytorch import PyTorch
 from opreg.readers.python.bodies.values import (
@@ -189,7 +189,7 @@ class Statements(Expressions):
                 rebound = (
                     name for each in node.body if isinstance(each, ast.Nonlocal) for name in each.names
                 )
-                self._loosen(rebound, scope, "A local function leaves `{}` as it is.")
+                self._assume_kept(rebound, scope, "A local function leaves `{}` as it is.")
             case ast.ClassDef():
                 scope.variables[node.name] = Class(node, scope)
             case ast.Import() | ast.ImportFrom():
@@ -240,13 +240,11 @@ class Statements(Expressions):
             )
         self.effects.path, scope.variables = common, joined
 
-    def _loosen(self, names: Iterable[str], scope: Scope, assumption: str) -> None:
-        """For variables that code may rebind at a time that is not followed."""
+    def _assume_kept(self, names: Iterable[str], scope: Scope, assumption: str) -> None:
+        """Code that is not followed may rebind these variables, so their values are only assumed."""
         for name in names:
             if name in scope.variables:
-                scope.variables[name] = mapped(
-                    scope.variables[name], partial(_loosened, assumption.format(name))
-                )
+                scope.variables[name] = mapped(scope.variables[name], partial(_kept, assumption.format(name)))
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> bool:
         """The body runs once for each item of a short literal. Else once, for all rounds."""
@@ -266,7 +264,7 @@ class Statements(Expressions):
                     isinstance(statement, ast.AugAssign) and holds_memory(scope.variables.get(name, NONE))
                 )
             }
-            self._loosen(rebound, scope, "`{}` is still the argument in that round of the loop.")
+            self._assume_kept(rebound, scope, "`{}` is still the argument in that round of the loop.")
         outer = self._loop_ends
         for value in rounds:
             before = _State(self.effects.path, dict(scope.variables))
@@ -283,24 +281,6 @@ class Statements(Expressions):
         return (
             self._arms([(ALWAYS, node.orelse), (either_way("data")[0], [])], scope) if node.orelse else True
         )
-
-
-def enclosing_scope(functions: Iterable[FunctionNode], module_scope: Scope) -> Scope:
-    """What a nested kernel sees of the functions around it: their imports and helpers, and nothing else."""
-    scope = module_scope
-    for function in functions:
-        scope = Scope(scope.module, {}, scope)
-        for node in ast.walk(function):
-            if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)):
-                scope.variables[node.arg if isinstance(node, ast.arg) else node.id] = Unknown()
-        for name, statement in bindings([] if isinstance(function, ast.Lambda) else function.body):
-            if name in scope.variables:
-                scope.variables[name] = Unknown()
-            elif isinstance(statement, ast.FunctionDef):
-                scope.variables[name] = routine(statement, scope)
-            elif isinstance(statement, ast.Import | ast.ImportFrom):
-                scope.variables[name] = dict(scope.module.bound_by(statement)).get(name, Unknown())
-    return scope
 
 
 def _identities(value: Value) -> set[object]:
@@ -324,7 +304,7 @@ def _open_cases(node: ast.Match, subject: Value) -> list[list[ast.stmt]]:
     return [*bodies, []]
 
 
-def _loosened(assumption: str, value: Value) -> Value:
+def _kept(assumption: str, value: Value) -> Value:
     if isinstance(value, Memory) and value.kind == "tensor":
         return value.assuming(assumption)
     return Unknown("data") if isinstance(value, Constant) else value

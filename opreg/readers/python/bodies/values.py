@@ -42,7 +42,7 @@ class Memory(Struct, frozen=True, eq=False):
     is_doubtful: bool = False
     """It is probably a copy, or may be another argument, so a write to it proves nothing."""
     is_plain: bool = True
-    """See `Chain`."""
+    """Each name on the way to it stands for the argument alone."""
     steps: tuple[Related, ...] = ()
     assumptions: tuple[str, ...] = ()
 
@@ -50,6 +50,7 @@ class Memory(Struct, frozen=True, eq=False):
         return replace(self, is_view=True, is_optional=False)
 
     def given_other_memory(self) -> "Memory":
+        """After `set_`, or an assignment to `data`, a view may no longer lead to the argument."""
         return replace(self, is_doubtful=True) if self.is_view else self
 
     def after(self, step: Related) -> "Memory":
@@ -60,6 +61,8 @@ class Memory(Struct, frozen=True, eq=False):
 
 
 class Items(Struct, frozen=True, eq=False):
+    """A tuple or a list."""
+
     values: tuple["Value", ...]
     form: Literal["tuple", "list"] = "tuple"
     is_complete: bool = True
@@ -69,6 +72,8 @@ class Items(Struct, frozen=True, eq=False):
 
 
 class Table(Struct, frozen=True, eq=False):
+    """A dictionary. A key that is not a constant is an `Unknown`."""
+
     entries: dict[object, "Value"]
     is_complete: bool = True
     identity: object = field(default_factory=object)
@@ -121,9 +126,12 @@ class Class(Struct, frozen=True):
 
 
 class Question(Struct, frozen=True):
+    """What a branch tests."""
+
     subject: object
     """A value, or the index of an argument."""
     asks: object
+    """`"true"`, or `("equals", constant)`."""
     origin: Origin
 
 
@@ -172,6 +180,7 @@ class Arguments(Struct, frozen=True, eq=False):
         return self.keywords.get(passed if isinstance(passed, str) else keyword)
 
     def after(self, *first: Value) -> "Arguments":
+        """With other positional ones in front, such as the receiver of a method."""
         return replace(self, positional=(*first, *self.positional))
 
     @property

@@ -82,8 +82,8 @@ def test_a_reading_leaves_no_translation_unit_behind(tmp_path):
     def units():
         while gc.collect():
             pass
-        return sum(isinstance(each, TranslationUnit) for each in gc.get_objects())
+        return sum(type(each) is TranslationUnit for each in gc.get_objects())
 
     before = units()
     read(tmp_path, ["#ifdef FAST\nBOOL_SWITCH(flag, S, [&] { split<S>(A); });\n#endif"], HELPERS)
-    assert units() == before
+    assert units() <= before

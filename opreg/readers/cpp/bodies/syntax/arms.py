@@ -10,6 +10,7 @@ from opreg.readers.cpp.bodies.syntax.statements import ARM, ARMS_END
 from opreg.readers.cpp.tokens import Segment, Token, Tokens, looks_like_macro
 
 _Piece = tuple[tuple[Arm, ...], list[Token]]
+_BEFORE_STATEMENTS = ";", "{", "}", ")", ":", "else", ARMS_END
 
 
 def is_possible(arm: Arm | None) -> bool:
@@ -42,7 +43,7 @@ def _resolved(pieces: list[_Piece], depth: int) -> list[Token]:
         if (
             is_open
             and result
-            and result[-1].text in ";{}):else#endif"
+            and result[-1].text in _BEFORE_STATEMENTS
             and all(map(_are_statements, arms.values()))
         ):
             result += _alternatives(arms)

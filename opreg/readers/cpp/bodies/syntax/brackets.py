@@ -33,7 +33,7 @@ def check_nesting(depth: int) -> None:
 
 
 def nested(tokens: Tokens) -> list[Token]:
-    """A `}` that closes nothing is dropped, and a `{` that is left open ends with the tokens."""
+    """With one token for each pair of braces. A stray `}` is dropped, and an open `{` closes at the end."""
     level: list[Token] = []
     outer: list[tuple[Token, list[Token]]] = []
     start = 0
