@@ -1,6 +1,6 @@
 """Where something is written, and what opreg has to say about it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -190,6 +190,12 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
     """`a`, `a and b`, `a, b and c`."""
     *others, last = words
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def first_few(words: Sequence[str], most: int, conjunction: str = "and") -> str:
+    """`a, b and 5 more`."""
+    hidden = len(words) - most
+    return listed([*words[:most], f"{hidden:,} more"] if hidden > 1 else words, conjunction)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

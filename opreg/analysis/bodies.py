@@ -13,7 +13,7 @@ from opreg import cache
 from opreg.analysis.base_schemas import BaseSchemas
 from opreg.analysis.bases import BaseChoice, base_identity
 from opreg.analysis.inputs import Inputs, InternalError
-from opreg.diagnostics import counted, listed
+from opreg.diagnostics import counted, first_few
 from opreg.model.bodies import Body, KernelFunction
 from opreg.schema import OperatorName
 
@@ -40,8 +40,8 @@ class Bodies(Struct, frozen=True, dict=True):
     def notices(self) -> list[str]:
         if not (count := len(self.over_budget)):
             return []
-        places = [*self.over_budget[:_MOST_NAMED], *([f"{count - _MOST_NAMED} more"] * (count > _MOST_NAMED))]
-        return [f"{counted(count, 'kernel')} went over a budget, so a write may be missed: {listed(places)}"]
+        places = first_few(self.over_budget, _MOST_NAMED)
+        return [f"{counted(count, 'kernel')} went over a budget, so a write may be missed: {places}"]
 
     def of(self, kernels: Sequence[KernelFunction]) -> list[Body]:
         return [self.by_kernel.get(each) or Body() for each in kernels]

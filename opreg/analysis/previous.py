@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from opreg.analysis.core import Analysis
 from opreg.analysis.inputs import Inputs, InternalError
-from opreg.diagnostics import InputError, Location, counted, listed
+from opreg.diagnostics import InputError, Location, first_few
 from opreg.loader import Build, load
 from opreg.model.declarations import InputFile, NotRead
 from opreg.model.relocation import relocated
@@ -162,6 +162,4 @@ def _check_complete(
 
 
 def _some(store: FileStore, paths: Collection[str]) -> str:
-    names = sorted(map(store.shown, paths))
-    rest = [counted(len(names) - _MOST_NAMED, "other")] if len(names) > _MOST_NAMED else []
-    return listed([*names[:_MOST_NAMED], *rest])
+    return first_few(sorted(map(store.shown, paths)), _MOST_NAMED)

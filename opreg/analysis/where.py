@@ -49,11 +49,11 @@ def unused(analysis: Analysis, names: Sequence[str]) -> tuple[list[str], list[st
     ]
     suspects = [name for name, callers in callers_of(analysis, context, suspects).items() if not callers]
     hints = _hints_of(analysis, context, suspects)
-    doubtful = [str(each) for each in suspects if hints[each]]
+    maybe_called = [str(each) for each in suspects if hints[each]]
     notices = [
-        f"left out {counted(len(doubtful), 'operator')} that code may call by a computed name, "
+        f"left out {counted(len(maybe_called), 'operator')} that code may call by a computed name, "
         f"such as {first}; `opreg where` shows the places"
-        for first in doubtful[:1]
+        for first in maybe_called[:1]
     ]
     return [str(each) for each in suspects if not hints[each]], notices
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opreg.diagnostics import listed
+from opreg.diagnostics import first_few, listed
 from opreg.dispatcher.continuation import has_aliases, needs_no_fake
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.dispatcher.lookup import similar_operators
@@ -110,8 +110,7 @@ def _what_it_has(operator: Operator) -> str:
     if len(computing) <= _MOST_PLACES and not any(each.builtin for each in computing):
         return f"It has one for {listed(f'{each.key} ({each.origin.place})' for each in computing)}."
     ordered = sorted((each.key for each in computing), key=lambda key: keys.bits.get(key, keys.all_bits))
-    hidden = len(ordered) - _MOST_KEYS
-    return f"It has one for {listed([*ordered[:_MOST_KEYS], f'{hidden} more'] if hidden > 0 else ordered)}."
+    return f"It has one for {first_few(ordered, _MOST_KEYS)}."
 
 
 def _what_to_register(operator: Operator, key: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from opreg.diagnostics import listed, near_names
+from opreg.diagnostics import first_few, near_names
 from opreg.dispatcher.errors import UnknownOperatorError
 from opreg.schema import OperatorName
 
@@ -69,5 +69,4 @@ def _with_stem(typed: str, names: list[str]) -> list[str]:
 
 
 def _choices(names: list[str]) -> str:
-    hidden = len(names) - _MOST_CANDIDATES
-    return listed([*names[:_MOST_CANDIDATES], f"{hidden} more"] if hidden > 0 else names, "or")
+    return first_few(names, _MOST_CANDIDATES, "or")

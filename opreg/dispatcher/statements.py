@@ -29,7 +29,8 @@ def read_schema(
         parsed = (
             parse_printed(text)
             if printed
-            else parse(text, is_class=dispatcher.classes.__contains__, grammar=grammar)
+            else _without_classes(text, grammar)
+            or parse(text, is_class=dispatcher.classes.__contains__, grammar=grammar)
         )
     except SchemaError as error:
         raise _refusal("schema", error) from None
@@ -42,6 +43,22 @@ def read_schema(
             part="text",
         )
     return parse_signature(printed_signature(kernel.signature)).with_name(parsed), True
+
+
+@lru_cache(maxsize=4096)
+def _without_classes(text: str, grammar: frozenset[str]) -> Schema | None:
+    """A valid schema that names no class is the same in every dispatcher, so it is parsed once."""
+    asked: list[str] = []
+
+    def is_class(name: str) -> bool:
+        asked.append(name)
+        return True
+
+    try:
+        schema = parse_schema(text, is_class=is_class, grammar=grammar)
+    except SchemaError:
+        return None
+    return None if asked else schema
 
 
 def read_name(text: str) -> OperatorName:

@@ -131,8 +131,8 @@ class KernelBodies:
                 if best.verdict == "read" or definition.planned.declaration.marks_all:
                     break
                 step = Related(definition.planned.location, f"{name} marks {argument.name} as mutated")
-                doubt = f"{name} writes to {argument.name}, as its schema says."
-                chain = Chain((*handover.chain.steps, step), (*handover.chain.assumptions, doubt))
+                assumption = f"{name} writes to {argument.name}, as its schema says."
+                chain = Chain((*handover.chain.steps, step), (*handover.chain.assumptions, assumption))
                 return ArgumentEffect(index, "written", chain)
         else:
             if best.verdict == "read":
@@ -152,7 +152,7 @@ def _continued(handover: Handover, callee: Schema, position: int, rest: Chain) -
     """Joins the caller's chain to the callee's. If the callee takes a flag, this call may avoid the write."""
     others: Sequence[Argument] = [each for n, each in enumerate(callee.arguments) if n != position]
     has_flag = any(each.type.is_optional or each.type.kind in ("bool", "str") for each in others)
-    doubt = [f"The other arguments of this call let {callee.name} get there."] * has_flag
+    assumption = [f"The other arguments of this call let {callee.name} get there."] * has_flag
     return Chain(
-        (*handover.chain.steps, *rest.steps), (*handover.chain.assumptions, *doubt, *rest.assumptions)
+        (*handover.chain.steps, *rest.steps), (*handover.chain.assumptions, *assumption, *rest.assumptions)
     )

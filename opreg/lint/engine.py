@@ -138,13 +138,13 @@ def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:
         again = _findings(LintContext(LintInputs(other, inputs.uses, bodies=inputs.bodies)), rules)
         errors = {_statement(each) for rule, each in again if _is_error(rule, each)}
         release = _release_of(other)
-        doubt = Assumption(
+        assumption = Assumption(
             "release",
             f"The project does not run on PyTorch {release}, where this is no error.",
             f"if you use PyTorch {release}, name your version with `--torch`",
         )
         for index in [index for index in suspects if _statement(found[index][1]) not in errors]:
-            found[index] = found[index][0], found[index][1].assuming(doubt)
+            found[index] = found[index][0], found[index][1].assuming(assumption)
             suspects.remove(index)
         if not suspects:
             break

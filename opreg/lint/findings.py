@@ -8,7 +8,7 @@ from opreg.diagnostics import Location, Related, RuleName
 from opreg.keys import names
 from opreg.lint.bodies import links_of
 from opreg.lint.context import CandidateSchema, Def, LintContext
-from opreg.loader.doubts import MEETS_THIS_DEF
+from opreg.loader.assumptions import MEETS_THIS_DEF
 from opreg.loader.planning import PlannedForOperator, PlannedImpl
 from opreg.loader.positions import argument_at, parameter_at
 from opreg.loader.reporting import at
@@ -99,7 +99,7 @@ def lacking(context: LintContext, planned: PlannedForOperator, message: str, hel
         planned.location, "kernels"
     ):
         yield at(planned, message, help).assuming(
-            inventory.unread.doubt(planned.name, "kernels", planned.file.path)
+            inventory.unread.assumption_about(planned.name, "kernels", planned.file.path)
         )
 
 

@@ -32,20 +32,20 @@ class Outside:
         is_foreign = name.namespace in inventory.base_namespaces - inventory.own_namespaces
         if is_foreign or (missing == "defs" and inventory.is_defined(name)):
             return finding
-        doubt = (
-            self._doubt_from_the_rest(name, missing)
-            or self._doubt_from_a_namesake(finding, name)
-            or self._doubt_from_a_binary(finding, name, missing)
+        assumption = (
+            self._unless_in_the_rest(name, missing)
+            or self._unless_in_a_namesake(finding, name)
+            or self._unless_in_a_binary(finding, name, missing)
         )
-        if doubt is None:
+        if assumption is None:
             return finding
         message = f"{name} has no {missing.removesuffix('s')} among the inputs"
         if any(each.kind == "self-contained" for each in finding.assumptions):
             # That another package may have it was only a guess, and now code points to one.
-            return replace(finding, message=message, assumptions=(replace(doubt, kind="unread-code"),))
-        return replace(finding, message=message).assuming(doubt)
+            return replace(finding, message=message, assumptions=(replace(assumption, kind="unread-code"),))
+        return replace(finding, message=message).assuming(assumption)
 
-    def _doubt_from_the_rest(self, name: OperatorName, missing: Supply) -> Assumption | None:
+    def _unless_in_the_rest(self, name: OperatorName, missing: Supply) -> Assumption | None:
         rest = self._rest
         # A use may name no overload.
         defs = rest.defs_for(name) or rest.defs_for(name, any_overload=True)
@@ -61,7 +61,7 @@ class Outside:
             Related(place.location, "this may supply it, and is no input"),
         )
 
-    def _doubt_from_a_namesake(self, finding: Finding, name: OperatorName) -> Assumption | None:
+    def _unless_in_a_namesake(self, finding: Finding, name: OperatorName) -> Assumption | None:
         """The inputs import another package's extension that is named as the namespace.
 
         That hardly excuses a kernel in a file whose other kernels there serve the inputs' own operators.
@@ -79,9 +79,7 @@ class Outside:
             Related(place, "this imports it"),
         )
 
-    def _doubt_from_a_binary(
-        self, finding: Finding, name: OperatorName, missing: Supply
-    ) -> Assumption | None:
+    def _unless_in_a_binary(self, finding: Finding, name: OperatorName, missing: Supply) -> Assumption | None:
         """Python loads compiled code, which may supply it.
 
         If the project has C++, that counts as the binary's source, and the binary excuses only a file

@@ -33,7 +33,7 @@ class Tracing:
         is_hidden = bool(uses) and all(use.function in self._opaque_kernels for use in uses)
         return is_hidden and not _is_offered_to_compile(definition)
 
-    def doubt(self, definition: Def) -> Assumption | None:
+    def assumption_about(self, definition: Def) -> Assumption | None:
         """Why `torch.compile` may never meet it: nothing calls it, or the project compiles nothing."""
         if _is_offered_to_compile(definition):
             return None

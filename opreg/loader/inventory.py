@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Collection, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from opreg.diagnostics import listed
 from opreg.dispatcher.base import Base
@@ -141,9 +141,9 @@ class Inventory:
 
     def is_certainly_undefined(self, name: OperatorName, path: str | None = None) -> bool:
         is_possible = self.may_be_defined(name) or name.namespace in self.external
-        return not (is_possible or self.doubt_about_absence(name, path))
+        return not (is_possible or self.assumption_about_absence(name, path))
 
-    def doubt_about_absence(self, name: OperatorName, path: str | None = None) -> Assumption | None:
+    def assumption_about_absence(self, name: OperatorName, path: str | None = None) -> Assumption | None:
         """What is assumed in calling an operator undefined. `path` is the file that names it."""
         namespace = name.namespace
         is_pytorchs = namespace in self.base_namespaces
@@ -201,7 +201,7 @@ class Inventory:
             return elsewhere
         packets = self._overloads_by_namespace.get(name.namespace, {})
         if name.namespace not in self._misspellings:
-            self._misspellings[name.namespace] = Misspellings(packets)
+            self._misspellings[name.namespace] = _misspellings_of(tuple(packets))
         return [
             each for near in self._misspellings[name.namespace].meant_by(name.name) for each in packets[near]
         ]
@@ -217,8 +217,8 @@ class Inventory:
         matches = [str(each) for each in self.meant_by(name)]
         if not matches and name not in self._suggestions and len(self._suggestions) < MAX_SEARCHES:
             packets = self._overloads_by_namespace.get(name.namespace, {}).values()
-            neighbours = [str(each) for overloads in packets for each in overloads]
-            self._suggestions[name] = similar_operators(str(name), neighbours)[:1]
+            neighbours = tuple(each for overloads in packets for each in overloads)
+            self._suggestions[name] = _most_similar(name, neighbours)
         matches = matches[:_MOST_SUGGESTED] or self._suggestions.get(name, [])
         return f"did you mean {listed(matches, 'or')}?" if matches else None
 
@@ -236,3 +236,12 @@ class Inventory:
         for name in dict.fromkeys((*self.defs, *map(OperatorName.split, self.base.contents.operators))):
             names.setdefault(name.namespace, {}).setdefault(name.name, []).append(name)
         return names
+
+
+# Most edits leave the names as they are, so these outlast an inventory.
+_misspellings_of = lru_cache(maxsize=8)(Misspellings)
+
+
+@lru_cache(maxsize=MAX_SEARCHES)
+def _most_similar(name: OperatorName, others: tuple[OperatorName, ...]) -> list[str]:
+    return similar_operators(str(name), [*map(str, others)])[:1]

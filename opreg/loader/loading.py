@@ -92,8 +92,8 @@ def _report_unchecked(build: Build, pending: list[Planned]) -> None:
             f"{counted(len(group), 'registration')} unchecked, from here on"
         )
         help = "choose the alternative to check first with `defines` or `targets` in [tool.opreg]"
-        doubt = Assumption("unread-code", "One of the alternatives that were not checked has a fault.")
-        build.report("over-limit", at(group[0], message, help).assuming(doubt))
+        assumption = Assumption("unread-code", "One of the alternatives that were not checked has a fault.")
+        build.report("over-limit", at(group[0], message, help).assuming(assumption))
 
 
 def _with_partners(pending: list[Planned], main: Build) -> list[Planned]:

@@ -38,7 +38,7 @@ def finding_for(need: FactNeed, about_statement: Finding) -> Finding:
         related=related,
         argument=need.argument,
         subject=need.message,
-    ).assuming(*_doubts(need, about_statement.condition))
+    ).assuming(*_assumptions(need, about_statement.condition))
 
 
 def _is_met(need: FactNeed, facts: PythonFacts) -> bool:
@@ -91,7 +91,7 @@ def _binding_fault(signature: PythonSignature, given: CallArguments) -> tuple[st
     return None
 
 
-def _doubts(need: FactNeed, condition: Condition) -> Iterator[Assumption]:
+def _assumptions(need: FactNeed, condition: Condition) -> Iterator[Assumption]:
     """Trying a function, or asking for the version first, is how code serves several releases."""
     is_about_call = need.rule == _CALL_RULE
     if need.caught_at:

@@ -14,9 +14,9 @@ from opreg.dispatcher.registrar import Registrar, Registration
 from opreg.dispatcher.signatures import check_against_def
 from opreg.keys import names
 from opreg.loader import release
+from opreg.loader.assumptions import CLASS_IS_NOT_ELSEWHERE, assumption_about, assumption_if_caught
 from opreg.loader.build import Build
 from opreg.loader.classes import check_class
-from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE, doubt_about, doubt_if_caught
 from opreg.loader.needs import finding_for, unmet
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
 from opreg.loader.positions import key_at
@@ -277,7 +277,7 @@ class BuildLoader:
             return False
         if planned.file.kind == "source":
             return self.inventory.is_certainly_undefined(name, planned.file.path)
-        return self.inventory.unread.doubt(name, "defs") is None
+        return self.inventory.unread.assumption_about(name, "defs") is None
 
     def _add_fallback(self, registrar: Registrar, planned: PlannedFallback) -> None:
         declaration = planned.declaration
@@ -332,10 +332,10 @@ class BuildLoader:
             operator = self._operator(planned.name)
             if isinstance(error, errors.FakeWithoutDefError) and planned.name not in self.inventory.defs:
                 error.help = self.inventory.suggestion_for(planned.name) or error.help
-        doubt = doubt_about(error, planned, earlier, self.inventory)
+        assumption = assumption_about(error, planned, earlier, self.inventory)
         finding = refusal(error, planned, operator.schema if operator else None)
-        self.build.report(error.rule, finding.assuming(doubt, doubt_if_caught(error, planned)))
-        self._leave_out(planned, is_refused=not doubt)
+        self.build.report(error.rule, finding.assuming(assumption, assumption_if_caught(error, planned)))
+        self._leave_out(planned, is_refused=not assumption)
 
     def _fits_a_rival_def(self, error: errors.RegistrationError, planned: Planned, earlier: Planned) -> bool:
         """With defs in two files, a kernel from elsewhere may be meant for the other. Its build checks it."""

@@ -54,7 +54,9 @@ class Unread:
             places = self._by_reach.get(reach, {}).values()
             yield from (each for each in places if reaches(each, name, supply) and self._meets(each, path))
 
-    def doubt(self, name: OperatorName, supply: Supply, path: str | None = None) -> Assumption | None:
+    def assumption_about(
+        self, name: OperatorName, supply: Supply, path: str | None = None
+    ) -> Assumption | None:
         """What it takes to say that the operator lacks this."""
         place = next(self.reaching(name, supply, path), None)
         return supplies_nothing(place) if place else None

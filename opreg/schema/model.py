@@ -66,7 +66,7 @@ class Alias(Struct, frozen=True, gc=False):
         return f"({'|'.join(self.before)}{'!' if self.is_write else ''}{change})"
 
 
-class Argument(Struct, frozen=True, gc=False):
+class Argument(Struct, frozen=True, gc=False, cache_hash=True):
     """An argument or a return. A return's name may be empty."""
 
     name: str

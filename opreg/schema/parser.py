@@ -16,6 +16,7 @@ _EVERY_FEATURE = frozenset(GRAMMAR_PROBES)
 _RETURNS_HELP = "end the schema with its returns: `-> Tensor`, `-> (Tensor, Tensor)`, or `-> ()` for none"
 
 
+@lru_cache(maxsize=4096)  # Each kernel of an operator names it.
 def parse_name(text: str) -> OperatorName:
     """`[namespace::]name[.overload]`, as `impl` accepts it."""
     tokens = Tokens(text, printed=False)

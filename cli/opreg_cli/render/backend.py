@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from opreg.diagnostics import counted
+from opreg.diagnostics import counted, first_few
 from opreg.query.coverage.backend import BackendCoverage, Task, Verdict
 from opreg.schema import local_name
 from opreg_cli.page import Cell, Page, Span, Style
-from opreg_cli.render.shortening import first_few, render_hidden
+from opreg_cli.render.shortening import render_hidden
 
 _MOST_TASKS = 10
 _MOST_NAMED = 3

@@ -6,7 +6,7 @@ from itertools import takewhile
 from operator import eq
 from typing import TypeVar
 
-from opreg.diagnostics import Location, counted, listed
+from opreg.diagnostics import Location, counted, first_few, listed
 from opreg.keys import KeyModel
 from opreg.query.diff.records import Diff, KernelChange, OperatorChange, Winner, WinnerChange
 from opreg.query.diff.side import Side
@@ -14,7 +14,6 @@ from opreg.query.diff.upgrade import Break
 from opreg.query.reasons import folded_keys
 from opreg.schema import namespace_of, with_bare_marks
 from opreg_cli.page import Page, Span, Style, Styled
-from opreg_cli.render.shortening import first_few
 
 Item = TypeVar("Item")
 Line = tuple[str, Style, str]

@@ -45,10 +45,10 @@ def _kernel(kernel: KernelPlace, positions: Positions) -> str:
 
 def _argument(argument: ArgumentPlace, positions: Positions) -> str:
     if argument.effect != "written" or not argument.location:
-        return f"- {_code(argument.name)} is marked as written"
+        return f"- {_code(argument.title)} is marked as written"
     verb = "seems to be" if argument.assumptions else "is"
     lack = "" if argument.is_marked else ", and **not marked**"
-    return f"- {_code(argument.name)} {verb} written at {_link(argument.location, positions)}{lack}"
+    return f"- {_code(argument.title)} {verb} written at {_link(argument.location, positions)}{lack}"
 
 
 def _link(where: Location, positions: Positions) -> str:

@@ -88,10 +88,10 @@ def _judge(
     finding = Finding(
         use.location, name, message, help, related, argument=fault.argument if len(names) == 1 else None
     )
-    yield finding.assuming(*_doubts(context, packet, meant))
+    yield finding.assuming(*_assumptions(context, packet, meant))
 
 
-def _doubts(
+def _assumptions(
     context: LintContext, packet: OperatorName, meant: list[_Overload]
 ) -> Iterator[Assumption | None]:
     inventory = context.inventory
@@ -100,7 +100,7 @@ def _doubts(
     if any(schema.name.namespace != packet.namespace for schema, _ in meant):
         yield Assumption("together", f"The build gives its library the namespace {packet.namespace}.")
     if any(place for _, place in meant):
-        yield inventory.unread.doubt(packet, "defs")
+        yield inventory.unread.assumption_about(packet, "defs")
 
 
 RULE = RuleSpec("broken", "error", check)

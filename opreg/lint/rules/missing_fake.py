@@ -50,7 +50,7 @@ def check(context: LintContext) -> Iterator[Finding]:
         if not has_fake and _needs_fake(context, each) and not tracing.never_reaches(each):
             message = f"{each.name} has no fake or Meta kernel, so `torch.compile` cannot trace it"
             findings = lacking(context, each.planned, message, "add one with `torch.library.register_fake`")
-            yield from (finding.assuming(tracing.doubt(each)) for finding in findings)
+            yield from (finding.assuming(tracing.assumption_about(each)) for finding in findings)
 
 
 def _needs_fake(context: LintContext, definition: Def) -> bool:

@@ -54,8 +54,8 @@ def check(context: LintContext) -> Iterator[Finding]:
             if key and key not in served and backend in context.keys.data.backends:
                 message = f"{key} has no fallback, so an operator without a kernel there fails on {backend}"
                 help = f"register a fallthrough at {key}, in an IMPL library for the namespace `_`"
-                doubt = context.inventory.unread.doubt(FALLBACKS, "kernels")
-                yield replace(at(planned, message, help), subject=key).assuming(doubt)
+                assumption = context.inventory.unread.assumption_about(FALLBACKS, "kernels")
+                yield replace(at(planned, message, help), subject=key).assuming(assumption)
 
 
 RULE = RuleSpec("suspect", "warning", check)

@@ -39,7 +39,7 @@ from opreg.lint.context import LintContext
 from opreg.lint.findings import REPLACES_BY_MISTAKE, at
 from opreg.lint.rule import RuleSpec
 from opreg.loader import PlannedImpl
-from opreg.loader.doubts import doubt_about_collision
+from opreg.loader.assumptions import assumption_about_collision
 from opreg.model.assumptions import Assumption
 from opreg.model.conditions import Condition, implies
 from opreg.model.findings import Finding
@@ -67,8 +67,8 @@ def check(context: LintContext) -> Iterator[Finding]:
                         f"{impl.name} has another {impl.key} kernel, and only the one registered last runs"
                     )
                     finding = at(impl, message, _FIX, Related(earlier.location, "the other kernel"))
-                    doubt = doubt_about_collision(impl, earlier)
-                    yield finding.assuming(doubt, _if_optional(impl, earlier.declaration.condition))
+                    assumption = assumption_about_collision(impl, earlier)
+                    yield finding.assuming(assumption, _if_optional(impl, earlier.declaration.condition))
 
 
 def _patches(impl: PlannedImpl) -> bool:

@@ -74,13 +74,13 @@ def _judge(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
         yield at(impl, f"{impl.title} fails at every call: {longest or shortest}", help, *related)
     elif longest:
         # Whoever gives their own operator an argument passes it. A backend never sees many of PyTorch's.
-        doubt = None if candidate.planned else Assumption("runs", "Some call overrides the default.")
+        assumption = None if candidate.planned else Assumption("runs", "Some call overrides the default.")
         yield at(
             impl,
             f"{impl.title} fails when the caller sets an argument that has a default: {longest}",
             help,
             *related,
-        ).assuming(doubt)
+        ).assuming(assumption)
     else:
         message = (
             f"{impl.title} fails when PyTorch leaves out an argument that equals its default: {shortest}"

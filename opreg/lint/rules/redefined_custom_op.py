@@ -40,7 +40,7 @@ from opreg.diagnostics import Related
 from opreg.lint.context import LintContext
 from opreg.lint.findings import REPLACES_BY_MISTAKE, at
 from opreg.lint.rule import RuleSpec
-from opreg.loader.doubts import doubt_about_collision
+from opreg.loader.assumptions import assumption_about_collision
 from opreg.model.conditions import implies
 from opreg.model.findings import Finding
 
@@ -57,7 +57,7 @@ def check(context: LintContext) -> Iterator[Finding]:
                 related = Related(earlier.location, "the other one")
                 is_optional = not implies(earlier.declaration.condition, planned.declaration.condition)
                 yield at(planned, message, "give each function a name of its own", related).assuming(
-                    doubt_about_collision(planned, earlier), REPLACES_BY_MISTAKE if is_optional else None
+                    assumption_about_collision(planned, earlier), REPLACES_BY_MISTAKE if is_optional else None
                 )
 
 

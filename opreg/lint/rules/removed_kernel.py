@@ -55,7 +55,7 @@ def check(context: LintContext) -> Iterator[Finding]:
             help = "restore it, or register a composite that serves its calls"
             finding = at(planned, f"{old.title} was removed", help, related)
             yield replace(finding, subject=old.key).assuming(
-                context.inventory.unread.doubt(old.name, "kernels")
+                context.inventory.unread.assumption_about(old.name, "kernels")
             )
 
 

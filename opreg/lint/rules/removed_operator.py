@@ -47,7 +47,7 @@ def check(context: LintContext) -> Iterator[Finding]:
             help = "keep the old def, with a kernel that calls its successor"
             message = f"{old.name}, which the older version defined here, was removed"
             finding = at(old.planned, message, help, *broken_callers(context, old.schema, old.name))
-            yield finding.assuming(context.inventory.unread.doubt(old.name, "defs"))
+            yield finding.assuming(context.inventory.unread.assumption_about(old.name, "defs"))
 
 
 RULE = RuleSpec("breaking", "error", check)

@@ -73,12 +73,12 @@ def _judge(
     wrong = wrong if is_always else [each for each in wrong if each.is_certain and not is_shared]
     if not wrong:
         return
-    first, doubt = wrong[0], None
+    first, assumption = wrong[0], None
     if is_backward:
         expected = len(positional_arguments(schema))
         message = f"the backward of {impl.name} returns {_spelled(first)} for {counted(expected, 'argument')}"
         help = "return a gradient or None for each positional argument, in order"
-        doubt = _PASSES_ALL if fewest_passed(schema) <= _gradients(first) < expected else None
+        assumption = _PASSES_ALL if fewest_passed(schema) <= _gradients(first) < expected else None
     else:
         promised = counted(len(schema.returns), "result") if schema.returns else "no result"
         if len(schema.returns) == 1:
@@ -87,11 +87,11 @@ def _judge(
         help = "make the function and the schema agree"
         # PyTorch takes None for an undefined tensor.
         is_one_tensor = [each.type.kind for each in schema.returns] == ["Tensor"]
-        doubt = _NEEDS_TENSOR if first.form == "none" and is_one_tensor else None
+        assumption = _NEEDS_TENSOR if first.form == "none" and is_one_tensor else None
     runs_off = first.form == "none" and first.location == context.body(impl, candidate).definition
     how = "it can end without a `return`" if runs_off else "it returns here"
     related = Related(first.location, how), Related(candidate.location, "the schema")
-    yield at(impl, message, help, *related).assuming(None if is_always else _IS_TAKEN, doubt)
+    yield at(impl, message, help, *related).assuming(None if is_always else _IS_TAKEN, assumption)
 
 
 def _misfits(way_out: Return, schema: Schema) -> bool:

@@ -53,7 +53,7 @@ def check(context: LintContext) -> Iterator[Finding]:
         message = f"{each.name} returns an alias of an argument, {result}, so `torch.compile` fails on it"
         help = "return nothing in place of a mutated argument, and a copy for a view"
         finding = at(each.planned, message, help, location=return_at(each.planned, index))
-        yield finding.assuming(tracing.doubt(each))
+        yield finding.assuming(tracing.assumption_about(each))
 
 
 def _is_handled(context: LintContext, definition: Def) -> bool:

@@ -33,7 +33,7 @@ assert torch.ops.acme.twice(1.5) == 3
 """
 
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 
 from msgspec.structs import replace
 
@@ -42,7 +42,7 @@ from opreg.lint.context import CandidateSchema, LintContext
 from opreg.lint.findings import against_schemas, at, sides
 from opreg.lint.rule import RuleSpec
 from opreg.loader import PlannedImpl
-from opreg.loader.doubts import doubt_about_arm
+from opreg.loader.assumptions import assumption_about_arm
 from opreg.loader.positions import parameter_at
 from opreg.model.assumptions import Assumption
 from opreg.model.findings import Finding
@@ -78,10 +78,9 @@ def check(context: LintContext) -> Iterator[Finding]:
 
 def _unpassable(context: LintContext, impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     arguments = candidate.schema.arguments
-    kinds = [kind for kind, passes in context.base.cpp.stable_types.items() if not passes]
+    kinds = tuple(kind for kind, passes in context.base.cpp.stable_types.items() if not passes)
     for index, each in enumerate((*arguments, *candidate.schema.returns)):
-        kind = min((k for k in kinds if each.type.mentions(k)), key=each.type.kind.__ne__, default=None)
-        if kind is None:
+        if (kind := _first_in(each.type, kinds)) is None:
             continue
         is_argument = index < len(arguments)
         what = each.name if is_argument else f"return {index - len(arguments) + 1}"
@@ -97,6 +96,12 @@ def _unpassable(context: LintContext, impl: PlannedImpl, candidate: CandidateSch
         yield replace(finding, subject=what).assuming(None if kind == each.type.kind else _VALUE_IS_GIVEN)
 
 
+@lru_cache(maxsize=256)  # A project has few types, and many arguments.
+def _first_in(type: Type, kinds: tuple[str, ...]) -> str | None:
+    """The type's own kind if it is among these, else one that it holds."""
+    return min(filter(type.mentions, kinds), key=type.kind.__ne__, default=None)
+
+
 def _misfits(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]:
     inferred = parse_signature(impl.declaration.kernel.signature or "")
     for clause, index in differences(candidate.schema, inferred, lambda *types: not _is_misread(*types)):
@@ -107,7 +112,7 @@ def _misfits(impl: PlannedImpl, candidate: CandidateSchema) -> Iterator[Finding]
             *sides(impl, candidate),
             location=parameter_at(impl, index),
             argument=None if index is None else candidate.schema.arguments[index].name,
-        ).assuming(doubt_about_arm(impl, candidate.planned))
+        ).assuming(assumption_about_arm(impl, candidate.planned))
 
 
 def _is_misread(declared: Type, actual: Type) -> bool:

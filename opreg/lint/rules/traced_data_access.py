@@ -57,7 +57,7 @@ def check(context: LintContext) -> Iterator[Finding]:
             name = argument_title(impl, candidate, index)
             message = f"{impl.title} takes the data of {name}, so `torch.compile` cannot trace it"
             finding = replace(at(impl, message, _help(impl)), related=chain.steps)
-            yield finding.assuming(*links_of(chain), *map(tracing.doubt, defs))
+            yield finding.assuming(*links_of(chain), *map(tracing.assumption_about, defs))
 
 
 def _is_hidden(context: LintContext, impl: PlannedImpl) -> bool:

@@ -26,7 +26,7 @@ from opreg.lint.context import LintContext
 from opreg.lint.findings import at
 from opreg.lint.rule import RuleSpec
 from opreg.loader import Planned, PlannedImpl
-from opreg.loader.doubts import CLASS_IS_NOT_ELSEWHERE
+from opreg.loader.assumptions import CLASS_IS_NOT_ELSEWHERE
 from opreg.model.declarations import ClassDecl
 from opreg.model.findings import Finding
 from opreg.schema import Type

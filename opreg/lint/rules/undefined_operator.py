@@ -47,28 +47,28 @@ def check(context: LintContext) -> Iterator[Finding]:
     backend_keys = {each.key for each in context.impls if each.name.namespace == "aten"}
     for impl in context.impls:
         if _is_orphan(context, impl):
-            doubt = _doubt(context, impl, backend_keys)
+            assumption = _assumption(context, impl, backend_keys)
             message = (
                 f"neither PyTorch nor the inputs define {impl.name}, which this {impl.key} kernel is for"
-                if doubt
+                if assumption
                 else f"{impl.name} is never defined, so this {impl.key} kernel cannot run"
             )
             help = inventory.suggestion_for(impl.name) or "define the operator, or remove the kernel"
-            yield at(impl, message, help).assuming(doubt)
+            yield at(impl, message, help).assuming(assumption)
 
 
-def _doubt(context: LintContext, impl: PlannedImpl, backend_keys: set[str]) -> Assumption | None:
+def _assumption(context: LintContext, impl: PlannedImpl, backend_keys: set[str]) -> Assumption | None:
     inventory, name = context.inventory, impl.name
-    doubt = inventory.doubt_about_absence(name, impl.file.path)
-    if doubt is None:
+    assumption = inventory.assumption_about_absence(name, impl.file.path)
+    if assumption is None:
         return None
     if inventory.is_typo(impl):
         # Unread code may well add an overload, but hardly a name one letter away from another.
         is_misspelt = all(each.name != name.name for each in inventory.meant_by(name))
-        return replace(doubt, kind="self-contained") if is_misspelt else doubt
+        return replace(assumption, kind="self-contained") if is_misspelt else assumption
     # A backend implements the operators of libraries that its users may install.
     is_foreign = name.namespace not in inventory.own_namespaces | inventory.base_namespaces
-    return replace(doubt, kind="unread-code") if is_foreign and impl.key in backend_keys else doubt
+    return replace(assumption, kind="unread-code") if is_foreign and impl.key in backend_keys else assumption
 
 
 def _is_orphan(context: LintContext, impl: PlannedImpl) -> bool:

@@ -71,13 +71,13 @@ def check(context: LintContext) -> Iterator[Finding]:
             or _IF_EXTERNAL.format(namespace=name.namespace)
         )
         related = tuple(Related(each.location, "it is used here too") for each in others[:_MOST_OTHER_USES])
-        doubt = inventory.doubt_about_absence(name, first.location.path)
-        is_open = doubt and doubt.kind == "unread-code"
+        assumption = inventory.assumption_about_absence(name, first.location.path)
+        is_open = assumption and assumption.kind == "unread-code"
         message = f"{name} is used here" + (
             ", and no def of it was found" if is_open else " and never defined"
         )
         yield Finding(first.location, name, message, help, related).assuming(
-            doubt, _doubt_from_tests(first, tests.get(name.packet, []))
+            assumption, _assumption_about_tests(first, tests.get(name.packet, []))
         )
 
 
@@ -108,7 +108,7 @@ def _in_other_releases(context: LintContext, use: OperatorUse, name: OperatorNam
     return f"PyTorch {spelled(having[-1])} was the last to have it" if having else None
 
 
-def _doubt_from_tests(use: OperatorUse, tests: list[Location]) -> Assumption | None:
+def _assumption_about_tests(use: OperatorUse, tests: list[Location]) -> Assumption | None:
     """A project often tests for an operator in one module, and acts on the answer in another."""
     if not tests:
         return None

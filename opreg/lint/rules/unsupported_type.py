@@ -38,7 +38,7 @@ from opreg.lint.context import LintContext
 from opreg.lint.findings import at
 from opreg.lint.rule import RuleSpec
 from opreg.loader import PlannedImpl
-from opreg.loader.doubts import doubt_about_arm
+from opreg.loader.assumptions import assumption_about_arm
 from opreg.loader.positions import parameter_at
 from opreg.model.declarations import Function, RefusedType
 from opreg.model.findings import Finding
@@ -60,7 +60,7 @@ def check(context: LintContext) -> Iterator[Finding]:
                     impl, message, refused.help, related, location=parameter_at(impl, refused.argument)
                 )
                 finding = replace(finding, argument=_argument(context, impl, refused), subject=refused)
-                yield finding.assuming(doubt_about_arm(impl))
+                yield finding.assuming(assumption_about_arm(impl))
 
 
 def _missing(context: LintContext, function: Function) -> Iterator[RefusedType]:

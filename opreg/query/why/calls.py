@@ -2,7 +2,7 @@
 
 import re
 
-from opreg.diagnostics import listed
+from opreg.diagnostics import first_few, listed
 from opreg.keys import KeyModel, names
 from opreg.keys.renaming import KNOWN_NAMES, as_renamed
 from opreg.query.why import causes
@@ -217,9 +217,8 @@ def _what_it_has(message: Message, present: list[str], keys: KeyModel) -> str:
     if _has_composite(message, keys):
         return " Its composite kernel does not serve that key."
     if computing := [key for key in present if key != names.META]:
-        hidden = len(computing) - _MOST_KEYS
-        shown = [*computing[:_MOST_KEYS], f"{hidden} more"] if hidden > 1 else computing
-        return f" It has {'kernels' if len(shown) > 1 else 'a kernel'} for {listed(shown)}."
+        noun = "kernels" if len(computing) > 1 else "a kernel"
+        return f" It has {noun} for {first_few(computing, _MOST_KEYS)}."
     if any(row.label == "autograd kernel" for row in message.table.values()):
         return " It has an Autograd kernel, which inference mode skips, and none for any backend."
     return " No backend has a kernel for it." if message.filled else ""

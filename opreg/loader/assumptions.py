@@ -35,30 +35,30 @@ CLASS_IS_NOT_ELSEWHERE = Assumption(
 )
 
 
-def doubt_about(
+def assumption_about(
     error: errors.RegistrationError, planned: Planned, earlier: Planned | None, inventory: Inventory
 ) -> Assumption | None:
     """None if PyTorch certainly refuses it."""
     defs = inventory.defs.get(planned.name, []) if isinstance(planned, PlannedForOperator) else []
     match error:
         case errors.InvalidKeyError():
-            return _doubt_about_key(planned, inventory.base.keys)
-        case errors.SchemaMismatchError() | errors.SignatureMismatchError() if doubt := doubt_about_arm(
-            planned, earlier
+            return _assumption_about_key(planned, inventory.base.keys)
+        case errors.SchemaMismatchError() | errors.SignatureMismatchError() if (
+            assumption := assumption_about_arm(planned, earlier)
         ):
-            return doubt
+            return assumption
         case errors.DuplicateDefError() if isinstance(planned.declaration, ClassDecl) and _is_in_a_branch(
             planned
         ):
             return _BRANCHES_MEET
         case errors.SchemaMismatchError() | errors.InvalidCallError() if isinstance(earlier, PlannedDef):
-            return _doubt_about_def(planned, earlier, defs)
+            return _assumption_about_def(planned, earlier, defs)
         case errors.FakeOnCompositeError() if earlier:
-            return _doubt_about_composite(planned, earlier, defs)
-    return doubt_about_collision(planned, earlier) if error.is_collision and earlier else None
+            return _assumption_about_composite(planned, earlier, defs)
+    return assumption_about_collision(planned, earlier) if error.is_collision and earlier else None
 
 
-def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | None:
+def assumption_about_collision(planned: Planned, earlier: Planned) -> Assumption | None:
     """None if the two certainly meet."""
     first, second = earlier.declaration.condition, planned.declaration.condition
     kinds = {fact.kind for fact in set(facts_in(first)) ^ set(facts_in(second))}
@@ -74,7 +74,7 @@ def doubt_about_collision(planned: Planned, earlier: Planned) -> Assumption | No
     return None if implies(first, second) or implies(second, first) else _ARMS_MEET
 
 
-def doubt_about_arm(kernel: Planned, other: Planned | None = None) -> Assumption | None:
+def assumption_about_arm(kernel: Planned, other: Planned | None = None) -> Assumption | None:
     """For a C++ kernel whose type depends on an `#if`: that a build takes the arm with the wrong type."""
     if not (isinstance(kernel, PlannedImpl) and kernel.declaration.kernel_guards):
         return None
@@ -88,7 +88,7 @@ def _is_in_a_branch(planned: Planned) -> bool:
     return any(fact.kind == "flow" for fact in facts_in(planned.declaration.condition))
 
 
-def doubt_if_caught(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
+def assumption_if_caught(error: errors.RegistrationError, planned: Planned) -> Assumption | None:
     """For a refusal inside a handler. Catching a duplicate is an idiom, so that is most likely meant."""
     handler = planned.declaration.caught_at
     if handler is None:
@@ -99,7 +99,7 @@ def doubt_if_caught(error: errors.RegistrationError, planned: Planned) -> Assump
     return assumption_about_handler(handler, is_idiom=bool(is_idiom))
 
 
-def _doubt_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:
+def _assumption_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:
     """In Python, a backend's own name for PrivateUse1, in capitals, is a key once it is imported."""
     key = key_of(planned) or (planned.library and planned.library.key)
     renamed = as_renamed(key, keys) if key and planned.dialect == "python" else None
@@ -109,13 +109,17 @@ def _doubt_about_key(planned: Planned, keys: KeyModel) -> Assumption | None:
     return Assumption("self-contained", f"No backend has renamed PrivateUse1 to {name}.")
 
 
-def _doubt_about_def(kernel: Planned, definition: PlannedDef, defs: list[PlannedDef]) -> Assumption | None:
+def _assumption_about_def(
+    kernel: Planned, definition: PlannedDef, defs: list[PlannedDef]
+) -> Assumption | None:
     """A kernel that does not fit one `#if` arm's def may be compiled with the other arm only."""
     has_choice = any(kernel.coexists_with(each) and not definition.coexists_with(each) for each in defs)
-    return MEETS_THIS_DEF if has_choice and doubt_about_collision(kernel, definition) else None
+    return MEETS_THIS_DEF if has_choice and assumption_about_collision(kernel, definition) else None
 
 
-def _doubt_about_composite(fake: Planned, composite: Planned, defs: list[PlannedDef]) -> Assumption | None:
+def _assumption_about_composite(
+    fake: Planned, composite: Planned, defs: list[PlannedDef]
+) -> Assumption | None:
     defining = {each.file.path for each in defs}
     # Python files are imported in an order that opreg does not know, but a def precedes its fake.
     if composite.dialect == "python" and composite.file.path not in {fake.file.path, *defining}:
