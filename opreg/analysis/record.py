@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from opreg.analysis.snapshot import START_PROBE, default_python, ending_of, probe_folder, unrunnable
+from opreg.analysis.probing import START_PROBE, default_python, ending_of, probe_folder, unrunnable
 from opreg.diagnostics import InputError, counted
 from opreg.source.files import has_content
 from opreg.source.kinds import kind_of

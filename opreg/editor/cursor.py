@@ -6,6 +6,7 @@ from msgspec import Struct
 
 _LONGEST_NAME = 400
 _MOST_ALIASES = 4
+_MOST_BRACKETS = 4
 _DOTTED_END = re.compile(r"(?<![\w.])\w+(?:\s*\.\s*\w+)*(?:\s*\.)?\Z")
 _TOKEN = re.compile(
     r'#[^\n]*|"""(?:\\.|[^\\])*?(?:"""|\Z)'
@@ -50,7 +51,7 @@ def open_calls(text: str, offset: int) -> list[OpenCall]:
             stack[-1][1:] = stack[-1][1] + 1, token.end()
     return [
         OpenCall(start, commas, keyword[1] if (keyword := _KEYWORD.match(text, item)) else None)
-        for start, commas, item in stack[: -_MOST_ALIASES - 1 : -1]
+        for start, commas, item in reversed(stack[-_MOST_BRACKETS:])
         if text[start] == "("
     ]
 

@@ -14,7 +14,7 @@ from opreg.editor.buffers import Texts
 from opreg.editor.records import OperatorIndex
 from opreg.places.builtin import with_builtins
 from opreg.places.records import DefPlace, OperatorPlaces
-from opreg.schema import OperatorName, SchemaError
+from opreg.schema import OperatorName, SchemaError, local_name, namespace_of
 from opreg.schema.parser import Span, spans_in
 from opreg.source.kinds import kind_of
 from opreg.source.lines import LineIndex, overlap
@@ -60,9 +60,8 @@ class Navigator:
         parts = cursor.after_torch_ops(*_offset_of(at, texts)) if kind_of(at.path) == "python" else None
         match parts:
             case [_]:
-                own = [name.partition("::")[0] for name in self._packets]
-                spaces = (name.partition("::")[0] for name in self._builtin_names)
-                return [Completion(each, is_namespace=True) for each in dict.fromkeys([*own, *spaces])]
+                namespaces = map(namespace_of, (*self._packets, *self._builtin_names))
+                return [Completion(each, is_namespace=True) for each in dict.fromkeys(namespaces)]
             case [namespace, _]:
                 names = (
                     each
@@ -70,9 +69,7 @@ class Navigator:
                     if each.startswith(f"{namespace}::")
                 )
                 packets = dict.fromkeys(each.partition(".")[0] for each in names)
-                return [
-                    Completion(each.partition("::")[2], schema=self._own_schema(each)) for each in packets
-                ]
+                return [Completion(local_name(each), schema=self._own_schema(each)) for each in packets]
             case [namespace, name, _]:
                 return [
                     Completion(
@@ -184,9 +181,8 @@ def implementations(operators: Iterable[OperatorPlaces]) -> list[Location]:
 
 def _offset_of(at: Location, texts: Texts) -> tuple[str, int]:
     text = texts.text(at.path)
-    return text, len(text) if at.line > text.count("\n") + 1 else LineIndex(at.path, text).offset(
-        at.line, at.column
-    )
+    is_past_the_end = at.line > text.count("\n") + 1
+    return text, len(text) if is_past_the_end else LineIndex(at.path, text).offset(at.line, at.column)
 
 
 def _named(parts: list[str] | None) -> list[str]:

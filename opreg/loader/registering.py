@@ -21,7 +21,7 @@ from opreg.loader.needs import finding_for, unmet
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
 from opreg.loader.positions import key_at
 from opreg.loader.reporting import at, refusal
-from opreg.loader.wrappers import wrappers_around
+from opreg.loader.torchgen_wrappers import wrappers_around
 from opreg.model.conditions import Fact, can_hold_given, facts_of, implies
 from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
 from opreg.schema import OperatorName

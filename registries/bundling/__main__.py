@@ -14,7 +14,7 @@ import msgspec
 from bundling import text
 from bundling.index import index_of
 from bundling.release import Recorded, recorded
-from opreg.analysis.snapshot import run_probe
+from opreg.analysis.probing import run_probe
 from opreg.dispatcher.base import release_of, spelled
 from opreg.dispatcher.facts import Facts
 from opreg.dispatcher.packing import tables_of

@@ -23,6 +23,7 @@ FAULTS = {
     "a model": ("vllm/model_executor/models/llama.py", r"\Z", "torch.ops.aten.edited_{number}\n"),
     "the module of fakes": (CALLS, r"(?<=torch\.ops\._C\.rms_norm)(?=\()", "_{number}"),
     "the C++ bindings": (BINDINGS, r'(?<="rms_norm\(Tensor)!', " edited_{number}, Tensor"),
+    "a header of all kernels": ("csrc/ops.h", r"(?<=void rms_norm\()", "int64_t edited_{number},\n"),
     "a CUDA kernel": (
         "csrc/layernorm_kernels.cu",
         r"(?s)(void rms_norm\([^{]*\{)",
