@@ -193,9 +193,9 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
 
 
 def first_few(words: Sequence[str], most: int, conjunction: str = "and") -> str:
-    """`a, b and 5 more`."""
+    """`a, b and 5 more`, or nothing for no words."""
     hidden = len(words) - most
-    return listed([*words[:most], f"{hidden:,} more"] if hidden > 1 else words, conjunction)
+    return listed([*words[:most], f"{hidden:,} more"] if hidden > 1 else words or [""], conjunction)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
