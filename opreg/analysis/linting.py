@@ -28,8 +28,6 @@ from opreg.schema import OperatorName
 from opreg.source import git
 from opreg.source.excerpts import SourceLines
 
-_MOST_BASELINE_BYTES = 256 * 2**20
-
 
 class Report(Struct, frozen=True):
     """The result of `lint`."""
@@ -217,7 +215,7 @@ def _apply_comments(
 
 def _baseline(analysis: Analysis, path: str, was_checked: WasChecked) -> Baseline:
     store = analysis.store
-    content = store.read_named(path, _MOST_BASELINE_BYTES) if store.exists(path) else None
+    content = store.read_whole(path) if store.exists(path) else None
     return Baseline(path, content, was_checked, store.absolute)
 
 

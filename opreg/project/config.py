@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,7 +12,7 @@ from opreg.diagnostics import InputError, Severity, did_you_mean, listed
 from opreg.project.toml_lines import Keys, line_of
 from opreg.project.wrappers import Wrapper
 from opreg.source.store import FileStore
-from opreg.source.text import MAX_SOURCE_BYTES, TOO_LARGE, decoded, is_utf16
+from opreg.source.text import decoded, is_utf16
 
 Defines = dict[str, str | None]
 """Each macro's replacement text, or None if the build is known to leave it undefined."""
@@ -87,7 +86,7 @@ def find_config(store: FileStore, explicit: str | None = None) -> Config:
 
 
 def _read(store: FileStore, path: str) -> Config | None:
-    content = _content(store, path)
+    content = store.read_whole(path)
     # Most projects have no table, and a query should not wait for the TOML parser to say so.
     if b"opreg" not in content and not is_utf16(content):
         return None
@@ -98,16 +97,6 @@ def _read(store: FileStore, path: str) -> Config | None:
         return _anchored(store, _converted(tools["opreg"], Config, _TABLE), Path(path))
     except _SettingError as error:
         raise InputError(f"{_place(store, path, error.keys)}: {error.message}", help=error.help) from None
-
-
-def _content(store: FileStore, path: str) -> bytes:
-    """A file of any size. Only a pipe or a device, which may never end, has a limit."""
-    content = store.read_named(path, MAX_SOURCE_BYTES + 1)
-    if len(content) <= MAX_SOURCE_BYTES:
-        return content
-    if not store.is_file(path):
-        raise InputError(f"{store.shown(path)}: {TOO_LARGE}")
-    return store.read_named(path, sys.maxsize)
 
 
 def _parsed(path: str, content: bytes) -> dict[str, Any]:
@@ -217,4 +206,4 @@ def _replacement(name: str, value: Any, keys: Keys) -> str | None:
 
 
 def _place(store: FileStore, path: str, keys: Keys) -> str:
-    return f"{store.shown(path)}:{line_of(decoded(_content(store, path)), keys)}"
+    return f"{store.shown(path)}:{line_of(decoded(store.read_whole(path)), keys)}"

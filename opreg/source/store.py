@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 import time
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple, Protocol
@@ -211,6 +212,15 @@ class FileStore:
             return self._read(self.absolute(path), limit)
         except OSError as error:
             raise InputError(f"cannot read {self.shown(path)}: {error.strerror}") from None
+
+    def read_whole(self, path: str) -> bytes:
+        """The same for a file of any size. Only a pipe or a device, which may never end, has a limit."""
+        content = self.read_named(path, MAX_SOURCE_BYTES + 1)
+        if len(content) <= MAX_SOURCE_BYTES:
+            return content
+        if not self.is_file(path):
+            raise InputError(f"{self.shown(path)}: {too_large(MAX_SOURCE_BYTES)}")
+        return self.read_named(path, sys.maxsize)
 
     def write(self, path: str, content: bytes, instead_of: bytes | None = None) -> None:
         """To the disk, in one step; else InputError."""

@@ -38,3 +38,11 @@ def test_a_configuration_has_no_size_limit(write, opreg_cli):
     write("pyproject.toml", f"#{' ' * 17 * 2**20}\n[tool.opreg]\ntorch = '2.14'\n")
     write("ops.yaml", "libraries: [{kind: def, namespace: a}]")
     assert opreg_cli("lint", "ops.yaml", "--format", "json").json["torch"] == "2.14"
+
+
+def test_a_baseline_has_no_size_limit(write, opreg_cli):
+    write("ops.yaml", "libraries: [{kind: def, namespace: a}, {kind: def, namespace: a}]")
+    entry = '{"path": "ops.yaml", "rule": "duplicate-library"}'
+    write("accepted.json", " ".join(['{"version": 1,', " " * 2**28, f'"entries": [{entry}]}}']).encode())
+    assert opreg_cli("lint", "ops.yaml").status == 1
+    assert opreg_cli("lint", "ops.yaml", "--baseline", "accepted.json").status == 0
