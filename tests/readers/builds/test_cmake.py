@@ -83,6 +83,7 @@ def test_only_a_define_that_always_holds_is_certain(read):
         ("include(CMakeLists.txt)", "includes itself"),
         ("function(f)\n add_library(t a.cpp)\n f()\nendfunction()\nf()", "nested"),
         ("if(A)\nadd_library(t a.cpp)", "not valid CMake"),
+        ("execute_process(COMMAND ls OUTPUT_VARIABLE S)\nadd_library(t ${S})", "the files of `${S}` are"),
         ("while(1)\nendwhile()", "steps"),
         ('set(S x)\nwhile(1)\n set(S "${S}${S}")\nendwhile()', "steps"),
     ],

@@ -1,5 +1,6 @@
 """The variables, and the branches that lead to the command being evaluated."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -84,6 +85,8 @@ class State:
             raise OutOfStepsError(f"evaluating it takes more than {self._max_steps:,} steps")
 
     def gap(self, reason: str, *, is_fault: bool = False) -> None:
+        # A symbol's number only tells apart the values that one variable has in turn.
+        reason = re.sub(r"#\d+(?=})", "", reason)
         self.gaps.setdefault(self.location, BuildGap(self.location, reason, is_fault))
 
     def find(self, name: str) -> Value | None:
