@@ -28,6 +28,7 @@ _MAX_BYTES = 512 * 2**20
 _CHECKSUM_BYTES = 4
 _TIDYING_SECONDS = 60
 _MAX_ENTRIES_IN_MEMORY = 48
+_MAX_OBJECTS = 16
 
 _next_tidying: dict[Path, float] = {}
 
@@ -101,12 +102,14 @@ def kept(key: object, shape: type[T], compute: Callable[[], T]) -> T:
 
 
 def held(key: Hashable, make: Callable[[], T]) -> T:
-    """An object that lasts as long as the `Memory` in use. Without one, it is new each time."""
+    """An object that the `Memory` in use keeps while it is asked for. Without one, it is new each time."""
     if (memory := _memory.get()) is None:
         return make()
-    if key not in memory.objects:
-        memory.objects[key] = make()
-    value: T = memory.objects[key]
+    objects = memory.objects
+    value: T = objects.pop(key) if key in objects else make()
+    objects[key] = value
+    if len(objects) > _MAX_OBJECTS:
+        del objects[next(iter(objects))]
     return value
 
 

@@ -27,7 +27,7 @@ def as_saved(path: str, text: str) -> bytes:
     encoding = encoding_of(text.encode(errors="replace"), "python") if kind_of(path) == "python" else "utf-8"
     try:
         return text.encode(encoding, "replace")
-    except LookupError:  # A codec that is not for text, which the reader reports.
+    except (LookupError, UnicodeError):  # A codec that is not for text, which the reader reports.
         return text.encode(errors="replace")
 
 

@@ -1,4 +1,4 @@
-"""One long-lived analysis, kept in step with the disk and an editor's buffers."""
+"""A project's analysis, kept in step with the disk and an editor's buffers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from opreg import cache
-from opreg.analysis.core import Analysis
+from opreg.analysis.core import MEMO_SIZE, Analysis
 from opreg.analysis.inputs import REPORT_IT, Progress
 from opreg.analysis.lint_settings import LintFlags
 from opreg.analysis.linting import lint
+from opreg.analysis.memo import Memo
 from opreg.analysis.request import Request
 from opreg.analysis.where import callers_of, own_operators
 from opreg.diagnostics import Location, counted
@@ -32,6 +33,7 @@ class Project:
         self._request, self._store, self._progress = request, FileStore(folder), progress
         self._disk = FileStore(folder)
         self._memory = cache.Memory()
+        self._memo = Memo(MEMO_SIZE)
         self._analysis: Analysis | None = None
         self._unsaved: set[str] = set()
         self._indexed: object = None
@@ -63,11 +65,12 @@ class Project:
             self._has_written = True
 
     def _check(self, buffers: Buffers) -> Findings:
+        # If this fails, the last analysis must answer no more: it would keep new texts under old stamps.
+        self._analysis = None
         self._take_in(buffers)
-        if self._analysis:
-            self._analysis.refresh(self._progress)
-        else:
-            self._analysis = Analysis(self._request, self._store, self._progress, default_inputs=(".",))
+        self._analysis = Analysis(
+            self._request, self._store, self._progress, memo=self._memo, default_inputs=(".",)
+        )
         if self._analysis.inputs.is_empty:
             return Findings()
         report = lint(self._analysis, LintFlags())
@@ -94,7 +97,7 @@ class Project:
     def _take_in(self, buffers: Buffers) -> None:
         """A file that is open but unchanged stays the disk's, whose time stamp spares work."""
         unsaved = {path for path, text in buffers.items() if not self._is_saved(path, text)}
-        for path in self._unsaved | unsaved:
+        for path in self._unsaved.union(buffers):
             self._store.set_buffer(path, as_saved(path, buffers[path]) if path in unsaved else None)
         self._unsaved = unsaved
 

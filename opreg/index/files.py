@@ -26,6 +26,8 @@ _MAX_UNUSED_SEARCHES = 8
 _MOST_UPDATED = 16
 """More edited files are left to a new index, which repeats only the searches that it is asked for."""
 _MOST_KEPT_ANSWERS = 20_000
+_MOST_ADDED_WORDS = 50_000
+"""Each letter of a name that is typed makes a new word, which many files are searched for."""
 
 _Search = tuple[Language, str, tuple[str, ...]]
 
@@ -74,6 +76,7 @@ class FileIndex:
         self._asked: set[str] = set()
         self._digests = {path: each for path, each in self._stored.digests.items() if self._is_same(path)}
         self._words = {path: dict(each) for path, each in self._stored.words.items() if self._is_same(path)}
+        self._most_words: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker process opens the few files that it needs."""
@@ -98,6 +101,11 @@ class FileIndex:
         if list(now) != list(self.files) or len(edited) > _MOST_UPDATED or is_overgrown:
             return False
         self.files, self._held, self._held_bytes = now, {}, 0
+        # No stamp vouches for a header that the walk left out.
+        for path in {*self._digests, *self._words}.difference(now):
+            self._digests.pop(path, None)
+            self._words.pop(path, None)
+        self._limit_words()
         for file in edited:
             self._changed[file.path] = None
             self._digests.pop(file.path, None)
@@ -134,6 +142,10 @@ class FileIndex:
             except UnreadableFileError as error:
                 self._digests[path] = error.message
         return self._digests[path]
+
+    def expect_reading(self, path: str) -> None:
+        """A reading is kept under the digest of what it read, which may be newer than the file's stamp."""
+        self._digests.pop(path, None)
 
     def size(self, path: str) -> int:
         stamp = self.files[path].stamp
@@ -209,6 +221,13 @@ class FileIndex:
         stored = _Stored(dict(self._scanned), dict(self._holders), digests, dict(self._words))
         if stored != self._stored:
             cache.store(self._key, stored)
+
+    def _limit_words(self) -> None:
+        count = sum(map(len, self._words.values()))
+        if self._most_words is None:
+            self._most_words = count + _MOST_ADDED_WORDS
+        elif count > self._most_words:
+            self._words, self._derived, self._most_words = {}, {}, None
 
     def _search_again(self, file: SourceFile) -> None:
         """Repeats every search in one file."""

@@ -112,6 +112,7 @@ class FileStore:
     def set_buffer(self, path: str, content: bytes | None) -> None:
         """Unsaved content, which stands in for a file that need not exist. None gives the tree's back."""
         absolute = self.absolute(path)
+        self._ever_buffered.add(absolute)
         if content == self._buffers.get(absolute):
             return
         self._buffers.pop(absolute, None)
@@ -119,10 +120,9 @@ class FileStore:
             self.walks.clear()
         if content is not None:
             self._buffers[absolute] = content
-        self._ever_buffered.add(absolute)
 
     def restamped(self, files: list[SourceFile]) -> list[SourceFile]:
-        """The files that an earlier walk found, as the buffers have changed them since."""
+        """The files that an earlier walk found, with today's stamps for those that an editor has shown."""
         edited = self._ever_buffered
         return [replace(e, stamp=self.stamp(e.absolute)) if e.absolute in edited else e for e in files]
 

@@ -58,3 +58,13 @@ def test_a_file_has_no_stamp_while_an_edit_could_keep_it(tmp_path, monkeypatch):
     later = time.time_ns() + 3 * 10**9
     monkeypatch.setattr(time, "time_ns", lambda: later)
     assert store.stamp(status) is not None
+
+
+def test_a_memory_holds_only_the_objects_that_were_used_last(monkeypatch):
+    monkeypatch.setattr(cache, "_MAX_OBJECTS", 2)
+    with cache.Memory().in_use():
+        first, second = cache.held(1, object), cache.held(2, object)
+        assert cache.held(1, object) is first
+        cache.held(3, object)
+        assert cache.held(1, object) is first
+        assert cache.held(2, object) is not second

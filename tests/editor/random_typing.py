@@ -35,12 +35,12 @@ def differences(project, seed, rounds):
             buffers = {str(open_ / e.relative_to(saved)): e.read_text(errors="replace") for e in paths}
             live = typed_in.check(buffers, looks_at_disk=False).diagnostics
             operators = index.operators if (index := typed_in.index()) else operators
+            # It never writes the cache, so it cannot keep a stale result in the same way.
             anew = Project(Request(), str(saved))
             found = {*live, *operators.values()} ^ {
                 *anew.check({}).diagnostics,
                 *anew.index().operators.values(),
             }
-            anew.write_cache()
             yield edit, found
 
 

@@ -41,6 +41,8 @@ class Runner:
         total = self._read_count + len(stale)
         if stale:
             self._progress(self._read_count, total)
+        for job, _ in stale:
+            self.files.expect_reading(job.path)
         for job, outcome in self._workers.run(stale):
             done[job] = outcome
             self._read_count += 1

@@ -1,8 +1,8 @@
 """The earlier contents of the files that outcomes depend on, compared with today's by their meaning."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from opreg import cache
 from opreg.diagnostics import Location
@@ -13,6 +13,8 @@ from opreg.index.python.module import parsed_module
 from opreg.model.bodies import KernelFunction
 from opreg.readers.cpp.edits import BodyEdit, CodeEdit
 from opreg.readers.cpp.includes import scanned
+from opreg.readers.cpp.pasting import may_be_made_of, pieces_in
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.text import UnreadableFileError, decoded
 
 Moves = dict[str, Callable[[Location], Location]]
@@ -26,6 +28,8 @@ class Versions:
         self._key, self._files = ("contents", key), files
         self._edits: dict[tuple[str, str, bool], _Edit | None] = {}
         self._mentions: dict[tuple[BodyEdit, str], bool] = {}
+        self._pieces: dict[frozenset[str], set[str]] = {}
+        self._scanned: dict[str, ScannedFile] = {}
 
     def save(self, paths: Mapping[str, str]) -> None:
         """Keeps these contents, each given by its digest with its file, and no others."""
@@ -64,27 +68,36 @@ class Versions:
         return moves
 
     def _may_reach(self, edit: BodyEdit, kernel: KernelFunction, asked: Collection[on.Dependency]) -> bool:
-        """Whether a kernel is among the edited functions, or any file that it has read names one."""
+        """Whether a kernel is among the edited functions, or the files that it has read may name one."""
         if not edit.functions:
             return False
         sought = [each.word for each in asked if isinstance(each, on.Search)]
-        paths = (each.path for each in asked if isinstance(each, on.CppCode))
-        return edit.touches(kernel, sought) or any(self._names(path, edit) for path in paths)
+        paths = frozenset(each.path for each in asked if isinstance(each, on.CppCode))
+        if edit.touches(kernel, sought) or any(self._names(path, edit) for path in paths):
+            return True
+        if paths not in self._pieces:
+            self._pieces[paths] = pieces_in(partial(self._holding, paths))
+        return any(may_be_made_of(name, self._pieces[paths]) for name in edit.functions)
 
     def _names(self, path: str, edit: BodyEdit) -> bool:
         if (edit, path) not in self._mentions:
-            self._mentions[edit, path] = bool(
-                self._files.among([path], *edit.functions)
-            ) and edit.is_named_in(scanned(path, decoded(self._files.content(path), "c++")))
+            self._mentions[edit, path] = any(map(edit.is_named_in, self._holding([path], edit.functions)))
         return self._mentions[edit, path]
+
+    def _holding(self, paths: Iterable[str], words: Collection[str]) -> Iterator[ScannedFile]:
+        for path in self._files.among(paths, *words):
+            if path not in self._scanned:
+                self._scanned[path] = scanned(path, decoded(self._files.content(path), "c++"))
+            yield self._scanned[path]
 
     def _edit(self, path: str, digest: str, *, for_bodies: bool) -> _Edit | None:
         if (key := (path, digest, for_bodies)) not in self._edits:
             self._edits[key] = None
             with suppress(UnreadableFileError, RecursionError):
-                if digest in self._contents:
-                    versions = self._contents[digest], self._files.content(path)
-                    self._edits[key] = _compared(path, versions, for_bodies)
+                # A file can be newer than its stamp says, and so than the digest that an outcome would get.
+                content = self._files.content(path)
+                if digest in self._contents and cache.digest(content) == self._files.digest(path):
+                    self._edits[key] = _compared(path, (self._contents[digest], content), for_bodies)
         return self._edits[key]
 
     @cached_property

@@ -3,9 +3,10 @@
 import ast
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from opreg.diagnostics import Location
-from opreg.index.python.module import PythonModule
+from opreg.index.python.module import PythonModule, nodes_on
 from opreg.index.python.nodes import Positioned, first_line, last_line
 
 _Point = tuple[int, int]
@@ -29,6 +30,8 @@ class PythonEdit:
         before, after = (sorted({i for symbol in side for i in symbol.statements}) for side in (olds, news))
         return (
             self._old.search_path == self._new.search_path
+            and ("*" in self._old.imports) == ("*" in self._new.imports)
+            and self._with_other_imports.isdisjoint(before)
             and len(before) == len(after)
             and all(map(self._are_alike, before, after))
         )
@@ -41,6 +44,22 @@ class PythonEdit:
     def moved(self, location: Location) -> Location:
         end = self._moved((location.end_line, location.end_column)) if location.end_line else (0, 0)
         return Location(location.path, *self._moved((location.line, location.column)), *end)
+
+    @cached_property
+    def _with_other_imports(self) -> set[int]:
+        """The old statements that name what is now imported otherwise, such as a decorator.
+
+        Readers judge some names by the imports alone, without asking for their symbols.
+        """
+        old, new = self._old.imports, self._new.imports
+        names = {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)} - {"*"}
+        lines = self._old.lines_with(names)
+        return {
+            index
+            for index in self._old.statements_on(lines)
+            for node in nodes_on(lines, [self._old.statements[index]])
+            if isinstance(node, ast.Name) and node.id in names
+        }
 
     def _are_alike(self, old_index: int, new_index: int) -> bool:
         if (old_index, new_index) not in self._compared:

@@ -96,9 +96,14 @@ class _Function(NamedTuple):
 
 def _functions_in(file: ScannedFile) -> list[_Function]:
     outline, names = outline_of(file), dict[OutlineEntry, list[str]]()
+    classes = {name for name, entries in outline.names.items() if any(kind == "class" for kind, _ in entries)}
     for name, entries in outline.names.items():
         for kind, item in entries:
-            if kind == "function" and not _ACTS_UNNAMED.search(file.code, item.start, item.end):
+            # Such as `decltype(x) y;`, whose place among the fields counts.
+            may_be_field = not (item.has_braces or classes.isdisjoint(item.scope[-1:]))
+            if kind == "function" and not (
+                may_be_field or _ACTS_UNNAMED.search(file.code, item.start, item.end)
+            ):
                 names.setdefault(item, []).append(name)
     return [_Function(e.scope, file.text[e.start : e.end], e.start, e.end, names[e]) for e in names]
 
