@@ -28,17 +28,17 @@ def correct_key(context: LintContext, planned: Planned) -> Repair | None:
         return None
     key, needs = declaration.key, declaration.needs if isinstance(declaration, KernelEntry) else ()
     if any(isinstance(each, FactNeed) and each.table == "device_keys" for each in needs):
-        meant = _one_of(key, context.base.python.device_keys)
+        meant, is_slip = _one_of(key, context.base.python.device_keys)
     else:
-        meant = _one_of(key, context.keys.enum_order)
+        meant, is_slip = _one_of(key, context.keys.enum_order)
         with suppress(UnknownKeyError):
-            meant = context.keys.forgiving(key)
+            meant, is_slip = context.keys.forgiving(key), True
         if meant and any(key in each.keys.enum_order for each in context.inputs.other_bases()):
             return None
     if not meant or meant == key or not is_inside(where, planned.location):
         return None
     # A wrapper may do more with the word than make a key of it.
-    is_safe = planned.dialect == "registry" or declaration.origin.source is None
+    is_safe = is_slip and (planned.dialect == "registry" or declaration.origin.source is None)
     return Repair(f"write {meant} for {key}", (ChangeWord(where, key, meant),), is_safe)
 
 
@@ -82,11 +82,15 @@ def correct_uses(context: LintContext, name: OperatorName) -> Repair | None:
     )
 
 
-def _one_of(written: str, known: Collection[str]) -> str | None:
-    """The only word that differs in letter case, else by one slip, else that is merely similar."""
+def _one_of(written: str, known: Collection[str]) -> tuple[str | None, bool]:
+    """The only word that is near, and whether just letter case or one slip sets it apart.
+
+    One that is merely similar can mean something else: `MkldnnCPU` is no spelling of `MkldnnCUDA`.
+    """
     found = [each for each in known if each.lower() == written.lower()]
-    found = found or Misspellings(known).meant_by(written) or near_names(written, known)
-    return found[0] if len(found) == 1 else None
+    slips = found or Misspellings(known).meant_by(written)
+    found = slips or near_names(written, known)
+    return found[0] if len(found) == 1 else None, bool(slips)
 
 
 def _meant_by(context: LintContext, name: OperatorName, *, any_overload: bool = False) -> OperatorName | None:

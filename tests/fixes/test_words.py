@@ -56,6 +56,11 @@ def test_a_key(check, files):
     check(files, rule="invalid-key")
 
 
+def test_a_key_that_is_merely_similar_is_unsafe(check):
+    files = {"ops.py": LIBRARY + 'lib.impl("scale", abs, "«MkldnnCUDA→MkldnnCPU»")'}
+    check(files, rule="invalid-key", safe=False)
+
+
 def test_a_key_with_several_candidates_is_left_alone(check):
     check({"ops.py": LIBRARY + 'lib.impl("scale", abs, "AutogradZPU")'}, rule="invalid-key")
 
