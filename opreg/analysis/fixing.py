@@ -8,7 +8,7 @@ from opreg.analysis.inputs import InternalError
 from opreg.analysis.lint_settings import LintFlags
 from opreg.analysis.linting import lint
 from opreg.diagnostics import InputError, TextEdit, counted
-from opreg.fixes.choosing import compatible
+from opreg.fixes.choosing import compatible, due
 from opreg.source.edits import edited
 from opreg.source.files import ChangedMeanwhileError
 from opreg.source.kinds import kind_of
@@ -36,7 +36,7 @@ def changes_for(
             report = lint(analysis, flags)
             if report.internal_errors:
                 return [], report.internal_errors
-            offered = [each.fix for each in report.diagnostics if each.fix and (unsafe or each.fix.safe)]
+            offered = due(report.diagnostics, unsafe=unsafe)
             edits = compatible(offered)
             by_path: dict[str, list[TextEdit]] = {}
             for edit in edits:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from opreg.diagnostics import Diagnostic, Location, TextEdit
 from opreg.editor.buffers import Texts
 from opreg.editor.records import Findings
-from opreg.fixes.choosing import compatible
+from opreg.fixes.choosing import compatible, due
 from opreg.fixes.comments import suppression
 from opreg.fixes.texts import Text
 
@@ -41,6 +41,10 @@ def actions_for(findings: Findings, selection: Location, texts: Texts) -> Iterat
             offered.add(edit)
             yield Action("suppression", f"Suppress {each.rule} for this statement", (edit,), each)
     # An editor may ask for this on saving, and must then not change other files.
-    fixes = (each.fix for each in findings.diagnostics if each.fix and each.fix.safe)
-    if edits := compatible(fix for fix in fixes if all(e.location.path == selection.path for e in fix.edits)):
+    within = (
+        each
+        for each in findings.diagnostics
+        if each.fix and all(edit.location.path == selection.path for edit in each.fix.edits)
+    )
+    if edits := compatible(due(within, unsafe=False)):
         yield Action("all fixes", "Make all of opreg's safe fixes in this file", tuple(edits))

@@ -2,8 +2,14 @@
 
 from collections.abc import Iterable
 
-from opreg.diagnostics import Fix, TextEdit
+from opreg.diagnostics import Diagnostic, Fix, TextEdit
 from opreg.source.lines import overlap
+
+
+def due(diagnostics: Iterable[Diagnostic], *, unsafe: bool) -> list[Fix]:
+    """The fixes to make now. Suppressions go last, as another fix can make one needed."""
+    offered = [(each.rule, each.fix) for each in diagnostics if each.fix and (unsafe or each.fix.safe)]
+    return [fix for rule, fix in offered if rule != "unused-suppression"] or [fix for _, fix in offered]
 
 
 def compatible(fixes: Iterable[Fix]) -> list[TextEdit]:

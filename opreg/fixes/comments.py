@@ -1,13 +1,17 @@
 """Takes rules out of a suppression, and writes a new one."""
 
+import ast
 import re
 
 from opreg.diagnostics import TextEdit
 from opreg.fixes.texts import NoEditError, Text
+from opreg.index.python.module import nodes_on
 from opreg.lint.suppressible import SuppressionSite
 from opreg.lint.suppressions import SUPPRESSION
 from opreg.model.repairs import DropRules
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.kinds import kind_of
+from opreg.source.text import UnreadableFileError
 
 _OPENING = re.compile(r"(#+|//+|/\*+)[ \t]*$")
 _CLOSING = re.compile(r"[ \t]*\*/")
@@ -52,5 +56,22 @@ def suppression(place: SuppressionSite, text: Text) -> TextEdit | None:
     if above and above[-1].endswith("\\"):
         return None
     start = sum(len(each) + 1 for each in above)
+    if _starts_in_a_string(text, place.first_line, start):
+        return None
     indent, mark = line[: len(line) - len(line.lstrip())], "//" if kind_of(place.path) == "c++" else "#"
     return text.edit(start, start, f"{indent}{mark} opreg: ignore[{place.rule}]\n")
+
+
+def _starts_in_a_string(text: Text, line: int, offset: int) -> bool:
+    if kind_of(text.path) == "c++":
+        return ScannedFile(text.path, text.text).code.count('"', 0, offset) % 2 == 1
+    try:
+        nodes = nodes_on([line], text.module.statements if kind_of(text.path) == "python" else [])
+    except UnreadableFileError:
+        return True
+    return any(
+        isinstance(each, ast.Constant | ast.JoinedStr)
+        and each.lineno < line
+        and re.search("'''|\"\"\"", text.at(text.module.location(each)))
+        for each in nodes
+    )
