@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r"|'(?:\\.|[^'\\\n])*+'?|[][(){},]",
     re.DOTALL,
 )
+_FROM_TORCH = re.compile(r"(?m)^[ \t]*+from torch import *(\([^()]*+\)|.*)")
 _KEYWORD = re.compile(r"(?:\s|#[^\n]*+)*+(\w+)\s*=(?!=)")
 
 
@@ -57,7 +58,10 @@ def open_calls(text: str, offset: int) -> list[OpenCall]:
 
 
 def _alias(text: str, name: str) -> str | None:
-    if name == "ops" and re.search(r"(?m)^from torch import (?:\w+, *)*ops\b(?! as)", text):
-        return "torch.ops"
-    match = re.search(rf"(?m)^[ \t]*{name} *= *([\w.]+) *(?:#|$)|^import (torch) as {name}\b", text)
+    for names in _FROM_TORCH.findall(text):
+        items = (each.split() for each in re.sub(r"#.*", "", names).strip("() ").split(","))
+        if any(each[:1] == ["ops"] and each[-1] == name for each in items):
+            return "torch.ops"
+    assignment = rf"{name} *(?::[^=\n]++)?= *([\w.]+)[ \t]*(?:#|$)"
+    match = re.search(rf"(?m)^[ \t]*+(?:{assignment}|import (torch) as {name}\b)", text)
     return match and (match[1] or match[2])

@@ -34,6 +34,8 @@ class Signature(Struct, frozen=True):
     arguments: list[Span]
     active: int | None
     """The argument that is being typed, if this overload has it."""
+    needs_keyword: bool = False
+    """It takes no call without another keyword argument, as an `out` overload does."""
 
 
 class Navigator:
@@ -81,7 +83,7 @@ class Navigator:
         return []
 
     def signatures(self, at: Location, texts: Texts, *, is_indexed: bool) -> list[Signature]:
-        """Of the innermost call of an operator."""
+        """Of the innermost call of an operator. The overload that is most likely meant comes first."""
         if kind_of(at.path) != "python":
             return []
         text, offset = _offset_of(at, texts)
@@ -97,7 +99,8 @@ class Navigator:
                 if (e.location.end_line, e.location.end_column) == end and not e.word
             )
             if schemas := dict.fromkeys(each.schema for op in self._places(names) for each in op.defs):
-                return [_signature(each, call) for each in schemas]
+                found = (_signature(each, call) for each in schemas)
+                return sorted(found, key=lambda each: (each.active is None, each.needs_keyword))
         return []
 
     def symbols(self, query: str) -> list[tuple[str, DefPlace]]:
@@ -194,9 +197,13 @@ def _signature(schema: str, call: cursor.OpenCall) -> Signature:
         spans = spans_in(schema)
     except SchemaError:
         return Signature(schema, [], None)
-    names = [schema[slice(*each)] for each in spans.argument_names]
-    if call.keyword:
-        return Signature(
-            schema, spans.arguments, names.index(call.keyword) if call.keyword in names else None
-        )
-    return Signature(schema, spans.arguments, call.position if call.position < len(names) else None)
+    active, done, is_keyword_only, needs_keyword = None, 0, False, False
+    for index, ((start, end), name) in enumerate(zip(spans.arguments, spans.argument_names, strict=True)):
+        is_keyword_only, done = is_keyword_only or "*" in schema[done:start], end
+        if schema[slice(*name)] == call.keyword:
+            active = index
+        elif is_keyword_only:
+            needs_keyword |= "=" not in schema[name[1] : end]
+        elif index == call.position and not call.keyword:
+            active = index
+    return Signature(schema, spans.arguments, active, needs_keyword)

@@ -89,6 +89,34 @@ async def test_signature_help(editor):
     assert await argument("ops.scale(a, b); print(") is None
 
 
+@pytest.mark.parametrize(
+    ("typed", "overload"),
+    [("sum(x, [0], ", "sum.dim_IntList"), ("sum(x, [0], out=", "sum.IntList_out"), ("abs(", "abs")],
+)
+async def test_signature_help_chooses_an_overload_that_takes_the_call(editor, typed, overload):
+    editor.open("new.py", f"import torch\ntorch.ops.aten.{typed}§")
+    found = await editor.ask("signatureHelp", "new.py", "|§")
+    assert found.signatures[found.active_signature].label.startswith(f"aten::{overload}(")
+
+
+async def test_signature_help_takes_no_keyword_only_argument_by_position(editor):
+    editor.open("new.py", "import torch\ntorch.ops.aten.add.Tensor(x, y, §")
+    found = await editor.ask("signatureHelp", "new.py", "|§")
+    assert found.active_parameter == len(found.signatures[0].parameters)
+
+
+async def test_completion_follows_each_way_to_name_torch_ops(editor):
+    editor.open("new.py", "")
+    for binding in (
+        "o: Any = torch.ops  # all",
+        "from torch import ops as o",
+        "from torch import (\n    Tensor,  # a, b\n    ops as o,\n)",
+        "def f():\n    import torch as t\n    o = t.ops",
+    ):
+        editor.type("new.py", f"{binding}\no.acme.§")
+        assert [each.label for each in (await editor.ask("completion", "new.py", "|§")).items] == ["scale"]
+
+
 async def test_symbols_follow_an_unsaved_def(editor):
     editor.open(
         "more.yaml", "libraries:\n- kind: def\n  namespace: more\n  ops:\n  - rescale(Tensor x) -> Tensor\n"

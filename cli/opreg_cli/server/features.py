@@ -172,8 +172,7 @@ async def _signature_help(ls: Server, params: types.SignatureHelpParams) -> type
         )
         for each in found
     ]
-    active = next((index for index, each in enumerate(found) if each.active is not None), 0)
-    return types.SignatureHelp(signatures, active, signatures[active].active_parameter) if found else None
+    return types.SignatureHelp(signatures, 0, signatures[0].active_parameter) if found else None
 
 
 @_feature(types.WORKSPACE_SYMBOL)
