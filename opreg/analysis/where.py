@@ -20,11 +20,18 @@ from opreg.schema import OperatorName
 _Places = dict[OperatorName, list[Location]]
 
 
-def where(analysis: Analysis, typed: str) -> list[OperatorPlaces]:
-    """A name without an overload means all its overloads; without a namespace, those of all the inputs'."""
+def where(analysis: Analysis, typed: str) -> tuple[list[OperatorPlaces], list[str]]:
+    """The places, and notices.
+
+    A name without an overload means all its overloads; without a namespace, those of all the inputs'.
+    """
     context = analysis.lint_context()
     bodies = KernelBodies(context)
-    names = _meanings(typed, set(map(str, own_operators(context))), analysis.base.contents.operators)
+    own, builtin = set(map(str, own_operators(context))), analysis.base.contents.operators
+    names = _meanings(typed, own, builtin) or _meanings(typed, _merely_named(context), ())
+    if not names:
+        known = sorted({*own, *builtin})
+        names = [OperatorName.split(resolve_name(typed, known.__contains__, lambda: known, own.__contains__))]
     callers = callers_of(analysis, context, names)
     hints = _hints_of(analysis, context, [each for each in names if not callers[each]])
     places = (
@@ -35,7 +42,7 @@ def where(analysis: Analysis, typed: str) -> list[OperatorPlaces]:
         )
         for each in names
     )
-    return [with_builtins(each, analysis.base) for each in places]
+    return [with_builtins(each, analysis.base) for each in places], _about_unread(context, names)
 
 
 def unused(analysis: Analysis, names: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -85,6 +92,20 @@ def _hints_of(analysis: Analysis, context: LintContext, names: Sequence[Operator
     }
 
 
+def _merely_named(context: LintContext) -> set[str]:
+    """Operators that are called, or stand in code that was not read. A compiled library may define them."""
+    called = (str(each) for each in context.uses if uses.through_torch_ops(context, each))
+    return {*called, *filter(None, (each.operator for each in context.inventory.unread.places))}
+
+
+def _about_unread(context: LintContext, names: Sequence[OperatorName]) -> list[str]:
+    unread = context.inventory.unread
+    places = [
+        e for name in names for e in (*unread.reaching(name, "defs"), *unread.reaching(name, "kernels"))
+    ]
+    return [f"{each.location} was not read, and may add to this: {each.reason}" for each in places[:1]]
+
+
 def _is_own(context: LintContext, name: OperatorName) -> bool:
     return name in context.inventory.defs and not context.inventory.in_base(name)
 
@@ -114,5 +135,4 @@ def _meanings(typed: str, own: set[str], builtin: Collection[str]) -> list[Opera
     is_qualified = any(bare.startswith(name.partition("::")[0] + each) for name in found for each in ".:")
     if found and not is_qualified:
         found = defined_here or [name for name in found if name.startswith("aten::")] or found
-    found = found or [resolve_name(typed, set(names).__contains__, lambda: names, own.__contains__)]
     return list(map(OperatorName.split, found))

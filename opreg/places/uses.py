@@ -6,7 +6,7 @@ from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
 from opreg.lint.calls import uses_of
 from opreg.lint.context import LintContext
-from opreg.places.cpp_calls import look_ups
+from opreg.places.cpp_calls import look_ups, strings
 from opreg.places.python_calls import PythonCalls
 from opreg.schema import OperatorName
 from opreg.source.lines import overlap
@@ -37,7 +37,15 @@ def by_other_names(files: FileIndex, bindings: ByOperator) -> ByOperator:
 def by_name_alone(files: FileIndex, names: Iterable[str]) -> ByOperator:
     """Where each is named in a way that may lead to a call, which only a run would show."""
     python = PythonCalls(files)
-    return {name: list(python.hints_of(OperatorName.split(name))) for name in names}
+    in_cpp: ByOperator = {}
+    for text, place in strings(files):
+        in_cpp.setdefault(text, []).append(place)
+    # A look-up that is written out is known to mean its own overload only.
+    known = {place for _, place in look_ups(files)}
+    return {
+        str(name): [*python.hints_of(name), *(e for e in in_cpp.get(str(name.packet), ()) if e not in known)]
+        for name in map(OperatorName.split, names)
+    }
 
 
 def outside_registrations(

@@ -180,3 +180,24 @@ def test_a_name_that_may_be_looked_up_is_not_called_unused(project, write, opreg
     assert "2 operators that code may call by a computed name" in result.err
     (idle,) = opreg_cli("where", "idle.default", "--format", "json").json["operators"]
     assert (idle["uses"], lines(idle["possible_uses"])) == ([], [("more.py", 2)])
+
+
+def test_a_cpp_constant_that_may_be_looked_up_is_not_called_unused(project, write, opreg_cli):
+    write("caller.cpp", 'auto name = "acme::idle";\nauto op = dispatcher.findSchemaOrThrow(name, "");\n')
+    assert unused(opreg_cli) == []
+    (idle,) = opreg_cli("where", "idle.default", "--format", "json").json["operators"]
+    assert (idle["uses"], lines(idle["possible_uses"])) == ([], [("caller.cpp", 1)])
+
+
+def test_an_operator_of_a_compiled_library_has_its_callers(write, opreg_cli):
+    write("calls.py", "import torch\ntorch.ops.image.decode(x)\n")
+    result = opreg_cli("where", "image::decode")
+    assert result.status == 0
+    assert "no def was found in the inputs" in result.out
+    assert "calls.py:2" in result.out
+
+
+def test_it_names_unread_code_that_may_add_a_place(project, write, opreg_cli):
+    assert opreg_cli("where", "acme::scale").err == ""
+    write("more.cpp", "TORCH_LIBRARY_IMPL(acme, CPU, m) { m.impl(name_from_elsewhere(), &f); }\n")
+    assert "more.cpp:1 was not read, and may add to this" in opreg_cli("where", "acme::scale").err

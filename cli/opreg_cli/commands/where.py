@@ -18,9 +18,9 @@ def command(session: Session, request: Request, operator: str, output_format: st
     every build. A name without an overload means all of them. With no inputs, it looks at the current folder.
     """
     analysis = session.open(session.or_loaded(request), default_inputs=(".",))
-    operators = where(analysis, operator)
+    operators, notices = where(analysis, operator)
     session.other_internal_errors += analysis.inputs.internal_errors_of_uses
-    output.notices(analysis.notices)
+    output.notices([*analysis.notices, *notices])
     if output_format == "json":
         output.report(analysis, operators=list(map(places_json, operators)))
     else:

@@ -19,7 +19,7 @@ def render_places(page: Page, places: OperatorPlaces) -> None:
         for each in defs:
             page.paragraph(Styled(_statement(each), "plain", _link(each)), ("  defined at ", "dim"), 4)
         if not defs:
-            page.line(("  defined nowhere, so it cannot be called", "warning"))
+            page.line(("  no def was found in the inputs", "warning"))
     keys: dict[tuple[Span, ...], list[str]] = {}
     for kernel in places.kernels:
         keys.setdefault(_kernel(kernel), []).append(kernel.title)

@@ -25,7 +25,7 @@ def _paragraphs(operator: OperatorPlaces, positions: Positions) -> Iterator[str]
     fence = _ticks(schemas) + "``"
     yield f"{fence}\n{schemas}\n{fence}"
     if not operator.defs:
-        yield "It is defined nowhere."
+        yield "No def of it was found."
     if own := [each for each in operator.kernels if not each.is_builtin]:
         yield "\n".join(_kernel(each, positions) for each in own)
     if keys := dict.fromkeys(each.key for each in operator.kernels if each.is_builtin):
