@@ -11,6 +11,7 @@ from opreg.model.findings import Finding
 from opreg.model.repairs import ExtendMutatesArgs, Repair, Step
 from opreg.schema import SchemaError
 from opreg.schema.parser import spans_in
+from opreg.source.lines import overlap
 
 _UNMARKED = re.compile(r"Tensor\b(?!\s*[(!])")
 _ALIASED = re.compile(r"Tensor\s*\(\s*\w+(?=\s*\)[\s?]*\w)")
@@ -39,6 +40,11 @@ def _steps(definition: Def, index: int) -> list[Step] | None:
         return None
     at, text = insertion
     splices = splices_for(planned, at, at, text)
+    # A macro's argument or a variable can spell the type of several arguments.
+    if any(
+        sum(overlap(e.location, splice.location) for e in declaration.pieces) > 1 for splice in splices or ()
+    ):
+        return None
     if splices and not declaration.custom_op:
         return [*splices]
     is_written_out = any(each.offset < at <= each.end for each in declaration.pieces)

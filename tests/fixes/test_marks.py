@@ -170,3 +170,27 @@ lib.define("fill(Tensor x) -> ()", "CONSERVATIVE")
 lib.impl("fill", lambda x: x.fill_(1), "CPU")
 """
     check({"ops.py": code}, rule=RULE)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "ops.py": f"""{HEAD}lib = Library("acme", "DEF")
+def define(type):
+    lib.define(f"fill({{type}} x, {{type}} y) -> ()")
+define("Tensor")
+lib.impl("fill", lambda x, y: x.fill_(1), "CPU")
+"""
+        },
+        {
+            "ops.cpp": """\
+void fill(at::Tensor x, at::Tensor y) { x.fill_(1); }
+#define DEF(type) m.def("fill(" type " x, " type " y) -> ()")
+TORCH_LIBRARY(acme, m) { DEF("Tensor"); m.impl("fill", c10::kCPU, &fill); }
+"""
+        },
+    ],
+)
+def test_a_type_that_is_written_once_for_two_arguments_is_left_alone(check, files):
+    check(files, rule=RULE)
