@@ -9,7 +9,6 @@ from opreg.index.python.module import nodes_on
 from opreg.lint.suppressible import SuppressionSite
 from opreg.lint.suppressions import SUPPRESSION
 from opreg.model.repairs import DropRules
-from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.kinds import kind_of
 from opreg.source.text import UnreadableFileError
 
@@ -64,7 +63,7 @@ def suppression(place: SuppressionSite, text: Text) -> TextEdit | None:
 
 def _starts_in_a_string(text: Text, line: int, offset: int) -> bool:
     if kind_of(text.path) == "c++":
-        return ScannedFile(text.path, text.text).code.count('"', 0, offset) % 2 == 1
+        return text.is_in_cpp_string(offset)
     try:
         nodes = nodes_on([line], text.module.statements if kind_of(text.path) == "python" else [])
     except UnreadableFileError:

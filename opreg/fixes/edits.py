@@ -9,6 +9,7 @@ from opreg.diagnostics import Fix, Location, TextEdit, listed
 from opreg.fixes import comments, mutates_args, signatures
 from opreg.fixes.texts import NoEditError, Text
 from opreg.model.repairs import AddParameters, ChangeWord, DropRules, ExtendMutatesArgs, Repair, Splice, Step
+from opreg.source.kinds import kind_of
 from opreg.source.text import UnreadableFileError
 
 Texts = Callable[[str], Text]
@@ -52,6 +53,9 @@ def _edits(step: Step, texts: Texts) -> list[TextEdit]:
     start, _ = text.span(step.location)
     match step:
         case Splice() if text.at(step.location) == step.old:
+            # A macro that makes a string of bare words often uses them as code too.
+            if kind_of(text.path) == "c++" and not text.is_in_cpp_string(start + step.start):
+                raise NoEditError
             return [text.edit(start + step.start, start + step.end, step.text)]
         case ChangeWord() if found := [*re.finditer(rf"\b{re.escape(step.old)}\b", text.at(step.location))]:
             return [text.edit(start + found[-1].start(), start + found[-1].end(), step.new)]

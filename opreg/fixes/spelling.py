@@ -5,8 +5,6 @@ from contextlib import suppress
 from itertools import takewhile
 from operator import eq
 
-from msgspec.structs import replace
-
 from opreg.diagnostics import near_names
 from opreg.fixes.splices import is_inside, splices_for
 from opreg.keys import UnknownKeyError
@@ -17,7 +15,7 @@ from opreg.loader.misspellings import Misspellings
 from opreg.loader.positions import key_at
 from opreg.model.declarations import KernelEntry, LibraryDecl
 from opreg.model.needs import FactNeed
-from opreg.model.repairs import ChangeWord, Repair, Splice
+from opreg.model.repairs import ChangeWord, Repair
 from opreg.schema import OperatorName, parse_signature
 from opreg.schema.inference import differences
 
@@ -55,8 +53,7 @@ def correct_kernel(context: LintContext, impl: PlannedImpl) -> Repair | None:
     splices = splices_for(impl, start, len(written) - tail, new[start : len(new) - tail])
     if not splices or not all(is_inside(each.location, impl.location) for each in splices):
         return None
-    steps = map(_after_a_quote, splices) if impl.dialect == "c++" else splices
-    return Repair(f"write {new} for {written}", tuple(steps), _fills_a_gap(context, impl, meant))
+    return Repair(f"write {new} for {written}", tuple(splices), _fills_a_gap(context, impl, meant))
 
 
 def correct_uses(context: LintContext, name: OperatorName) -> Repair | None:
@@ -113,12 +110,6 @@ def _meant_by(context: LintContext, name: OperatorName, *, any_overload: bool = 
 def _common_start(one: str, other: str) -> int:
     """How many characters they start with alike."""
     return sum(takewhile(bool, map(eq, one, other)))
-
-
-def _after_a_quote(splice: Splice) -> Splice:
-    """Applies only inside quotes: a bare word that a macro makes a string of often names the function too."""
-    location = replace(splice.location, column=splice.location.column - 1)
-    return Splice(location, f'"{splice.old}', splice.start + 1, splice.end + 1, splice.text)
 
 
 def _fills_a_gap(context: LintContext, impl: PlannedImpl, meant: OperatorName) -> bool:

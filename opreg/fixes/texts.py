@@ -5,6 +5,7 @@ from functools import cached_property
 
 from opreg.diagnostics import Location, TextEdit
 from opreg.index.python.module import PythonModule, parsed_module
+from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.lines import LineIndex
 
 
@@ -20,6 +21,13 @@ class Text:
     @cached_property
     def module(self) -> PythonModule:
         return parsed_module(self.path, self.text)
+
+    def is_in_cpp_string(self, offset: int) -> bool:
+        return self._cpp_code.count('"', 0, offset) % 2 == 1
+
+    @cached_property
+    def _cpp_code(self) -> str:
+        return ScannedFile(self.path, self.text).code
 
     def span(self, where: Location) -> tuple[int, int]:
         try:

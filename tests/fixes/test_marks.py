@@ -42,6 +42,13 @@ def test_a_macros_body_is_left_alone(check):
     check(cpp("m.def(SCHEMA(f));", head), rule=RULE)
 
 
+def test_a_macros_argument_is_edited_only_inside_quotes(check):
+    head = '#define DEF(name, list) void name list; m.def(#name #list " -> ()")'
+    check(cpp("DEF(f, (Tensor out, Tensor more));", head), rule=RULE)
+    head = '#define DEF(name, list) m.def(#name list " -> ()")'
+    check(cpp('DEF(f, "(Tensor! out, Tensor«→!» more)");', head), rule=RULE)
+
+
 def test_a_constant_is_edited_only_when_asked(check):
     head = 'constexpr const char* kSchema = "f(Tensor! out, Tensor«→!» more) -> ()";'
     check(cpp("m.def(kSchema);", head), rule=RULE, safe=False)

@@ -56,6 +56,11 @@ def test_a_key(check, files):
     check(files, rule="invalid-key")
 
 
+def test_a_type_that_a_macro_also_gives_to_cpp_is_left_alone(check):
+    body = '#define DEF(T) m.def("f(" #T " k) -> ()"); use<T>()\nDEF(double);'
+    check(cpp(body), rule="invalid-schema")
+
+
 def test_a_key_that_is_merely_similar_is_unsafe(check):
     files = {"ops.py": LIBRARY + 'lib.impl("scale", abs, "«MkldnnCUDA→MkldnnCPU»")'}
     check(files, rule="invalid-key", safe=False)
