@@ -1,6 +1,5 @@
 """A backend can rename PrivateUse1. Its keys then go by that name too: `npu`, `Sparsenpu`, `AutogradNPU`."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from opreg.diagnostics import near_names
@@ -12,6 +11,8 @@ KNOWN_NAMES = ("privateuseone", "npu", "mlu", "musa")
 """Its device type until it is renamed, and the names that well-known backends give it."""
 _MISNOMERS = ("GPU", "ROCM", "DEFAULT")
 """What people write for CUDA, or for all devices. No backend has these names."""
+_COMMON = ("CPU", "CUDA", "HIP", "Lazy", "Meta", "MPS", "XLA", "XPU")
+"""A name like one of these is a slip. One like a rare backend's, as MACA is like MAIA, need not be."""
 
 
 class RenamedKey(NamedTuple):
@@ -35,6 +36,6 @@ def key_meant(spelling: str, keys: KeyModel) -> str:
     return renamed.key if renamed and renamed.backend.lower() in KNOWN_NAMES else keys.forgiving(spelling)
 
 
-def may_name_a_backend(name: str, backends: Iterable[str]) -> bool:
+def may_name_a_backend(name: str) -> bool:
     """Whether a name in capitals may be a backend's own, rather than a slip for one of PyTorch's."""
-    return name.isalpha() and name.isupper() and name not in _MISNOMERS and not near_names(name, backends)
+    return name.isalpha() and name.isupper() and name not in _MISNOMERS and not near_names(name, _COMMON)

@@ -104,7 +104,7 @@ def _assumption_about_key(planned: Planned, keys: KeyModel) -> Assumption | None
     key = key_of(planned) or (planned.library and planned.library.key)
     renamed = as_renamed(key, keys) if key and planned.dialect == "python" else None
     name = renamed.backend if renamed else ""
-    if not may_name_a_backend(name, keys.data.backends):
+    if not may_name_a_backend(name):
         return None
     return Assumption("self-contained", f"No backend has renamed PrivateUse1 to {name}.")
 

@@ -158,7 +158,14 @@ def test_a_tensor_may_default_to_none_for_python_kernels_only(found):
 
 
 @pytest.mark.parametrize(
-    ("key", "expected"), [("CUDAA", ["error"]), ("GPU", ["error"]), ("AutogradGCU", ["warning"]), ("NPU", [])]
+    ("key", "expected"),
+    [
+        ("CUDAA", ["error"]),
+        ("GPU", ["error"]),
+        ("AutogradGCU", ["warning"]),
+        ("MACA", ["warning"]),
+        ("NPU", []),
+    ],
 )
 def test_a_key_in_python_may_be_a_renamed_backend(found, key, expected):
     assert severities(found("invalid-key", py=python_op("(Tensor x) -> ()", "x", key=key))) == expected

@@ -66,7 +66,7 @@ def device_needs(interpreter: Interpreter, device: Value, *, for_autocast: bool 
 
 
 def _may_be_private(device: str) -> bool:
-    return device not in _DEVICE_KEYS and device.islower() and may_name_a_backend(device.upper(), _DEVICES)
+    return device not in _DEVICE_KEYS and device.islower() and may_name_a_backend(device.upper())
 
 
 def _renames_private_use(interpreter: Interpreter) -> bool:
