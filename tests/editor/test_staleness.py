@@ -71,6 +71,22 @@ void fill(at::Tensor x) { Pair pair{x.data_ptr<float>(), nullptr}; pair.out[0] =
     follows({"ops.cpp": source + REGISTERED}, "ops.cpp", "decltype(nullptr) unused;", "")
 
 
+def test_the_head_of_a_class_that_looks_like_a_function(follows):
+    source = """
+struct Reader { void run(at::Tensor x) { x.sum(); } };
+struct Writer { void run(at::Tensor x) { x.zero_(); } };
+struct alignas(16) Step : Reader {};
+void fill(at::Tensor x) { Step step; step.run(x); }"""
+    follows({"ops.cpp": source + REGISTERED}, "ops.cpp", ": Reader", ": Writer")
+
+
+@pytest.mark.parametrize("included", ["body.inc", "outer.inc"])
+def test_statements_that_a_body_includes(follows, included):
+    source = f'void fill(at::Tensor x) {{\n#include "{included}"\n}}{REGISTERED}'
+    files = {"body.inc": "x.sum();\n", "outer.inc": '#include "body.inc"\n', "ops.cpp": source}
+    follows(files, "body.inc", "sum", "zero_")
+
+
 @pytest.mark.parametrize("header", ["third_party/step.h", "step.def"])
 def test_a_header_that_the_walk_leaves_out(follows, header):
     follows({header: STEP, "ops.cpp": f'#include "{header}"\n{CALL}'}, header, "sum", "zero_")

@@ -11,7 +11,7 @@ from opreg.index.files import FileIndex
 from opreg.index.python.edits import PythonEdit
 from opreg.index.python.module import parsed_module
 from opreg.model.bodies import KernelFunction
-from opreg.readers.cpp.edits import BodyEdit, CodeEdit
+from opreg.readers.cpp.edits import BodyEdit, CodeEdit, is_spliced
 from opreg.readers.cpp.includes import scanned
 from opreg.readers.cpp.pasting import may_be_made_of, pieces_in
 from opreg.readers.cpp.scanning import ScannedFile
@@ -28,7 +28,7 @@ class Versions:
         self._key, self._files = ("contents", key), files
         self._edits: dict[tuple[str, str, bool], _Edit | None] = {}
         self._mentions: dict[tuple[BodyEdit, str], bool] = {}
-        self._pieces: dict[frozenset[str], set[str]] = {}
+        self._unnamed_uses: dict[tuple[BodyEdit, frozenset[str]], bool] = {}
         self._scanned: dict[str, ScannedFile] = {}
 
     def save(self, paths: Mapping[str, str]) -> None:
@@ -68,16 +68,19 @@ class Versions:
         return moves
 
     def _may_reach(self, edit: BodyEdit, kernel: KernelFunction, asked: Collection[on.Dependency]) -> bool:
-        """Whether a kernel is among the edited functions, or the files that it has read may name one."""
+        """Whether a kernel is among the edited functions, or the files that it has read may use one."""
         if not edit.functions:
             return False
         sought = [each.word for each in asked if isinstance(each, on.Search)]
         paths = frozenset(each.path for each in asked if isinstance(each, on.CppCode))
         if edit.touches(kernel, sought) or any(self._names(path, edit) for path in paths):
             return True
-        if paths not in self._pieces:
-            self._pieces[paths] = pieces_in(partial(self._holding, paths))
-        return any(may_be_made_of(name, self._pieces[paths]) for name in edit.functions)
+        if (edit, paths) not in self._unnamed_uses:
+            holding = partial(self._holding, paths)
+            pieces = pieces_in(holding)
+            is_pasted = any(may_be_made_of(name, pieces) for name in edit.functions)
+            self._unnamed_uses[edit, paths] = is_pasted or is_spliced(edit.path, holding)
+        return self._unnamed_uses[edit, paths]
 
     def _names(self, path: str, edit: BodyEdit) -> bool:
         if (edit, path) not in self._mentions:

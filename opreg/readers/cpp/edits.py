@@ -1,8 +1,9 @@
 """Compares two versions of a C++ file by their code, so that a comment spares those that include it."""
 
+import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ class BodyEdit(CodeEdit):
 
     def __init__(self, old: ScannedFile, new: ScannedFile) -> None:
         super().__init__(old, new)
+        self.path = new.path
         self.functions: list[str] = []
         if self.keeps_code:
             return
@@ -84,6 +86,29 @@ class BodyEdit(CodeEdit):
         return _without_libraries(code)
 
 
+def is_spliced(path: str, holding: Callable[[Collection[str]], Iterable[ScannedFile]]) -> bool:
+    """Whether a file may be included inside a function, where what looks like a declaration is a statement.
+
+    `holding` gives the files with any of some words.
+    """
+    names = [posixpath.basename(path)]
+    for name in names:
+        for file in holding([name]):
+            for each in file.directives:
+                if each.name == "include" and name in file.text[each.operand : each.end]:
+                    if _is_inside_an_item(file, each.start):
+                        return True
+                    names += {posixpath.basename(file.path)}.difference(names)
+    return False
+
+
+def _is_inside_an_item(file: ScannedFile, offset: int) -> bool:
+    """Most `#include` lines come before any brace, and need no outline."""
+    return file.code.find("{", 0, offset) >= 0 and any(
+        each.head_end < offset < each.end for each in outline_of(file).items
+    )
+
+
 class _Function(NamedTuple):
     """A declaration or a definition."""
 
@@ -96,15 +121,16 @@ class _Function(NamedTuple):
 
 def _functions_in(file: ScannedFile) -> list[_Function]:
     outline, names = outline_of(file), dict[OutlineEntry, list[str]]()
-    classes = {name for name, entries in outline.names.items() if any(kind == "class" for kind, _ in entries)}
-    for name, entries in outline.names.items():
-        for kind, item in entries:
-            # Such as `decltype(x) y;`, whose place among the fields counts.
-            may_be_field = not (item.has_braces or classes.isdisjoint(item.scope[-1:]))
-            if kind == "function" and not (
-                may_be_field or _ACTS_UNNAMED.search(file.code, item.start, item.end)
-            ):
-                names.setdefault(item, []).append(name)
+    declared = [(name, kind, item) for name, entries in outline.names.items() for kind, item in entries]
+    classes = {name for name, kind, _ in declared if kind == "class"}
+    heads = {item.end for _, kind, item in declared if kind == "class"}
+    for name, kind, item in declared:
+        # `struct alignas(8) A` looks like a function, and so does the field `decltype(x) y;`.
+        is_of_a_class = item.end in heads or not (item.has_braces or classes.isdisjoint(item.scope[-1:]))
+        if kind == "function" and not (
+            is_of_a_class or _ACTS_UNNAMED.search(file.code, item.start, item.end)
+        ):
+            names.setdefault(item, []).append(name)
     return [_Function(e.scope, file.text[e.start : e.end], e.start, e.end, names[e]) for e in names]
 
 
