@@ -191,6 +191,12 @@ def test_an_edited_function_counts_for_every_kernel_whose_files_name_it(read_in_
     assert read_in_cpp({"ops.h": HEADER.replace("zero_", "sum")}) == ({}, ["fill"])
 
 
+def test_a_name_that_no_macro_can_paste_together_spares_the_kernels(read_in_cpp):
+    header = HEADER + "#define JOIN(m, e) m##e\n"
+    read_in_cpp({"ops.h": header})
+    assert read_in_cpp({"ops.h": header + "void more(int n);\n"}) == ({"native::fill": "ops.h:3"}, [])
+
+
 def test_kernels_that_a_half_typed_file_hid_are_not_read_again(read_in_cpp):
     assert (
         read_in_cpp({"ops.cpp": KERNELS["ops.cpp"].partition("TORCH")[0] + "TORCH_LIBRARY(native, m) {}"})[0]

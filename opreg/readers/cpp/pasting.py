@@ -36,8 +36,12 @@ def pieces_in(holding: Callable[[Collection[str]], Iterable[ScannedFile]]) -> se
 
 
 def may_be_made_of(name: str, pieces: Collection[str]) -> bool:
-    cuts = range(1, len(name))
-    return any(name[:cut] in pieces for cut in cuts) and any(name[cut:] in pieces for cut in cuts)
+    """Of two or more."""
+    cuts = [0]
+    for end in range(1, len(name)):
+        if any(name[start:end] in pieces for start in cuts):
+            cuts.append(end)
+    return any(name[start:] in pieces for start in cuts[1:])
 
 
 def _macros_in(file: ScannedFile) -> list[list[str]]:
