@@ -237,7 +237,7 @@ class Analysis:
 
         inputs = inputs or self.lint_inputs()
         known = self._memo.get("context", self.identity, lambda: LintContext(inputs))
-        context = known.given(inputs) if known.inputs.build is inputs.build else LintContext(inputs)
+        context = known.given(inputs) if known.build is inputs.build else LintContext(inputs)
         self._memo.put("context", self.identity, context)
         return context
 

@@ -1,7 +1,7 @@
 """The inputs' defs and kernels across every build, indexed for the rules."""
 
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from opreg.lint.inputs import LintInputs
 from opreg.loader import Build, PlannedDef, PlannedFallback, PlannedImpl, other_builds
 from opreg.model.bodies import Body, KernelFunction
 from opreg.model.declarations import OperatorUse
+from opreg.model.findings import Finding
 from opreg.schema import OperatorName, Schema
 
 EXPLICIT_COMPOSITES = frozenset({names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL})
@@ -46,7 +47,8 @@ class LintContext:
     """What a rule's `check` asks."""
 
     def __init__(self, inputs: LintInputs) -> None:
-        self.inputs = inputs
+        self._inputs = inputs
+        self.build = inputs.build
         self.inventory = inputs.build.inventory
         self.base = inputs.build.dispatcher.base
         self.keys = self.base.keys
@@ -54,18 +56,46 @@ class LintContext:
         self._keys: dict[OperatorName, frozenset[str]] = {}
         self._functions: dict[CandidateSchema, KernelFunction | None] = {}
         self._bodies: dict[CandidateSchema, Body] = {}
+        self._of_build: dict[object, list[Finding]] = {}
+        self._looked_beyond = False
 
     def given(self, inputs: LintInputs) -> "LintContext":
         """For other inputs with the same build. What it has worked out about that is shared."""
         other = copy.copy(self)
-        other.inputs, other._bodies = inputs, {}
-        for derived in ("uses", "previous"):
+        other._inputs, other._bodies = inputs, {}
+        for derived in ("_uses", "_previous"):
             vars(other).pop(derived, None)
         return other
 
+    def findings_of(self, check: Callable[["LintContext"], Iterable[Finding]]) -> list[Finding]:
+        """A rule that asks about nothing but the build runs once for it, whatever else is edited."""
+        if check in self._of_build:
+            return self._of_build[check]
+        self._looked_beyond = False
+        findings = list(check(self))
+        if not self._looked_beyond:
+            self._of_build[check] = findings
+        return findings
+
+    @property
+    def inputs(self) -> LintInputs:
+        self._looked_beyond = True
+        return self._inputs
+
+    @property
+    def uses(self) -> dict[OperatorName, list[OperatorUse]]:
+        """By the operator's name without its overload."""
+        self._looked_beyond = True
+        return self._uses
+
+    @property
+    def previous(self) -> "LintContext | None":
+        self._looked_beyond = True
+        return self._previous
+
     @cached_property
     def builds(self) -> list[Build]:
-        return [self.inputs.build, *other_builds(self.inputs.build)]
+        return [self.build, *other_builds(self.build)]
 
     @cached_property
     def defs(self) -> list[Def]:
@@ -81,14 +111,6 @@ class LintContext:
         return [each for each in firsts.values() if not self.is_generated(each.name)]
 
     @cached_property
-    def uses(self) -> dict[OperatorName, list[OperatorUse]]:
-        """By the operator's name without its overload."""
-        uses: dict[OperatorName, list[OperatorUse]] = {}
-        for use in self.inputs.uses():
-            uses.setdefault(OperatorName(use.namespace, use.name), []).append(use)
-        return uses
-
-    @cached_property
     def impls(self) -> list[PlannedImpl]:
         """The kernels that a user wrote and some build accepts."""
         accepted = {planned for build in self.builds for planned in build.registered}
@@ -101,10 +123,6 @@ class LintContext:
         """Where the inputs register a fallback."""
         keys = (each.key for each in self.inventory.plan if isinstance(each, PlannedFallback))
         return {slot for key in keys if key in self.keys.enum_order for slot in self.keys.expand(key)}
-
-    @cached_property
-    def previous(self) -> "LintContext | None":
-        return LintContext(LintInputs(self.inputs.previous)) if self.inputs.previous else None
 
     def is_generated(self, name: OperatorName) -> bool:
         """Whether it is ATen's by a codegen file, from which PyTorch generates more kernels than it lists."""
@@ -134,7 +152,7 @@ class LintContext:
         defs = [each for each in defs if each.planned.file is impl.file] or defs
         if defs or impl.name in self.inventory.defs:
             return [CandidateSchema(each.schema, each.planned.location, each.planned) for each in defs]
-        operator = self.inputs.build.dispatcher.find(str(impl.name))
+        operator = self.build.dispatcher.find(str(impl.name))
         if operator and operator.definition and operator.schema:
             return [CandidateSchema(operator.schema, operator.definition.origin.location)]
         return []
@@ -146,6 +164,7 @@ class LintContext:
         return self._functions[candidate]
 
     def body(self, impl: PlannedImpl, candidate: CandidateSchema) -> Body:
+        self._looked_beyond = True
         if candidate not in self._bodies:
             function = self.function_of(impl, candidate)
             self._bodies[candidate] = self.inputs.bodies([function])[0] if function else Body()
@@ -178,6 +197,17 @@ class LintContext:
 
     def _accepted(self, defs: list[PlannedDef]) -> list[Def]:
         return [self._accepted_defs[each] for each in defs if each in self._accepted_defs]
+
+    @cached_property
+    def _uses(self) -> dict[OperatorName, list[OperatorUse]]:
+        uses: dict[OperatorName, list[OperatorUse]] = {}
+        for use in self.inputs.uses():
+            uses.setdefault(OperatorName(use.namespace, use.name), []).append(use)
+        return uses
+
+    @cached_property
+    def _previous(self) -> "LintContext | None":
+        return LintContext(LintInputs(self.inputs.previous)) if self.inputs.previous else None
 
     @cached_property
     def _accepted_defs(self) -> dict[PlannedDef, Def]:

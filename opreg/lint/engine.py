@@ -58,7 +58,10 @@ def judge(context: LintContext, rules: Collection[str] | None = None) -> list[Ju
 def _findings(context: LintContext, rules: Iterable[RuleName]) -> Iterator[tuple[RuleName, Finding]]:
     for rule in rules:
         checker = spec_of(rule).check
-        findings = [*_refusals(context.builds, rule), *_each_once(checker(context) if checker else ())]
+        findings = [
+            *_refusals(context.builds, rule),
+            *_each_once(context.findings_of(checker) if checker else ()),
+        ]
         yield from ((rule, each) for each in findings)
 
 

@@ -83,6 +83,12 @@ class Inventory:
         other.base, other._misspellings, other._suggestions = base, {}, {}
         return other
 
+    def with_new_budget(self) -> "Inventory":
+        """For a rule that runs again on one build, and must not use up MAX_SEARCHES over many runs."""
+        other = copy.copy(self)
+        other._suggestions = {}
+        return other
+
     @property
     def not_read(self) -> list[NotRead]:
         return self.unread.listed

@@ -6,6 +6,7 @@ import pytest
 
 from opreg.analysis.request import Request
 from opreg.editor.project import Project
+from opreg.loader.inventory import MAX_SEARCHES
 from tests.editor.random_typing import differences
 
 ROOT = Path(__file__).parents[2]
@@ -81,3 +82,13 @@ def test_typing_writes_nothing_to_the_cache(write, typed, tmp_path_factory, monk
     assert entries_after(tools=WRAPPER + "define('g')\n") == first
     write("tools.py", WRAPPER + "define('g')\n")
     assert entries_after() != first
+
+
+def test_advice_does_not_run_out_while_names_are_typed(write, tmp_path):
+    write("tools.py", WRAPPER + "define('normalize')\n")
+    write("user.py", "")
+    project = Project(Request(), str(tmp_path))
+    for number in range(MAX_SEARCHES + 1):
+        text = f"import torch\ntorch.ops.acme.normalize_v{number}(x)\n"
+        found = project.check({str(tmp_path / "user.py"): text}, looks_at_disk=False).diagnostics
+        assert [e.help for e in found if e.rule == "undefined-use"] == ["did you mean acme::normalize?"]

@@ -60,7 +60,7 @@ def _is_in_backend_file(impl: PlannedImpl) -> bool:
 
 
 def _schemas(context: LintContext, stem: str) -> list[Schema]:
-    dispatcher = context.inputs.build.dispatcher
+    dispatcher = context.build.dispatcher
     return [schema for name in dispatcher.overloads(stem) if (schema := dispatcher.operator(name).schema)]
 
 

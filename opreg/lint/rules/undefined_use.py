@@ -51,7 +51,7 @@ _IF_EXTERNAL = "if another package adds to {namespace}, list it in `external-nam
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    inventory = context.inventory
+    inventory = context.inventory.with_new_budget()
     known = (inventory.own_namespaces - inventory.external) | (
         inventory.base_namespaces - inventory.configured_external
     )
