@@ -6,6 +6,7 @@ Needs PyTorch 2.13 (CPU) in this interpreter, for the baseline. DIR holds the so
 
 import argparse
 import os
+import statistics
 import sys
 
 from tests.benchmarks import (
@@ -19,21 +20,21 @@ from tests.benchmarks import (
     server,
     shell_query,
 )
-from tests.benchmarks.processes import BASELINE, cost, empty_home
+from tests.benchmarks.processes import BASELINES, empty_home
 
 
 def main():
     groups = {
         "queries": queries.measure,
-        "calls": lambda _: call_overhead.measure(),
+        "calls": call_overhead.measure,
         "shell": shell_query.measure,
         "inspector": inspector.measure,
-        "reading": lambda seconds: reading.measure(seconds, options.corpus) if options.corpus else [],
-        "bodies": lambda seconds: bodies.measure(seconds, options.corpus) if options.corpus else [],
-        "recall": lambda _: bodies.measure_recall(options.corpus) if options.corpus else [],
-        "server": lambda seconds: server.measure(seconds, options.corpus) if options.corpus else [],
+        "reading": lambda: reading.measure(options.corpus) if options.corpus else [],
+        "bodies": lambda: bodies.measure(options.corpus) if options.corpus else [],
+        "recall": lambda: bodies.measure_recall(options.corpus) if options.corpus else [],
+        "server": lambda: server.measure(options.corpus) if options.corpus else [],
         "if-chain": if_chain.measure,
-        "scale": lambda _: (
+        "scale": lambda: (
             scale.measure_pytorch() + (scale.measure_vllm(options.corpus) if options.corpus else [])
         ),
     }
@@ -46,13 +47,13 @@ def main():
     print("| What | Measured | Limit |\n|---|---|---|")
     missed = 0
     for name in options.only or groups:
-        # A shared machine has slow spells, and a baseline from one would flatter every row.
-        baseline = min(cost(BASELINE) for _ in range(7))
-        print(f"| Baseline for {name}: {baseline.seconds:.2f} s, {baseline.mib:.0f} MiB | | |")
         with empty_home():
-            for what, value, limit in groups[name](baseline.seconds):
+            for what, value, limit in groups[name]():
                 missed += value > limit
                 print(f"| {what} | {value:.3g}{' (over)' if value > limit else ''} | {limit:g} |", flush=True)
+    if BASELINES:
+        least, middle, most = (each(BASELINES) for each in (min, statistics.median, max))
+        print(f"\nThe baseline took {least:.2f} to {most:.2f} s, with a median of {middle:.2f} s.")
     return bool(missed)
 
 

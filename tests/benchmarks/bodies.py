@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.erased_marks import CPP, TRITON, marked_in, recall
-from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, cost, median, warm
+from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, median, timed, warm
 
 LINT = [OPREG, "lint", "."]
 EDITS = {
@@ -17,19 +17,19 @@ EDITS = {
 WITH_TRITON = ("vllm", "sglang", "torchao", "bitsandbytes")
 
 
-def measure(baseline_seconds, corpus):
+def measure(corpus):
     with tempfile.TemporaryDirectory() as folder:
         project = shutil.copytree(Path(corpus, "vllm"), Path(folder, "vllm"))
         time.sleep(SETTLING_SECONDS)
         first = cold(LINT, project)
         rows = [
-            ("lint vLLM with bodies, cold", first.seconds / baseline_seconds, 3.5),
+            ("lint vLLM with bodies, cold", first.ratio, 3.5),
             ("the same, MiB", first.mib, 600),
-            ("the same, warm", warm(LINT, project, 5).seconds / baseline_seconds, 0.25),
+            ("the same, warm", warm(LINT, project).ratio, 0.25),
         ]
         for name, edit in EDITS.items():
-            seconds = median([_after_edit(project, *edit, run) for run in range(3)]).seconds
-            rows.append((f"the same, after editing {name}", seconds / baseline_seconds, 0.5))
+            ratio = median([_after_edit(project, *edit, run) for run in range(3)]).ratio
+            rows.append((f"the same, after editing {name}", ratio, 0.5))
     return rows
 
 
@@ -48,4 +48,4 @@ def _after_edit(project, path, code, addition, run):
     text = file.read_text(encoding="utf-8")
     assert code in text, f"{path} lacks `{code}`"
     file.write_text(text.replace(code, code + addition.format(run=run), 1), encoding="utf-8")
-    return cost(LINT, project)
+    return timed(LINT, project)

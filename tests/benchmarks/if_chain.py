@@ -11,7 +11,7 @@ TESTS = ("defined(X_{arm})", "V == {arm}")
 NAMES = {"the same": "op_{number}", "distinct": "op_{arm}_{number}"}
 
 
-def measure(baseline_seconds):
+def measure():
     rows = []
     for test, (kind, name) in product(TESTS, NAMES.items()):
         with tempfile.TemporaryDirectory() as folder:
@@ -19,7 +19,7 @@ def measure(baseline_seconds):
             for command in ("load", "lint"):
                 cost = cold([OPREG, command, "."], folder, runs=1)
                 what = f"{command} {ARMS} arms `{test.format(arm='n')}` of {DEFS} defs, {kind} in each"
-                rows += [(what, cost.seconds / baseline_seconds, 3), ("the same, MiB", cost.mib, 1024)]
+                rows += [(what, cost.ratio, 3), ("the same, MiB", cost.mib, 1024)]
     return rows
 
 

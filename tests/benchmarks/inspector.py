@@ -6,8 +6,5 @@ LIMIT = 0.5
 QUESTIONS = ("coverage --backend PrivateUse1", "diff 2.14 2.16")
 
 
-def measure(baseline_seconds: float) -> list[tuple[str, float, float]]:
-    return [
-        (f"{question}, warm", warm([OPREG, *question.split()], runs=5).seconds / baseline_seconds, LIMIT)
-        for question in QUESTIONS
-    ]
+def measure() -> list[tuple[str, float, float]]:
+    return [(f"{question}, warm", warm([OPREG, *question.split()]).ratio, LIMIT) for question in QUESTIONS]

@@ -1,5 +1,6 @@
 """Whole-process measurements: wall time and peak memory."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -11,6 +12,8 @@ from typing import NamedTuple
 
 OPREG = str(Path(sys.executable).with_name("opreg"))
 BASELINE = [sys.executable, "-c", "import torch; torch._C._dispatch_dump('aten::add.Tensor')"]
+BASELINES = []
+"""The seconds of each baseline so far."""
 # Until a file's time stamp is this old, opreg does not trust it and hashes the content.
 SETTLING_SECONDS = 2.1
 
@@ -27,6 +30,8 @@ print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_m
 class Cost(NamedTuple):
     seconds: float
     mib: float
+    ratio: float = math.nan
+    """To the baseline, where that was taken."""
 
 
 def cost(command, cwd=None, statuses=(0, 1)):
@@ -37,13 +42,24 @@ def cost(command, cwd=None, statuses=(0, 1)):
     return Cost(seconds, kib / 1024)
 
 
+def over_baseline(seconds):
+    """A shared machine's speed can halve for a while, so each time gets a baseline of the same moment."""
+    BASELINES.append(cost(BASELINE).seconds)
+    return seconds / BASELINES[-1]
+
+
+def timed(command, cwd=None):
+    run = cost(command, cwd)
+    return run._replace(ratio=over_baseline(run.seconds))
+
+
 def median(costs):
     return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def warm(command, cwd=None, runs=9):
+def warm(command, cwd=None, runs=5):
     cost(command, cwd)
-    return median([cost(command, cwd) for _ in range(runs)])
+    return median([timed(command, cwd) for _ in range(runs)])
 
 
 def warm_in_turns(commands, runs=15):
@@ -57,7 +73,7 @@ def cold(command, cwd=None, runs=3):
     costs = []
     for _ in range(runs):
         with empty_home():
-            costs.append(cost(command, cwd))
+            costs.append(timed(command, cwd))
     return median(costs)
 
 

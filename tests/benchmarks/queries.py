@@ -14,12 +14,12 @@ QUERIES = {
 }
 
 
-def measure(baseline_seconds):
+def measure():
     costs = {name: warm([OPREG, *arguments]) for name, arguments in QUERIES.items()}
-    rows = [(f"{name}, warm", each.seconds / baseline_seconds, 0.10) for name, each in costs.items()]
+    rows = [(f"{name}, warm", each.ratio, 0.10) for name, each in costs.items()]
     rows.append(("the same, most MiB", max(each.mib for each in costs.values()), 60))
-    first = max(cold([OPREG, *QUERIES["dispatch"], "--torch", each]).seconds for each in bundled_versions())
-    rows.append(("dispatch, first run, slowest release", first / baseline_seconds, 0.15))
-    first = cold([OPREG, *QUERIES["dispatch with a registry"]]).seconds
-    rows.append(("dispatch with a registry, first run", first / baseline_seconds, 1.0))
+    first = max(cold([OPREG, *QUERIES["dispatch"], "--torch", each]).ratio for each in bundled_versions())
+    rows.append(("dispatch, first run, slowest release", first, 0.15))
+    first = cold([OPREG, *QUERIES["dispatch with a registry"]]).ratio
+    rows.append(("dispatch with a registry, first run", first, 1.0))
     return rows

@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, cost, median, warm
+from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, cold, median, timed, warm
 
 LOAD, LINT = [OPREG, "load", "."], [OPREG, "lint", "."]
 LINT_EVERY_RELEASE = [*LINT, "--torch", "2.4.."]
@@ -21,24 +21,24 @@ EDITS = {
 }
 
 
-def measure(baseline_seconds, corpus):
+def measure(corpus):
     with tempfile.TemporaryDirectory() as folder:
         project = shutil.copytree(Path(corpus, "vllm"), Path(folder, "vllm"))
         time.sleep(SETTLING_SECONDS)
         loading, linting, ranged = (cold(command, project) for command in (LOAD, LINT, LINT_EVERY_RELEASE))
-        warm_lint, warm_range = (warm(command, project, 5).seconds for command in (LINT, LINT_EVERY_RELEASE))
+        warm_lint, warm_range = (warm(command, project).seconds for command in (LINT, LINT_EVERY_RELEASE))
         rows = [
-            ("load vLLM, cold", loading.seconds / baseline_seconds, 1.3),
+            ("load vLLM, cold", loading.ratio, 1.3),
             ("the same, MiB", loading.mib, 500),
-            ("load vLLM, warm", warm(LOAD, project, 5).seconds / baseline_seconds, 0.5),
+            ("load vLLM, warm", warm(LOAD, project).ratio, 0.5),
             ("lint vLLM on every release, cold, over one", ranged.seconds / linting.seconds, 2),
             ("lint vLLM on every release, warm, over one", warm_range / warm_lint, 2),
         ]
         for name, (path, edit) in EDITS.items():
-            seconds = median([_after_edit(project, path, edit, run) for run in range(3)]).seconds
-            rows.append((f"load vLLM after {name}", seconds / baseline_seconds, 0.4))
+            ratio = median([_after_edit(project, path, edit, run) for run in range(3)]).ratio
+            rows.append((f"load vLLM after {name}", ratio, 0.4))
     for name, limit in LARGER.items():
-        rows.append((f"load {name}, cold", cold(LOAD, Path(corpus, name)).seconds / baseline_seconds, limit))
+        rows.append((f"load {name}, cold", cold(LOAD, Path(corpus, name)).ratio, limit))
     return rows
 
 
@@ -46,4 +46,4 @@ def _after_edit(project, path, edit, run):
     file = project / path.format(run=run)
     text = file.read_text(encoding="utf-8") if file.exists() else ""
     file.write_text(edit.format(text=text, run=run), encoding="utf-8")
-    return cost(LOAD, project)
+    return timed(LOAD, project)

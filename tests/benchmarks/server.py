@@ -14,7 +14,7 @@ from pathlib import Path
 
 from lsprotocol.types import ReferenceContext
 
-from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, empty_home
+from tests.benchmarks.processes import OPREG, SETTLING_SECONDS, empty_home, over_baseline
 from tests.server.editor import editing
 
 EDITS = 1000
@@ -34,14 +34,14 @@ FAULTS = {
 _POLL_SECONDS = 0.002
 
 
-def measure(baseline_seconds, corpus, edits=EDITS):
+def measure(corpus, edits=EDITS):
     with tempfile.TemporaryDirectory() as folder:
         project = shutil.copytree(Path(corpus, "vllm"), Path(folder, "vllm"))
         time.sleep(SETTLING_SECONDS)
-        return asyncio.run(_measure(baseline_seconds, project, edits))
+        return asyncio.run(_measure(project, edits))
 
 
-async def _measure(baseline_seconds, project, edits):
+async def _measure(project, edits):
     async with editing(project, patience=1800) as editor:
         await editor.ready()
         saved = {path: editor.text(path) for path, _, _ in FAULTS.values()}
@@ -51,7 +51,7 @@ async def _measure(baseline_seconds, project, edits):
         rows = []
         for method in ("hover", "definition"):
             times = [await _timed(editor.ask(method, CALLS, "_C.rms_|norm(")) for _ in range(51)]
-            rows.append((f"server: {method}", statistics.median(times) / baseline_seconds, 0.01))
+            rows.append((f"server: {method}", over_baseline(statistics.median(times)), 0.01))
 
         def with_fault(fault, number):
             path, pattern, new = fault
@@ -60,15 +60,16 @@ async def _measure(baseline_seconds, project, edits):
             return path, text
 
         for name, fault in FAULTS.items():
-            times = []
+            ratios = []
             for number in range(5):
-                times.append(await _timed(_until_findings_change(editor, *with_fault(fault, number))))
+                seconds = await _timed(_until_findings_change(editor, *with_fault(fault, number)))
                 await _until_findings_change(editor, fault[0], saved[fault[0]])
                 await _settled(editor)
+                ratios.append(over_baseline(seconds))
             rows.append(
                 (
                     f"server: from an edit in {name} to its finding",
-                    statistics.median(times) / baseline_seconds,
+                    statistics.median(ratios),
                     0.15,
                 )
             )

@@ -8,6 +8,7 @@ import time
 from opreg.analysis.request import Request
 from opreg_cli.shell.commands import run_line
 from opreg_cli.shell.session import ShellSession
+from tests.benchmarks.processes import over_baseline
 
 LIMIT = 0.02
 QUERIES = ("dispatch {} --tensor cuda", "dump-state {} --table")
@@ -15,14 +16,14 @@ QUERIES = ("dispatch {} --tensor cuda", "dump-state {} --table")
 OPERATORS = ("add.Tensor", "mm", "linear", "relu", "cat", "sum", "conv2d", "softmax.int", "view")
 
 
-def measure(baseline_seconds: float) -> list[tuple[str, float, float]]:
+def measure() -> list[tuple[str, float, float]]:
     """The median wall time of each kind of query, as (what, ratio, limit)."""
     session = ShellSession(Request(torch="2.16"), is_interactive=False)
     results = []
     for query in QUERIES:
         _seconds(query.format("aten::abs"), session)
         median = statistics.median(_seconds(query.format(f"aten::{name}"), session) for name in OPERATORS)
-        results.append((f"shell: {query.format('OP')}", median / baseline_seconds, LIMIT))
+        results.append((f"shell: {query.format('OP')}", over_baseline(median), LIMIT))
     return results
 
 
