@@ -21,7 +21,7 @@ _SHORTEST_PAUSE_SECONDS = 2.0
 _PAUSE_OVER_WORK = 20
 """So that looking for changes takes a twentieth of a core at most."""
 _TRUSTED_SECONDS = 10.0
-"""For so long after a look at the disk, typing needs no other. Editors do not report every change."""
+"""Editors do not report every change. So an edit this long after a look at the disk is followed by one."""
 _SETTINGS = (".toml", ".txt", ".in", ".cmake", ".json", ".cfg", ".gitignore", ".gitmodules")
 
 
@@ -53,15 +53,13 @@ class Workspace:
         self._buffers, self._listener, self._polls = buffers, listener, polls
         self._checked: Buffers | None = None
         self._indexed: Buffers | None = None
-        self._next_look = 0.0
-        """When the disk is next looked at, with whatever edit comes then."""
+        self._disk_may_differ, self._last_look = True, 0.0
         self._background = Background(request, folder, listener.progressed)
         self._is_stale, self._is_current, self._is_ready = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._task = asyncio.create_task(self._follow())
 
     def changed(self, *, only_buffers: bool = False) -> None:
-        if not only_buffers:
-            self._next_look = 0.0
+        self._disk_may_differ |= not only_buffers
         self._is_current.clear()
         self._is_stale.set()
 
@@ -99,13 +97,15 @@ class Workspace:
             is_looking = self._is_ready.is_set() and not self._is_stale.is_set()
             self._is_stale.clear()
             start, buffers = time.monotonic(), self._buffers()
-            if looks_at_disk := is_looking or start >= self._next_look:
-                self._next_look = start + _TRUSTED_SECONDS
+            if looks_at_disk := is_looking or self._disk_may_differ:
+                self._disk_may_differ, self._last_look = False, start
             try:
                 await self._take_in(buffers, looks_at_disk)
             except Exception as error:  # Nobody awaits this task, so it would end in silence.
                 self._checked = None
                 self._listener.failed(described(error))
+            if start > self._last_look + _TRUSTED_SECONDS:
+                self.changed()
             if not self._is_stale.is_set():
                 self._is_current.set()
             if not self._is_ready.is_set():
