@@ -16,6 +16,7 @@ import msgspec
 import platformdirs
 
 from opreg.diagnostics import InputError
+from opreg.memo import Memo
 from opreg.source.files import write_atomically
 from opreg.source.store import FileStore
 from opreg.source.text import UnreadableFileError
@@ -42,7 +43,7 @@ class Memory:
     def __init__(self) -> None:
         self._entries: dict[str, Any] = {}
         self._unwritten: set[str] = set()
-        self.objects: dict[Hashable, Any] = {}
+        self.objects = Memo(_MAX_OBJECTS)
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -103,14 +104,8 @@ def kept(key: object, shape: type[T], compute: Callable[[], T]) -> T:
 
 def held(key: Hashable, make: Callable[[], T]) -> T:
     """An object that the `Memory` in use keeps while it is asked for. Without one, it is new each time."""
-    if (memory := _memory.get()) is None:
-        return make()
-    objects = memory.objects
-    value: T = objects.pop(key) if key in objects else make()
-    objects[key] = value
-    if len(objects) > _MAX_OBJECTS:
-        del objects[next(iter(objects))]
-    return value
+    memory = _memory.get()
+    return memory.objects.get("object", key, make) if memory else make()
 
 
 def _read(name: str, shape: type[T]) -> T | None:

@@ -2,7 +2,7 @@
 
 import gc
 
-from opreg.analysis.memo import RARE_COLLECTION
+from opreg.memo import RARE_COLLECTION
 
 # Before any other import: collecting during those takes a twentieth of a warm query.
 gc.set_threshold(*RARE_COLLECTION)

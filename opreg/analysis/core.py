@@ -22,12 +22,12 @@ from opreg.analysis.bases import (
 )
 from opreg.analysis.enclosing import Consulted, EnclosingReader
 from opreg.analysis.inputs import Inputs, InternalError, Progress
-from opreg.analysis.memo import Memo
 from opreg.analysis.registry_files import Registry, unsaved_registry
 from opreg.analysis.request import Request
 from opreg.diagnostics import Diagnostic, counted
 from opreg.dispatcher.base import Base, Contents
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.memo import Memo
 from opreg.project.config import find_config
 from opreg.source.store import FileStore
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from opreg import cache
-from opreg.analysis.memo import Memo
 from opreg.diagnostics import Diagnostic, InputError, Location, Related, did_you_mean
+from opreg.memo import Memo
 from opreg.source.store import FileStore
 from opreg.source.text import UnreadableFileError
 

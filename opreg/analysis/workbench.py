@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from opreg import whatif
 from opreg.analysis.core import MEMO_SIZE, Analysis
 from opreg.analysis.inputs import Progress
-from opreg.analysis.memo import Memo
 from opreg.analysis.request import Request
 from opreg.diagnostics import Diagnostic
+from opreg.memo import Memo
 from opreg.source.store import FileStore
 from opreg.whatif import Edit, SlotChange
 

@@ -11,7 +11,6 @@ from opreg.analysis.core import MEMO_SIZE, Analysis
 from opreg.analysis.inputs import REPORT_IT, Progress
 from opreg.analysis.lint_settings import LintFlags
 from opreg.analysis.linting import lint
-from opreg.analysis.memo import Memo
 from opreg.analysis.request import Request
 from opreg.analysis.where import callers_of, own_operators
 from opreg.diagnostics import Location, counted
@@ -19,6 +18,7 @@ from opreg.editor.buffers import Buffers, as_saved, plain
 from opreg.editor.records import Findings, Mention, OperatorIndex
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import LintContext
+from opreg.memo import Memo
 from opreg.places.records import OperatorPlaces
 from opreg.places.registrations import registrations_of
 from opreg.schema import OperatorName

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from opreg.diagnostics import Location, TextEdit
 from opreg.index.python.module import PythonModule, parsed_module
-from opreg.readers.cpp.scanning import ScannedFile
+from opreg.readers.cpp.includes import scanned
 from opreg.source.lines import LineIndex
 
 
@@ -27,7 +27,7 @@ class Text:
 
     @cached_property
     def _cpp_code(self) -> str:
-        return ScannedFile(self.path, self.text).code
+        return scanned(self.path, self.text).code
 
     def span(self, where: Location) -> tuple[int, int]:
         try:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from opreg.index.dependencies import ClassAttribute, Content
 from opreg.index.files import FileIndex
-from opreg.index.python.module import parsed_module
-from opreg.source.text import UnreadableFileError, decoded
+from opreg.index.python.module import module_of
+from opreg.source.text import UnreadableFileError
 
 
 def files_assigning(name: str, files: FileIndex) -> tuple[Content, ...]:
@@ -25,7 +25,7 @@ def class_attribute(name: str, files: FileIndex) -> ClassAttribute:
     values, found_in = set[str](), files_assigning(name, files)
     for file in found_in:
         with suppress(UnreadableFileError):
-            module = parsed_module(file.path, decoded(files.content(file.path), "python"))
+            module = module_of(file.path, files)
             for node in module.nodes_with([name], only_statements=True):
                 if isinstance(node, ast.ClassDef):
                     values.update(filter(None, (_assigned(name, statement) for statement in node.body)))

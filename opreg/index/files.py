@@ -12,8 +12,8 @@ import stringzilla
 from msgspec import Struct
 
 from opreg import cache
-from opreg.index.imported_words import ImportedWords, imported_words, words_in
-from opreg.index.paths import PathIndex, path_index
+from opreg.index.imported_words import ImportedWords, words_in
+from opreg.index.paths import PathIndex
 from opreg.source.kinds import LANGUAGES, Language
 from opreg.source.store import FileStore, SourceFile, Stamp
 from opreg.source.text import UnreadableFileError
@@ -87,11 +87,11 @@ class FileIndex:
 
     @cached_property
     def paths(self) -> PathIndex:
-        return path_index(tuple([(path, file.absolute) for path, file in self.files.items()]))
+        return PathIndex([(path, file.absolute) for path, file in self.files.items()])
 
     @cached_property
     def imported(self) -> ImportedWords:
-        return imported_words(tuple([(path, e.imported) for path, e in self._scanned.items() if e.imported]))
+        return ImportedWords({path: each.imported for path, each in self._scanned.items() if each.imported})
 
     def update(self, files: Sequence[SourceFile]) -> bool:
         """Takes in edits to a few of its files. False if there is more to it, and it has done nothing."""

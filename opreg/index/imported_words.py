@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 
 import stringzilla
@@ -14,9 +14,6 @@ _IMPORTED = (
 _SEPARATORS = bytes.maketrans(b",()\\", b"    ")
 _PRIVATE = re.compile(rb" (_(?!_)[^ .]*+)")
 
-_Words = tuple[tuple[str, bytes], ...]
-"""Each file, with its `words_in`."""
-
 
 def words_in(source: bytes) -> bytes:
     """Each once, with blanks between. A part of a dotted name keeps the dot after it."""
@@ -25,10 +22,11 @@ def words_in(source: bytes) -> bytes:
 
 
 class ImportedWords:
-    def __init__(self, words: _Words) -> None:
-        texts = [b" %b " % each for _, each in words]
+    def __init__(self, words: dict[str, bytes]) -> None:
+        """Each file, with its `words_in`."""
+        texts = [b" %b " % each for each in words.values()]
         self._text = b"".join(texts)
-        self._paths = [path for path, _ in words]
+        self._paths = list(words)
         self._ends = list(accumulate(map(len, texts)))
         self._importers: dict[str, list[str]] = {}
 
@@ -51,9 +49,3 @@ class ImportedWords:
             (each[1].decode(errors="replace"), self._paths[bisect_right(self._ends, each.start())])
             for each in _PRIVATE.finditer(self._text)
         ]
-
-
-@lru_cache(maxsize=2)
-def imported_words(words: _Words) -> ImportedWords:
-    """Most edits change no import, so one index and its answers outlast them."""
-    return ImportedWords(words)

@@ -1,14 +1,12 @@
 """A project's files, found by how their paths end."""
 
 from collections import defaultdict
-from functools import cached_property, lru_cache
-
-_Paths = tuple[tuple[str, str], ...]
-"""Each as results spell it, and absolute."""
+from functools import cached_property
 
 
 class PathIndex:
-    def __init__(self, paths: _Paths) -> None:
+    def __init__(self, paths: list[tuple[str, str]]) -> None:
+        """Each as results spell it, and absolute."""
         self._paths = paths
         self._ending: dict[str, tuple[str, ...]] = {}
 
@@ -33,9 +31,3 @@ class PathIndex:
             by_tail[(name,)].append(each)
             by_tail[folder, name].append(each)
         return by_tail
-
-
-@lru_cache(maxsize=2)
-def path_index(paths: _Paths) -> PathIndex:
-    """Most edits add no file, so one index and its answers outlast them."""
-    return PathIndex(paths)

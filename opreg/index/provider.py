@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from opreg import cache
@@ -9,7 +10,7 @@ from opreg.index.class_attributes import class_attribute
 from opreg.index.dependencies import Content, CppCode, Dependency, Ending, Exported, Global, Import, Search
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, Located, locate
-from opreg.index.python.module import PythonModule, Symbol, parsed_module
+from opreg.index.python.module import KEPT_MODULES, PythonModule, Symbol, parsed_module
 from opreg.source.kinds import Language
 from opreg.source.text import UnreadableFileError, decoded
 
@@ -30,6 +31,8 @@ class Provider:
         self._exports: Exports = {}
         self._recordings: list[set[Dependency]] = [set()]
         self._memo: dict[Hashable, tuple[Any, set[Dependency]]] = {}
+        self._recent_module = lru_cache(KEPT_MODULES)(self._parse)
+        """Spares each reading the decoding and hashing of the modules that it shares with others."""
         self._modules: dict[str, tuple[PythonModule, str]] = {}
         """Those of the reading under way, which must not be parsed anew while it holds their nodes."""
 
@@ -63,7 +66,7 @@ class Provider:
         """A Python file; else UnreadableFileError. What is taken from another file must come by `symbol`."""
         if path not in self._modules:
             try:
-                self._modules[path] = self._parse(path)
+                self._modules[path] = self._recent_module(path)
             except UnreadableFileError:
                 self._record(Content(path, self._files.digest(path)))
                 raise

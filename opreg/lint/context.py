@@ -17,8 +17,8 @@ from opreg.model.declarations import OperatorUse
 from opreg.model.findings import Finding
 from opreg.schema import OperatorName, Schema
 
-EXPLICIT_COMPOSITES = frozenset({names.COMPOSITE_EXPLICIT, names.COMPOSITE_NON_FUNCTIONAL})
-COMPOSITES = EXPLICIT_COMPOSITES | {names.COMPOSITE_IMPLICIT}
+COMPOSITES = frozenset(names.GENERAL_COMPOSITES)
+EXPLICIT_COMPOSITES = COMPOSITES - {names.COMPOSITE_IMPLICIT}
 
 
 class Def(Struct, frozen=True, eq=False):

@@ -110,9 +110,6 @@ def against_schemas(
 ) -> Iterator[Finding]:
     """A kernel's faults. If it fits another def of its operator, it may be meant for that one alone."""
     candidates = context.schemas_for(impl)
-    if len(candidates) == 1:
-        yield from judge(impl, candidates[0])
-        return
     verdicts = [list(judge(impl, candidate)) for candidate in candidates]
     failed = [findings for findings in verdicts if findings]
     if failed and len(failed) == len(verdicts):

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
+from opreg.readers.cpp.includes import scanned
 from opreg.readers.cpp.scanning import ScannedFile
 from opreg.source.text import UnreadableFileError, decoded
 
@@ -36,4 +37,4 @@ def strings(files: FileIndex) -> Iterator[tuple[str, Location]]:
 def _files_that_look_up(files: FileIndex) -> Iterator[ScannedFile]:
     for path in sorted({path for word in _WORDS for path in files.containing(word, "c++")}):
         with suppress(UnreadableFileError):
-            yield ScannedFile(path, decoded(files.content(path), "c++"))
+            yield scanned(path, decoded(files.content(path), "c++"))

@@ -7,11 +7,11 @@ from functools import lru_cache
 from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, locate
-from opreg.index.python.module import PythonModule, nodes_on, spans_any
+from opreg.index.python.module import PythonModule, module_of, nodes_on, spans_any
 from opreg.index.python.nodes import Positioned, dotted_name
 from opreg.readers.python.aliases import Names
 from opreg.schema import OperatorName
-from opreg.source.text import UnreadableFileError, decoded
+from opreg.source.text import UnreadableFileError
 
 _MOST_REEXPORTS = 8
 _KEPT_MODULES = 128
@@ -114,6 +114,6 @@ class PythonCalls:
 
     def _parse(self, path: str) -> PythonModule | None:
         try:
-            return PythonModule(path, decoded(self._files.content(path), "python"))
+            return module_of(path, self._files)
         except UnreadableFileError:
             return None

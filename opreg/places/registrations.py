@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from opreg.lint.bodies import KernelBodies, OperatorBodies
 from opreg.lint.context import LintContext
 from opreg.lint.findings import argument_title
-from opreg.lint.inputs import LintInputs
 from opreg.loader import PlannedDef, PlannedImpl
 from opreg.loader.planning import LEADING_NAME
 from opreg.model.bodies import Body
@@ -31,9 +30,8 @@ def registrations_of(context: LintContext, bodies: KernelBodies, name: OperatorN
     )
 
 
-def argument_titles(inputs: LintInputs) -> dict[str, dict[str, str]]:
+def argument_titles(context: LintContext) -> dict[str, dict[str, str]]:
     """For each operator with an inferred schema, its arguments' names as findings give them."""
-    context = LintContext(inputs)
     return {str(name): titles for name in context.inventory.defs if (titles := _titles(context, name))}
 
 

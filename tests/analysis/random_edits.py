@@ -114,11 +114,11 @@ def differences(project, seed, rounds):
             shutil.rmtree(cold)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(description, differences, rounds):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("project", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=rounds)
     options = parser.parse_args()
     failed = False
     for edits, lines in differences(options.project, options.seed, options.rounds):
@@ -128,4 +128,4 @@ def main():
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(__doc__, differences, rounds=30))

@@ -1,6 +1,5 @@
 """What is found while typing, against the same files saved: `python -m tests.editor.random_typing DIR`."""
 
-import argparse
 import re
 import shutil
 import tempfile
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from opreg.analysis.request import Request
 from opreg.editor.project import Project
-from tests.analysis.random_edits import Editor
+from tests.analysis.random_edits import Editor, main
 
 
 class Typist(Editor):
@@ -41,21 +40,8 @@ def differences(project, seed, rounds):
                 *anew.check({}).diagnostics,
                 *anew.index().operators.values(),
             }
-            yield edit, found
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("project", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=100)
-    options = parser.parse_args()
-    failed = False
-    for edit, found in differences(options.project, options.seed, options.rounds):
-        print(edit, *(found or ["same"]), sep="\n  " if found else ": ", flush=True)
-        failed |= bool(found)
-    return failed
+            yield [edit], list(found)
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(main(__doc__, differences, rounds=100))

@@ -120,6 +120,6 @@ def _for_compile(analysis: Analysis, names: list[str]) -> tuple[dict[str, Any], 
     coverage = compile_coverage(analysis, names)
     output.notices(analysis.all_bodies(trusts_marks=True).notices)
     titles = analysis.cached(
-        "titles", dict[str, dict[str, str]], lambda: argument_titles(analysis.lint_inputs())
+        "titles", dict[str, dict[str, str]], lambda: argument_titles(analysis.lint_context())
     )
     return output.fields_of(coverage), partial(render_compile_coverage, coverage=coverage, titles=titles)

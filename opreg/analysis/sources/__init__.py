@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from opreg import cache
 from opreg.analysis.builds import Builds
-from opreg.analysis.memo import Memo
 from opreg.analysis.sources.code import CodeFiles, IndexOnDemand
 from opreg.analysis.sources.results import NOTHING, Encoded, Progress, decoded, encoded, not_read
 from opreg.analysis.sources.yaml_files import read_yaml_files
+from opreg.memo import Memo
 from opreg.model.declarations import InputFile, Reading
 from opreg.model.imports import Binaries, ImportedBy
 from opreg.project.config import Config

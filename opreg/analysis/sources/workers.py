@@ -15,11 +15,11 @@ from typing import TypeVar
 
 import msgspec
 
-from opreg.analysis.memo import RARE_COLLECTION
 from opreg.analysis.sources.jobs import Job, Outcome, Settings, do
 from opreg.analysis.spawning import safe_imports
 from opreg.index.files import FileIndex
 from opreg.index.provider import Exports, Provider
+from opreg.memo import RARE_COLLECTION
 
 _BYTES_FOR_A_WORKER = 150_000
 """So much source takes about as long to read as a process takes to start."""

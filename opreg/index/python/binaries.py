@@ -12,10 +12,10 @@ from opreg import cache
 from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
 from opreg.index.python.imports import ImportedName, locate
-from opreg.index.python.module import PythonModule, parsed_module
+from opreg.index.python.module import PythonModule, module_of
 from opreg.index.python.nodes import dotted_name
 from opreg.model.imports import Binaries
-from opreg.source.text import UnreadableFileError, decoded
+from opreg.source.text import UnreadableFileError
 
 _LOADERS = ("load_library", "load_inline", "LoadLibrary")
 _BUILDER = "torch.utils.cpp_extension.load"
@@ -48,7 +48,7 @@ def binaries_in(paths: Iterable[str], files: FileIndex) -> Binaries:
         with suppress(UnreadableFileError):
             if first is None and (path in private or files.among([path], *_LOADERS, "cpp_extension")):
                 if (each := seen(path)).loads is None:
-                    each.loads = list(islice(_loads_in(_parsed(path, files), modules, files), 1))
+                    each.loads = list(islice(_loads_in(module_of(path, files), modules, files), 1))
                 first = next(iter(each.loads), None)
             if path in private:
                 if (each := seen(path)).foreign is None:
@@ -61,11 +61,7 @@ def binaries_in(paths: Iterable[str], files: FileIndex) -> Binaries:
 def _foreign_in(path: str, modules: Container[str], files: FileIndex) -> dict[str, Location]:
     imports = _ABSOLUTE_IMPORT.findall(files.content(path))
     may_have = any(package.decode() not in modules and package != b"torch" for package in imports)
-    return dict(_foreign_modules(_parsed(path, files), modules)) if may_have else {}
-
-
-def _parsed(path: str, files: FileIndex) -> PythonModule:
-    return parsed_module(path, decoded(files.content(path), "python"))
+    return dict(_foreign_modules(module_of(path, files), modules)) if may_have else {}
 
 
 def _foreign_modules(module: PythonModule, modules: Container[str]) -> Iterator[tuple[str, Location]]:

@@ -10,6 +10,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from opreg.diagnostics import Location
+from opreg.index.files import FileIndex
 from opreg.index.parse_cache import ParseCache
 from opreg.index.python import syntax
 from opreg.index.python.imports import ImportedName, imported_module
@@ -24,7 +25,9 @@ from opreg.index.python.nodes import (
     last_line,
 )
 from opreg.source.lines import LineIndex
+from opreg.source.text import decoded
 
+KEPT_MODULES = 48
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 """The fields of a statement that hold statements, in the order of the source."""
 
@@ -199,7 +202,12 @@ class PythonModule:
         return self.text.isascii()
 
 
-parsed_module = ParseCache(PythonModule, most_files=48)
+parsed_module = ParseCache(PythonModule, KEPT_MODULES)
+
+
+def module_of(path: str, files: FileIndex) -> PythonModule:
+    """Else UnreadableFileError. A reader asks its `Provider` instead, which records that."""
+    return parsed_module(path, decoded(files.content(path), "python"))
 
 
 def spans_any(node: Positioned, lines: Sequence[int], since: int | None = None) -> bool:
