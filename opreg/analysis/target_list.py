@@ -11,8 +11,8 @@ from opreg.model.builds import BuildGap, BuildSystem, BuildTarget
 from opreg.model.conditions import (
     AllOf,
     AnyOf,
+    Atom,
     Condition,
-    Fact,
     Formula,
     Not,
     all_of,
@@ -110,11 +110,11 @@ def _simplified(formula: Formula, given: Condition) -> Formula:
 
 def _spelled(formula: Formula, *, is_operand: bool = False) -> str:
     match formula:
-        case Fact(name=name):
+        case Atom(name=name):
             # The number only tells apart the values that one variable has in turn.
             return re.sub(r"#\d+", "", name)
-        case Not(Fact(name=name) as fact) if name.count(" == ") == 1:
-            return _spelled(fact).replace(" == ", " != ")
+        case Not(Atom(name=name) as atom) if name.count(" == ") == 1:
+            return _spelled(atom).replace(" == ", " != ")
         case Not(operand):
             return f"not {_spelled(operand, is_operand=True)}"
         case AllOf(operands) | AnyOf(operands):

@@ -7,7 +7,7 @@ from opreg.loader.inventory import Inventory
 from opreg.loader.meeting import files_meet
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl, key_of
 from opreg.model.assumptions import Assumption, assumption_about_handler
-from opreg.model.conditions import facts_in, implies
+from opreg.model.conditions import atoms_in, implies
 from opreg.model.declarations import ClassDecl
 
 _FILES_MEET = Assumption(
@@ -61,7 +61,7 @@ def assumption_about(
 def assumption_about_collision(planned: Planned, earlier: Planned) -> Assumption | None:
     """None if the two certainly meet."""
     first, second = earlier.declaration.condition, planned.declaration.condition
-    kinds = {fact.kind for fact in set(facts_in(first)) ^ set(facts_in(second))}
+    kinds = {atom.kind for atom in set(atoms_in(first)) ^ set(atoms_in(second))}
     if "dispatcher" in kinds:
         return _ASKS_IN_VAIN
     if files_meet(earlier.file, planned.file, first, second) != "certainly":
@@ -85,7 +85,7 @@ def assumption_about_arm(kernel: Planned, other: Planned | None = None) -> Assum
 
 def _is_in_a_branch(planned: Planned) -> bool:
     """Code often asks whether a class exists before it registers it."""
-    return any(fact.kind == "flow" for fact in facts_in(planned.declaration.condition))
+    return any(atom.kind == "flow" for atom in atoms_in(planned.declaration.condition))
 
 
 def assumption_if_caught(error: errors.RegistrationError, planned: Planned) -> Assumption | None:

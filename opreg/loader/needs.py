@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Related, RuleName, counted, did_you_mean, listed
 from opreg.dispatcher.facts import PythonFacts, PythonSignature
 from opreg.model.assumptions import Assumption, assumption_about_handler, assumption_about_release
-from opreg.model.conditions import Condition, Guard, facts_of
+from opreg.model.conditions import Condition, Guard, atoms_of
 from opreg.model.findings import Finding
 from opreg.model.needs import CallArguments, CallNeed, FactNeed, Need
 
@@ -107,5 +107,5 @@ def _assumptions(need: FactNeed, condition: Condition) -> Iterator[Assumption]:
 
 def _is_about_lifetime(guard: Guard) -> bool:
     """Whether the guard only says that a library has, or has not yet, been destroyed."""
-    facts = list(facts_of(guard.formula))
-    return bool(facts) and all(each.kind == "flow" and each.setting is not None for each in facts)
+    atoms = list(atoms_of(guard.formula))
+    return bool(atoms) and all(each.kind == "flow" and each.setting is not None for each in atoms)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location, Origin
 from opreg.keys import KeyModel, UnknownKeyError, names
 from opreg.loader.meeting import files_meet
-from opreg.model.conditions import Condition, can_hold, can_hold_as_configured, facts_in, implies
+from opreg.model.conditions import Condition, atoms_in, can_hold, can_hold_as_configured, implies
 from opreg.model.declarations import (
     ClassDecl,
     Declaration,
@@ -70,8 +70,8 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def tested_operators(self) -> set[OperatorName]:
         """The operators for whose existence its guards test."""
-        facts = facts_in(self.declaration.condition)
-        return {OperatorName.split(fact.name) for fact in facts if fact.kind == "operator"}
+        atoms = atoms_in(self.declaration.condition)
+        return {OperatorName.split(atom.name) for atom in atoms if atom.kind == "operator"}
 
     def coexists_with(self, other: "Planned") -> bool:
         """Whether one build can hold both."""

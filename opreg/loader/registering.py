@@ -22,7 +22,7 @@ from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedI
 from opreg.loader.positions import key_at
 from opreg.loader.reporting import at, refusal
 from opreg.loader.torchgen_wrappers import wrappers_around
-from opreg.model.conditions import Fact, can_hold_given, facts_of, implies
+from opreg.model.conditions import Atom, atoms_of, can_hold_given, implies
 from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
 from opreg.schema import OperatorName
 
@@ -292,18 +292,18 @@ class BuildLoader:
         """
         known, origin = {}, planned.declaration.origin
         for guard in planned.declaration.condition:
-            for fact in (each for each in facts_of(guard.formula) if each.kind in ("operator", "kernel")):
-                asked = planned.file.path, origin.source and origin.location, guard.location, fact
+            for atom in (each for each in atoms_of(guard.formula) if each.kind in ("operator", "kernel")):
+                asked = planned.file.path, origin.source and origin.location, guard.location, atom
                 if asked not in self._answers:
-                    self._answers[asked] = self._answer(fact)
+                    self._answers[asked] = self._answer(atom)
                 if (answer := self._answers[asked]) is not None:
-                    known[fact] = answer
+                    known[atom] = answer
         return not known or can_hold_given(known, planned.declaration.condition)
 
-    def _answer(self, fact: Fact) -> bool | None:
-        text, _, key = fact.name.partition(" ")
+    def _answer(self, atom: Atom) -> bool | None:
+        text, _, key = atom.name.partition(" ")
         name = OperatorName.split(text)
-        if fact.kind == "kernel":
+        if atom.kind == "kernel":
             operator = self._operator(name)
             return True if operator and key in operator.state.kernels else None
         overloads = self.inventory.overloads.get(name, ())

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from opreg.diagnostics import Location, Related
-from opreg.model.conditions import Condition, can_hold_given, facts_in, facts_of
+from opreg.model.conditions import Condition, atoms_in, atoms_of, can_hold_given
 
 AssumptionKind = Literal[
     "together",
@@ -53,18 +53,18 @@ def assumption_about_running(condition: Condition) -> Assumption | None:
 
     Any other branch is taken to run for some user.
     """
-    facts = list(facts_in(condition))
-    nothing_raises = dict.fromkeys((fact for fact in facts if fact.kind == "raises"), False)
+    atoms = list(atoms_in(condition))
+    nothing_raises = dict.fromkeys((atom for atom in atoms if atom.kind == "raises"), False)
     if nothing_raises and not can_hold_given(nothing_raises, condition):
         return Assumption("runs", "The `except` arm that leads here runs.")
-    if any(fact.kind == "dispatcher" for fact in facts):
+    if any(atom.kind == "dispatcher" for atom in atoms):
         return Assumption("runs", "The dispatcher's answer to the question before it lets this run.")
     return None
 
 
 def assumption_about_release(condition: Condition) -> Assumption | None:
     for guard in condition:
-        if any(fact.kind == "torch-version" for fact in facts_of(guard.formula)):
+        if any(atom.kind == "torch-version" for atom in atoms_of(guard.formula)):
             return Assumption("release", f"`{guard.text}` does not keep it to another PyTorch release.")
     return None
 

@@ -21,7 +21,7 @@ class Define(Struct, frozen=True, array_like=True):
 
 
 class BuildTarget(Struct, frozen=True, kw_only=True):
-    """A library or a program. Paths are as results spell them, and facts are of the kind `option`."""
+    """A library or a program. Paths are as results spell them, and atoms are of the kind `option`."""
 
     name: str
     system: BuildSystem

@@ -14,10 +14,10 @@ from opreg.diagnostics import Location
 MAX_SPLITS = 2000
 
 
-FactKind = Literal[
+AtomKind = Literal[
     "macro", "option", "python", "operator", "kernel", "dispatcher", "torch-version", "raises", "flow"
 ]
-"""What a fact is about:
+"""What an atom is about:
 
 - `macro`: a test of the preprocessor;
 - `option`: a choice that a build file leaves to whoever builds;
@@ -44,13 +44,13 @@ def equals_text(subject: str, text: str) -> Comparison:
     return Comparison(subject, "==", zlib.crc32(ascii(text).encode()))
 
 
-class Fact(Struct, frozen=True, tag=True, omit_defaults=True, cache_hash=True):
+class Atom(Struct, frozen=True, tag=True, omit_defaults=True, cache_hash=True):
     """Something about a build that the sources do not decide, such as `defined(USE_ROCM)`.
 
-    Facts of one kind and name have one value throughout a build. A name holds no line number.
+    Atoms of one kind and name have one value throughout a build. A name holds no line number.
     """
 
-    kind: FactKind
+    kind: AtomKind
     name: str
     setting: bool | None = None
     """Its value under the configured `defines`, if they decide it."""
@@ -70,7 +70,7 @@ class AnyOf(Struct, frozen=True, tag=True, cache_hash=True):
     operands: "tuple[Formula, ...]"
 
 
-Formula = bool | Fact | Not | AllOf | AnyOf
+Formula = bool | Atom | Not | AllOf | AnyOf
 
 
 class Guard(Struct, frozen=True, cache_hash=True):
@@ -139,7 +139,7 @@ def else_of(condition: Condition) -> Guard:
 
 @lru_cache(maxsize=4096)
 def is_larger(formula: Formula, limit: int) -> bool:
-    """Whether it has more than `limit` facts and operators. It looks at no more than that."""
+    """Whether it has more than `limit` atoms and operators. It looks at no more than that."""
     pending = [formula]
     while pending and limit > 0:
         limit -= 1
@@ -152,21 +152,21 @@ def is_larger(formula: Formula, limit: int) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def facts_of(formula: Formula) -> tuple[Fact, ...]:
+def atoms_of(formula: Formula) -> tuple[Atom, ...]:
     """Each once, in the order in which they are written."""
     match formula:
-        case Fact():
+        case Atom():
             return (formula,)
         case Not(operand):
-            return facts_of(operand)
+            return atoms_of(operand)
         case AllOf(operands) | AnyOf(operands):
-            return tuple(dict.fromkeys(fact for operand in operands for fact in facts_of(operand)))
+            return tuple(dict.fromkeys(atom for operand in operands for atom in atoms_of(operand)))
     return ()
 
 
-def facts_in(condition: Condition) -> Iterator[Fact]:
+def atoms_in(condition: Condition) -> Iterator[Atom]:
     for guard in condition:
-        yield from facts_of(guard.formula)
+        yield from atoms_of(guard.formula)
 
 
 def can_hold(*conditions: Condition) -> bool:
@@ -183,9 +183,9 @@ def can_hold_as_configured(*conditions: Condition) -> bool:
     return _satisfiable(*map(_formulas, conditions), _settings_in(*conditions))
 
 
-def can_hold_given(values: Mapping[Fact, bool], condition: Condition) -> bool:
-    """Whether the condition can be true when these facts have these values."""
-    given = tuple(fact if value else Not(fact) for fact, value in values.items())
+def can_hold_given(values: Mapping[Atom, bool], condition: Condition) -> bool:
+    """Whether the condition can be true when these atoms have these values."""
+    given = tuple(atom if value else Not(atom) for atom, value in values.items())
     return _satisfiable(_formulas(condition), given)
 
 
@@ -218,14 +218,14 @@ def _settings_in(*conditions: Condition) -> tuple[Formula, ...]:
 
 @lru_cache(maxsize=4096)
 def _settings(formula: Formula) -> tuple[Formula, ...]:
-    return tuple(f if f.setting else Not(f) for f in facts_of(formula) if f.setting is not None)
+    return tuple(f if f.setting else Not(f) for f in atoms_of(formula) if f.setting is not None)
 
 
 class _Case(Struct):
     """What follows from some formulas without trying alternatives."""
 
     values: dict[Hashable, bool] = {}
-    """Of facts, by kind and name, and of compound formulas."""
+    """Of atoms, by kind and name, and of compound formulas."""
     choices: list[list[Formula]] = []
     """One formula of each list must hold, and none is settled yet."""
     compared: list[tuple[Comparison, bool]] = []
@@ -241,7 +241,7 @@ class _Case(Struct):
             if known is not None:
                 if known != value:
                     return None
-            elif isinstance(formula, Fact):
+            elif isinstance(formula, Atom):
                 values[formula.kind, formula.name] = value
                 if formula.comparison:
                     compared.append((formula.comparison, value))
@@ -260,7 +260,7 @@ class _Case(Struct):
 
 
 def _value(formula: Formula, values: dict[Hashable, bool]) -> bool | None:
-    if isinstance(formula, Fact):
+    if isinstance(formula, Atom):
         return values.get((formula.kind, formula.name))
     if isinstance(formula, Not):
         value = _value(formula.operand, values)

@@ -11,12 +11,12 @@ from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location
-from opreg.model.conditions import AllOf, AnyOf, Condition, Fact, Formula, Guard, Not
+from opreg.model.conditions import AllOf, AnyOf, Atom, Condition, Formula, Guard, Not
 from opreg.model.declarations import ClassDecl, Declaration, DefDecl, Entry, Reading
 
 D = TypeVar("D", bound=Declaration)
 
-_Node = bool | Fact | tuple[Literal["not", "all", "any"], list[int]]
+_Node = bool | Atom | tuple[Literal["not", "all", "any"], list[int]]
 """A formula whose operands are the indexes of earlier nodes."""
 
 

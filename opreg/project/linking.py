@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from opreg.model.builds import BuildReading, BuildTarget, Membership
-from opreg.model.conditions import Fact, Formula, all_of, any_of, facts_in, negation
+from opreg.model.conditions import Atom, Formula, all_of, any_of, atoms_in, negation
 from opreg.model.declarations import DefDecl, InputFile, LibraryDecl
 from opreg.project.compilations import CompilePlan, all_targets
 
@@ -25,7 +25,7 @@ def linked(files: Sequence[InputFile], plan: CompilePlan, builds: Sequence[Build
     placed = [each for siblings in merged.values() for each in siblings]
     tested: dict[int, set[str]] = {}
     for file, numbers in placed:
-        names = {fact.name for each in file.reading.declarations for fact in facts_in(each.condition)}
+        names = {atom.name for each in file.reading.declarations for atom in atoms_in(each.condition)}
         for number in numbers:
             tested.setdefault(number, set()).update(names)
     results = []
@@ -53,9 +53,9 @@ def _ties(target: BuildTarget, tested: Collection[str]) -> Formula:
     ties = []
     for name in dict.fromkeys(each.name for each in target.defines):
         defines = [each for each in target.defines if each.name == name and each.value is not None]
-        when, is_defined = any_of(each.when for each in defines), Fact("macro", f"defined({name})")
+        when, is_defined = any_of(each.when for each in defines), Atom("macro", f"defined({name})")
         if is_defined.name in tested and when is not True:
-            is_one = Fact("macro", name) if all(each.value == "1" for each in defines) else True
+            is_one = Atom("macro", name) if all(each.value == "1" for each in defines) else True
             ties.append(
                 any_of([all_of([when, is_defined, is_one]), all_of(map(negation, [when, is_defined]))])
             )

@@ -11,7 +11,7 @@ from opreg.dispatcher.operator import Operator
 from opreg.keys import names
 
 
-class KeyFacts(Struct, frozen=True):
+class ListedKey(Struct, frozen=True):
     name: str
     kind: str
     """`backend`, `autograd`, `autocast`, `functionality`, or `alias`."""
@@ -50,16 +50,16 @@ def undefined_names(dispatcher: Dispatcher) -> list[str]:
     return [name for name in dispatcher.changed_names() if not dispatcher.operator(name).definition]
 
 
-def list_keys(dispatcher: Dispatcher) -> list[KeyFacts]:
+def list_keys(dispatcher: Dispatcher) -> list[ListedKey]:
     """The runtime keys, highest priority first, then the aliases."""
     keys = dispatcher.keys
     threads = dict.fromkeys(keys.data.included, "included") | dict.fromkeys(keys.data.excluded, "excluded")
-    facts = []
+    listed = []
     for key in reversed(keys.slots[1:]):
         fallback = dispatcher.fallbacks.get(key)
         convention, debug = (fallback.kernel.convention, fallback.origin.debug) if fallback else (None, None)
-        facts.append(KeyFacts(key, _kind(dispatcher, key), (), convention, debug, threads.get(key)))
-    return facts + [KeyFacts(alias, "alias", members) for alias, members in keys.aliases.items()]
+        listed.append(ListedKey(key, _kind(dispatcher, key), (), convention, debug, threads.get(key)))
+    return listed + [ListedKey(alias, "alias", members) for alias, members in keys.aliases.items()]
 
 
 def _kind(dispatcher: Dispatcher, key: str) -> str:

@@ -5,8 +5,8 @@ from opreg.diagnostics import Location
 from opreg.model.conditions import (
     AllOf,
     AnyOf,
+    Atom,
     Comparison,
-    Fact,
     Guard,
     Not,
     all_of,
@@ -16,14 +16,14 @@ from opreg.model.conditions import (
     implies,
 )
 
-FLAGS = [Fact("macro", "a"), Fact("macro", "b"), Fact("python", "a")]
+FLAGS = [Atom("macro", "a"), Atom("macro", "b"), Atom("python", "a")]
 COMPARISONS = [
-    Fact("macro", f"V {operator} {bound}", comparison=Comparison("V", operator, bound))
+    Atom("macro", f"V {operator} {bound}", comparison=Comparison("V", operator, bound))
     for operator in ("==", ">=")
     for bound in (1, 2, 3)
 ]
 BUILDS = [
-    {*flags, *(fact for fact in COMPARISONS if eval(fact.name, {"V": value}))}
+    {*flags, *(atom for atom in COMPARISONS if eval(atom.name, {"V": value}))}
     for value in range(5)
     for count in range(len(FLAGS) + 1)
     for flags in itertools.combinations(FLAGS, count)
@@ -31,8 +31,8 @@ BUILDS = [
 
 
 def random_formula(rng, depth):
-    kind = rng.choice([Fact, Fact, Not, AllOf, AllOf, AnyOf, bool] if depth else [Fact])
-    if kind is Fact:
+    kind = rng.choice([Atom, Atom, Not, AllOf, AllOf, AnyOf, bool] if depth else [Atom])
+    if kind is Atom:
         return rng.choice(rng.choice([FLAGS, COMPARISONS]))
     if kind is bool:
         return rng.random() < 0.5
@@ -43,7 +43,7 @@ def random_formula(rng, depth):
 
 def holds(formula, true):
     match formula:
-        case Fact():
+        case Atom():
             return formula in true
         case Not(operand):
             return not holds(operand, true)

@@ -5,7 +5,7 @@ from itertools import groupby
 from opreg.diagnostics import counted
 from opreg.dispatcher.operator import Operator
 from opreg.keys import KeyModel
-from opreg.query.listing import KeyFacts, own_kernel_keys
+from opreg.query.listing import ListedKey, own_kernel_keys
 from opreg.query.reasons import folded_keys
 from opreg_cli.page import Cell, Page, Styled, comma_list
 
@@ -37,7 +37,7 @@ def _own_keys(operator: Operator) -> str:
     )
 
 
-def render_keys(page: Page, keys: list[KeyFacts], model: KeyModel) -> None:
+def render_keys(page: Page, keys: list[ListedKey], model: KeyModel) -> None:
     page.gap()
     rows: list[list[Cell]] = [
         [("Keys, highest priority first", "title"), ("Fallback", "title"), ("A new thread", "title")]

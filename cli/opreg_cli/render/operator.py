@@ -22,7 +22,7 @@ def render_schema(page: Page, operator: Operator) -> None:
 def render_state(page: Page, operator: Operator) -> None:
     render_schema(page, operator)
     page.gap()
-    page.entries([[(name, "dim"), value] for name, value in _facts(operator).items() if value])
+    page.entries([[(name, "dim"), value] for name, value in _properties(operator).items() if value])
     page.gap()
     keys = operator.base.keys
     by_priority = sorted(operator.kernels(), key=lambda each: -keys.bits.get(each.key, 0))
@@ -88,7 +88,7 @@ def operator_json(operator: Operator) -> dict[str, Any]:
     }
 
 
-def _facts(operator: Operator) -> dict[str, Span | None]:
+def _properties(operator: Operator) -> dict[str, Span | None]:
     definition = operator.definition
     if definition is None:
         return {"defined at": ("nowhere, so it cannot be called", "warning")}

@@ -27,7 +27,7 @@ class Job(NamedTuple):
     task: Task
     path: str
     target: str | None = None
-    offers: tuple[Export, ...] = ()
+    visible_exports: tuple[Export, ...] = ()
     """What other modules export, and this file may import."""
     compilation: Compilation = Compilation()
     kernel: KernelFunction | None = None
@@ -44,7 +44,7 @@ class Settings(Struct, frozen=True):
 
 
 class Outcome(Struct, frozen=True, array_like=True, gc=False):
-    """What a job found, and the facts about other files on which that depends."""
+    """What a job found, and what it was told of other files."""
 
     reading: Encoded
     dependencies: tuple[Dependency, ...]
@@ -93,7 +93,9 @@ def _read(job: Job, settings: Settings, provider: Provider) -> ReadFile:
         case "c++":
             return cpp.read(job.path, provider, dict(job.compilation.defines), job.compilation.include_paths)
         case "python":
-            return python.read(job.path, provider, settings.wrappers, job.offers, settings.computed_key)
+            return python.read(
+                job.path, provider, settings.wrappers, job.visible_exports, settings.computed_key
+            )
         case "imports":
-            return python.read_imports(job.path, provider, [each.name for each in job.offers])
-    return python.read_uses(job.path, provider, job.offers)
+            return python.read_imports(job.path, provider, [each.name for each in job.visible_exports])
+    return python.read_uses(job.path, provider, job.visible_exports)

@@ -29,7 +29,7 @@ class Rounds:
         self._files = runner.files
         self._targets = targets
         self._exports: dict[Task, dict[str, dict[str, str]]] = defaultdict(dict)
-        self._offers: dict[tuple[Task, str], set[Export]] = {}
+        self._visible_exports: dict[tuple[Task, str], set[Export]] = {}
         """The files that have been chosen, with what each may import."""
         self._latest: dict[tuple[Task, str, str | None], tuple[Job, Outcome]] = {}
 
@@ -74,11 +74,11 @@ class Rounds:
         if task == "c++":
             # The files around the inputs matter only for their macros. Reading all inputs can be less work.
             inputs = {path for path in self._targets if self._files.files[path].kind == task}
-            left = {path for path in inputs if (task, path) not in self._offers}
-            new = {path for path in paths if (task, path) not in self._offers}
+            left = {path for path in inputs if (task, path) not in self._visible_exports}
+            new = {path for path in paths if (task, path) not in self._visible_exports}
             paths = left if len(new - left) > len(left - new) else new
         for path in sorted(paths):
-            self._offers.setdefault((task, path), set())
+            self._visible_exports.setdefault((task, path), set())
 
     def _round(self) -> bool:
         """Whether there was anything to do."""
@@ -89,11 +89,11 @@ class Rounds:
         return bool(jobs)
 
     def _jobs(self) -> Iterator[Job]:
-        for (task, path), offers in self._offers.items():
+        for (task, path), visible_exports in self._visible_exports.items():
             # Only C++ reads differently from one target to another.
             for target in self._targets.get(path, [None]) if task == "c++" else [None]:
                 compilation = self._runner.settings.compilations[target] if task == "c++" else Compilation()
-                yield Job(task, path, target, tuple(sorted(offers)), compilation)
+                yield Job(task, path, target, tuple(sorted(visible_exports)), compilation)
 
     def _is_due(self, job: Job) -> bool:
         latest = self._latest.get(job[:3])
@@ -110,8 +110,8 @@ class Rounds:
             self._choose("c++", [path for each in new for path in self._files.containing(each.name, "c++")])
         else:
             find = partial(_possible_users, job.path, new, self._files)
-            for path, offers in self._files.derived(("users", job.path, *new), find).items():
-                self._offers.setdefault((job.task, path), set()).update(offers)
+            for path, visible_exports in self._files.derived(("users", job.path, *new), find).items():
+                self._visible_exports.setdefault((job.task, path), set()).update(visible_exports)
 
 
 def search_ahead(files: FileIndex) -> None:
@@ -140,7 +140,7 @@ def _possible_users(module: str, exports: Sequence[Export], files: FileIndex) ->
     distant = {path for package in packages for path in files.importing(package)} - {module}
     qualifying = files.among(importers, prefix)
     distant_qualifying = [] if all(each.is_imported for each in exports) else files.among(distant, prefix)
-    offers: dict[str, set[Export]] = defaultdict(set)
+    visible_exports: dict[str, set[Export]] = defaultdict(set)
     for export in exports:
         if export.is_imported:
             by_name = {*files.importing(export.name), *files.importing("*")}.intersection(importers)
@@ -149,5 +149,5 @@ def _possible_users(module: str, exports: Sequence[Export], files: FileIndex) ->
             users = files.among(importers, export.name, "import *")
             users += files.among(distant_qualifying, prefix + export.name)
         for path in users:
-            offers[path].add(Export(export.name, export.value))
-    return offers
+            visible_exports[path].add(Export(export.name, export.value))
+    return visible_exports

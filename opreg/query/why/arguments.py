@@ -16,37 +16,37 @@ _FAULTS = {
 
 
 def call_mismatch(message: Message, known: WhyContext) -> Diagnosis:
-    facts, name = message.facts, message.operator
-    fault = _FAULTS[message.variant or ""].format_map({"argument": "that is named above", **facts})
+    details, name = message.details, message.operator
+    fault = _FAULTS[message.variant or ""].format_map({"argument": "that is named above", **details})
     happened = (
         f"a call of {name} fits none of its overloads. For the one shown, it {fault}."
-        if "several" in facts
+        if "several" in details
         else f"a call of {name} {fault}."
     )
     help = "make the call fit the schema."
-    if facts.get("passed") == "NoneType":
+    if details.get("passed") == "NoneType":
         help = "pass a value. Only a type with a `?`, or `Optional` in Python, takes None."
-    elif facts.get("passed") == "SymInt" and not known.is_pytorchs(name):
+    elif details.get("passed") == "SymInt" and not known.is_pytorchs(name):
         help = "tracing passes symbolic sizes, so make that argument `SymInt` in the schema."
     if not known.is_pytorchs(name):
         help += " If the call is a package's own, its compiled library is from another version: rebuild it."
-    return Diagnosis(happened, help, (("schema", facts.get("schema")), *defs_of(message, known)))
+    return Diagnosis(happened, help, (("schema", details.get("schema")), *defs_of(message, known)))
 
 
 def parameter_mismatch(message: Message, known: WhyContext) -> Diagnosis:
     noun = "fake" if message.variant == "fake" else "Python kernel"
-    facts, name = message.facts, message.operator or "an operator"
+    details, name = message.details, message.operator or "an operator"
     return Diagnosis(
         f"the {noun} of {name} does not take the arguments that the dispatcher passes.",
         "give it the schema's parameters, in the same order and with the same defaults. The dispatcher "
         "leaves out trailing arguments that have their default values.",
-        (("function", facts.get("function")), ("it", facts.get("fault")), *defs_of(message, known)),
+        (("function", details.get("function")), ("it", details.get("fault")), *defs_of(message, known)),
     )
 
 
 def gradient_count(message: Message, known: WhyContext) -> Diagnosis:
-    facts = message.facts
-    name = message.operator or message.subject or facts.get("joined", "an operator")
+    details = message.details
+    name = message.operator or message.subject or details.get("joined", "an operator")
     help = (
         "return one value for each positional argument of the forward call, with None where there is no "
         "gradient."
@@ -54,15 +54,15 @@ def gradient_count(message: Message, known: WhyContext) -> Diagnosis:
     if known.is_pytorchs(message.operator) or name == "CompiledFunction":
         help = "that backward is PyTorch's own, so try another release, and report it."
     return Diagnosis(
-        f"the backward of {name} returned {counted(int(facts['got']), 'gradient')}, and the forward call had "
-        f"{counted(int(facts['wanted']), 'argument')}.",
+        f"the backward of {name} returned {counted(int(details['got']), 'gradient')}, and the forward call "
+        f"had {counted(int(details['wanted']), 'argument')}.",
         help,
         tuple(kernels_of(message, known, names.AUTOGRAD)),
     )
 
 
 def unsupported_dtype(message: Message, known: WhyContext) -> Diagnosis:
-    dtype = message.facts["dtype"]
+    dtype = message.details["dtype"]
     return Diagnosis(
         f"the call reached its kernel, {message.subject}, which was not compiled for the dtype {dtype} "
         "on this device.",

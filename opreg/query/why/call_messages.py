@@ -38,7 +38,7 @@ _KERNEL_CALLERS = (
 _GENERATED = re.compile(r"GeneratedBackwardFor_(\w+)Backward$")
 
 
-def _call(hit: Hit, variant: str, **facts: str | None) -> Message | None:
+def _call(hit: Hit, variant: str, **details: str | None) -> Message | None:
     called = _CALLED.search(unbroken(hit.lead.rstrip().rpartition(" ")[2]))
     declared = _DECLARATION.match(one_line(after(hit.rest[:8192], "Declaration:")))
     name = name_ending(hit.lead.rstrip().removesuffix("()")) if called else None
@@ -46,8 +46,8 @@ def _call(hit: Hit, variant: str, **facts: str | None) -> Message | None:
     if not name:
         return None
     several = phrase("to match any schema").search(hit.above(16384))
-    found = given(**facts, schema=declared and declared[0], several=several and "yes")
-    return Message("call-mismatch", name, variant=variant, facts=found)
+    found = given(**details, schema=declared and declared[0], several=several and "yes")
+    return Message("call-mismatch", name, variant=variant, details=found)
 
 
 def _missing_argument(hit: Hit) -> Message | None:
@@ -63,7 +63,7 @@ def _extra_by_position(hit: Hit) -> Message | None:
     name, counts = name_ending(hit.lead), re.match(r"(\d+)[a-z ()]{1,40}?but ?(\d+)", unbroken(hit.head))
     if not (name and counts):
         return None
-    return Message("call-mismatch", name, variant="position", facts=given(most=counts[1], passed=counts[2]))
+    return Message("call-mismatch", name, variant="position", details=given(most=counts[1], passed=counts[2]))
 
 
 def _wrong_argument(hit: Hit) -> Message | None:
@@ -76,8 +76,8 @@ def _wrong_argument(hit: Hit) -> Message | None:
 
 def _unknown_keyword(hit: Hit) -> Message | None:
     name, keyword = name_until(after(hit.head, "for operator '"), "'"), word_in(field(hit.head, "", "'"))
-    facts = given(argument=keyword)
-    return Message("call-mismatch", name, variant="keyword", facts=facts) if name and keyword else None
+    details = given(argument=keyword)
+    return Message("call-mismatch", name, variant="keyword", details=details) if name and keyword else None
 
 
 def _python_parameters(hit: Hit) -> Message | None:
@@ -90,9 +90,9 @@ def _python_parameters(hit: Hit) -> Message | None:
         return None
     is_fake = operator or any("fake" in each.path or "fake" in each.function for each in frames[-4:])
     words = hit.text[hit.start : hit.end]
-    detail = re.match(r"s?(?:\sbut\s\d+\s\w+\sgiven|:?\s?'\w+'(?:,?\s(?:and\s)?'\w+')*)?", hit.head)
-    facts = given(function=function[1], fault=one_line(f"{function[2] or ''}{words}{detail and detail[0]}"))
-    return Message("parameter-mismatch", operator, variant="fake" if is_fake else None, facts=facts)
+    ending = re.match(r"s?(?:\sbut\s\d+\s\w+\sgiven|:?\s?'\w+'(?:,?\s(?:and\s)?'\w+')*)?", hit.head)
+    details = given(function=function[1], fault=one_line(f"{function[2] or ''}{words}{ending and ending[0]}"))
+    return Message("parameter-mismatch", operator, variant="fake" if is_fake else None, details=details)
 
 
 def _gradient_count(hit: Hit) -> Message | None:
@@ -103,20 +103,22 @@ def _gradient_count(hit: Hit) -> Message | None:
     # `register_autograd` wraps the backward in a function that has one more input.
     generated = _GENERATED.search(source)
     wanted, got = (str(int(each) - bool(generated)) for each in counts.groups())
-    facts = given(wanted=wanted, got=got, joined=generated and generated[1])
+    details = given(wanted=wanted, got=got, joined=generated and generated[1])
     if generated:
         parts = generated[1].split("_")
-        return Message("gradient-count", qualified(".".join(parts)) if len(parts) == 3 else None, facts=facts)
+        return Message(
+            "gradient-count", qualified(".".join(parts)) if len(parts) == 3 else None, details=details
+        )
     if "." in source:
-        return Message("gradient-count", qualified(source), facts=facts)
-    return Message("gradient-count", facts=facts, subject=source.removesuffix("Backward"))
+        return Message("gradient-count", qualified(source), details=details)
+    return Message("gradient-count", details=details, subject=source.removesuffix("Backward"))
 
 
 def _dtype(hit: Hit) -> Message | None:
     kernel, dtype = re.search(r'"([^"]{1,100})$', hit.lead), word_in(field(hit.head, "", "'"))
     if not (kernel and dtype and "'" in hit.head):
         return None
-    return Message("unsupported-dtype", facts={"dtype": dtype}, subject=unbroken(kernel[1]).rstrip("\\"))
+    return Message("unsupported-dtype", details={"dtype": dtype}, subject=unbroken(kernel[1]).rstrip("\\"))
 
 
 def _from_a_fallback(hit: Hit) -> Message | None:

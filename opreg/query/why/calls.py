@@ -57,7 +57,7 @@ def missing_kernel(message: Message, known: WhyContext) -> Diagnosis:
 
 
 def _left_to_a_fallback(message: Message, known: WhyContext, key: str) -> Diagnosis:
-    name, setting, cause = message.operator or "", message.facts.get("setting"), None
+    name, setting, cause = message.operator or "", message.details.get("setting"), None
     if known.build and (fallbacks := causes.fallbacks_at(known.build, key)):
         cause = _kernel_cause(known, name, key, f"{key} kernel")
         if not any(each.key == key for each in known.build.inventory.impls_for(OperatorName.split(name))):
@@ -133,7 +133,7 @@ def ambiguous_kernel(message: Message, known: WhyContext) -> Diagnosis:
 
 
 def no_fake(message: Message, known: WhyContext) -> Diagnosis:
-    name, module = message.operator or "", message.facts.get("module")
+    name, module = message.operator or "", message.details.get("module")
     if known.is_pytorchs(name) and not module:
         return _pytorchs_without_fake(name)
     if module:

@@ -78,7 +78,7 @@ def of_fallback(build: Build, key: str) -> Cause | None:
 
 
 def of_load_error(message: Message) -> Cause | None:
-    if not (line := message.facts.get("load_error")):
+    if not (line := message.details.get("load_error")):
         return None
     return Cause(
         "load-error",

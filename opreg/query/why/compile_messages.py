@@ -42,7 +42,7 @@ def _alias_annotations(hit: Hit) -> Message | None:
     schema = field(hit.rest, "", ". We only")
     name = name_until(schema, "(")
     is_whole = phrase(". We only").search(hit.rest[:8192])
-    return Message("returned-alias", name, facts=given(schema=is_whole and schema)) if name else None
+    return Message("returned-alias", name, details=given(schema=is_whole and schema)) if name else None
 
 
 def _output_is_input(hit: Hit) -> Message | None:
@@ -65,7 +65,7 @@ def _undeclared(hit: Hit) -> Message | None:
     if not (argument and (is_mutation or phrase("to alias").match(hit.head.lstrip()))):
         return None
     kind: Kind = "undeclared-mutation" if is_mutation else "undeclared-alias"
-    return Message(kind, variant="opcheck", facts={"argument": argument[1]})
+    return Message(kind, variant="opcheck", details={"argument": argument[1]})
 
 
 def _failed_call(hit: Hit) -> Message | None:
@@ -73,14 +73,14 @@ def _failed_call(hit: Hit) -> Message | None:
     raised = re.search(r"\}\):\s(?:got\s)?(.+)", hit.below(_LONGEST_CALL))
     if not (name and raised):
         return None
-    return Message("failing-fake", qualified(name[1]), facts={"raised": raised[1][:_LONGEST_QUOTE]})
+    return Message("failing-fake", qualified(name[1]), details={"raised": raised[1][:_LONGEST_QUOTE]})
 
 
 def _end_of_a_failed_call(hit: Hit) -> Message | None:
     """The arguments can fill a screen, so a paste may start after the operator's name."""
     if "FakeTensor(" not in hit.above() or phrase("call_").search(hit.above(_LONGEST_CALL)):
         return None
-    return Message("failing-fake", facts=given(raised=hit.rest.strip().partition("\n")[0][:_LONGEST_QUOTE]))
+    return Message("failing-fake", details=given(raised=hit.rest.strip().partition("\n")[0][:_LONGEST_QUOTE]))
 
 
 def _frame_of_a_fake(hit: Hit) -> Message | None:
@@ -90,7 +90,9 @@ def _frame_of_a_fake(hit: Hit) -> Message | None:
     if not (raised and re.match(r'",\sline\s\d+,\sin\s__call__', traceback)):
         return None
     frame = next((each for each in frames_in(traceback[: raised.start()]) if not each.is_pytorchs), None)
-    return frame and Message("failing-fake", facts={"raised": raised[1], "at": f"{frame.path}:{frame.line}"})
+    return frame and Message(
+        "failing-fake", details={"raised": raised[1], "at": f"{frame.path}:{frame.line}"}
+    )
 
 
 def _other_sizes(hit: Hit) -> Message | None:
@@ -103,8 +105,8 @@ def _other_sizes(hit: Hit) -> Message | None:
     graph_input = re.search(
         r"assert_size_stride\((?!buf)((?:primals|tangents|arg)\w+)[^\n]*\n[^\n]*$", hit.lead
     )
-    facts = given(real=real, fake=fake, dim=dim, input=graph_input and graph_input[1])
-    return Message("wrong-fake", _asserted_operator(hit), variant=what, facts=facts)
+    details = given(real=real, fake=fake, dim=dim, input=graph_input and graph_input[1])
+    return Message("wrong-fake", _asserted_operator(hit), variant=what, details=details)
 
 
 def _other_rank(hit: Hit) -> Message | None:
@@ -124,8 +126,8 @@ def _asserted_operator(hit: Hit) -> str | None:
 def _compared_by_opcheck(hit: Hit) -> Message | None:
     name = name_until(hit.head, "on FakeTensor") if phrase("on FakeTensor").search(hit.head) else None
     difference = one_line(before(after(hit.rest[:1000], "metadata:"), "!", "Traceback", "(scroll"))
-    facts = given(difference=difference[:_LONGEST_QUOTE])
-    return Message("wrong-fake", name, variant="opcheck", facts=facts) if name else None
+    details = given(difference=difference[:_LONGEST_QUOTE])
+    return Message("wrong-fake", name, variant="opcheck", details=details) if name else None
 
 
 def _untraceable(hit: Hit) -> Message | None:

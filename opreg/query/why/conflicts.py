@@ -61,7 +61,7 @@ def duplicate_def(message: Message, known: WhyContext) -> Diagnosis:
 def duplicate_fallback(message: Message, known: WhyContext) -> Diagnosis:
     if _is_one_place(message):
         help = _TWICE
-    elif "aten/src/ATen/" in message.facts.get("first", "").replace("\\", "/"):
+    elif "aten/src/ATen/" in message.details.get("first", "").replace("\\", "/"):
         help = "the first is PyTorch's own: remove yours, or keep it only for versions that lack one."
     else:
         help = "remove one, or load only one of the two packages; kernels for single operators can coexist."
@@ -73,9 +73,9 @@ def duplicate_fallback(message: Message, known: WhyContext) -> Diagnosis:
 
 
 def schema_mismatch(message: Message, known: WhyContext) -> Diagnosis:
-    facts = message.facts
-    schema = parsed(parse_printed, facts.get("schema", ""))
-    inferred = parsed(parse_signature, facts.get("kernel", ""))
+    details = message.details
+    schema = parsed(parse_printed, details.get("schema", ""))
+    inferred = parsed(parse_signature, details.get("kernel", ""))
     difference = schema and inferred and signature_difference(schema, inferred)
     return Diagnosis(
         f"a C++ kernel of {message.operator or 'an operator'} does not fit its schema"
@@ -83,30 +83,32 @@ def schema_mismatch(message: Message, known: WhyContext) -> Diagnosis:
         "change the kernel's parameters or the schema, so that their types agree. `opreg lint` finds such "
         "kernels without a build.",
         (
-            *_located("schema", facts.get("schema"), facts.get("schema_at")),
-            *_located("kernel", facts.get("kernel"), facts.get("kernel_at")),
+            *_located("schema", details.get("schema"), details.get("schema_at")),
+            *_located("kernel", details.get("kernel"), details.get("kernel_at")),
         ),
     )
 
 
 def signature_mismatch(message: Message, known: WhyContext) -> Diagnosis:
-    facts, name = message.facts, message.operator or "an operator"
+    details, name = message.details, message.operator or "an operator"
     if message.variant == "call":
         return Diagnosis(
             f"C++ code called {name} through another function type than its kernels have.",
             "give `typed<...>()` exactly the kernels' type, `const` and `&` included.",
             (
-                *_located("kernel", facts.get("kernel"), facts.get("kernel_at")),
-                *_located("call", facts.get("call")),
+                *_located("kernel", details.get("kernel"), details.get("kernel_at")),
+                *_located("call", details.get("call")),
             ),
         )
     return Diagnosis(
         f"two kernels of {name} have different C++ types, and all must have the same.",
         "give the second the parameter and return types of the first, `const` and `&` included.",
         tuple(
-            fact
+            detail
             for which in ("first", "second")
-            for fact in _located(facts.get(f"{which}_key", which), facts.get(which), facts.get(f"{which}_at"))
+            for detail in _located(
+                details.get(f"{which}_key", which), details.get(which), details.get(f"{which}_at")
+            )
         ),
     )
 
@@ -142,7 +144,7 @@ def overridden_kernel(message: Message, known: WhyContext) -> Diagnosis:
     return Diagnosis(
         f"a new kernel for {name} at {key} hides {hidden}. PyTorch warns only once, so there may be more.",
         "if that is not meant, remove one of the two. `opreg lint` lists every override in your sources.",
-        (("new kernel", message.facts.get("new")), *written),
+        (("new kernel", message.details.get("new")), *written),
     )
 
 
@@ -153,11 +155,11 @@ def _is(planned: Planned, kind: type, operator: str | None, key: str | None = No
 
 def _ran_twice(message: Message, written: tuple[tuple[str, str], ...]) -> Cause | None:
     """`written` holds the inputs' statements that register it."""
-    first, second = (message.facts.get(which, "").replace("\\", "/") for which in ("first", "second"))
+    first, second = (message.details.get(which, "").replace("\\", "/") for which in ("first", "second"))
     is_copy = (
         first != second and first.split("/")[-2:] == second.split("/")[-2:] and not is_shared_place(first)
     )
-    if "reloaded" in message.facts:
+    if "reloaded" in message.details:
         finding = "the text shows a module being run again, and PyTorch keeps what the first run registered."
         return Cause(
             "ran-twice", finding, "restart the process, or register in a module that runs only once."
@@ -175,12 +177,12 @@ def _ran_twice(message: Message, written: tuple[tuple[str, str], ...]) -> Cause 
 
 
 def _is_one_place(message: Message) -> bool:
-    first = message.facts.get("first", "")
-    return bool(first) and first == message.facts.get("second") and not is_shared_place(first)
+    first = message.details.get("first", "")
+    return bool(first) and first == message.details.get("second") and not is_shared_place(first)
 
 
 def _both(message: Message) -> tuple[tuple[str, str | None], ...]:
-    return tuple((which, message.facts.get(which)) for which in ("first", "second"))
+    return tuple((which, message.details.get(which)) for which in ("first", "second"))
 
 
 def _in_inputs(known: WhyContext, matches: Callable[[Planned], bool]) -> tuple[tuple[str, str], ...]:

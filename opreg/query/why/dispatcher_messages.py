@@ -93,63 +93,65 @@ def _does_not_exist(hit: Hit) -> Message | None:
 
 
 def _duplicate_library(hit: Hit) -> Message:
-    facts = given(
+    details = given(
         first=place_in(field(hit.rest, "LIBRARY was", "; latest")),
         second=place_in(field(hit.rest, "latest registration was")),
     )
-    return Message("duplicate-library", facts=facts, subject=word_in(field(hit.rest, "namespace", ";")))
+    return Message("duplicate-library", details=details, subject=word_in(field(hit.rest, "namespace", ";")))
 
 
 def _duplicate_def(hit: Hit) -> Message | None:
-    facts = given(
+    details = given(
         first=place_in(field(hit.rest, "Original registration:")),
         second=place_in(field(hit.rest, "Duplicate registration:", ". Original")),
     )
     name = name_until(hit.rest, "(")
-    return Message("duplicate-def", name, facts=facts) if name else None
+    return Message("duplicate-def", name, details=details) if name else None
 
 
 def _duplicate_fallback(hit: Hit) -> Message:
-    facts = given(
+    details = given(
         first=place_in(field(hit.rest, "previous registration", ", new")),
         second=place_in(field(hit.rest, "new registration")),
     )
-    return Message("duplicate-fallback", key=word_in(field(hit.rest, "dispatch key", ";")), facts=facts)
+    return Message("duplicate-fallback", key=word_in(field(hit.rest, "dispatch key", ";")), details=details)
 
 
 def _schema_mismatch(hit: Hit) -> Message:
     schema, defined = _described(field(hit.rest, "expected schema:", "inferred schema:"))
     inferred, registered = _described(field(hit.rest, "inferred schema:", "reason:"))
-    facts = given(schema=schema, schema_at=defined, kernel=inferred, kernel_at=registered)
+    details = given(schema=schema, schema_at=defined, kernel=inferred, kernel_at=registered)
     return Message(
-        "schema-mismatch", name_until(after(hit.rest, "operator:"), "expected schema"), facts=facts
+        "schema-mismatch", name_until(after(hit.rest, "operator:"), "expected schema"), details=details
     )
 
 
 def _two_signatures(hit: Hit) -> Message:
-    facts: dict[str, str | None] = {}
+    details: dict[str, str | None] = {}
     for name, start, end in (
         ("first", "kernel 1:", "kernel 2:"),
         ("second", "kernel 2:", "Exception raised"),
     ):
         part = field(hit.rest, start, end)
         key, place = _described(after(part, "dispatch key:"))
-        facts |= {name: field(part, "", "dispatch key:"), f"{name}_key": word_in(key), f"{name}_at": place}
-    return Message("signature-mismatch", name_until(after(hit.rest, "operator:"), "("), facts=given(**facts))
+        details |= {name: field(part, "", "dispatch key:"), f"{name}_key": word_in(key), f"{name}_at": place}
+    return Message(
+        "signature-mismatch", name_until(after(hit.rest, "operator:"), "("), details=given(**details)
+    )
 
 
 def _wrong_call(hit: Hit) -> Message:
     kernel, place = _described(field(hit.rest, "correct signature:", "accessed/called"))
-    facts = given(kernel=kernel, kernel_at=place, call=field(hit.rest, "called as:", "This likely"))
+    details = given(kernel=kernel, kernel_at=place, call=field(hit.rest, "called as:", "This likely"))
     name = name_until(after(hit.rest, "operator:"), "(")
-    return Message("signature-mismatch", name, variant="call", facts=facts)
+    return Message("signature-mismatch", name, variant="call", details=details)
 
 
 def _overridden(hit: Hit) -> Message:
     name = name_until(after(hit.rest, "operator:"), "(", "no debug info")
     key = word_in(field(hit.rest, "dispatch key:", "previous kernel"))
     place = place_in(field(hit.rest, "new kernel:", "(Triggered", "(function"))
-    return Message("overridden-kernel", name, key, facts=given(new=place))
+    return Message("overridden-kernel", name, key, details=given(new=place))
 
 
 def _override_refused(hit: Hit) -> Message | None:
@@ -174,7 +176,7 @@ def _fake_refused(hit: Hit) -> Message | None:
 def _fake_not_loaded(hit: Hit) -> Message | None:
     module = unbroken(field(hit.rest[:LONGEST_NAME], "import the '", "'"))
     name = name_ending(hit.lead)
-    return Message("no-fake", name, facts=given(module=module)) if name else None
+    return Message("no-fake", name, details=given(module=module)) if name else None
 
 
 def _no_derivative(hit: Hit) -> Message | None:

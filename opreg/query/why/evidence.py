@@ -42,11 +42,11 @@ def weighed(text: str, messages: list[tuple[int, Message]]) -> list[Message]:
                 continue
             message = replace(message, variant="falls back in vain")
         if message.kind in _ABSENCES and (line := _load_error_for(message, start, load_errors)):
-            message = replace(message, facts={**message.facts, "load_error": line})
+            message = replace(message, details={**message.details, "load_error": line})
         elif message.kind in _REPETITIONS and is_reloaded:
-            message = replace(message, facts={**message.facts, "reloaded": "yes"})
+            message = replace(message, details={**message.details, "reloaded": "yes"})
         result.append(message)
-    is_quoted = any("load_error" in each.facts for each in result)
+    is_quoted = any("load_error" in each.details for each in result)
     specific = {_stem(each) for each in result if each.kind in _RAISED_BY_FAKES}
     return [
         each

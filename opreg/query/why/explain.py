@@ -69,7 +69,7 @@ def explain(
 
 def _explained(message: Message, known: WhyContext) -> Explanation:
     message = replace(message, operator=inputs.operator_meant(message, known))
-    happened, help, facts, cause = _DIAGNOSERS[message.kind](message, known)
+    happened, help, details, cause = _DIAGNOSERS[message.kind](message, known)
     found, others = inputs.findings_for(message, known)
     cause = cause or found
     return Explanation(
@@ -77,7 +77,7 @@ def _explained(message: Message, known: WhyContext) -> Explanation:
         message.operator,
         message.key and calls.real_key(message.key, known.base.keys),
         happened,
-        tuple((label, value) for label, value in (*facts, *others) if value),
+        tuple((label, value) for label, value in (*details, *others) if value),
         cause.name if cause else None,
         cause.finding if cause else None,
         (cause.help if cause else None) or help,

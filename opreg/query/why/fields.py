@@ -66,7 +66,7 @@ class Message(Struct, frozen=True):
     key: str | None = None
     variant: str | None = None
     """Which of the kind's several messages it is."""
-    facts: dict[str, str] = {}
+    details: dict[str, str] = {}
     table: dict[str, TableRow] = {}
     filled: tuple[str, ...] = ()
     """The slots that it lists as filled."""
@@ -154,8 +154,8 @@ def place_in(text: str) -> str:
     return place[0] if place else path.strip().partition("\n")[0]
 
 
-def given(**facts: str | None) -> dict[str, str]:
-    return {name: value for name, value in facts.items() if value}
+def given(**details: str | None) -> dict[str, str]:
+    return {name: value for name, value in details.items() if value}
 
 
 def dotted(text: str) -> str | None:

@@ -33,8 +33,8 @@ def operator_meant(message: Message, known: WhyContext) -> str | None:
     """Some messages give only a part of the name, or a function. It counts if just one operator fits."""
     if message.operator or not known.build:
         return message.operator
-    inventory, facts = known.build.inventory, message.facts
-    if joined := facts.get("joined"):
+    inventory, details = known.build.inventory, message.details
+    if joined := details.get("joined"):
         fitting = {n for n in inventory.defs if f"{n.namespace}_{n.name}_{n.overload or 'default'}" == joined}
     elif message.subject and message.kind in ("undeclared-alias", "meta-on-composite"):
         fitting = {name for name in (*inventory.defs, *inventory.impls) if name.local == message.subject}
@@ -44,10 +44,10 @@ def operator_meant(message: Message, known: WhyContext) -> str | None:
 
 
 def _is_in(impl: PlannedImpl, message: Message) -> bool:
-    function, facts = impl.declaration.function, message.facts
+    function, details = impl.declaration.function, message.details
     if message.kind == "parameter-mismatch":
-        return impl.declaration.kernel.name == facts.get("function")
-    path, _, line = facts.get("at", "").rpartition(":")
+        return impl.declaration.kernel.name == details.get("function")
+    path, _, line = details.get("at", "").rpartition(":")
     if not (function and message.kind == "failing-fake" and impl.declaration.kernel.fake and line):
         return False
     where = function.location
@@ -73,11 +73,11 @@ def defs_of(message: Message, known: WhyContext) -> Iterator[tuple[str, str]]:
 
 
 def findings_for(message: Message, known: WhyContext) -> tuple[Cause | None, list[tuple[str, str]]]:
-    """The cause, if one finding is about this very operator or argument; and as facts, those that may be."""
+    """The cause, if one finding is about this very operator or argument; as details, those that may be."""
     if not (known.build and message.kind in _RULES) or (message.kind == "gradient-count" and message.subject):
         return None, []
     found = known.findings(message.operator, _RULES[message.kind])
-    argument = message.facts.get("argument")
+    argument = message.details.get("argument")
     if argument and not message.operator:
         found = [each for each in found if each.argument == argument]
     found = sorted(found, key=lambda each: each.argument != argument)[:_MOST_FINDINGS]

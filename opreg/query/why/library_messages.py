@@ -36,14 +36,14 @@ def _inference(hit: Hit) -> Message | None:
     text = unbroken(hit.head)
     for variant, pattern in _FAULTS.items():
         if found := re.match(pattern, text):
-            facts = {name: _CLASS.sub(r"\1", value) for name, value in given(**found.groupdict()).items()}
-            return Message("uninferable-schema", variant=variant, facts=facts)
+            details = {name: _CLASS.sub(r"\1", value) for name, value in given(**found.groupdict()).items()}
+            return Message("uninferable-schema", variant=variant, details=details)
     return None
 
 
 def _unresolved_string(hit: Hit) -> Message | None:
     written = re.match(r"(.{1,200}?)\. ?It ?(?:is|cannot|could)", unbroken(hit.head))
-    return written and Message("uninferable-schema", variant="string", facts={"type": written[1]})
+    return written and Message("uninferable-schema", variant="string", details={"type": written[1]})
 
 
 def _crashed_inference(hit: Hit) -> Message | None:
@@ -51,7 +51,7 @@ def _crashed_inference(hit: Hit) -> Message | None:
     name = re.search(r"type ?object ?'(\w+)'$", unbroken(hit.lead))
     if not (name and phrase("infer_schema").search(hit.above(1000))):
         return None
-    return Message("uninferable-schema", variant="class", facts={"type": name[1]})
+    return Message("uninferable-schema", variant="class", details={"type": name[1]})
 
 
 def _unparsed(hit: Hit) -> Message | None:
@@ -61,7 +61,7 @@ def _unparsed(hit: Hit) -> Message | None:
     fault = lines.rpartition("Error:")[2].strip() if "Error:" in lines else lines.rpartition("what():")[2]
     if not schema or 'File "' in fault or "->" not in schema[1]:
         return None
-    return Message("invalid-schema", facts={"schema": schema[1]}, subject=schema[1].partition("(")[0])
+    return Message("invalid-schema", details={"schema": schema[1]}, subject=schema[1].partition("(")[0])
 
 
 def _keyword_tensor(hit: Hit) -> Message | None:
@@ -78,7 +78,7 @@ def _meta_on_composite(hit: Hit) -> Message | None:
 def _refused_autograd(hit: Hit) -> Message | None:
     schema = one_line(field(hit.rest, "with schema", ". Please"))
     name = name_until(schema, "(") if phrase(". Please").search(hit.rest[:8192]) else None
-    return Message("refused-autograd", name, facts={"schema": schema}) if name else None
+    return Message("refused-autograd", name, details={"schema": schema}) if name else None
 
 
 def _missing_api(hit: Hit) -> Message | None:
@@ -94,11 +94,11 @@ def _no_class(hit: Hit) -> Message | None:
 def _missing_symbol(hit: Hit) -> Message | None:
     symbol = _TORCH_SYMBOL.match(hit.head)
     library = re.search(r"([\w.+-]{1,200}\.(?:so|dylib))\b[^/]{0,30}$", hit.lead)
-    facts = given(symbol=symbol and symbol[0].strip())
+    details = given(symbol=symbol and symbol[0].strip())
     if not symbol:
         return None
     variant = symbol["python"] and "python"
-    return Message("load-error", variant=variant, facts=facts, subject=library and library[1])
+    return Message("load-error", variant=variant, details=details, subject=library and library[1])
 
 
 READERS: dict[str, Reader] = {

@@ -45,9 +45,9 @@ def recognise(text: str) -> list[Message]:
 
 def _vaguer(subject: tuple[str | None, ...]) -> set[tuple[str | None, ...]]:
     """The same message with fewer details, as when pytest's summary cuts it short."""
-    kind, *details = subject
-    return {(kind, *kept) for kept in product(*({each, None} for each in details))} - {subject}
+    kind, *parts = subject
+    return {(kind, *kept) for kept in product(*({each, None} for each in parts))} - {subject}
 
 
 def _fullness(message: Message) -> int:
-    return len(message.table) + len(message.filled) + len(message.facts)
+    return len(message.table) + len(message.filled) + len(message.details)

@@ -24,7 +24,7 @@ class Explanation(Struct, frozen=True):
     message: str
     """What happened."""
     facts: tuple[tuple[str, str], ...]
-    """Places, schemas and types, each after a label."""
+    """The details: places, schemas and types, each after a label."""
     cause: CauseName | None
     finding: str | None
     """What the inputs show of the cause, if there are inputs and they do."""
@@ -66,7 +66,7 @@ class Diagnosis(NamedTuple):
 
     message: str
     help: str
-    facts: tuple[tuple[str, str | None], ...] = ()
+    details: tuple[tuple[str, str | None], ...] = ()
     """Those that the paste lacks are None."""
     cause: Cause | None = None
 

@@ -33,7 +33,7 @@ _NOT_INFERRED = {
 
 def uninferable_schema(message: Message, known: WhyContext) -> Diagnosis:
     fault, help = _NOT_INFERRED[message.variant or ""]
-    written = message.facts.get("type", "").replace(" ", "")
+    written = message.details.get("type", "").replace(" ", "")
     row = written.replace("torch.", "").replace("typing.", "").replace("collections.", "")
     row = f"Optional[{row.removesuffix('|None')}]" if row.endswith("|None") else row
     table = known.base.python.returns if message.variant == "result" else known.base.python.parameters
@@ -47,14 +47,14 @@ def uninferable_schema(message: Message, known: WhyContext) -> Diagnosis:
     elif row == "inspect._empty":
         fault, help = _NOT_INFERRED["no result"]
     return Diagnosis(
-        f"PyTorch cannot infer a function's schema, because {fault.format_map(message.facts)}.", help
+        f"PyTorch cannot infer a function's schema, because {fault.format_map(message.details)}.", help
     )
 
 
 def invalid_schema(message: Message, known: WhyContext) -> Diagnosis:
     if message.variant == "keyword":
         return Diagnosis("a `custom_op` takes a tensor by keyword only.", "move it in front of the `*`.")
-    schema = message.facts["schema"]
+    schema = message.details["schema"]
     try:
         parse_schema(schema, is_class=lambda name: "." in name, grammar=frozenset(known.base.rules.grammar))
     except SchemaError as error:
@@ -88,7 +88,7 @@ def refused_autograd(message: Message, known: WhyContext) -> Diagnosis:
         "returns nothing.",
         "have it return new tensors and change none, or wrap the call in a `torch.autograd.Function` "
         "that uses `mark_dirty`.",
-        (("schema", message.facts.get("schema")), *defs_of(message, known)),
+        (("schema", message.details.get("schema")), *defs_of(message, known)),
     )
 
 
@@ -118,12 +118,12 @@ def load_error(message: Message, known: WhyContext) -> Diagnosis:
             f"{message.subject or 'a compiled library'} did not load, so nothing in it is registered: it "
             "needs a symbol of PyTorch's Python bindings.",
             "import torch before it, and link it to `torch_python`.",
-            (("symbol", message.facts.get("symbol")),),
+            (("symbol", message.details.get("symbol")),),
         )
     return Diagnosis(
         f"{message.subject or 'a compiled library'} did not load, so nothing in it is registered: it needs "
         "a C++ symbol of PyTorch's that the installed one lacks.",
         "it was built against another PyTorch release or C++ ABI, or not linked to all of PyTorch's "
         "libraries. Rebuild it against the installed one, or install the versions that go together.",
-        (("symbol", message.facts.get("symbol")),),
+        (("symbol", message.details.get("symbol")),),
     )

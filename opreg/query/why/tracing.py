@@ -42,12 +42,12 @@ def data_access(message: Message, known: WhyContext) -> Diagnosis:
 
 
 def returned_alias(message: Message, known: WhyContext) -> Diagnosis:
-    name, text = message.operator, message.facts.get("schema", "")
-    facts = (("schema", one_line(text)), *defs_of(message, known))
+    name, text = message.operator, message.details.get("schema", "")
+    details = (("schema", one_line(text)), *defs_of(message, known))
     schema = parsed(parse_printed, text)
     if known.is_pytorchs(name):
         happened = f"{name} changes or aliases an argument, and PyTorch has no functional form of it."
-        return Diagnosis(happened, f"use an operator that returns new tensors, or {_AROUND_IT}.", facts)
+        return Diagnosis(happened, f"use an operator that returns new tensors, or {_AROUND_IT}.", details)
     if schema and not any(each.is_aliased for each in schema.returns):
         return Diagnosis(
             f"{name} changes an argument, and this functionalization refuses a custom operator that does. "
@@ -55,19 +55,19 @@ def returned_alias(message: Message, known: WhyContext) -> Diagnosis:
             "`torch.func.functionalize` and backends such as XLA do not.",
             "call it outside that region or transform, call a variant that returns new tensors, or register "
             f"a kernel at {names.FUNCTIONALIZE}.",
-            facts,
+            details,
         )
     return Diagnosis(
         f"the schema of {name} returns an alias of an argument, which tracing cannot make functional.",
         "keep the `!` on what it changes, but do not return that: write `-> ()`, or return only new tensors "
         "with no alias mark. A Python wrapper can return the argument.",
-        facts,
+        details,
     )
 
 
 def undeclared_alias(message: Message, known: WhyContext) -> Diagnosis:
     name = message.operator or message.subject or "the operator"
-    argument = message.facts.get("argument")
+    argument = message.details.get("argument")
     what = f"its argument {argument}" if argument else "an input, a view of one, or the same tensor twice"
     return Diagnosis(
         f"a kernel of {name} returned {what}, and its schema promises new tensors.",
@@ -78,7 +78,7 @@ def undeclared_alias(message: Message, known: WhyContext) -> Diagnosis:
 
 
 def undeclared_mutation(message: Message, known: WhyContext) -> Diagnosis:
-    argument = message.facts["argument"]
+    argument = message.details["argument"]
     return Diagnosis(
         f"`opcheck` saw the kernel change its argument {argument}, which the schema does not mark.",
         f"write `Tensor(a!) {argument}` in the schema, or name it in `mutates_args`; or work on a copy.",
@@ -87,24 +87,24 @@ def undeclared_mutation(message: Message, known: WhyContext) -> Diagnosis:
 
 def failing_fake(message: Message, known: WhyContext) -> Diagnosis:
     name = message.operator or "an operator"
-    facts = (("raised", message.facts.get("raised")), ("at", message.facts.get("at")))
+    details = (("raised", message.details.get("raised")), ("at", message.details.get("at")))
     if known.is_pytorchs(message.operator):
         help = f"check that the same call works without compiling. If it does, {_AROUND_IT}."
-        return Diagnosis(f"PyTorch's own {name} failed while it was traced.", help, facts)
+        return Diagnosis(f"PyTorch's own {name} failed while it was traced.", help, details)
     return Diagnosis(
         f"the fake of {name}, or the kernel that is traced in its place, raised an error on fake tensors.",
         "if the call fails without compiling too, mend its arguments. Else mend the fake: it may read "
         "shapes, dtypes and devices, but no values, and sizes may be symbolic.",
-        (*facts, *kernels_of(message, known, *_TRACED_KEYS)),
+        (*details, *kernels_of(message, known, *_TRACED_KEYS)),
     )
 
 
 def wrong_fake(message: Message, known: WhyContext) -> Diagnosis:
-    facts, name = message.facts, message.operator or "an operator"
-    if "input" in facts:
+    details, name = message.details, message.operator or "an operator"
+    if "input" in details:
         return Diagnosis(
-            f"in dimension {facts['dim']} of {facts['input']}, an input of a compiled graph, the "
-            f"{message.variant} is {facts['real']}, and the graph was compiled for {facts['fake']}.",
+            f"in dimension {details['dim']} of {details['input']}, an input of a compiled graph, the "
+            f"{message.variant} is {details['real']}, and the graph was compiled for {details['fake']}.",
             "if a custom operator made that tensor in an earlier graph, compare it with its fake by "
             f"`torch.library.opcheck`. Else clear the compiler's cache, {_AROUND_IT}.",
         )
@@ -114,8 +114,8 @@ def wrong_fake(message: Message, known: WhyContext) -> Diagnosis:
         happened = f"a result of {name} has another number of dimensions than its fake promised."
     else:
         happened = (
-            f"in dimension {facts['dim']} of a result of {name}, the real {message.variant} is "
-            f"{facts['real']}, and the fake promised {facts['fake']}."
+            f"in dimension {details['dim']} of a result of {name}, the real {message.variant} is "
+            f"{details['real']}, and the fake promised {details['fake']}."
         )
     if known.is_pytorchs(message.operator):
         help = f"both are PyTorch's own, or its backend's, so report it there. Meanwhile {_AROUND_IT}."
@@ -129,7 +129,7 @@ def wrong_fake(message: Message, known: WhyContext) -> Diagnosis:
                 "the generated code above the failing line shows which operator made the tensor. If it is "
                 f"PyTorch's own, or the tensor is an input, {_AROUND_IT}. If it is a custom one, {help}"
             )
-    return Diagnosis(happened, help, (("difference", facts.get("difference")), *kernels_of(message, known)))
+    return Diagnosis(happened, help, (("difference", details.get("difference")), *kernels_of(message, known)))
 
 
 def untraceable_function(message: Message, known: WhyContext) -> Diagnosis:

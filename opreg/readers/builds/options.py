@@ -1,6 +1,6 @@
 """Formulas over what a build file leaves to whoever builds."""
 
-from opreg.model.conditions import AllOf, Comparison, Fact, Formula, all_of, any_of, equals_text
+from opreg.model.conditions import AllOf, Atom, Comparison, Formula, all_of, any_of, equals_text
 
 _PLATFORM = "the platform"
 _PLATFORMS = {
@@ -13,18 +13,18 @@ _PLATFORMS = {
 
 
 class Options:
-    """Makes the facts of one build. Those of another folder are other facts, whatever their names."""
+    """Makes the atoms of one build. Those of another folder are other atoms, whatever their names."""
 
     def __init__(self, folder: str) -> None:
         self._suffix = "" if folder == "." else f" in {folder}"
 
-    def fact(self, name: str) -> Fact:
-        return Fact("option", name + self._suffix, comparison=_PLATFORMS.get(name))
+    def atom(self, name: str) -> Atom:
+        return Atom("option", name + self._suffix, comparison=_PLATFORMS.get(name))
 
-    def equals(self, subject: str, text: str) -> Fact:
-        """The fact that the subject is this text, which excludes that it is any other."""
+    def equals(self, subject: str, text: str) -> Atom:
+        """The atom that the subject is this text, which excludes that it is any other."""
         comparison = equals_text(subject + self._suffix, text)
-        return Fact("option", f'{subject} == "{text}"{self._suffix}', comparison=comparison)
+        return Atom("option", f'{subject} == "{text}"{self._suffix}', comparison=comparison)
 
 
 def either(first: Formula, second: Formula) -> Formula:

@@ -7,7 +7,7 @@ from opreg.readers.codegen.document import comma_separated, is_true, items_of, p
 from opreg.readers.yaml_nodes import YamlNode, is_null
 from opreg.schema import GRAMMAR_PROBES, Schema, SchemaError, parse_schema
 
-# These are facts about the generators, whichever PyTorch their output is loaded into.
+# These hold for the generators, whichever PyTorch their output is loaded into.
 IMPLICIT = "CompositeImplicitAutograd"
 NESTED = "CompositeImplicitAutogradNestedTensor"
 EXPLICIT = "CompositeExplicitAutograd"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from opreg.model.conditions import Condition, can_hold, facts_in
+from opreg.model.conditions import Condition, atoms_in, can_hold
 from opreg.readers.cpp.arms import Arm, chain
 from opreg.readers.cpp.tokens import NotUnderstoodError, Token, Tokens
 
@@ -36,8 +36,8 @@ def is_active(arm: Arm | None, given: Condition) -> bool:
     links = [link for link in chain(arm) if link.guard not in given]
     if not links:
         return True
-    names = {fact.name for fact in facts_in(tuple(link.guard for link in links))}
-    live = tuple(guard for guard in given if any(fact.name in names for fact in facts_in((guard,))))
+    names = {atom.name for atom in atoms_in(tuple(link.guard for link in links))}
+    live = tuple(guard for guard in given if any(atom.name in names for atom in atoms_in((guard,))))
     if not can_hold(live, tuple(link.guard for link in links)):
         return False
     for link in links:

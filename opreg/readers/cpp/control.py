@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from opreg.diagnostics import Location
-from opreg.model.conditions import Fact, FactKind, Formula, Guard, all_of, else_of, formula_of, negation
+from opreg.model.conditions import Atom, AtomKind, Formula, Guard, all_of, else_of, formula_of, negation
 from opreg.readers.cpp import loops, values
 from opreg.readers.cpp.arms import within
 from opreg.readers.cpp.branches import cases, common_arm
@@ -145,7 +145,7 @@ class Flow:
     def _try(self, statement: Tokens, frame: Frame) -> None:
         """A handler runs in place of the rest of the body, so it may repeat what that failed to register."""
         end, keyword = statement_end(statement, 1, ()), statement[0]
-        succeeds = Fact("flow", f"{spell(statement[:end])} throws nothing in {frame.path}")
+        succeeds = Atom("flow", f"{spell(statement[:end])} throws nothing in {frame.path}")
         earlier = [Guard("try", succeeds, span(keyword, keyword))]
         clauses = handlers(statement, end)
         caught_at = _catching(clauses, frame)
@@ -154,7 +154,7 @@ class Flow:
         )
         for clause in clauses:
             text = f"catch ({spell(clause.parameter)})"
-            matches = Fact("flow", f"{text} after {succeeds.name}")
+            matches = Atom("flow", f"{text} after {succeeds.name}")
             formula = all_of([*(negation(guard.formula) for guard in earlier), matches])
             earlier.append(Guard(text, formula, span(clause.keyword, clause.keyword)))
             self.run(clause.body, frame.nested().under((*frame.given, earlier[-1])))
@@ -170,7 +170,7 @@ class Flow:
             if self._matters(expanded or header, replace(frame, library=None)):
                 raise NotUnderstoodError(f"the loop over {quoted(header)} is known only at run time")
             text = f"{keyword.text} ({spell(header)})"
-            runs = Guard(text, Fact("flow", f"{text} runs in {frame.path}"), span(keyword, keyword))
+            runs = Guard(text, Atom("flow", f"{text} runs in {frame.path}"), span(keyword, keyword))
             frame = frame.under((*frame.given, runs))
             rounds = [dict.fromkeys(loops.variables(expanded))]
         for variables in rounds:
@@ -226,5 +226,5 @@ def _truth(test: Tokens, frame: Frame) -> Formula:
         return negation(_truth(test[1:], frame))
     value = spell(values.resolved(frame.context.expanded(test) or test, frame)[0])
     # One text can mean different things in two files.
-    kind: FactKind = "dispatcher" if any(question in value for question in _QUESTIONS) else "flow"
-    return _TRUTHS[value] if value in _TRUTHS else Fact(kind, f"{spell(test)} in {frame.path}")
+    kind: AtomKind = "dispatcher" if any(question in value for question in _QUESTIONS) else "flow"
+    return _TRUTHS[value] if value in _TRUTHS else Atom(kind, f"{spell(test)} in {frame.path}")

@@ -1,4 +1,4 @@
-"""Turns the test of an `#if` into a formula over facts about the build."""
+"""Turns the test of an `#if` into a formula over atoms."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,9 +7,9 @@ from typing import Literal
 from msgspec.structs import replace
 
 from opreg.model.conditions import (
+    Atom,
     Comparison,
     Condition,
-    Fact,
     Formula,
     all_of,
     any_of,
@@ -24,7 +24,7 @@ from opreg.readers.cpp.scanning import Directive
 from opreg.readers.cpp.tokens import NotUnderstoodError, Segment, Token, Tokens, spell, tokenize
 
 MAX_FORMULA_SIZE = 200
-"""Facts and operators. A test that has more, through the macros that it names, is one fact of its own."""
+"""Atoms and operators. A test that has more, through the macros that it names, is one atom of its own."""
 
 _VERSION_MACRO = re.compile(r"TORCH\w*_VERSION")
 """PyTorch's own, such as TORCH_VERSION_MINOR, and those that builds define after their pattern."""
@@ -54,15 +54,15 @@ class IfTests:
             else:
                 formula = self._defined(spell(tokens[:1]), parent, before.clock)
         except NotUnderstoodError:
-            formula = _macro_fact(spell(tokens))
+            formula = _macro_atom(spell(tokens))
         if is_larger(formula, MAX_FORMULA_SIZE):
-            formula = _macro_fact(spell(tokens) if is_expression else f"defined({spell(tokens)})")
+            formula = _macro_atom(spell(tokens) if is_expression else f"defined({spell(tokens)})")
         return negation(formula) if directive.name.endswith("ndef") else formula
 
     def _expression(self, tokens: Tokens, parent: Arm | None, clock: int) -> Formula:
         def expanded(given: Condition) -> list[Token]:
             def lookup(token: Token) -> Macro | None:
-                # The build's own macros stay names, so that a fact is the same in every target.
+                # The build's own macros stay names, so that an atom is the same in every target.
                 own = any(d.clock >= 0 for d in definitions_before(self._history, token.text, clock))
                 return macro_at(self._history, token.text, clock, given) if own else None
 
@@ -85,8 +85,8 @@ class IfTests:
                 formula = any_of([runs, formula]) if definition.macro else all_of([negation(runs), formula])
         return formula
 
-    def _defined_by_build(self, name: str) -> Fact:
-        return _macro_fact(
+    def _defined_by_build(self, name: str) -> Atom:
+        return _macro_atom(
             f"defined({name})", self._defines[name] is not None if name in self._defines else None
         )
 
@@ -100,10 +100,10 @@ class IfTests:
                 join = all_of if symbol == "&&" else any_of
                 return join(self._truth(operand, parent, clock) for operand in operands)
             case str(name) if name.isidentifier():
-                return all_of([self._defined(name, parent, clock), self._fact(name)])
+                return all_of([self._defined(name, parent, clock), self._atom(name)])
             case Operation(symbol, (left, right)) if symbol in _MIRRORED:
                 return self._comparison(symbol, _constant_folded(left), _constant_folded(right))
-        return self._fact(expression)
+        return self._atom(expression)
 
     def _comparison(self, symbol: str, left: Expression, right: Expression) -> Formula:
         """Every comparison becomes `>=` or `==`, or the negation of one."""
@@ -115,16 +115,16 @@ class IfTests:
             else:
                 symbol, left, right = _MIRRORED[symbol], right, left
         plain: Literal["==", ">="] = "==" if symbol in ("==", "!=") else ">="
-        fact = self._fact(Operation(plain, (left, right)))
-        if isinstance(fact, Fact) and isinstance(right, int):
-            fact = replace(fact, comparison=Comparison(printed(left), plain, right))
-        return fact if symbol == plain else negation(fact)
+        atom = self._atom(Operation(plain, (left, right)))
+        if isinstance(atom, Atom) and isinstance(right, int):
+            atom = replace(atom, comparison=Comparison(printed(left), plain, right))
+        return atom if symbol == plain else negation(atom)
 
-    def _fact(self, expression: Expression) -> Fact | bool:
+    def _atom(self, expression: Expression) -> Atom | bool:
         if isinstance(constant := _constant_folded(expression), int):
             return bool(constant)
         setting = evaluate(expression, self._configured_value)
-        return _macro_fact(printed(expression), None if setting is None else bool(setting))
+        return _macro_atom(printed(expression), None if setting is None else bool(setting))
 
     def _configured_value(self, name: str) -> int | None:
         if name not in self._defines:
@@ -133,8 +133,8 @@ class IfTests:
         return 0 if value is None else integer(value.strip("() "))
 
 
-def _macro_fact(test: str, setting: bool | None = None) -> Fact:
-    return Fact("torch-version" if _VERSION_MACRO.search(test) else "macro", test, setting)
+def _macro_atom(test: str, setting: bool | None = None) -> Atom:
+    return Atom("torch-version" if _VERSION_MACRO.search(test) else "macro", test, setting)
 
 
 def _constant_folded(expression: Expression) -> Expression:

@@ -12,21 +12,21 @@ def read(
     path: str,
     provider: Provider,
     wrappers: Mapping[str, Wrapper],
-    offers: Sequence[Export],
+    visible_exports: Sequence[Export],
     computed_key: str | None = None,
 ) -> ReadFile:
     """All that one file registers. `wrappers` describes, by qualified name, functions that cannot be read."""
     # Imported here, as a run with a warm cache needs only the trigger words.
     from opreg.readers.python.reader import read_file
 
-    return read_file(path, provider, wrappers, offers, computed_key)
+    return read_file(path, provider, wrappers, visible_exports, computed_key)
 
 
-def read_uses(path: str, provider: Provider, offers: Sequence[Export]) -> ReadFile:
+def read_uses(path: str, provider: Provider, visible_exports: Sequence[Export]) -> ReadFile:
     """The operators that one file calls, names or tests for."""
     from opreg.readers.python.uses import uses_in
 
-    return uses_in(provider.module(path), provider, offers)
+    return uses_in(provider.module(path), provider, visible_exports)
 
 
 def read_body(kernel: KernelFunction, provider: Provider, operators: BaseOperators) -> Body:

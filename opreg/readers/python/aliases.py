@@ -51,21 +51,21 @@ class Names:
 
 
 class Aliases:
-    def __init__(self, module: PythonModule, provider: Provider, offers: Sequence[Export]) -> None:
+    def __init__(self, module: PythonModule, provider: Provider, visible_exports: Sequence[Export]) -> None:
         self._module = module
         self._provider = provider
-        self._offered = {offer.name for offer in offers}
+        self._visible_names = {export.name for export in visible_exports}
         self.of_module = Names(module.statements, (), None)
 
     @cached_property
     def lines(self) -> list[int]:
         """The lines that may name an operator."""
         module, seen = self._module, set[str]()
-        words = {".ops", *self._offered}
+        words = {".ops", *self._visible_names}
         words.update(
             alias
             for alias, names in module.imports.items()
-            if any(name.dotted.startswith("torch.ops") or name.last in self._offered for name in names)
+            if any(name.dotted.startswith("torch.ops") or name.last in self._visible_names for name in names)
         )
         while not words <= seen:
             lines, seen = module.lines_with(words - seen), seen | words
@@ -91,7 +91,9 @@ class Aliases:
         """The globals that stand for `torch.ops`, a namespace or an operator."""
         module = self._module
         names = {name for index in module.statements_on(self.lines) for name, _ in module.bindings_in(index)}
-        paths = ((name, self.path(ast.Name(name), self.of_module)) for name in sorted(names | self._offered))
+        paths = (
+            (name, self.path(ast.Name(name), self.of_module)) for name in sorted(names | self._visible_names)
+        )
         return tuple(
             Export(name, ".".join(path), is_imported=name in module.imports)
             for name, path in paths
@@ -145,7 +147,7 @@ class Aliases:
         parts = tuple(name.dotted.split("."))
         if parts[0] == "torch" and not name.relative:
             return parts
-        if self._offered.isdisjoint(parts) or not (located := self._provider.locate(name)):
+        if self._visible_names.isdisjoint(parts) or not (located := self._provider.locate(name)):
             return None
         first, *others = located.attributes
         value = self._provider.exported(located.path, first)

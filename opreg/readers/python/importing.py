@@ -7,7 +7,7 @@ from contextlib import suppress
 from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule, nodes_on, spans_any
-from opreg.model.conditions import Condition, Fact, Guard
+from opreg.model.conditions import Atom, Condition, Guard
 from opreg.model.declarations import Reading
 from opreg.model.imports import ImportEdge
 from opreg.readers.python.core.branches import OutOfStepsError
@@ -27,7 +27,7 @@ def imports_in(module: PythonModule, provider: Provider, wanted: Sequence[str]) 
     guards = _guards_of(sorted(node.lineno for node in nodes), module, provider) if nodes else {}
     edges: list[ImportEdge] = []
     for node in nodes:
-        unknown = (Guard("if this import runs", Fact("flow", module.identity(node)), module.location(node)),)
+        unknown = (Guard("if this import runs", Atom("flow", module.identity(node)), module.location(node)),)
         for path, is_exact in _modules_of(node, module, provider):
             edges += (ImportEdge(path, condition, is_exact) for condition in guards.get(node, [unknown]))
     return Reading(
@@ -46,9 +46,9 @@ def _guards_of(lines: list[int], module: PythonModule, provider: Provider) -> di
                 and function.scope.module is module
                 and spans_any(function.node, lines)
             ):
-                fact = Fact("flow", f"{module.identity(function.node)} is called")
+                atom = Atom("flow", f"{module.identity(function.node)} is called")
                 with interpreter.under(
-                    *guards, Guard("when it is called", fact, module.location(function.node))
+                    *guards, Guard("when it is called", atom, module.location(function.node))
                 ):
                     run_uncalled(interpreter, function)
     return interpreter.collected.imports

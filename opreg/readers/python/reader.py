@@ -12,7 +12,7 @@ from opreg.index.provider import Provider
 from opreg.index.python.comments import comments_of
 from opreg.index.python.module import PythonModule, spans_any
 from opreg.index.python.nodes import FunctionNode, function_name
-from opreg.model.conditions import Fact, Guard
+from opreg.model.conditions import Atom, Guard
 from opreg.model.declarations import ALL_SUPPLIES, Declaration, Entry, NotRead, Reading
 from opreg.model.exports import Export, ReadFile
 from opreg.project.wrappers import Wrapper
@@ -39,14 +39,18 @@ def read_file(
     path: str,
     provider: Provider,
     configured: Mapping[str, Wrapper],
-    offers: Sequence[Export],
+    visible_exports: Sequence[Export],
     computed_key: str | None,
 ) -> ReadFile:
     module = provider.module(path)
-    interpreter = Interpreter(RegisteringCode(module, provider, configured, offers), execute)
+    interpreter = Interpreter(RegisteringCode(module, provider, configured, visible_exports), execute)
     interpreter.computed_key = computed_key
     read = _FileReader(interpreter).read()
-    not_read = (*_broken_statements(module, offers), *code_in_strings(module), *read.reading.not_read)
+    not_read = (
+        *_broken_statements(module, visible_exports),
+        *code_in_strings(module),
+        *read.reading.not_read,
+    )
     imports = _outside_packages(module, provider) if read.reading.declarations else ()
     reading = replace(read.reading, not_read=not_read, comments=comments_of(module), imports=imports)
     return replace(read, reading=reading)
@@ -60,9 +64,9 @@ def _outside_packages(module: PythonModule, provider: Provider) -> tuple[str, ..
     )
 
 
-def _broken_statements(module: PythonModule, offers: Sequence[Export]) -> Iterator[NotRead]:
+def _broken_statements(module: PythonModule, visible_exports: Sequence[Export]) -> Iterator[NotRead]:
     """A statement that names no way to register is listed too, but lowers no finding."""
-    words = [*CALLER_WORDS, "library", "Library", "impl", *(offer.name for offer in offers)]
+    words = [*CALLER_WORDS, "library", "Library", "impl", *(export.name for export in visible_exports)]
     suspect = module.lines_with(words) if module.broken else []
     for each in module.broken:
         may_register = any(each.first_line <= line <= each.last_line for line in suspect)
@@ -188,7 +192,7 @@ class _FileReader:
                 yield calls.reference_to(function).name, reading
 
     def _run(self, uncalled: Uncalled, node: FunctionNode | ast.ClassDef, run: Callable[[], object]) -> None:
-        """Runs code under a fact of its own, and keeps what no earlier run has found."""
+        """Runs code under an atom of its own, and keeps what no earlier run has found."""
         interpreter, declarations = self._interpreter, self._interpreter.collected.declarations
         if uncalled.statement:
             interpreter.user_statement = uncalled.statement
@@ -199,7 +203,7 @@ class _FileReader:
         location, count = interpreter.location, len(declarations)
         called = Guard(
             f"when {name} is called",
-            Fact("flow", f"{name} of {module.identity(statement)} is called"),
+            Atom("flow", f"{name} of {module.identity(statement)} is called"),
             location,
         )
         with self._within_limits(location), interpreter.under(*uncalled.guards, called):

@@ -10,9 +10,9 @@ from msgspec import Struct
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import catches, dotted_name
 from opreg.model.conditions import (
+    Atom,
+    AtomKind,
     Condition,
-    Fact,
-    FactKind,
     Formula,
     Guard,
     any_of,
@@ -22,8 +22,8 @@ from opreg.model.conditions import (
 )
 from opreg.readers.python.api_names import API
 from opreg.readers.python.core import operations, truth
+from opreg.readers.python.core.atoms import defined_at, digest_of
 from opreg.readers.python.core.branches import either
-from opreg.readers.python.core.facts import defined_at, digest_of
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.latches import with_latch
 from opreg.readers.python.core.values import Class, LibraryObject, Rest, Scope, Unknown, Value, unknown
@@ -84,7 +84,7 @@ class _Body:
                 return False
             guard = else_of(condition)
             if is_larger(guard.formula, _LARGEST_EXIT):
-                guard = Guard(guard.text, Fact("flow", f"not {digest_of(guard.formula)}"), guard.location)
+                guard = Guard(guard.text, Atom("flow", f"not {digest_of(guard.formula)}"), guard.location)
             interpreter.guards += (guard,)
         return len(self._exits) == count or interpreter.possible(interpreter.guards)
 
@@ -235,13 +235,13 @@ class _Body:
                 return
             yield item
 
-    def _own_guard(self, text: str, node: ast.stmt | ast.excepthandler, kind: FactKind = "flow") -> Guard:
+    def _own_guard(self, text: str, node: ast.stmt | ast.excepthandler, kind: AtomKind = "flow") -> Guard:
         """That this very statement runs, or raises. In a wrapper it is another for each caller."""
         module, (calling_module, caller) = self._scope.module, self._interpreter.user_statement
         name = module.identity(node) + (
             f" for {calling_module.identity(caller)}" if self._scope.in_wrapper else ""
         )
-        return Guard(text, Fact(kind, name), module.location(node))
+        return Guard(text, Atom(kind, name), module.location(node))
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
         handlers = [h for h in node.handlers if not isinstance(h.body[-1], ast.Raise)]
@@ -300,7 +300,7 @@ class _Body:
             return questions.success_of(self._interpreter, name, arguments)
 
     def _import_guard(self, node: ast.stmt) -> Guard | None:
-        """Whether a module can be imported is one fact, wherever it is tried."""
+        """Whether a module can be imported is one atom, wherever it is tried."""
         if not isinstance(node, ast.Import | ast.ImportFrom):
             return None
         module = self._scope.module
@@ -309,8 +309,8 @@ class _Body:
             if isinstance(node, ast.Import)
             else next(module.bound_by(node))[1]
         )
-        fact = negation(Fact("raises", f"import {defined_at(name, self._interpreter.provider)}"))
-        return Guard(f"try: {ast.unparse(node)}", fact, module.location(node))
+        atom = negation(Atom("raises", f"import {defined_at(name, self._interpreter.provider)}"))
+        return Guard(f"try: {ast.unparse(node)}", atom, module.location(node))
 
     @contextmanager
     def _catching(self, handlers: Mapping[str, ast.excepthandler | ast.expr]) -> Iterator[None]:

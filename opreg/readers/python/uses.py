@@ -21,7 +21,7 @@ from opreg.model.declarations import OperatorUse, Reading
 from opreg.model.exports import Export, ReadFile
 from opreg.model.needs import CallArguments
 from opreg.readers.python.aliases import OPS, Aliases, Names, Path
-from opreg.readers.python.core.facts import reads_version
+from opreg.readers.python.core.atoms import reads_version
 from opreg.readers.python.presence import EXITS, NOTHING, Presence, Present, is_overload
 from opreg.readers.snapshot import bundle
 
@@ -60,8 +60,8 @@ class _Context(Struct, frozen=True):
         return replace(self, tested=self.tested | tested) if tested else self
 
 
-def uses_in(module: PythonModule, provider: Provider, offers: Sequence[Export]) -> ReadFile:
-    aliases = Aliases(module, provider, offers)
+def uses_in(module: PythonModule, provider: Provider, visible_exports: Sequence[Export]) -> ReadFile:
+    aliases = Aliases(module, provider, visible_exports)
     finder = _Finder(module, aliases, provider)
     finder.block(module.statements, _Context(aliases.of_module))
     return ReadFile(Reading(uses=tuple(finder.uses)), aliases.exports())

@@ -46,7 +46,7 @@ class Project:
         units = self.gather(*inputs).registrations.files
         return [(each.location.path, each.reason) for unit in units for each in unit.reading.not_read]
 
-    def reader(self, path, provider, settings, offers=(), computed_key=None):
+    def reader(self, path, provider, settings, visible_exports=(), computed_key=None):
         self.read.append(path)
         lines = [line.partition(" ")[::2] for line in store.FileStore().text(path).split("\n")]
         outcomes = [self._run(command, argument, provider, settings) for command, argument in lines]

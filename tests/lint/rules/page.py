@@ -19,7 +19,7 @@ every `#if` arm and target, and never report on PyTorch's own registrations.
 | Severity | Means |
 |---|---|
 | error | It is certain. Unless you name your PyTorch version, it is an error on every bundled one. |
-| warning | It is probably a fault, or a fact is missing. The help names the setting that supplies it. |
+| warning | It is probably a fault, or information is missing. The help names the setting that supplies it. |
 | note | Code that was not read may explain it, or it is probably meant. |
 
 A rule's own severity is the highest that it gives. The tests lint each example below, and run those in

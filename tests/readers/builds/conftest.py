@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from opreg.model.conditions import Not, as_condition, can_hold, facts_of
+from opreg.model.conditions import Not, as_condition, atoms_of, can_hold
 from opreg.readers.builds.files import BuildFiles
 from opreg.source.store import FileStore
 
@@ -18,11 +18,11 @@ def build_files(write):
 
 def builds_of(target):
     """Each set of the target's files that some values of the options give, as their names in one string."""
-    facts = list({fact: None for when in target.sources.values() for fact in facts_of(when)})
+    atoms = list({atom: None for when in target.sources.values() for atom in atoms_of(when)})
     sets = set()
-    for values in product((True, False), repeat=len(facts)):
+    for values in product((True, False), repeat=len(atoms)):
         given = [
-            as_condition(fact if value else Not(fact)) for fact, value in zip(facts, values, strict=True)
+            as_condition(atom if value else Not(atom)) for atom, value in zip(atoms, values, strict=True)
         ]
         if can_hold(*given):
             sets.add(

@@ -50,7 +50,7 @@ def by_cmake(folder, a, b, device):
 
 def by_opreg(target, a, b, device):
     options = Options(".")
-    flags = (options.fact(name) if value else Not(options.fact(name)) for name, value in (("A", a), ("B", b)))
+    flags = (options.atom(name) if value else Not(options.atom(name)) for name, value in (("A", a), ("B", b)))
     given = [as_condition(each) for each in (*flags, options.equals("DEVICE", device))]
 
     def holds(formula):

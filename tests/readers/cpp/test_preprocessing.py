@@ -1,7 +1,7 @@
 import pytest
 
 from opreg.index.provider import Provider
-from opreg.model.conditions import Comparison, Fact, Not, can_hold, can_hold_as_configured
+from opreg.model.conditions import Atom, Comparison, Not, can_hold, can_hold_as_configured
 from opreg.model.declarations import DefDecl
 from opreg.readers import cpp
 from tests.readers.cpp.check import check, declarations
@@ -51,11 +51,11 @@ def test_which_arms_exclude_each_other(one, other, together):
     assert can_hold(*conditions(one, other)) == together
 
 
-def test_facts_have_canonical_names_and_settings():
+def test_atoms_have_canonical_names_and_settings():
     (rocm,), (old,) = conditions("#ifdef ROCM", "#if V<12", defines={"ROCM": None, "V": "11"})
     assert (rocm.formula, old.formula) == (
-        Fact("macro", "defined(ROCM)", False),
-        Not(Fact("macro", "V >= 12", False, Comparison("V", ">=", 12))),
+        Atom("macro", "defined(ROCM)", False),
+        Not(Atom("macro", "V >= 12", False, Comparison("V", ">=", 12))),
     )
 
 

@@ -52,7 +52,7 @@ class Tester:
         self._words = words[::-1]
         formula = self._chain() if words else False
         # What is left over came from a list, or is a form that opreg does not know.
-        return self._state.unknown_fact("a condition") if self._words else formula
+        return self._state.unknown_atom("a condition") if self._words else formula
 
     def truth(self, value: Value) -> Formula:
         """When a variable with this value is true."""
@@ -71,7 +71,7 @@ class Tester:
     def _negated(self) -> Formula:
         keyword = self._keyword()
         if not self._words:
-            return self._state.unknown_fact("a condition")
+            return self._state.unknown_atom("a condition")
         word = self._words.pop()
         if keyword == "NOT":
             # With `${EMPTY}` after it, NOT is the name of a variable.
@@ -106,12 +106,12 @@ class Tester:
 
     def _is_set(self, text: str) -> Formula:
         if not is_known(text):
-            return self._state.options.fact(subject_of(text))
+            return self._state.options.atom(subject_of(text))
         return not (text.upper() in _FALSE or text.endswith("-NOTFOUND"))
 
     def _unary(self, keyword: str, text: str) -> Formula:
         state = self._state
-        unknown = state.options.fact(f"{keyword} {spelled(text)}")
+        unknown = state.options.atom(f"{keyword} {spelled(text)}")
         if keyword == "DEFINED" and is_known(text):
             is_open = text not in state.defaults
             return any_of(
@@ -157,7 +157,7 @@ class Tester:
     def _is_member(self, member: str, text: str) -> Formula:
         if is_known(member):
             return self._compare("STREQUAL", text, member)
-        return self._state.options.fact(f"{spelled(text)} IN_LIST {spelled(member)}")
+        return self._state.options.atom(f"{spelled(text)} IN_LIST {spelled(member)}")
 
     def _matches(self, subject: Value, pattern: Value) -> Formula:
         state, groups = self._state, list[tuple[re.Match[str] | None, Formula]]()
@@ -166,7 +166,7 @@ class Tester:
                 groups.append((match := search(regex, text), when if match else False))
             except ValueError:
                 name = f"{subject_of(text)} MATCHES {spelled(regex)}"
-                groups.append((None, all_of((when, state.options.fact(name)))))
+                groups.append((None, all_of((when, state.options.atom(name)))))
         if (formula := any_of(when for _, when in groups)) is not False:
             match = groups[0][0] if len(groups) == 1 else None
             for number in range(match.re.groups + 1 if match else 4):
@@ -190,8 +190,8 @@ class Tester:
         if name == "EQUAL" and kind != "VERSION_" and is_known(right):
             return options.equals(subject, right)
         if name in _OPPOSITES:
-            return negation(options.fact(f"{subject} {kind}{_OPPOSITES[name]} {spelled(right)}"))
-        return options.fact(f"{subject} {keyword} {spelled(right)}")
+            return negation(options.atom(f"{subject} {kind}{_OPPOSITES[name]} {spelled(right)}"))
+        return options.atom(f"{subject} {keyword} {spelled(right)}")
 
 
 def _version(text: str) -> list[int]:

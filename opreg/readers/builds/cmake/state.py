@@ -115,9 +115,9 @@ class State:
         self._counts[name] += 1
         return (ListItem(symbol(f"{name}#{self._counts[name]}")),)
 
-    def unknown_fact(self, name: str) -> Formula:
+    def unknown_atom(self, name: str) -> Formula:
         self._counts[name] += 1
-        return self.options.fact(f"{name}#{self._counts[name]}")
+        return self.options.atom(f"{name}#{self._counts[name]}")
 
     def with_defaults(self, text: str) -> str:
         """With defaults in place of cache entries. This is for paths and names: a test leaves them open."""
@@ -136,7 +136,7 @@ class State:
         return formula if isinstance(formula, bool) else not contradict(self.path, as_condition(formula))
 
     def decided(self, formula: Formula) -> Formula:
-        """True or False if the branches around the command settle it. A long one becomes a single fact."""
+        """True or False if the branches around the command settle it. A long one becomes a single atom."""
         if isinstance(formula, bool):
             return formula
         formula = self._abbreviated(formula)
@@ -281,7 +281,7 @@ class State:
         if not is_larger(formula, _LARGEST_FORMULA):
             return formula
         if formula not in self._abbreviations:
-            self._abbreviations[formula] = self.unknown_fact("a long condition")
+            self._abbreviations[formula] = self.unknown_atom("a long condition")
         return self._abbreviations[formula]
 
     def _before(self, name: str) -> Value:

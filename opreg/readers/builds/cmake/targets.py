@@ -262,7 +262,7 @@ class TargetCommands:
         if (sides := _EQUALITY.fullmatch(expression)) and is_known(sides[2]):
             subject = subject_of(sides[1])
             return sides[1] == sides[2] if is_known(sides[1]) else options.equals(subject, sides[2])
-        return options.fact(spelled(expression))
+        return options.atom(spelled(expression))
 
     def _keys(self, setting: _Setting, text: str) -> Iterator[tuple[str, str]]:
         state = self._state

@@ -62,7 +62,7 @@ def spelled(text: str) -> str:
 
 
 def subject_of(text: str) -> str:
-    """How a fact about the text names it: `NAME` for a symbol alone, else as in `${NAME}/x`."""
+    """How an atom about the text names it: `NAME` for a symbol alone, else as in `${NAME}/x`."""
     return symbol_name(text) or spelled(text)
 
 

@@ -157,7 +157,7 @@ def _kept(items: Value, stays: Callable[[str], Formula]) -> Value:
 def _is_same(state: State, text: str, other: ListItem) -> Formula:
     state.step()
     if not is_known(other.text) and is_known(text) and symbol_name(other.text) not in state.assigned:
-        return state.unknown_fact("a removed item")
+        return state.unknown_atom("a removed item")
     return text == other.text and other.when
 
 
@@ -165,7 +165,7 @@ def _passes(state: State, is_wanted: bool, pattern: str, text: str) -> Formula:
     try:
         return bool(search(pattern or symbol(""), text)) == is_wanted
     except ValueError:
-        return state.unknown_fact("a filtered item")
+        return state.unknown_atom("a filtered item")
 
 
 def _without_duplicates(items: Value) -> Value:

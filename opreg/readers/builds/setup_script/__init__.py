@@ -41,7 +41,7 @@ class _ScriptInterpreter(Interpreter):
         return self._store.absolute(scope.module.path) if name == "__file__" else super().lookup(name, scope)
 
     def assign(self, name: str, value: Value, scope: Scope) -> None:
-        """An unknown value gets a name of its own, so that all tests of it are one fact."""
+        """An unknown value gets a name of its own, so that all tests of it are one atom."""
         if type(value) is Unknown and value.formula is None:
             self._counts[name] += 1
             value = ImportedName(f"{name}#{self._counts[name]}")

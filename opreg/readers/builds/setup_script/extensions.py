@@ -12,8 +12,8 @@ from opreg.model.builds import EXTENSION_NAME, BuildGap, BuildTarget, Define
 from opreg.model.conditions import (
     AllOf,
     AnyOf,
+    Atom,
     Condition,
-    Fact,
     Formula,
     Not,
     all_of,
@@ -35,7 +35,7 @@ _MAKERS = (
 _SETUPS = ("setuptools.setup", "distutils.core.setup")
 _LISTS = ("define_macros", "extra_compile_args", "include_dirs", "undef_macros")
 _EQUALITY = re.compile(r"Compare\((.*), Eq\(\), '([^']*)'\)")
-"""The name of the fact for `x == "text"`."""
+"""The name of the atom for `x == "text"`."""
 
 
 def is_maker(name: str) -> bool:
@@ -64,7 +64,7 @@ class Extensions:
         self._paths = paths
         self._options = Options(paths.files.store.shown(paths.folder))
         self._made: list[_Made] = []
-        self._facts: dict[Fact, Fact] = {}
+        self._atoms: dict[Atom, Atom] = {}
 
     def natives(self) -> dict[str, Native]:
         imported = (name for names in self._interpreter.module.imports.values() for name in names)
@@ -187,16 +187,16 @@ class Extensions:
                 return negation(self._as_option(operand))
             case AllOf(operands) | AnyOf(operands):
                 return (all_of if isinstance(formula, AllOf) else any_of)(map(self._as_option, operands))
-            case Fact(name=name):
-                if formula not in self._facts:
+            case Atom(name=name):
+                if formula not in self._atoms:
                     equality = _EQUALITY.fullmatch(name)
                     comparison = self._options.equals(*equality.groups()).comparison if equality else None
                     node = self._interpreter.tests.get(formula)
-                    label = f"{ast.unparse(node) if node else name}#{len(self._facts) + 1}"
-                    self._facts[formula] = Fact(
-                        "option", self._options.fact(label).name, comparison=comparison
+                    label = f"{ast.unparse(node) if node else name}#{len(self._atoms) + 1}"
+                    self._atoms[formula] = Atom(
+                        "option", self._options.atom(label).name, comparison=comparison
                     )
-                return self._facts[formula]
+                return self._atoms[formula]
         return formula
 
 

@@ -18,8 +18,9 @@ class Symbol(Struct, frozen=True, eq=False):
     """It stands for a variable whose assignments are not followed."""
 
 
-Fact = tuple[Symbol, bool]
-Facts = Mapping[Symbol, bool]
+Premise = tuple[Symbol, bool]
+"""A test, and how it came out on the way to a statement."""
+Premises = Mapping[Symbol, bool]
 Scalar = int | Symbol
 
 OTHER = Symbol()
@@ -89,9 +90,9 @@ class Symbols:
             self._tests.setdefault(subject, _Test(subject, 0, (-1, 1)))
         return result
 
-    def _compared(self, test: _Test, facts: Facts) -> bool | None:
+    def _compared(self, test: _Test, premises: Premises) -> bool | None:
         """Decides a comparison by the others that hold for the same value, which may be a fraction."""
-        tests = ((self._tests[each], facts[each]) for each in self._tests.keys() & facts.keys())
+        tests = ((self._tests[each], premises[each]) for each in self._tests.keys() & premises.keys())
         known = [(other, truth) for other, truth in tests if other.subject is test.subject]
         if not known:
             return None
@@ -101,24 +102,24 @@ class Symbols:
         truths = {test.holds_at(p) for p in points if all(o.holds_at(p) is truth for o, truth in known)}
         return truths.pop() if len(truths) == 1 else None
 
-    def decided(self, value: Symbol, facts: Facts) -> bool | None:
-        if value in facts:
-            return facts[value]
+    def decided(self, value: Symbol, premises: Premises) -> bool | None:
+        if value in premises:
+            return premises[value]
         if not value.operator:
-            return self._compared(self._tests[value], facts) if value in self._tests else None
+            return self._compared(self._tests[value], premises) if value in self._tests else None
         self._spend()
-        truths = [self.decided(operand, facts) for operand in value.operands]
+        truths = [self.decided(operand, premises) for operand in value.operands]
         if value.operator == "!":
             return None if truths[0] is None else not truths[0]
         return False if False in truths else None if None in truths else True
 
-    def facts(self, value: Symbol, truth: bool) -> dict[Symbol, bool]:
+    def premises(self, value: Symbol, truth: bool) -> dict[Symbol, bool]:
         """What follows if the value is true, or false."""
         self._spend()
         if value.operator == "!":
-            return self.facts(value.operands[0], not truth)
+            return self.premises(value.operands[0], not truth)
         if value.operator and truth:
-            return self.facts(value.operands[0], True) | self.facts(value.operands[1], True)
+            return self.premises(value.operands[0], True) | self.premises(value.operands[1], True)
         return {value: truth}
 
     def _conjunction(self, left: Scalar, right: Scalar) -> Scalar:
@@ -145,5 +146,5 @@ def _folded(operator: str, left: int, right: int) -> Scalar:
 
 
 def distinct(symbol: Symbol) -> Symbol:
-    """One that stands for a single value, so that facts can be stated about it."""
+    """One that stands for a single value, so that a premise can be about it."""
     return Symbol(is_static=symbol.is_static) if symbol is OTHER or symbol is STATIC else symbol

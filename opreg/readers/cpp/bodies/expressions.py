@@ -150,7 +150,9 @@ class Expressions(Names):
             return ways[not truth][1]()
         assumption = partial(_unevaluated, written) if is_static or truth.is_static else None
         sides = zip((True, False), ways, strict=True)
-        return self.branch([(self.symbols.facts(truth, side), run) for side, (_, run) in sides], assumption)
+        return self.branch(
+            [(self.symbols.premises(truth, side), run) for side, (_, run) in sides], assumption
+        )
 
     def _name(self, name: Name, scope: Scope) -> Operand:
         if name.parts == ("this",):

@@ -210,7 +210,10 @@ class ExternalCalls(Tensors):
             self.write(arguments[0], name.token, "it is the output of a TensorIterator")
             return UNKNOWN
         if word == "value_or" and arguments:
-            return (*mapped(arguments[0], lambda m: replace(m, facts=m.facts | {(Symbol(), True)})), OTHER)
+            return (
+                *mapped(arguments[0], lambda m: replace(m, premises=m.premises | {(Symbol(), True)})),
+                OTHER,
+            )
         if not any(map(is_tracked, (value, *arguments))):
             return (self.symbols.named(word, self.scalar(value), *map(self.scalar, arguments)),)
         return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.chains import Frame, Step
-from opreg.readers.cpp.bodies.conditions import OTHER, Fact, Facts, Scalar, Symbol, Symbols, distinct
+from opreg.readers.cpp.bodies.conditions import OTHER, Premise, Premises, Scalar, Symbol, Symbols, distinct
 from opreg.readers.cpp.bodies.effects import Effects, Event, Witness
 from opreg.readers.cpp.bodies.values import (
     ANY_INDEX,
@@ -35,7 +35,7 @@ _OPPOSITES: tuple[list[Value], ...] = [(0,), (1,)], [(1,), (0,)]
 _NUMBERS = "element", "address"
 _CHOSEN = "The conditions that choose this argument, and those that lead here, can hold together."
 
-Way = tuple[Facts, Callable[[], Value | None]]
+Way = tuple[Premises, Callable[[], Value | None]]
 """A branch: what holds on it, and what runs it. That gives None if the branch does not reach its end."""
 
 
@@ -49,7 +49,7 @@ class Checkpoint(NamedTuple):
 class Outcome(NamedTuple):
     changes: dict[Cell, Value]
     value: Value
-    facts: Facts
+    premises: Premises
 
 
 class State:
@@ -59,7 +59,7 @@ class State:
         self.symbols = Symbols(self.spend)
         self.effects = Effects()
         self.frame = Frame()
-        self.facts: Facts = {}
+        self.premises: Premises = {}
         self.assumptions: tuple[str, ...] = ()
         """What is assumed for the function to get this far."""
         self.jumps = 0
@@ -79,9 +79,9 @@ class State:
     def content(self, cell: Cell) -> Value:
         if compute := cell.compute:
             # The value belongs to the declaration, where less was known than here.
-            cell.compute, facts, self.facts = None, self.facts, {}
+            cell.compute, premises, self.premises = None, self.premises, {}
             cell.value = compute()
-            self.facts = facts
+            self.premises = premises
         return cell.value
 
     def read(self, place: Place) -> Value:
@@ -125,7 +125,7 @@ class State:
 
     def possible(self, value: Value) -> Value:
         """Without the options that this branch rules out."""
-        if not (self.facts or self._presence):
+        if not (self.premises or self._presence):
             return value
         for option in value:
             if isinstance(option, Memory) and not self._can_be(option):
@@ -136,14 +136,16 @@ class State:
     def _is_absent(self, memory: Memory) -> bool:
         presence = self._presence.get(memory.index)
         return presence is not None and (
-            self.facts.get(presence) is False or (presence, False) in memory.facts
+            self.premises.get(presence) is False or (presence, False) in memory.premises
         )
 
     def _can_be(self, memory: Memory) -> bool:
         if self._is_absent(memory):
             return False
         decided = self.symbols.decided
-        return not memory.facts or all(decided(s, self.facts) in (None, truth) for s, truth in memory.facts)
+        return not memory.premises or all(
+            decided(s, self.premises) in (None, truth) for s, truth in memory.premises
+        )
 
     def scalar(self, value: Value) -> Scalar:
         """As an operand. A pointer or an optional tensor stands for whether it is there."""
@@ -158,27 +160,32 @@ class State:
 
     def constant(self, option: Option) -> int | None:
         """A number, or a condition that this branch has decided."""
-        if isinstance(option, Symbol) and self.facts:
-            return self.symbols.decided(option, self.facts)
+        if isinstance(option, Symbol) and self.premises:
+            return self.symbols.decided(option, self.premises)
         return option if isinstance(option, int) else None
 
     def truth(self, value: Value) -> bool | Symbol:
         scalar = self.scalar(value)
         if isinstance(scalar, int):
             return bool(scalar)
-        decided = self.symbols.decided(scalar, self.facts)
+        decided = self.symbols.decided(scalar, self.premises)
         return distinct(scalar) if decided is None else decided
 
     def branch(
         self, ways: Sequence[Way], assumption: Callable[[], str] | None = None, *, are_rivals: bool = False
     ) -> Value | None:
         """Runs each way from the same state. `assumption` is given if only one of them is compiled."""
-        start, facts, effects, assumptions = self.checkpoint(), self.facts, self.effects, self.assumptions
+        start, premises, effects, assumptions = (
+            self.checkpoint(),
+            self.premises,
+            self.effects,
+            self.assumptions,
+        )
         outcomes, seen, assumed_later = [], [], set(assumptions)
         try:
             for given, run in ways:
-                self.facts, self.assumptions, jumps = (
-                    {**facts, **given} if given else facts,
+                self.premises, self.assumptions, jumps = (
+                    {**premises, **given} if given else premises,
                     assumptions,
                     self.jumps,
                 )
@@ -202,13 +209,13 @@ class State:
         if sentence and len(outcomes) < len(seen):
             assumed_later.add(sentence)
         self.assumptions = tuple(sorted(assumed_later))
-        return self.merge(outcomes, facts, sentence)
+        return self.merge(outcomes, premises, sentence)
 
     def dry_run(self, run: Callable[[], object]) -> set[Event]:
         """What code would do, without keeping any of it."""
         start, saved = (
             self.checkpoint(),
-            (self.effects, self.facts, self.assumptions, self.jumps, self.is_dry_run),
+            (self.effects, self.premises, self.assumptions, self.jumps, self.is_dry_run),
         )
         self.effects, self.is_dry_run = Effects(), True
         try:
@@ -216,7 +223,7 @@ class State:
             self.undo(start)
             return set(self.effects)
         finally:
-            self.effects, self.facts, self.assumptions, self.jumps, self.is_dry_run = saved
+            self.effects, self.premises, self.assumptions, self.jumps, self.is_dry_run = saved
 
     @contextmanager
     def recording(self) -> Iterator[Effects]:
@@ -238,8 +245,8 @@ class State:
 
     def outcome(self, start: Checkpoint, value: Value = ()) -> Outcome:
         if len(self.journal) == start.changes:
-            return Outcome({}, value, self.facts)
-        return Outcome({cell: cell.value for cell, _ in self.changes(start)}, value, self.facts)
+            return Outcome({}, value, self.premises)
+        return Outcome({cell: cell.value for cell, _ in self.changes(start)}, value, self.premises)
 
     def undo(self, start: Checkpoint) -> None:
         while len(self.journal) > start.changes:
@@ -247,10 +254,10 @@ class State:
             cell.value = before
 
     def merge(
-        self, outcomes: Sequence[Outcome], before: Facts, assumption: str | None = None
+        self, outcomes: Sequence[Outcome], before: Premises, assumption: str | None = None
     ) -> Value | None:
         """Goes on from any of the outcomes."""
-        self.facts = outcomes[0].facts if len(outcomes) == 1 else before
+        self.premises = outcomes[0].premises if len(outcomes) == 1 else before
         cells = {cell: None for outcome in outcomes for cell in outcome.changes}
         if not cells and all(each.value is outcomes[0].value for each in outcomes):
             return outcomes[0].value if outcomes else None
@@ -259,13 +266,13 @@ class State:
                 self.store(Place(cell), value)
             return outcomes[0].value
         self.spend(len(cells) * len(outcomes))
-        ways = [(each, frozenset(each.facts.items() - before.items())) for each in outcomes]
+        ways = [(each, frozenset(each.premises.items() - before.items())) for each in outcomes]
         for cell in cells:
-            values = [(each.changes.get(cell, cell.value), facts) for each, facts in ways]
+            values = [(each.changes.get(cell, cell.value), premises) for each, premises in ways]
             self.store(Place(cell), self._as_condition(values) or joined(values, assumption))
-        return joined([(each.value, facts) for each, facts in ways], assumption)
+        return joined([(each.value, premises) for each, premises in ways], assumption)
 
-    def _as_condition(self, ways: Sequence[tuple[Value, frozenset[Fact]]]) -> Value | None:
+    def _as_condition(self, ways: Sequence[tuple[Value, frozenset[Premise]]]) -> Value | None:
         """A flag that is true on one side of an `if`, and false on the other, is that condition."""
         if len(ways) != 2 or [value for value, _ in ways] not in _OPPOSITES or len(ways[0][1]) != 1:
             return None
@@ -303,7 +310,7 @@ class State:
         """The assumption, if open conditions make the value this memory rather than something else."""
         presence = self._presence.get(memory.index)
         is_open = any(
-            s is not presence and self.symbols.decided(s, self.facts) is None for s, _ in memory.facts
+            s is not presence and self.symbols.decided(s, self.premises) is None for s, _ in memory.premises
         )
         has_others = any(o != 0 and not (isinstance(o, Memory) and o.index == memory.index) for o in value)
         return (_CHOSEN,) if is_open and has_others else ()

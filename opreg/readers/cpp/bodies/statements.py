@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opreg.readers.cpp.bodies.conditions import Facts, Symbol
+from opreg.readers.cpp.bodies.conditions import Premises, Symbol
 from opreg.readers.cpp.bodies.expressions import with_identity
 from opreg.readers.cpp.bodies.known import CHECKS, FAILURES
 from opreg.readers.cpp.bodies.repeats import GOES_ON, Repeats
@@ -49,15 +49,15 @@ class Statements(Repeats):
 
     def run_body(self, body: Braces, scope: Scope, on_return: OnReturn | None = None) -> Value | None:
         """The result, or None if the function always fails."""
-        outer, facts, assumptions, jumps = self._exits, self.facts, self.assumptions, self.jumps
+        outer, premises, assumptions, jumps = self._exits, self.premises, self.assumptions, self.jumps
         self._exits = {"return": Exits(self.checkpoint(), on_return=on_return)}
         result = self._until("return", partial(self._block, body, scope), self._exits["return"])
-        self._exits, self.facts, self.assumptions, self.jumps = outer, facts, assumptions, jumps
+        self._exits, self.premises, self.assumptions, self.jumps = outer, premises, assumptions, jumps
         return result
 
     def _until(self, jump: str, run: Callable[[], Value | None], exits: Exits | None = None) -> Value | None:
         """Runs code that `jump`, such as `break`, leaves, and goes on from its end or from any such jump."""
-        outer, facts = self._exits, self.facts
+        outer, premises = self._exits, self.premises
         exits = exits or Exits(self.checkpoint())
         self._exits = {**outer, jump: exits}
         result = run()
@@ -67,7 +67,7 @@ class Statements(Repeats):
         if result is not None:
             exits.outcomes.append(self.outcome(exits.start))
         self.undo(exits.start)
-        return self.merge(exits.outcomes, facts)
+        return self.merge(exits.outcomes, premises)
 
     def _block(self, braces: Braces, scope: Scope) -> Value | None:
         return self._sequence(scope.site.unit.code.statements(braces), scope)
@@ -178,7 +178,7 @@ class Statements(Repeats):
             return GOES_ON
         truth = self.truth(self.evaluate(code.expression(test), scope))
         if isinstance(truth, Symbol):
-            self.facts = {**self.facts, **self.symbols.facts(truth, True)}
+            self.premises = {**self.premises, **self.symbols.premises(truth, True)}
         return GOES_ON if truth else None
 
     def _head(self, head: Span, scope: Scope) -> Value:
@@ -213,7 +213,7 @@ class Statements(Repeats):
             return self._until("continue", partial(self._statement, loop.body, scope))
 
         truth = self.truth(entered)
-        given = {} if isinstance(truth, bool) else self.symbols.facts(truth, True)
+        given = {} if isinstance(truth, bool) else self.symbols.premises(truth, True)
         return self._repeat(once, given) if truth else GOES_ON
 
     def _is_entered(self, start: Span, test: Span, scope: Scope) -> Value:
@@ -229,12 +229,12 @@ class Statements(Repeats):
         limit = self.evaluate(Name(test.tokens[2], (texts[2],)), scope) if texts[2].isidentifier() else (1,)
         return (self.symbols.binary("<", 0, self.scalar(limit)),)
 
-    def _repeat(self, once: Callable[[], Value | None], given: Facts) -> Value | None:
+    def _repeat(self, once: Callable[[], Value | None], given: Premises) -> Value | None:
         """A second round sees what the first has assigned."""
         for _ in range(2):
-            start, facts = self.checkpoint(), self.facts
+            start, premises = self.checkpoint(), self.premises
             self.branch([(given, partial(self._until, "break", once)), ({}, lambda: GOES_ON)])
-            self.facts = facts
+            self.premises = premises
             if all(_summary(old) == _summary(cell.value) for cell, old in self.changes(start)):
                 break
         return GOES_ON
@@ -269,7 +269,7 @@ class Statements(Repeats):
             if truth is True:
                 return run()
             if truth is not False:
-                ways.append((self.symbols.facts(truth, True), run))
+                ways.append((self.symbols.premises(truth, True), run))
         is_static = isinstance(subject, int) or subject.is_static
         assumption = f"The constant {quoted(switch.head.tokens)}, which was not evaluated, selects this case."
         return self.branch([*ways, default], (lambda: assumption) if is_static else None)

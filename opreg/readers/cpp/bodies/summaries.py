@@ -64,7 +64,7 @@ class CallKey:
         for option in state.possible(value) if depth < MAX_FIELD_DEPTH else ():
             match option:
                 case Memory():
-                    parts.append((option.identity, option.facts))
+                    parts.append((option.identity, option.premises))
                 case Record():
                     state.spend(len(option.fields) // 8)
                     fields = ((name, self._value(inner, depth + 1)) for name, inner in option.fields.items())

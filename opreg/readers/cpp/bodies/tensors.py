@@ -43,14 +43,16 @@ class Tensors(Statements):
             present = self.truth(value)
             if isinstance(present, bool):
                 return value if present else arguments[0]
-            absent = frozenset(self.symbols.facts(present, False).items())
+            absent = frozenset(self.symbols.premises(present, False).items())
             return joined([(tuple(o for o in value if o != 0), frozenset()), (arguments[0], absent)])
         first = next(memories(value))
         if word in known.METADATA:
             is_plain = len(value) == 1 and not first.view
-            fact = self.symbols.named(word, first.index, *map(self.scalar, arguments)) if is_plain else OTHER
-            self._is_meta |= {fact} if word == "is_meta" else set()
-            return (fact,)
+            answer = (
+                self.symbols.named(word, first.index, *map(self.scalar, arguments)) if is_plain else OTHER
+            )
+            self._is_meta |= {answer} if word == "is_meta" else set()
+            return (answer,)
         if first.kind == "list":
             if word in known.LIST_ITEMS:
                 return mapped(value, lambda memory: replace(memory, kind="tensor"))
@@ -77,7 +79,7 @@ class Tensors(Statements):
             if memory.kind != "tensor":
                 return OTHER
             memory = self.stepped(memory, name.token, f"`{word}` gives its data")
-            if not any(self.facts.get(each) is False for each in self._is_meta):
+            if not any(self.premises.get(each) is False for each in self._is_meta):
                 self.effects.add(Event("data access", memory.index), self.witness(memory))
             kind = "accessor" if is_accessor else "pointer"
             return replace(memory, kind=kind, depth=depth or 1, const=is_const)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from opreg.readers.cpp.bodies.chains import Step
-from opreg.readers.cpp.bodies.conditions import OTHER, Fact, Symbol
+from opreg.readers.cpp.bodies.conditions import OTHER, Premise, Symbol
 from opreg.readers.cpp.bodies.definitions import Class, Function, Site
 from opreg.readers.cpp.bodies.syntax.brackets import Braces
 from opreg.readers.cpp.bodies.syntax.nodes import Lambda
@@ -34,7 +34,7 @@ class Memory(Struct, frozen=True, eq=False):
     merged: bool = False
     """It cannot be told apart from others, so a store proves nothing."""
     assumptions: tuple[str, ...] = ()
-    facts: frozenset[Fact] = frozenset()
+    premises: frozenset[Premise] = frozenset()
     """What must hold for the expression to stand for it."""
 
     @property
@@ -221,24 +221,24 @@ def any_of(values: Sequence[Value]) -> Value:
     return value or UNKNOWN
 
 
-def joined(ways: Sequence[tuple[Value, frozenset[Fact]]], assumption: str | None = None) -> Value:
-    """The value after branches, each with its facts. Memory that only some give gets `assumption`."""
+def joined(ways: Sequence[tuple[Value, frozenset[Premise]]], assumption: str | None = None) -> Value:
+    """The value after branches, each with its premises. Memory that only some give gets `assumption`."""
     if all(value is ways[0][0] for value, _ in ways):
         return ways[0][0] if ways else ()
     found: dict[Hashable, Option] = {}
     counts: dict[Hashable, int] = {}
-    records: dict[Hashable, list[tuple[Record, frozenset[Fact]]]] = {}
-    for value, facts in ways:
+    records: dict[Hashable, list[tuple[Record, frozenset[Premise]]]] = {}
+    for value, premises in ways:
         for option in value:
             if isinstance(option, Memory):
                 earlier = found.get(key := option.identity)
                 counts[key] = counts.get(key, 0) + 1
                 if isinstance(earlier, Memory):
-                    found[key] = replace(earlier, facts=earlier.facts & (option.facts | facts))
+                    found[key] = replace(earlier, premises=earlier.premises & (option.premises | premises))
                 else:
-                    found[key] = replace(option, facts=option.facts | facts) if facts else option
+                    found[key] = replace(option, premises=option.premises | premises) if premises else option
             elif isinstance(option, Record):
-                records.setdefault(option.type and option.type.classes, []).append((option, facts))
+                records.setdefault(option.type and option.type.classes, []).append((option, premises))
             else:
                 found.setdefault(option.functions if isinstance(option, Overloads) else option, option)
                 if isinstance(option, Overloads):
@@ -252,10 +252,10 @@ def joined(ways: Sequence[tuple[Value, frozenset[Fact]]], assumption: str | None
     return (*options, *(scalars if len(scalars) < 2 else UNKNOWN))
 
 
-def _joined_record(ways: Sequence[tuple[Record, frozenset[Fact]]], assumption: str | None) -> Record:
+def _joined_record(ways: Sequence[tuple[Record, frozenset[Premise]]], assumption: str | None) -> Record:
     names = {name: None for record, _ in ways for name in record.fields}
     fields = {
-        name: joined([(record.fields.get(name, UNKNOWN), facts) for record, facts in ways], assumption)
+        name: joined([(record.fields.get(name, UNKNOWN), premises) for record, premises in ways], assumption)
         for name in names
     }
     return Record(fields, ways[0][0].type)

@@ -14,7 +14,7 @@ from opreg.diagnostics import Location
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode
-from opreg.model.conditions import Condition, Fact
+from opreg.model.conditions import Atom, Condition
 from opreg.model.declarations import ALL_SUPPLIES, NotRead, Supply
 from opreg.model.exports import Reference
 from opreg.readers.python.api_names import API
@@ -85,8 +85,8 @@ class Interpreter(Branches):
         """The setting `computed-key`."""
         self.natives: dict[str, Native] = {}
         """Models of further functions by their dotted names, as a reader of build scripts needs."""
-        self.tests: dict[Fact, ast.expr] = {}
-        """How each fact was first written."""
+        self.tests: dict[Atom, ast.expr] = {}
+        """How each atom was first written."""
         self.latches = Counter[str]()
         """How often each test has been made by which a function registers only once."""
         self.is_eager = False

@@ -5,8 +5,8 @@ import zlib
 from functools import lru_cache
 
 from opreg.index.python.nodes import GROWING_METHODS, FunctionNode, dotted_name, dotted_names_in, last_line
-from opreg.model.conditions import Comparison, Fact, Formula, all_of, any_of, negation
-from opreg.readers.python.core.facts import fact_for
+from opreg.model.conditions import Atom, Comparison, Formula, all_of, any_of, negation
+from opreg.readers.python.core.atoms import atom_for
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Scope
 
@@ -18,11 +18,11 @@ def with_latch(interpreter: Interpreter, node: ast.If, formula: Formula, scope: 
     )
     if opens_if is None:
         return formula
-    subject = f"the first to ask {fact_for(interpreter, node.test, scope).name}"
+    subject = f"the first to ask {atom_for(interpreter, node.test, scope).name}"
     module, statement = interpreter.user_statement
     interpreter.latches[subject] += 1
     call = zlib.crc32(module.identity(statement).encode(errors="replace")) + interpreter.latches[subject]
-    is_first = Fact("flow", f"{subject} is {call}", comparison=Comparison(subject, "==", call))
+    is_first = Atom("flow", f"{subject} is {call}", comparison=Comparison(subject, "==", call))
     return all_of([formula, is_first]) if opens_if else any_of([formula, negation(is_first)])
 
 

@@ -55,12 +55,12 @@ class RegisteringCode:
         module: PythonModule,
         provider: Provider,
         configured: Mapping[str, Wrapper],
-        offers: Sequence[Export],
+        visible_exports: Sequence[Export],
     ) -> None:
         self.module = module
         self.provider = provider
         self.configured = configured
-        self._offers = offers
+        self._visible_exports = visible_exports
         self._elsewhere: dict[FunctionNode, bool] = {}
         self._expressions: dict[frozenset[str], list[ast.expr | ast.keyword]] = {}
 
@@ -110,7 +110,7 @@ class RegisteringCode:
     def imported(self) -> dict[str, str]:
         """The names that the module imports and that can register, each with its methods that can."""
         words = {
-            *(offer.name for offer in self._offers),
+            *(export.name for export in self._visible_exports),
             "library",
             *_last_parts({*API, *UNMODELLED, *self.configured}),
         }
@@ -136,7 +136,9 @@ class RegisteringCode:
         A function counts for its callers only if `passes_on` says so.
         """
         module, lines = self.module, set[int]()
-        names = _Names(methods={method for offer in self._offers for method in offer.value.split()})
+        names = _Names(
+            methods={method for export in self._visible_exports for method in export.value.split()}
+        )
         words = {
             *WRAPPER_ENDINGS,
             "library",
@@ -148,7 +150,7 @@ class RegisteringCode:
             *_last_parts(self.configured),
         }
         words |= {
-            *(offer.name for offer in self._offers),
+            *(export.name for export in self._visible_exports),
             *(f".{name}" for name in (*METHODS, *CHECKED_METHODS)),
         }
         while words:

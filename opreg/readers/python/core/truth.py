@@ -1,4 +1,4 @@
-"""Tests as formulas. What the sources do not decide becomes a fact, named after the test."""
+"""Tests as formulas. What the sources do not decide becomes an atom, named after the test."""
 
 import ast
 import operator
@@ -9,7 +9,7 @@ from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import dotted_name
 from opreg.model.conditions import Formula, Guard, all_of, any_of, formula_of, is_larger, negation
 from opreg.readers.python.api_names import API
-from opreg.readers.python.core.facts import fact_for, owner_of
+from opreg.readers.python.core.atoms import atom_for, owner_of
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.types import are_same_type, canonical_type, is_known_type
 from opreg.readers.python.core.values import CONSTANTS, Deferred, Either, Generic, Rest, Scope, Unknown, Value
@@ -39,7 +39,7 @@ def guard(keyword: str, node: ast.expr, formula: Formula, scope: Scope) -> Guard
 
 
 def truth(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope) -> Formula:
-    return _decided(interpreter, value, _is_true, lambda: fact_for(interpreter, node, scope))
+    return _decided(interpreter, value, _is_true, lambda: atom_for(interpreter, node, scope))
 
 
 def as_value(formula: Formula) -> Value:
@@ -49,7 +49,7 @@ def as_value(formula: Formula) -> Value:
 
 
 def operand(interpreter: Interpreter, value: Value, node: ast.expr, scope: Scope) -> Value:
-    """A wrapper's own variables are worked out. Calls and imported flags are left as facts of the build."""
+    """A wrapper's own variables are worked out. Calls and imported flags are left as atoms."""
     root = node
     while isinstance(root, ast.Attribute | ast.Subscript) or (isinstance(root, ast.Call) and _is_pure(root)):
         root = root.args[0] if isinstance(root, ast.Call) else root.value
@@ -83,18 +83,18 @@ def comparison(
     left, (op,), (right,) = node.left, node.ops, node.comparators
     kind = _OPPOSITES.get(type(op), type(op))
 
-    def fact() -> Formula:
+    def atom() -> Formula:
         texts = _texts_in(right) if kind is ast.In else []
         tests = [ast.Compare(left, [ast.Eq()], [text]) for text in texts]
         return any_of(
-            fact_for(interpreter, ast.copy_location(each, node), scope)
+            atom_for(interpreter, ast.copy_location(each, node), scope)
             for each in tests or [ast.Compare(left, [kind()], [right])]
         )
 
     def with_first(a: Value) -> Formula:
-        return _decided(interpreter, second, lambda b: _compare(interpreter, kind, a, b), fact)
+        return _decided(interpreter, second, lambda b: _compare(interpreter, kind, a, b), atom)
 
-    formula = _decided(interpreter, first, with_first, fact)
+    formula = _decided(interpreter, first, with_first, atom)
     return formula if kind is type(op) else negation(formula)
 
 
@@ -109,15 +109,15 @@ def _decided(
     interpreter: Interpreter,
     value: Value,
     decide: Callable[[Value], Formula | None],
-    fact: Callable[[], Formula],
+    atom: Callable[[], Formula],
 ) -> Formula:
     if not isinstance(value, Either):
-        return fact() if (formula := decide(value)) is None else formula
-    cases = [(when, _decided(interpreter, v, decide, fact)) for when, v in interpreter.alternatives(value)]
+        return atom() if (formula := decide(value)) is None else formula
+    cases = [(when, _decided(interpreter, v, decide, atom)) for when, v in interpreter.alternatives(value)]
     if cases and all(formula == cases[0][1] for _, formula in cases):
         return cases[0][1]
     formula = any_of(all_of([formula_of(when), formula]) for when, formula in cases)
-    return fact() if is_larger(formula, _LARGEST_FORMULA) else formula
+    return atom() if is_larger(formula, _LARGEST_FORMULA) else formula
 
 
 def _is_true(value: Value) -> Formula | None:

@@ -111,7 +111,7 @@ class Scope(Object):
     in_wrapper: bool = False
     """It is a wrapper's body: what it registers is located at the statement that called the wrapper."""
     evaluates_tests: bool = False
-    """Tests of its own variables are worked out, as it may register. In other functions they stay facts."""
+    """Tests of its own variables are worked out, as it may register. In other functions they stay atoms."""
     yielded: list[Value] = field(default_factory=list)
 
 

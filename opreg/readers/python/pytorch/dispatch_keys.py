@@ -5,7 +5,7 @@ import re
 from opreg.diagnostics import did_you_mean
 from opreg.index.python.imports import ImportedName
 from opreg.keys.renaming import KNOWN_NAMES, RENAMEABLE_BACKEND, may_name_a_backend
-from opreg.model.conditions import Fact, Guard, else_of
+from opreg.model.conditions import Atom, Guard, else_of
 from opreg.model.needs import Need
 from opreg.readers.python.core.branches import either
 from opreg.readers.python.core.interpreter import Interpreter
@@ -102,8 +102,8 @@ def key_options(interpreter: Interpreter, key: Value) -> Value:
         return forced
     options, earlier = [], list[Guard]()
     for value in values:
-        fact = Fact("python", f".{name} == {value!r}")
-        guard = Guard(f"if {name} == {value!r}", fact, interpreter.current_call.location)
+        atom = Atom("python", f".{name} == {value!r}")
+        guard = Guard(f"if {name} == {value!r}", atom, interpreter.current_call.location)
         options.append(((*earlier, *[guard] * (value != values[-1])), value))
         earlier.append(else_of((guard,)))
     return either(options[::-1])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import nodes_on
-from opreg.model.conditions import Fact, Guard, else_of
+from opreg.model.conditions import Atom, Guard, else_of
 from opreg.model.declarations import Entry
 from opreg.readers.python.api_names import API, LIBRARY_METHODS
 from opreg.readers.python.core.interpreter import Interpreter
@@ -106,14 +106,14 @@ def destroy(interpreter: Interpreter, library: LibraryObject, *, by_mistake: boo
     module, statement = interpreter.user_statement
     if not runs_whenever_made(interpreter, library):
         if interpreter.at_import:
-            unknown = Fact("flow", f"the library outlives {module.identity(statement)} {len(declarations)}")
+            unknown = Atom("flow", f"the library outlives {module.identity(statement)} {len(declarations)}")
             interpreter.collected.destroyed += (
                 Guard("if the library is still there", unknown, interpreter.location),
             )
         return
     library.is_destroyed = True
     # Its setting keeps it out of the build that queries see.
-    lasts = Fact("flow", f"the library lasts beyond {module.identity(statement)} {len(declarations)}", False)
+    lasts = Atom("flow", f"the library lasts beyond {module.identity(statement)} {len(declarations)}", False)
     guard = Guard("until the library is destroyed", lasts, interpreter.location)
     temporary = replace(ended, condition=(*ended.condition, guard), kept_alive=not by_mistake)
     interpreter.step(len(declarations) // 8)

@@ -5,7 +5,7 @@ from typing import TypeGuard
 
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.nodes import dotted_name
-from opreg.model.conditions import Fact, Formula
+from opreg.model.conditions import Atom, Formula
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.operations import lazily
 from opreg.readers.python.core.values import Arguments, KnownObject, Unknown, Value, from_parameter, unknown
@@ -46,15 +46,15 @@ def success_of(interpreter: Interpreter, name: ImportedName, arguments: list[Val
         case "builtins.getattr", [ImportedName() as owner, str(attribute)]:
             return existence_of(owner.child(attribute))
         case finder, [str(operator), str(overload)] if finder == _FIND_SCHEMA:
-            return Fact("operator", f"{operator}.{overload}".removesuffix("."))
+            return Atom("operator", f"{operator}.{overload}".removesuffix("."))
     return None if arguments else existence_of(name)
 
 
-def existence_of(name: ImportedName) -> Fact | None:
+def existence_of(name: ImportedName) -> Atom | None:
     """That the operator exists, if this is one of `torch.ops`."""
     match name.dotted.split("."):
         case ["torch", "ops", namespace, *local] if 0 < len(local) < 3:
-            return Fact("operator", f"{namespace}::{'.'.join(local).removesuffix('.default')}")
+            return Atom("operator", f"{namespace}::{'.'.join(local).removesuffix('.default')}")
     return None
 
 
@@ -69,16 +69,16 @@ def answer(interpreter: Interpreter, name: ImportedName, arguments: Arguments) -
     else:
         operator = key = unknown(*arguments.values)
     module, statement = interpreter.user_statement
-    opaque = Fact("dispatcher", f"{name.dotted} for {module.identity(statement)}")
+    opaque = Atom("dispatcher", f"{name.dotted} for {module.identity(statement)}")
 
     def has_kernel(operator: Value, key: Value) -> Unknown:
         operator = operator_name(operator)
-        fact = (
-            Fact("kernel", f"{operator} {key}")
+        atom = (
+            Atom("kernel", f"{operator} {key}")
             if isinstance(operator, str) and isinstance(key, str)
             else opaque
         )
-        return Unknown(from_parameter((operator, key)), fact)
+        return Unknown(from_parameter((operator, key)), atom)
 
     return interpreter.each_forced([operator, key_options(interpreter, key)], has_kernel)
 

@@ -11,7 +11,7 @@ from opreg.index.provider import Provider
 from opreg.index.python.imports import ImportedName
 from opreg.index.python.module import PythonModule
 from opreg.index.python.nodes import FunctionNode, bindings, dotted_name, dotted_names_in
-from opreg.model.conditions import Comparison, Fact, FactKind, Formula, equals_text
+from opreg.model.conditions import Atom, AtomKind, Comparison, Formula, equals_text
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import CONSTANTS, Scope
 from opreg.source.text import UnreadableFileError
@@ -24,16 +24,16 @@ _VERSION_HELPER = re.compile(r"torch\w*(version|newer|older|at_least|greater|les
 """How other packages name their tests of PyTorch's version. Their code is out of sight."""
 
 
-def fact_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Fact:
-    kind: FactKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
+def atom_for(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Atom:
+    kind: AtomKind = "torch-version" if _tests_version(interpreter, node, scope) else "python"
     name = _resolved(interpreter, node, scope)
-    fact = Fact(
+    atom = Atom(
         "dispatcher" if _QUESTION.search(name) else kind,
         name,
         comparison=_text_asked(interpreter, node, scope),
     )
-    interpreter.tests.setdefault(fact, node)
-    return fact
+    interpreter.tests.setdefault(atom, node)
+    return atom
 
 
 def _text_asked(interpreter: Interpreter, node: ast.expr, scope: Scope) -> Comparison | None:
@@ -91,7 +91,7 @@ def _meaning(interpreter: Interpreter, parts: list[str], scope: Scope) -> str:
 
 
 def defined_at(name: ImportedName, provider: Provider) -> str:
-    """The name under which a flag is defined. Its re-exports must all be one fact."""
+    """The name under which a flag is defined. Its re-exports must all be one atom."""
     for _ in range(_MAX_HOPS):
         if not (located := provider.locate(name)):
             break

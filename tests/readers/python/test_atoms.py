@@ -2,7 +2,7 @@
 
 import pytest
 
-from opreg.model.conditions import Fact, can_hold
+from opreg.model.conditions import Atom, can_hold
 from tests.readers.python.check import entries, reading
 
 DEFINE = 'torch.library.define("a::f", "() -> ()")'
@@ -29,7 +29,7 @@ def test_branches(source, together):
 def test_special_guards():
     assert not entries(f"\nfrom typing import TYPE_CHECKING\nif TYPE_CHECKING:\n  {DEFINE}")
     [guarded] = entries(f'\nif hasattr(torch.ops.a, "g"):\n  {DEFINE}')
-    assert [guard.formula for guard in guarded.condition] == [Fact("operator", "a::g")]
+    assert [guard.formula for guard in guarded.condition] == [Atom("operator", "a::g")]
     assert entries(f"\ndef later():\n  {DEFINE}")[0].condition
     assert not entries(f"\ndef now():\n  {DEFINE}\nnow()")[0].condition
 
