@@ -120,14 +120,12 @@ def backend_coverage(
 
 def diff(old: StrPath, new: StrPath, *, torch: StrPath | None = None) -> "Diff":
     """Two versions or paths compared, as by `opreg diff`. The result has the fields of its JSON."""
-    from opreg.analysis.comparison import open_pair, side_of
-    from opreg.query.diff.compare import compare
+    from opreg.analysis.comparison import compare_sides
 
     request = Request(torch=_base(torch))
-    first, second = open_pair(FileStore(), os.fspath(old), os.fspath(new), request, Analysis)
-    sides = side_of(first), side_of(second)
-    _refuse_if_any([*first.internal_errors, *second.internal_errors])
-    return compare(*sides)
+    comparison = compare_sides(FileStore(), os.fspath(old), os.fspath(new), request, Analysis)
+    _refuse_if_any([*comparison.first.internal_errors, *comparison.second.internal_errors])
+    return comparison.diff
 
 
 def why(

@@ -1,7 +1,8 @@
-"""The two sides of a diff, each a version or a path, and the base of each."""
+"""A diff of two sides, each a version or a path: their bases, and which operators count."""
 
 import re
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,16 +13,48 @@ from opreg.analysis.request import Request
 from opreg.diagnostics import InputError
 from opreg.loader import planning
 from opreg.query.coverage.gaps import autocast_key_of
-from opreg.query.diff.records import Focus
+from opreg.query.diff.compare import compare
+from opreg.query.diff.records import Diff, Focus
 from opreg.query.diff.side import Side
 from opreg.query.needs import autograd_key_of
 from opreg.source.store import FileStore
+
+if TYPE_CHECKING:
+    from opreg.query.diff.upgrade import Break
 
 Opener = Callable[..., Analysis]
 """Takes a request and the keywords of `Analysis`."""
 
 
-def open_pair(
+class Comparison(NamedTuple):
+    first: Analysis
+    second: Analysis
+    sides: tuple[Side, Side]
+    diff: Diff
+    focus: Focus | None
+    """What the request's inputs narrow the diff to."""
+    breaks: "list[Break] | None"
+    """What the upgrade breaks in those inputs."""
+
+    @property
+    def differs(self) -> bool:
+        return self.diff.differs or bool(self.breaks)
+
+
+def compare_sides(store: FileStore, old: str, new: str, request: Request, analyse: Opener) -> Comparison:
+    first, second = _open_pair(store, old, new, request, analyse)
+    focus, breaks = None, None
+    if request.inputs:
+        from opreg.analysis.upgrade import upgrade_breaks
+
+        project = analyse(request, use_configured_sources=False)
+        breaks = upgrade_breaks(project, first, second)
+        focus = _focus_on(project, (each.operator for each in breaks or () if each.operator))
+    sides = _side_of(first), _side_of(second)
+    return Comparison(first, second, sides, compare(*sides, focus), focus, breaks)
+
+
+def _open_pair(
     store: FileStore, old: str, new: str, request: Request, analyse: Opener
 ) -> tuple[Analysis, Analysis]:
     """A side that names no base takes the request's, else the other side's, else the usual one."""
@@ -49,7 +82,7 @@ def open_pair(
     return first, second
 
 
-def side_of(analysis: Analysis) -> Side:
+def _side_of(analysis: Analysis) -> Side:
     has_sources = analysis.inputs.has_sources
     is_snapshot = not has_sources and any(each.header.is_snapshot for each in analysis.inputs.registries)
     return Side(
@@ -57,7 +90,7 @@ def side_of(analysis: Analysis) -> Side:
     )
 
 
-def focus_on(analysis: Analysis, also: Iterable[str] = ()) -> Focus:
+def _focus_on(analysis: Analysis, also: Iterable[str]) -> Focus:
     """What the inputs define or implement in any build, even where this base would refuse it."""
     plan, base = analysis.loaded.plan, analysis.base
     keys = set(filter(None, map(planning.key_of, plan)))

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from opreg.analysis.core import Analysis
-from opreg.analysis.plain_text import read_operator_list
+from opreg.analysis.operator_choice import coverage_scope, has_inputs
 from opreg.analysis.request import Request
 from opreg.query.coverage.backend import backend_coverage
 from opreg.query.coverage.matrix import coverage_matrix
@@ -72,22 +72,14 @@ def command(
     if backward and backend is None:
         raise click.UsageError("--backward needs --backend")
     analysis, dispatcher = session.query(request)
-    own = dispatcher.changed_names()
-    has_inputs = bool(analysis.inputs.paths or own)
-    if for_compile and (backend or not has_inputs):
+    if for_compile and (backend or not has_inputs(analysis, dispatcher)):
         raise click.UsageError(
             "--compile excludes --backend" if backend else "--compile needs inputs: `-r PATH`"
         )
-    if backend is None and not (has_inputs or namespaces or tags or list_path):
-        output.notices(
-            ["these are PyTorch's own operators: `-r PATH` shows yours, `--backend KEY` a backend"]
-        )
-    names = own if backend is None and has_inputs else dispatcher.operator_names()
-    calls: dict[str, int] = {}
-    if list_path:
-        calls, notices = read_operator_list(session.store, list_path, dispatcher)
-        names = list(calls)
-        output.notices(notices)
+    names, calls, notices = coverage_scope(
+        analysis, dispatcher, list_path, for_backend=backend is not None, is_filtered=bool(namespaces or tags)
+    )
+    output.notices(notices)
     operators = select(dispatcher, names, namespaces, tags)
     not_read = analysis.not_read_count
     if for_compile:

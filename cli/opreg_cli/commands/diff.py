@@ -1,8 +1,7 @@
 import click
 
-from opreg.analysis.comparison import focus_on, open_pair, side_of
+from opreg.analysis.comparison import compare_sides
 from opreg.analysis.request import Request
-from opreg.query.diff.compare import compare
 from opreg_cli import completion, options, output
 from opreg_cli.render.diff import render_breaks, render_diff
 from opreg_cli.session import Session
@@ -30,16 +29,8 @@ def command(
     here: it narrows the answer to the operators that those inputs define or implement, and between two
     versions or snapshots it lists the lines that the upgrade breaks.
     """
-    first, second = open_pair(session.store, old, new, request, session.open)
-    only, breaks = None, None
-    if request.inputs:
-        from opreg.analysis.upgrade import upgrade_breaks
-
-        project = session.open(request, use_configured_sources=False)
-        breaks = upgrade_breaks(project, first, second)
-        only = focus_on(project, (each.operator for each in breaks or () if each.operator))
-    sides = side_of(first), side_of(second)
-    diff = compare(*sides, only)
+    comparison = compare_sides(session.store, old, new, request, session.open)
+    first, second, sides, diff, only, breaks = comparison
     output.notices(
         f"{name}: {notice}" for name, each in ((old, first), (new, second)) for notice in each.query_notices
     )
@@ -57,4 +48,4 @@ def command(
         with output.page(f"{first.title} -> {second.title}") as page:
             render_breaks(page, breaks)
             render_diff(page, diff, sides, None if only is None else len(only.operators), everything)
-    return int(exit_code and (diff.differs or bool(breaks)))
+    return int(exit_code and comparison.differs)

@@ -1,7 +1,8 @@
 import click
 
+from opreg.analysis.operator_choice import list_operators
 from opreg.analysis.request import Request
-from opreg.query.listing import kernel_keys, matching
+from opreg.query.listing import kernel_keys
 from opreg_cli import completion, options, output
 from opreg_cli.render.listing import render_operators
 from opreg_cli.session import Session
@@ -28,16 +29,12 @@ def command(
     if unused and everything:
         raise click.UsageError("--unused lists only the inputs' operators, so it does not go with --all.")
     analysis, dispatcher = session.query(request, default_inputs=(".",) if unused else ())
-    own = dispatcher.changed_names()
-    only_own = bool(analysis.inputs.paths or own) and not everything
-    names = matching(own if only_own else dispatcher.operator_names(), pattern)
+    operators, only_own, notices = list_operators(
+        analysis, dispatcher, pattern, everything=everything, unused=unused
+    )
+    output.notices(notices)
     if unused:
-        from opreg.analysis import where
-
-        names, notices = where.unused(analysis, names)
-        output.notices(notices)
         session.other_internal_errors += analysis.inputs.internal_errors_of_uses
-    operators = list(map(dispatcher.operator, names))
     if output_format == "json":
         rows = [
             {
