@@ -1,6 +1,5 @@
 """The inputs' targets, as `opreg targets` lists them."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
@@ -22,6 +21,7 @@ from opreg.model.conditions import (
     negation,
 )
 from opreg.project.compilations import all_targets, certain_defines
+from opreg.readers.builds.options import without_numbers
 
 
 class ListedTarget(Struct, frozen=True, kw_only=True):
@@ -111,8 +111,7 @@ def _simplified(formula: Formula, given: Condition) -> Formula:
 def _spelled(formula: Formula, *, is_operand: bool = False) -> str:
     match formula:
         case Atom(name=name):
-            # The number only tells apart the values that one variable has in turn.
-            return re.sub(r"#\d+", "", name)
+            return without_numbers(name)
         case Not(Atom(name=name) as atom) if name.count(" == ") == 1:
             return _spelled(atom).replace(" == ", " != ")
         case Not(operand):

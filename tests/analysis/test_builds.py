@@ -132,6 +132,15 @@ def test_targets_are_listed_with_their_origin(three_devices, write, opreg_cli):
     assert listed() == [("own", "configuration", "pyproject.toml", 2, ["cpu.cpp", "gpu.cpp"], None)]
 
 
+def test_an_unknown_value_is_shown_without_its_number(write, opreg_cli):
+    write("a.cpp", defines("f"))
+    lines = 'execute_process(COMMAND x OUTPUT_VARIABLE V)\nif(V STREQUAL "b#1")\n'
+    write("CMakeLists.txt", lines + 'add_library(a a.cpp "${V}/c#2.cpp")\nendif()')
+    listed = opreg_cli("targets", "--format", "json").json
+    assert [each["condition"] for each in listed["targets"]] == ['V == "b#1"']
+    assert "`${V}/c#2.cpp`" in listed["not_read"][0]["reason"]
+
+
 @pytest.fixture
 def forgotten(write):
     write("CMakeLists.txt", "add_library(t csrc/a.cpp) # csrc/sub/b.cpp")

@@ -1,5 +1,7 @@
 """Formulas over what a build file leaves to whoever builds."""
 
+import re
+
 from opreg.model.conditions import AllOf, Atom, Comparison, Formula, all_of, any_of, equals_text
 
 _PLATFORM = "the platform"
@@ -10,6 +12,8 @@ _PLATFORMS = {
     "LINUX": Comparison(_PLATFORM, "==", 2),
 }
 """CMake's platform variables. The numbers tell the solver which exclude each other, and which imply UNIX."""
+_NUMBER = re.compile(r"#\d+(?=[} ]|$)")
+"""A numbered name ends at a brace or a blank. Any other `#` is the user's, as in a file's name."""
 
 
 class Options:
@@ -25,6 +29,16 @@ class Options:
         """The atom that the subject is this text, which excludes that it is any other."""
         comparison = equals_text(subject + self._suffix, text)
         return Atom("option", f'{subject} == "{text}"{self._suffix}', comparison=comparison)
+
+
+def numbered(name: str, number: int) -> str:
+    """Tells apart the unknown values that one name has in turn."""
+    return f"{name}#{number}"
+
+
+def without_numbers(text: str) -> str:
+    """A text that may hold `numbered` names, as a user should see it."""
+    return _NUMBER.sub("", text)
 
 
 def either(first: Formula, second: Formula) -> Formula:

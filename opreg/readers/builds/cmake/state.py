@@ -1,6 +1,5 @@
 """The variables, and the branches that lead to the command being evaluated."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,7 +30,7 @@ from opreg.readers.builds.cmake.values import (
     value_of,
 )
 from opreg.readers.builds.files import BuildFiles, joined
-from opreg.readers.builds.options import Options
+from opreg.readers.builds.options import Options, numbered, without_numbers
 
 _MOST_ALTERNATIVES = 8
 _LARGEST_FORMULA = 40
@@ -85,9 +84,7 @@ class State:
             raise OutOfStepsError(f"evaluating it takes more than {self._max_steps:,} steps")
 
     def gap(self, reason: str, *, is_fault: bool = False) -> None:
-        # A symbol's number only tells apart the values that one variable has in turn.
-        reason = re.sub(r"#\d+(?=})", "", reason)
-        self.gaps.setdefault(self.location, BuildGap(self.location, reason, is_fault))
+        self.gaps.setdefault(self.location, BuildGap(self.location, without_numbers(reason), is_fault))
 
     def find(self, name: str) -> Value | None:
         """None if the project has not set it."""
@@ -113,11 +110,11 @@ class State:
     def unknown(self, name: str) -> Value:
         """A value that is unrelated to any other."""
         self._counts[name] += 1
-        return (ListItem(symbol(f"{name}#{self._counts[name]}")),)
+        return (ListItem(symbol(numbered(name, self._counts[name]))),)
 
     def unknown_atom(self, name: str) -> Formula:
         self._counts[name] += 1
-        return self.options.atom(f"{name}#{self._counts[name]}")
+        return self.options.atom(numbered(name, self._counts[name]))
 
     def with_defaults(self, text: str) -> str:
         """With defaults in place of cache entries. This is for paths and names: a test leaves them open."""

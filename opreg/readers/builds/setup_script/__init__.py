@@ -13,6 +13,7 @@ from opreg.index.python.nodes import dotted_name
 from opreg.model.builds import BuildGap, BuildReading
 from opreg.readers.builds.faults import storable, unusable
 from opreg.readers.builds.files import BuildFiles
+from opreg.readers.builds.options import numbered
 from opreg.readers.builds.setup_script.extensions import Extensions, is_maker
 from opreg.readers.builds.setup_script.paths import Paths
 from opreg.readers.python.core.branches import OutOfStepsError
@@ -44,7 +45,7 @@ class _ScriptInterpreter(Interpreter):
         """An unknown value gets a name of its own, so that all tests of it are one atom."""
         if type(value) is Unknown and value.formula is None:
             self._counts[name] += 1
-            value = ImportedName(f"{name}#{self._counts[name]}")
+            value = ImportedName(numbered(name, self._counts[name]))
         super().assign(name, value, scope)
 
 

@@ -22,7 +22,7 @@ from opreg.model.conditions import (
     negation,
 )
 from opreg.readers.builds.flags import flags_in, macro_of
-from opreg.readers.builds.options import Options, either
+from opreg.readers.builds.options import Options, either, numbered
 from opreg.readers.builds.setup_script.paths import Paths
 from opreg.readers.python.core.interpreter import Interpreter
 from opreg.readers.python.core.values import Arguments, Either, Instance, KnownObject, Native, Value
@@ -192,7 +192,7 @@ class Extensions:
                     equality = _EQUALITY.fullmatch(name)
                     comparison = self._options.equals(*equality.groups()).comparison if equality else None
                     node = self._interpreter.tests.get(formula)
-                    label = f"{ast.unparse(node) if node else name}#{len(self._atoms) + 1}"
+                    label = numbered(ast.unparse(node) if node else name, len(self._atoms) + 1)
                     self._atoms[formula] = Atom(
                         "option", self._options.atom(label).name, comparison=comparison
                     )
