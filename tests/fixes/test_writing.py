@@ -96,6 +96,18 @@ def test_a_patch_for_files_elsewhere_says_where_it_applies(write, opreg_cli, mon
     assert file.read_text() == mended(CPP)
 
 
+@pytest.mark.parametrize("encoding", ["UTF-16", "UTF-16-BE", "UTF-32"])
+def test_the_patch_leaves_out_a_wide_file_and_says_so(write, opreg_cli, encoding):
+    registry = "libraries: [{kind: impl, namespace: aten, key: AutogradCUDO}]\n"
+    write("a.cpp", CPP), write("r.yaml", registry.encode(encoding))
+    result = opreg_cli("lint", "--diff", "a.cpp", "r.yaml")
+    assert result.status == 1 and f"leaves out r.yaml, as it is {encoding[:6]}" in result.err
+    subprocess.run(["git", "apply"], input=result.out.encode(), check=True)
+    assert Path("a.cpp").read_text() == mended(CPP)
+    opreg_cli("lint", "--fix", "r.yaml")
+    assert Path("r.yaml").read_text(encoding) == registry.replace("CUDO", "CUDA")
+
+
 def test_a_read_only_file_is_left_alone(write, opreg_cli):
     Path(write("a.cpp", CPP)).chmod(0o444)
     write("b.py", PYTHON)

@@ -110,7 +110,7 @@ def _fix(
 ) -> bool:
     """Says whether there was anything to fix."""
     from opreg.analysis import fixing
-    from opreg_cli.render.patch import folder_for, patch_for
+    from opreg_cli.render.patch import folder_for, patch_for, patchable
 
     store = analysis.store
     changes, errors = fixing.changes_for(analysis, settings, unsafe=unsafe)
@@ -120,8 +120,9 @@ def _fix(
     if changes:
         analysis.refresh()
     if only_print:
-        folder = folder_for(store, changes)
-        output.write_bytes(patch_for(store, changes, folder))
+        printed, left_out = patchable(changes)
+        folder = folder_for(store, printed)
+        output.write_bytes(patch_for(store, printed, folder))
         elsewhere = "" if folder == store.real(".") else f"; apply the patch in {folder}"
-        output.notices([*analysis.notices, f"would fix {fixing.summary(changes)}{elsewhere}"])
+        output.notices([*analysis.notices, *left_out, f"would fix {fixing.summary(changes)}{elsewhere}"])
     return bool(changes)

@@ -7,11 +7,25 @@ import re
 from collections.abc import Iterator, Sequence
 
 from opreg.analysis.fixing import Change
+from opreg.source.edits import encoding_of
 from opreg.source.git import repository_around
+from opreg.source.kinds import kind_of
 from opreg.source.store import FileStore
 from opreg_cli.page import harmless, without_workflow_commands
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+
+
+def patchable(changes: Sequence[Change]) -> tuple[list[Change], list[str]]:
+    """Those that a patch can hold, and a notice for each other. Both tools take lines of single bytes."""
+    kept, notices = [], []
+    for each in changes:
+        encoding = encoding_of(each.before, kind_of(each.path))[:6].upper()
+        if encoding in ("UTF-16", "UTF-32"):
+            notices.append(f"the patch leaves out {each.path}, as it is {encoding}; `--fix` can edit it")
+        else:
+            kept.append(each)
+    return kept, notices
 
 
 def folder_for(store: FileStore, changes: Sequence[Change]) -> str:
