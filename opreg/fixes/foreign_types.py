@@ -10,15 +10,15 @@ from opreg.schema import SchemaError, parse_schema
 
 _MOST_CHANGES = 256
 _DEEPEST = 8
-_SAME = "Tensor Scalar ScalarType Device Layout MemoryFormat Generator SymInt SymBool int float bool str"
+_SAME = "Tensor Scalar ScalarType Device Layout MemoryFormat Generator SymInt SymBool float bool str"
 _PLAIN = {
     **{name: name for name in _SAME.split()},
-    **dict.fromkeys(("int64_t", "int32_t", "size_t", "long"), "int"),
+    **{f"{sign}int{bits}_t": "int" for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t"), "int"),
     **dict.fromkeys(("string", "string_view"), "str"),
     **dict.fromkeys(("IntArrayRef", "IntList"), "int[]"),
     **dict.fromkeys(("TensorList", "ITensorListRef"), "Tensor[]"),
     **dict.fromkeys(("dtype", "Dtype"), "ScalarType"),
-    "double": "float",
     "device": "Device",
     "SymIntArrayRef": "SymInt[]",
     "OptionalIntArrayRef": "int[]?",
@@ -30,13 +30,22 @@ _SUFFIXES = {
     **dict.fromkeys(("vector", "ArrayRef", "List", "list", "Sequence"), "[]"),
     "OptionalArrayRef": "[]?",
 }
+_WIDER = ("uint64_t", "size_t", "uintptr_t")
+"""They have values that a schema's `int`, which is `int64_t`, lacks."""
+_ZEROS = {"int": "0", "SymInt": "0", "float": "0.0", "bool": "False"}
 _DEFAULTS = {"true": "True", "false": "False", "nullopt": "None", "nullptr": "None"}
 
 _NAME = re.compile(r"\s*(const\s+)?(?:(?:::)?(?:at|c10|std|torch|stable|headeronly)(?:::|\.))*(\w+)")
+_KEYWORDS = re.compile(r"(?:\s*\b(?:unsigned|signed|long|short|int|char|double)\b)+")
 _MARK = re.compile(r"!|\(\w+!?\)")
 _OPENING, _NEXT, _CLOSING = re.compile(r"\s*[<\[]"), re.compile(r"\s*,"), re.compile(r"\s*[>\]]")
 _REFERENCE = re.compile(r"(\s+const\b)?(\s*&+)?")
 _DEFAULT = re.compile(rf"(?:(?:at|c10|std|torch)::)?({'|'.join(_DEFAULTS)})\b")
+_BRACES = re.compile(r"\{([^{}]*)\}")
+_END_OF_TYPE = re.compile(r"([\])]?\?|\]|\b\w+)\s*\b\w+\s*=$")
+
+_Change = tuple[int, int, str, bool]
+"""A span, its new text, and whether that certainly means the same."""
 
 
 class _NotATypeError(Exception):
@@ -57,7 +66,7 @@ def translate(context: LintContext, planned: PlannedDef) -> Repair | None:
             change = _change_at(text, error.offset)
         if change is None or change[0] < done:
             return None
-        start, end, new, may_be_written = change
+        start, end, new, is_same = change
         shift = len(text) - len(original)
         if (more := splices_for(planned, start - shift, end - shift, new)) is None:
             return None
@@ -66,40 +75,56 @@ def translate(context: LintContext, planned: PlannedDef) -> Repair | None:
         text, done, is_safe = (
             text[:start] + new + text[end:],
             start + len(new),
-            is_safe and not may_be_written,
+            is_safe and is_same,
         )
     else:
         return None
     return Repair(f"write {', '.join(dict.fromkeys(changes))}", tuple(splices), is_safe) if splices else None
 
 
-def _change_at(text: str, fault: int) -> tuple[int, int, str, bool] | None:
-    """A span, its new text, and whether it was a tensor that C++ would let the kernel write to."""
+def _change_at(text: str, fault: int) -> _Change | None:
     before = text[:fault].rstrip()
     if before.endswith("="):
         default = _DEFAULT.match(text, fault)
-        return (*default.span(), _DEFAULTS[default[1]], False) if default else None
+        return (*default.span(), _DEFAULTS[default[1]], True) if default else _braces_at(text, fault)
     # The parser can get as far as the `&`, and past a mark.
     before = re.sub(r"\(\w+!?\)$", "", before)
     start = max(before.rfind("("), before.rfind(","), before.rfind(">")) + 1
     start += len(text[start:]) - len(text[start:].lstrip())
     try:
-        new, end, may_be_written = _type_at(text, start, 0)
+        new, end, is_same = _type_at(text, start, 0)
     except _NotATypeError:
         return None
     new += " " * text[end : end + 1].isidentifier()
-    return (start, end, new, may_be_written) if new != text[start:end] else None
+    return (start, end, new, is_same) if new != text[start:end] else None
+
+
+def _braces_at(text: str, start: int) -> _Change | None:
+    """A default in braces means what C++ would make of it, and that depends on the argument's type."""
+    braces = _BRACES.match(text, start)
+    type_end = _END_OF_TYPE.search(_MARK.sub("", text[:start]).rstrip())
+    if not (braces and type_end):
+        return None
+    items, ending = braces[1].strip(), type_end[1]
+    if ending == "]":
+        return *braces.span(), f"[{items}]", True
+    new = "None" if ending.endswith("?") else _ZEROS.get(ending)
+    # For an optional list or dictionary, an empty one may have been meant.
+    return (*braces.span(), new, ending not in ("]?", ")?")) if new and not items else None
 
 
 def _type_at(text: str, start: int, depth: int) -> tuple[str, int, bool]:
+    """The schema's type, where the foreign one ends, and whether the two certainly mean the same."""
     if depth > _DEEPEST or not (name := _NAME.match(text, start)):
         raise _NotATypeError
     word, end = name[2], name.end()
-    if word in _PLAIN:
-        mark = _MARK.match(text, end)
+    if keywords := _KEYWORDS.match(text, name.start(2)):
+        (new, is_same), end = _number(keywords[0].split()), keywords.end()
+    elif word in _PLAIN:
+        mark, is_same = _MARK.match(text, end), word not in _WIDER
         new, end = (_PLAIN[word] + mark[0], mark.end()) if mark else (_PLAIN[word], end)
     else:
-        elements, end = _elements_at(text, end, depth + 1)
+        elements, end, is_same = _elements_at(text, end, depth + 1)
         if word.lower() == "tuple":
             new = f"({', '.join(elements)})"
         elif word in _SUFFIXES and len(elements) == 1:
@@ -109,16 +134,27 @@ def _type_at(text: str, start: int, depth: int) -> tuple[str, int, bool]:
     reference = _REFERENCE.match(text, end)
     assert reference
     is_writable = bool(reference[2]) and not (name[1] or reference[1])
-    return new, reference.end(), is_writable and "Tensor" in new and "!" not in new
+    may_be_written = is_writable and "Tensor" in new and "!" not in new
+    return new, reference.end(), is_same and not may_be_written
 
 
-def _elements_at(text: str, position: int, depth: int) -> tuple[list[str], int]:
-    elements = []
+def _number(keywords: list[str]) -> tuple[str, bool]:
+    """For C++'s keywords in any order: the schema's type, and whether it has all their values."""
+    if keywords == ["char"]:  # It may be a number or a letter.
+        raise _NotATypeError
+    if "double" in keywords:
+        return "float", "long" not in keywords
+    return "int", not {"unsigned", "long"}.issubset(keywords)
+
+
+def _elements_at(text: str, position: int, depth: int) -> tuple[list[str], int, bool]:
+    elements, are_same = [], True
     separator = _OPENING.match(text, position)
     while separator:
-        element, position, _ = _type_at(text, separator.end(), depth)
+        element, position, is_same = _type_at(text, separator.end(), depth)
         elements.append(element)
+        are_same &= is_same
         separator = _NEXT.match(text, position)
     if not (elements and (closing := _CLOSING.match(text, position))):
         raise _NotATypeError
-    return elements, closing.end()
+    return elements, closing.end(), are_same

@@ -1,10 +1,9 @@
-import re
 import textwrap
 from pathlib import Path
 
 import pytest
 
-_CHANGE = re.compile(r"«(.*?)→(.*?)»", re.DOTALL)
+from tests.fixes.schemas import CHANGE
 
 
 @pytest.fixture
@@ -14,7 +13,7 @@ def check(write, opreg_cli):
     def check_files(files, *, rule, safe=True):
         texts = {name: textwrap.dedent(text) for name, text in files.items()}
         before, after = (
-            {name: _CHANGE.sub(side, text) for name, text in texts.items()} for side in (r"\1", r"\2")
+            {name: CHANGE.sub(side, text) for name, text in texts.items()} for side in (r"\1", r"\2")
         )
         for name, text in before.items():
             write(name, text.encode())

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.fixes.schemas import NEAREST, SAME
+
 LIBRARY = """\
 import torch
 lib = torch.library.Library("acme", "DEF")
@@ -30,6 +32,19 @@ def test_foreign_types(check, schema):
 
 def test_a_reference_may_have_meant_a_write(check):
     check(cpp('m.def("f(«Tensor&→Tensor» x) -> ()");'), rule="invalid-schema", safe=False)
+
+
+@pytest.mark.parametrize(("schema", "safe"), [*((e, True) for e in SAME), *((e, False) for e in NEAREST)])
+def test_numbers_and_braces(check, schema, safe):
+    check(cpp(f'm.def("{schema}");'), rule="invalid-schema", safe=safe)
+
+
+@pytest.mark.parametrize(
+    "argument",
+    ["char c", "long long", "Tensor x={}", "Tensor[] x={}", "int[]? x={1}", "int x={1}", "int[] x={a}"],
+)
+def test_an_argument_with_no_one_translation_is_left_alone(check, argument):
+    check(cpp(f'm.def("f({argument}) -> ()");'), rule="invalid-schema")
 
 
 @pytest.mark.parametrize("schema", ["f(int64_t n, Foo<int> x) -> ()", "f(double k", "f(float* p) -> ()"])

@@ -1,15 +1,15 @@
-"""An extension that `lint --fix` has mended builds, and gives under `torch.compile` what it gives eagerly."""
+"""PyTorch takes what `lint --fix` has mended."""
 
 import json
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import torch
 
-pytestmark = pytest.mark.skipif(shutil.which("g++") is None, reason="needs g++")
+from tests.fixes.schemas import CHANGE, NEAREST, SAME
 
 CPP = """\
 #include <ATen/core/Tensor.h>
@@ -70,13 +70,21 @@ def eager_and_compiled():
     return json.loads(subprocess.check_output([sys.executable, "-B", "-c", RUN]))
 
 
+@pytest.mark.parametrize("schema", [*SAME, *NEAREST])
+def test_pytorch_takes_a_schema_only_after_its_fix(schema):
+    with pytest.raises((RuntimeError, ValueError)):
+        torch._C.parse_schema(CHANGE.sub(r"\1", schema), False)
+    assert torch._C.parse_schema(CHANGE.sub(r"\2", schema), False).name == "f"
+
+
+@pytest.mark.skipif(shutil.which("g++") is None, reason="needs g++")
 def test_a_fixed_extension_builds_and_compiles_to_its_eager_result(write, opreg_cli):
     write("acme.cpp", CPP), write("acme.py", PYTHON)
     assert opreg_cli("lint", "--torch", "2.13").status == 1
     assert opreg_cli("lint", "--torch", "2.13", "--fix").status == 0
-    torch = Path(find_spec("torch").origin).parent
-    command = ["g++", "-std=c++20", "-O0", "-shared", "-fPIC", f"-I{torch / 'include'}", "-o", "built.so"]
-    subprocess.run([*command, "acme.cpp", f"-L{torch / 'lib'}", "-ltorch_cpu", "-lc10"], check=True)
+    root = Path(torch.__file__).parent
+    command = ["g++", "-std=c++20", "-O0", "-shared", "-fPIC", f"-I{root / 'include'}", "-o", "built.so"]
+    subprocess.run([*command, "acme.cpp", f"-L{root / 'lib'}", "-ltorch_cpu", "-lc10"], check=True)
     assert eager_and_compiled() == [[6, 6], [6, 6]]
 
     # Without the mark, the compiled code loses the write.
