@@ -12,6 +12,7 @@ from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import LintContext
 from opreg.places import uses
 from opreg.places.builtin import with_builtins
+from opreg.places.python_modules import Modules, with_python_functions
 from opreg.places.records import OperatorPlaces
 from opreg.places.registrations import registrations_of
 from opreg.places.uses import ByOperator
@@ -34,9 +35,10 @@ def where(analysis: Analysis, typed: str) -> tuple[list[OperatorPlaces], list[st
         names = [OperatorName.split(resolve_name(typed, known.__contains__, lambda: known, own.__contains__))]
     callers = callers_of(analysis, context, names)
     hints = _hints_of(analysis, context, [each for each in names if not callers[each]])
+    modules = Modules(analysis.store, analysis.store.is_file, analysis.store.text)
     places = (
         replace(
-            registrations_of(context, bodies, each),
+            with_python_functions(registrations_of(context, bodies, each), modules),
             uses=tuple(callers[each]),
             possible_uses=tuple(hints.get(each, ())),
         )

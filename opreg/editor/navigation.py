@@ -1,7 +1,7 @@
 """Answers from an index of the operators, at once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from msgspec import Struct
@@ -10,9 +10,11 @@ from opreg.analysis.bases import open_base
 from opreg.diagnostics import Location
 from opreg.dispatcher.base import Base
 from opreg.editor import cursor
+from opreg.editor.bound_names import BoundNames
 from opreg.editor.buffers import Texts
 from opreg.editor.records import OperatorIndex
 from opreg.places.builtin import with_builtins
+from opreg.places.python_modules import Modules, with_python_functions
 from opreg.places.records import DefPlace, OperatorPlaces
 from opreg.schema import OperatorName, SchemaError, local_name, namespace_of
 from opreg.schema.parser import Span, spans_in
@@ -49,14 +51,26 @@ class Navigator:
         is_same = index.base and index.base.is_bundled and index.base == self._index.base
         return Navigator(index, self._known_base if is_same else None)
 
-    def operators_at(self, at: Location, texts: Texts, *, is_indexed: bool) -> list[OperatorPlaces]:
-        """In a file that has changed since the index was made, only `torch.ops` is recognised."""
-        names = self._mentioned(at, texts) if is_indexed else []
+    def operators_at(
+        self, at: Location, texts: Texts, is_indexed: Callable[[str], bool]
+    ) -> list[OperatorPlaces]:
+        """The index's places hold only in the files that have not changed since it was made."""
+        names = self._mentioned(at, texts) if is_indexed(at.path) else []
         if not names and kind_of(at.path) == "python":
             text, offset = _offset_of(at, texts)
             rest = _REST_OF_WORD.match(text, offset)
             names = _named(cursor.after_torch_ops(text, rest.end() if rest else offset))
-        return self._places(names)
+            if not names and (word := _word_at(at, texts)):
+                span = Location(at.path, at.line, word.start() + 1, at.line, word.end() + 1)
+                names = [
+                    e if "." in e else f"{e}.default"
+                    for e in self._bound_names.operators_of(span, texts, is_indexed)
+                ]
+        modules = Modules(texts.store, texts.exists, texts.text)
+        return [with_python_functions(each, modules) for each in self._places(names)]
+
+    def has_mentions_in(self, path: str) -> bool:
+        return path in self._index.mentions
 
     def completions(self, at: Location, texts: Texts) -> list[Completion]:
         parts = cursor.after_torch_ops(*_offset_of(at, texts)) if kind_of(at.path) == "python" else None
@@ -119,12 +133,8 @@ class Navigator:
 
     def _mentioned(self, at: Location, texts: Texts) -> list[str]:
         """By the innermost mention."""
-        line, point = (
-            texts.line(at.path, at.line),
-            Location(at.path, at.line, at.column, at.line, at.column + 1),
-        )
-        words = (each for each in re.finditer(r"\w+", line) if each.start() < at.column <= each.end() + 1)
-        word = next((each[0] for each in words), "")
+        point = Location(at.path, at.line, at.column, at.line, at.column + 1)
+        word = match[0] if (match := _word_at(at, texts)) else ""
         around = [
             each
             for each in self._index.mentions.get(at.path, ())
@@ -161,6 +171,10 @@ class Navigator:
         return self._base.contents.operators if self._base else ()
 
     @cached_property
+    def _bound_names(self) -> BoundNames:
+        return BoundNames(self._index.operators.values())
+
+    @cached_property
     def _packets(self) -> dict[str, list[str]]:
         packets: dict[str, list[str]] = {}
         for name in (name for name, each in self._index.operators.items() if each.defs):
@@ -180,6 +194,11 @@ def implementations(operators: Iterable[OperatorPlaces]) -> list[Location]:
     """Each kernel's function, or else its registration. The fakes come last."""
     kernels = sorted((each for op in operators for each in op.kernels), key=lambda each: each.is_fake)
     return [*dict.fromkeys(each.function or each.location for each in kernels if not each.is_builtin)]
+
+
+def _word_at(at: Location, texts: Texts) -> re.Match[str] | None:
+    words = re.finditer(r"\w+", texts.line(at.path, at.line))
+    return next((each for each in words if each.start() < at.column <= each.end() + 1), None)
 
 
 def _offset_of(at: Location, texts: Texts) -> tuple[str, int]:

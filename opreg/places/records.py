@@ -13,6 +13,17 @@ class DefPlace(Struct, frozen=True):
     targets: tuple[str, ...] = ()
     is_builtin: bool = False
     """It is PyTorch's, so its file is not at hand."""
+    may_bind_name: bool = False
+    """It gives an object that calls the operator, as `custom_op` does, or a wrapper may."""
+
+
+class PythonReference(Struct, frozen=True):
+    """A registry's `python:` kernel."""
+
+    name: str
+    """As `module:callable`."""
+    folder: str
+    """The registry's."""
 
 
 class KernelPlace(Struct, frozen=True):
@@ -25,6 +36,7 @@ class KernelPlace(Struct, frozen=True):
     is_fake: bool = False
     targets: tuple[str, ...] = ()
     is_builtin: bool = False
+    python: PythonReference | None = None
 
     @property
     def title(self) -> str:

@@ -11,7 +11,8 @@ from opreg.lint.findings import argument_title
 from opreg.loader import PlannedDef, PlannedImpl
 from opreg.loader.planning import LEADING_NAME
 from opreg.model.bodies import Body
-from opreg.places.records import ArgumentPlace, DefPlace, KernelPlace, OperatorPlaces
+from opreg.places.records import ArgumentPlace, DefPlace, KernelPlace, OperatorPlaces, PythonReference
+from opreg.places.uses import may_bind_name
 from opreg.schema import OperatorName
 
 _Place = TypeVar("_Place", DefPlace, KernelPlace)
@@ -53,14 +54,17 @@ def _def_place(context: LintContext, planned: PlannedDef) -> DefPlace:
     else:
         inferred = (str(each.schema) for each in context.defs_of(planned.name) if each.planned is planned)
         schema = next(inferred, str(planned.name))
-    return DefPlace(planned.location, schema, planned.file.target_names)
+    return DefPlace(planned.location, schema, planned.file.target_names, may_bind_name=may_bind_name(planned))
 
 
 def _kernel_place(impl: PlannedImpl, body: Body) -> KernelPlace:
     kernel, function = impl.declaration.kernel, impl.declaration.function
     name = "fallthrough" if kernel.is_fallthrough else kernel.name or kernel.python
     definition = body.definition or (function.location if function else None)
-    return KernelPlace(impl.key, impl.location, name, definition, kernel.fake, impl.file.target_names)
+    python = PythonReference(kernel.python, kernel.python_root or ".") if kernel.python else None
+    return KernelPlace(
+        impl.key, impl.location, name, definition, kernel.fake, impl.file.target_names, python=python
+    )
 
 
 def _each_once(places: Iterable[_Place]) -> tuple[_Place, ...]:

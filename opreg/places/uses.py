@@ -6,6 +6,7 @@ from opreg.diagnostics import Location
 from opreg.index.files import FileIndex
 from opreg.lint.calls import uses_of
 from opreg.lint.context import LintContext
+from opreg.loader import PlannedDef
 from opreg.places.cpp_calls import look_ups, strings
 from opreg.places.python_calls import PythonCalls
 from opreg.schema import OperatorName
@@ -20,8 +21,13 @@ def through_torch_ops(context: LintContext, name: OperatorName) -> list[Location
 
 def binding_statements(context: LintContext, name: OperatorName) -> list[Location]:
     """The Python statements that define it, and may bind a name to it."""
-    defs = (each.declaration for each in context.inventory.defs_for(name) if each.dialect == "python")
-    return sorted({each.origin.location for each in defs if each.custom_op or each.origin.source})
+    return sorted({each.location for each in context.inventory.defs_for(name) if may_bind_name(each)})
+
+
+def may_bind_name(planned: PlannedDef) -> bool:
+    """By `custom_op` or its like, or through a wrapper."""
+    declaration = planned.declaration
+    return planned.dialect == "python" and bool(declaration.custom_op or declaration.origin.source)
 
 
 def by_other_names(files: FileIndex, bindings: ByOperator) -> ByOperator:

@@ -1,6 +1,7 @@
 """What the server answers to each of the protocol's messages."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from lsprotocol import types
@@ -54,8 +55,9 @@ class _Cursor(NamedTuple):
 
     @property
     def operators(self) -> list[OperatorPlaces]:
+        texts = self.positions.texts
         return self.workspace.navigator.operators_at(
-            self.at, self.positions.texts, is_indexed=self.is_indexed
+            self.at, texts, partial(self.workspace.is_indexed, texts)
         )
 
     def locations(self, places: list[Location]) -> list[types.Location] | None:
