@@ -10,6 +10,7 @@ from opreg.analysis.request import Request
 from opreg.diagnostics import Location
 from opreg.editor import navigation
 from opreg.editor.actions import Action, actions_for
+from opreg.editor.links import as_known
 from opreg.editor.workspace import Workspace
 from opreg.places.records import OperatorPlaces
 from opreg_cli.server.folders import Server, path_of
@@ -67,10 +68,13 @@ class _Cursor(NamedTuple):
 async def _cursor(
     ls: Server, uri: str, position: types.Position, *, is_urgent: bool = False
 ) -> _Cursor | None:
-    if not ((path := path_of(uri)) and (workspace := ls.workspace_of(path))):
+    if not ((path := path_of(uri)) and (workspace := ls.workspace_of(uri))):
         return None
     positions = ls.positions(await workspace.texts(is_urgent=is_urgent))
-    return _Cursor(workspace, positions, positions.ours(path, position))
+    paths = [
+        each for each in ls.paths_of(path) if positions.texts.buffer(each) == positions.texts.buffer(path)
+    ]
+    return _Cursor(workspace, positions, positions.ours(as_known(workspace, paths), position))
 
 
 @_feature(types.INITIALIZED)

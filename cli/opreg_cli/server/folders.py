@@ -6,9 +6,11 @@ from importlib.metadata import version
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
+from pygls.workspace import TextDocument
 
 from opreg.analysis.request import Request
 from opreg.editor.buffers import Buffers, Texts
+from opreg.editor.links import Links
 from opreg.editor.workspace import Workspace
 from opreg_cli.server.positions import Positions
 from opreg_cli.server.publishing import Publisher
@@ -58,18 +60,24 @@ class Server(LanguageServer):
         while self.workspaces:
             self.workspaces.popitem()[1].close()
 
-    def workspace_of(self, path: str) -> Workspace | None:
-        """The innermost around a file, else the first."""
-        folder = self._folder_around(path) or next(iter(self.workspaces), None)
+    def workspace_of(self, uri: str) -> Workspace | None:
+        """The innermost around a file, or else around what it links to; else the first."""
+        if not (path := path_of(uri)):
+            return None
+        paths = [path] if self._folder_around(path) else self.paths_of(path)
+        folder = next(filter(None, [*map(self._folder_around, paths), *self.workspaces]), None)
         return self.workspaces[folder] if folder else None
 
+    def paths_of(self, path: str) -> list[str]:
+        return Links(self.workspaces).paths_of(path)
+
     def positions(self, texts: Texts) -> Positions:
-        uris = {path_of(each.uri) or "": each.uri for each in self.workspace.text_documents.values()}
+        uris = {path: each.uri for path, each in self._documents().items()}
         return Positions(texts, self.workspace.position_codec, uris)
 
     def _open(self, folder: str) -> None:
         publisher = Publisher(
-            self, self.positions, lambda path: self.workspace_of(path) is self.workspaces[folder]
+            self, self.positions, lambda uri: self.workspace_of(uri) is self.workspaces[folder]
         )
         self._publishers[folder] = publisher
         self.workspaces[folder] = Workspace(
@@ -77,8 +85,13 @@ class Server(LanguageServer):
         )
 
     def _buffers(self) -> Buffers:
+        return {path: each.source for path, each in self._documents().items()}
+
+    def _documents(self) -> dict[str, TextDocument]:
         documents = self.workspace.text_documents.values()
-        return {path: each.source for each in documents if (path := path_of(each.uri))}
+        return Links(self.workspaces).spread(
+            {path: each for each in documents if (path := path_of(each.uri))}
+        )
 
     def _folder_around(self, path: str) -> str | None:
         return max(

@@ -41,10 +41,10 @@ class Publisher:
     def __init__(
         self, server: LanguageServer, positions: Callable[[Texts], Positions], is_own: Callable[[str], bool]
     ) -> None:
-        """`is_own` says whether a file, by its absolute path, is this folder's to report on."""
+        """`is_own` says whether a file, by its URI, is this folder's to report on."""
         self._server, self._positions, self._is_own = server, positions, is_own
-        self._published: dict[str, tuple[str, list[Diagnostic], str | None]] = {}
-        """By path: the URI, the findings, and the buffer that they were for."""
+        self._published: dict[str, tuple[list[Diagnostic], str | None]] = {}
+        """By URI: the findings, and the buffer that they were for."""
         self._notices: list[str] = []
         self._problems: list[str] = []
         self._token: str | None = None
@@ -54,17 +54,18 @@ class Publisher:
 
     def checked(self, findings: Findings, texts: Texts) -> None:
         """An open file gets word of every change, even if it has no findings."""
-        by_path: dict[str, list[Diagnostic]] = {each: [] for each in (*texts.buffers, *self._published)}
-        for each in findings.diagnostics:
-            by_path.setdefault(texts.store.absolute(each.location.path), []).append(each)
         positions = self._positions(texts)
-        for path in filter(self._is_own, by_path):
-            state = positions.uri(path), by_path[path], texts.buffer(path)
-            if state != self._published.get(path):
-                self._publish(state[0], [diagnostic(each, positions) for each in by_path[path]])
-            self._published[path] = state
-            if not by_path[path] and texts.buffer(path) is None:
-                del self._published[path]
+        buffers = {positions.uri(path): text for path, text in texts.buffers.items()}
+        by_uri: dict[str, list[Diagnostic]] = {each: [] for each in (*buffers, *self._published)}
+        for each in findings.diagnostics:
+            by_uri.setdefault(positions.uri(each.location.path), []).append(each)
+        for uri in filter(self._is_own, by_uri):
+            state = by_uri[uri], buffers.get(uri)
+            if state != self._published.get(uri):
+                self._publish(uri, [diagnostic(each, positions) for each in by_uri[uri]])
+            self._published[uri] = state
+            if not by_uri[uri] and uri not in buffers:
+                del self._published[uri]
         for text in (each for each in findings.notices if each not in self._notices):
             self._server.window_log_message(types.LogMessageParams(types.MessageType.Info, text))
         self._notices = findings.notices
@@ -75,7 +76,7 @@ class Publisher:
 
     def withdraw(self) -> None:
         self.became_ready()
-        for uri, _, _ in self._published.values():
+        for uri in self._published:
             self._publish(uri, [])
 
     def progressed(self, done: int, total: int) -> None:
