@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -59,11 +59,15 @@ def all_bodies(
     base: BaseChoice,
     kernels: Callable[[], Sequence[KernelFunction]],
     identity: str,
-    *,
-    trusts_marks: bool = False,
+    part: Collection[OperatorName] | None,
+    trusts_marks: bool,
 ) -> Bodies:
-    """The bodies of all kernels. `kernels` is not called while the files and `identity` stay the same."""
-    return _kept(inputs, base, "all", kernels, identity, trusts_marks)
+    """The bodies of all kernels that are loaded, which with `part` are those operators'.
+
+    `kernels` is not called while the files and `identity` stay the same.
+    """
+    given = identity, part and sorted(map(str, part))
+    return _kept(inputs, base, "all", kernels, given, trusts_marks, is_part=part is not None)
 
 
 def some_bodies(inputs: Inputs, base: BaseChoice, kernels: Sequence[KernelFunction]) -> Bodies:
@@ -84,6 +88,8 @@ def _kept(
     kernels: Callable[[], Sequence[KernelFunction]],
     given: object,
     trusts_marks: bool = False,
+    *,
+    is_part: bool = False,
 ) -> Bodies:
     if inputs.sources is None:
         return NO_BODIES
@@ -92,7 +98,11 @@ def _kept(
     )
     key = "bodies", name, operators.identity, trusts_marks
     return inputs.sources.code.kept(
-        key, Bodies, lambda runner: _bodies(_read(runner, kernels(), operators, trusts_marks)), given
+        key,
+        Bodies,
+        lambda runner: _bodies(_read(runner, kernels(), operators, trusts_marks)),
+        given,
+        is_part=is_part,
     )
 
 
@@ -115,8 +125,7 @@ def _read(
         outcomes.update(zip(asked, (outcome for _, outcome in done), strict=True))
 
     def uncalled(some: Iterable[KernelFunction]) -> set[KernelFunction]:
-        effects = (each for outcome in outcomes.values() if outcome.body for each in outcome.body.arguments)
-        called = {OperatorName.split(each.operator).name for effect in effects for each in effect.handovers}
+        called = {name.name for each in outcomes.values() if each.body for name in each.body.callees}
         return {each for each in some if OperatorName.split(each.schema.partition("(")[0]).name not in called}
 
     outcomes: dict[KernelFunction, Outcome] = {}

@@ -35,8 +35,9 @@ if TYPE_CHECKING:
     from opreg.analysis.bodies import Bodies
     from opreg.lint.context import LintContext
     from opreg.lint.inputs import EnclosingProject, LintInputs
-    from opreg.loader import Build
+    from opreg.loader import Build, Inventory
     from opreg.model.bodies import Body, KernelFunction
+    from opreg.schema import OperatorName
     from opreg.whatif import Edit
 
 T = TypeVar("T")
@@ -75,7 +76,8 @@ class Analysis:
         self.request = request
         self.store = store or FileStore()
         self.edits: tuple[Edit, ...] = ()
-        self._memo = memo or Memo(MEMO_SIZE)
+        self._memo = self._memo_of_whole = memo or Memo(MEMO_SIZE)
+        self._part: frozenset[OperatorName] | None = None
         self._default_inputs = default_inputs
         self._default_base = default_base
         self._use_configured_sources = use_configured_sources
@@ -100,6 +102,12 @@ class Analysis:
         """The same files, read once, on another base."""
         other = copy.copy(self)
         other.base_choice, other._base_identity = choice, (base_identity(choice), self.builtins)
+        return other
+
+    def about(self, operators: Collection[OperatorName]) -> Analysis:
+        """The same files, with only these operators loaded. Its results displace none of the whole's."""
+        other = copy.copy(self)
+        other._part, other._memo = frozenset(operators), Memo(MEMO_SIZE)
         return other
 
     def _look_at_files(self, progress: Progress | None) -> None:
@@ -134,7 +142,7 @@ class Analysis:
 
     @property
     def base(self) -> Base:
-        return self._memo.get("base", self._base_identity, lambda: self._opened(self.base_choice))
+        return self._memo_of_whole.get("base", self._base_identity, lambda: self._opened(self.base_choice))
 
     @property
     def version(self) -> str:
@@ -185,6 +193,11 @@ class Analysis:
         """opreg's own faults: in the inputs, and in any body or enclosing project that an answer has read."""
         around = (error for each in self._enclosing.consulted for error in each.internal_errors)
         return sorted({*self.inputs.internal_errors, *around, *self._faults_in_bodies})
+
+    @property
+    def inventory(self) -> Inventory:
+        """Every declaration, before any is registered."""
+        return self._memo_of_whole.get("inventory", self.identity, self._take_inventory)
 
     @property
     def loaded(self) -> Build:
@@ -255,7 +268,7 @@ class Analysis:
             return kernel_functions(self.lint_context())
 
         wanted = partial(self.cached, "kernels", list[KernelFunction], kernels)
-        bodies = all_bodies(self.inputs, self.base_choice, wanted, self.identity, trusts_marks=trusts_marks)
+        bodies = all_bodies(self.inputs, self.base_choice, wanted, self.identity, self._part, trusts_marks)
         self._faults_in_bodies.update(bodies.internal_errors)
         return bodies
 
@@ -271,6 +284,8 @@ class Analysis:
 
     def cached(self, kind: str, shape: type[T], compute: Callable[[], T], *key: object) -> T:
         """`compute()`, or its stored result if the inputs and what it read around them are the same."""
+        if self._part is not None:
+            return compute()
         full_key = ascii((kind, self.identity, key))
         entry_shape = cast(type[tuple[T, Consulted | None]], GenericAlias(tuple, (shape, Consulted | None)))
         known = self._memo.get(kind, full_key, lambda: cache.fetch(full_key, entry_shape))
@@ -306,12 +321,18 @@ class Analysis:
         has_nothing = not (self.inputs.paths or self.edits)
         return _Outcome(None, 0, 0) if has_nothing else self.cached("outcome", _Outcome, compute)
 
-    def _load(self) -> Build:
-        from opreg.analysis.input_files import mark_inconsistent, registry_file
-        from opreg.loader import load
+    def _take_inventory(self) -> Inventory:
+        from opreg.analysis.input_files import registry_file
+        from opreg.loader import take_inventory
 
         files = [*self.inputs.files, *map(registry_file, self._edits_as_registries())]
-        build = load(self.base, files, self.config.external_namespaces, exact_base=self.base_choice.is_exact)
+        return take_inventory(self.base, files, self.config.external_namespaces, self.base_choice.is_exact)
+
+    def _load(self) -> Build:
+        from opreg.analysis.input_files import mark_inconsistent
+        from opreg.loader import load_all, load_part
+
+        build = load_all(self.inventory) if self._part is None else load_part(self.inventory, self._part)
         mark_inconsistent(build.dispatcher, self.inputs.registries)
         return build
 

@@ -7,6 +7,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from ctypes import c_bool
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Literal
@@ -15,8 +16,9 @@ from opreg.analysis.inputs import Progress
 from opreg.analysis.request import Request
 from opreg.analysis.spawning import safe_imports
 from opreg.diagnostics import OpregError
+from opreg.interruption import Interrupted
 
-Question = Literal["check", "index", "callers"]
+Question = Literal["check", "check_early", "index", "callers"]
 """The methods of `Project`."""
 
 _IDLE_SECONDS = 0.5
@@ -31,10 +33,11 @@ class Background:
     def __init__(self, request: Request, folder: str, progress: Progress) -> None:
         self._request, self._folder, self._progress = request, folder, progress
         self._thread = ThreadPoolExecutor(1)
+        self._is_outdated = multiprocessing.RawValue(c_bool)
         self._running: tuple[BaseProcess, Connection] | None = None
 
     async def ask(self, question: Question, *arguments: object) -> Any:
-        """The answer; else OpregError."""
+        """The answer; else OpregError, or Interrupted while `set_outdated` holds."""
         loop = asyncio.get_running_loop()
         _, connection = self._running = self._running or self._start()
         try:
@@ -47,9 +50,15 @@ class Background:
             raise OpregError(
                 "the process that reads the project has ended; the next edit starts another"
             ) from None
+        if kind == "interrupted":
+            raise Interrupted
         if kind == "failure":
             raise OpregError(value)
         return value
+
+    def set_outdated(self, is_outdated: bool) -> None:
+        """The other process sees it in the midst of its work."""
+        self._is_outdated.value = is_outdated
 
     def close(self) -> None:
         self._stop()
@@ -59,7 +68,9 @@ class Background:
         # A fork would inherit the locks of the threads that talk to the editor.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._request, self._folder))
+        process = context.Process(
+            target=_serve, args=(theirs, self._request, self._folder, self._is_outdated)
+        )
         with safe_imports():
             process.start()
         theirs.close()
@@ -82,7 +93,7 @@ class Background:
             loop.call_soon_threadsafe(self._progress, *value)
 
 
-def _serve(connection: Connection, request: Request, folder: str) -> None:
+def _serve(connection: Connection, request: Request, folder: str, is_outdated: c_bool) -> None:
     from opreg.editor.project import Project
 
     # The standard streams are the editor's, and neither this process nor Git may touch them.
@@ -91,7 +102,9 @@ def _serve(connection: Connection, request: Request, folder: str) -> None:
     os.dup2(nothing, 1)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(_OBJECTS_AT_MOST, 0, 0)
-    project = Project(request, folder, lambda *counts: connection.send(("progress", counts)))
+    project = Project(
+        request, folder, lambda *counts: connection.send(("progress", counts)), lambda: is_outdated.value
+    )
     with suppress(EOFError, OSError):
         while True:
             connection.send(_answer(project, *connection.recv()))
@@ -104,6 +117,8 @@ def _serve(connection: Connection, request: Request, folder: str) -> None:
 def _answer(project: object, question: Question, arguments: tuple[object, ...]) -> tuple[str, object]:
     try:
         return "answer", getattr(project, question)(*arguments)
+    except Interrupted:
+        return "interrupted", None
     except Exception as error:
         return "failure", described(error)
 

@@ -1,8 +1,9 @@
 """A project's analysis, kept in step with the disk and an editor's buffers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,9 +16,13 @@ from opreg.analysis.request import Request
 from opreg.analysis.where import callers_of, own_operators
 from opreg.diagnostics import Location, counted
 from opreg.editor.buffers import Buffers, as_saved, plain
+from opreg.editor.early import early_findings
+from opreg.editor.line_changes import line_change
 from opreg.editor.records import Findings, Mention, OperatorIndex
+from opreg.interruption import checkpoint, interrupted_if
 from opreg.lint.bodies import KernelBodies
 from opreg.lint.context import LintContext
+from opreg.loader import Inventory
 from opreg.memo import Memo
 from opreg.places.records import OperatorPlaces
 from opreg.places.registrations import registrations_of
@@ -28,27 +33,67 @@ from opreg.source.text import UnreadableFileError
 _LAST_WORD = re.compile(r"(\w+)\s*(?:<.*)?$", re.DOTALL)
 
 
+class _Checked(NamedTuple):
+    buffers: Buffers
+    inventory: Inventory
+    findings: Findings
+
+
 class Project:
-    def __init__(self, request: Request, folder: str, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        request: Request,
+        folder: str,
+        progress: Progress | None = None,
+        is_outdated: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Once `is_outdated`, `check` and `index` raise Interrupted."""
         self._request, self._store, self._progress = request, FileStore(folder), progress
+        self._is_outdated = is_outdated
         self._disk = FileStore(folder)
         self._memory = cache.Memory()
         self._memo = Memo(MEMO_SIZE)
         self._analysis: Analysis | None = None
+        self._unchecked: Buffers | None = None
+        """What `_analysis` is of, until `check` has taken it."""
+        self._latest: _Checked | None = None
         self._unsaved: set[str] = set()
         self._indexed: object = None
         self._has_written = False
 
     def check(self, buffers: Buffers, looks_at_disk: bool = True) -> Findings:
         """What `lint` would report if the buffers were saved. Without `looks_at_disk`, only they are new."""
-        if looks_at_disk or self._store.walks is None:
-            self._store.walks = {}
         with self._memory.in_use():
-            return self._check(buffers)
+            is_analysed = buffers == self._unchecked and not looks_at_disk
+            analysis = (is_analysed and self._analysis) or self._analyse(buffers, looks_at_disk)
+            self._unchecked = None
+            with interrupted_if(self._is_outdated):
+                checkpoint()
+                findings = _findings(analysis)
+            self._latest = _Checked(buffers, analysis.inventory, findings)
+        return findings
+
+    def check_early(self, buffers: Buffers) -> Findings | None:
+        """After an edit of one buffer: the latest findings, with those near it renewed. Not for fixes."""
+        if (latest := self._latest) is None or latest.buffers.keys() != buffers.keys():
+            return None
+        edited = [path for path, text in buffers.items() if text != latest.buffers[path]]
+        if len(edited) != 1:
+            return None
+        texts = (plain(each[edited[0]]) for each in (latest.buffers, buffers))
+        change = line_change(self._store.shown(edited[0]), *texts)
+        with self._memory.in_use():
+            analysis = self._analyse(buffers, looks_at_disk=False)
+            found = early_findings(latest.findings.diagnostics, latest.inventory, change, analysis)
+            if found is None:
+                return None
+            findings = replace(latest.findings, diagnostics=found)
+            self._latest = _Checked(buffers, analysis.inventory, findings)
+        return findings
 
     def index(self) -> OperatorIndex | None:
         """As of the last check. None if it is the same as the last time."""
-        with self._memory.in_use():
+        with self._memory.in_use(), interrupted_if(self._is_outdated):
             return self._index(self._analysis) if self._analysis else None
 
     def callers(self, names: Sequence[str]) -> list[Location]:
@@ -64,21 +109,17 @@ class Project:
             self._memory.write_out()
             self._has_written = True
 
-    def _check(self, buffers: Buffers) -> Findings:
+    def _analyse(self, buffers: Buffers, looks_at_disk: bool) -> Analysis:
+        if looks_at_disk or self._store.walks is None:
+            self._store.walks = {}
         # If this fails, the last analysis must answer no more: it would keep new texts under old stamps.
         self._analysis = None
         self._take_in(buffers)
-        self._analysis = Analysis(
+        analysis = Analysis(
             self._request, self._store, self._progress, memo=self._memo, default_inputs=(".",)
         )
-        if self._analysis.inputs.is_empty:
-            return Findings()
-        report = lint(self._analysis, LintFlags())
-        notices = [self._analysis.title_of_all_releases, *report.notices]
-        if report.not_read:
-            notices.append(f"{counted(len(report.not_read), 'place')} not read; `lint --not-read` lists them")
-        problems = [f"{each}; {REPORT_IT}" for each in report.internal_errors]
-        return Findings(report.diagnostics, report.sites, notices, problems)
+        self._analysis, self._unchecked = analysis, buffers
+        return analysis
 
     def _index(self, analysis: Analysis) -> OperatorIndex | None:
         bodies = analysis.all_bodies()
@@ -87,7 +128,10 @@ class Project:
             return None
         context = analysis.lint_context(replace(analysis.lint_inputs(), bodies=bodies.of))
         kernels = KernelBodies(context)
-        operators = {str(each): registrations_of(context, kernels, each) for each in own_operators(context)}
+        operators = {}
+        for name in own_operators(context):
+            checkpoint()
+            operators[str(name)] = registrations_of(context, kernels, name)
         mentions: dict[str, list[Mention]] = {}
         for each in dict.fromkeys([*_uses(context), *(m for op in operators.values() for m in _places(op))]):
             mentions.setdefault(each.location.path, []).append(each)
@@ -105,6 +149,17 @@ class Project:
         with suppress(UnreadableFileError):
             return self._disk.text(path) == plain(text)
         return False
+
+
+def _findings(analysis: Analysis) -> Findings:
+    if analysis.inputs.is_empty:
+        return Findings()
+    report = lint(analysis, LintFlags())
+    notices = [analysis.title_of_all_releases, *report.notices]
+    if report.not_read:
+        notices.append(f"{counted(len(report.not_read), 'place')} not read; `lint --not-read` lists them")
+    problems = [f"{each}; {REPORT_IT}" for each in report.internal_errors]
+    return Findings(report.diagnostics, report.sites, notices, problems)
 
 
 def _uses(context: LintContext) -> Iterator[Mention]:

@@ -12,6 +12,7 @@ from opreg.editor.background import Background, described
 from opreg.editor.buffers import Buffers, Texts
 from opreg.editor.navigation import Navigator
 from opreg.editor.records import Findings, OperatorIndex
+from opreg.interruption import Interrupted
 from opreg.source.kinds import kind_of
 from opreg.source.store import FileStore
 
@@ -60,6 +61,8 @@ class Workspace:
 
     def changed(self, *, only_buffers: bool = False) -> None:
         self._disk_may_differ |= not only_buffers
+        if only_buffers and self._is_ready.is_set():
+            self._background.set_outdated(True)
         self._is_current.clear()
         self._is_stale.set()
 
@@ -92,20 +95,22 @@ class Workspace:
         return []
 
     async def _follow(self) -> None:
-        """Edits that come during an analysis are taken in together, by the next."""
+        """An edit ends the analysis under way. Those that come meanwhile are taken in together."""
+        buffers: Buffers = {}
         while True:
             is_looking = self._is_ready.is_set() and not self._is_stale.is_set()
             self._is_stale.clear()
-            start, buffers = time.monotonic(), self._buffers()
-            if looks_at_disk := is_looking or self._disk_may_differ:
-                self._disk_may_differ, self._last_look = False, start
+            self._background.set_outdated(False)
+            start, buffers, before = time.monotonic(), self._buffers(), buffers
+            self._disk_may_differ |= buffers == before  # With nothing typed, it is there to look.
             try:
-                await self._take_in(buffers, looks_at_disk)
+                with suppress(Interrupted):
+                    await self._take_in(buffers)
             except Exception as error:  # Nobody awaits this task, so it would end in silence.
                 self._checked = None
                 self._listener.failed(described(error))
             if start > self._last_look + _TRUSTED_SECONDS:
-                self.changed()
+                self._is_stale.set()
             if not self._is_stale.is_set():
                 self._is_current.set()
             if not self._is_ready.is_set():
@@ -116,8 +121,12 @@ class Workspace:
                 async with asyncio.timeout(pause if self._polls else None):
                     await self._is_stale.wait()
 
-    async def _take_in(self, buffers: Buffers, looks_at_disk: bool) -> None:
+    async def _take_in(self, buffers: Buffers) -> None:
         """After an edit the findings are what is awaited. The first ones say that all is ready."""
+        if looks_at_disk := self._disk_may_differ:
+            self._disk_may_differ, self._last_look = False, time.monotonic()
+        elif early := await self._background.ask("check_early", buffers):
+            self._listener.checked(early, Texts(self.store, buffers))
         findings = await self._background.ask("check", buffers, looks_at_disk)
         is_first = self._indexed is None
         if is_first:

@@ -22,9 +22,8 @@ _NO_EVIDENCE = ("unread-code", "compiled-code", "unintended")
 
 
 def repairs_for(context: LintContext, findings: Sequence[Judged]) -> list[Repair | None]:
-    plan = context.inventory.plan
     statements: dict[tuple[Location | None, OperatorName | None], list[Planned]] = {}
-    for planned in plan:
+    for planned in context.build.plan:
         statements.setdefault((planned.location, name_of(planned)), []).append(planned)
     repairs = []
     # For each edit, the registrations whose repairs have it, and whether each of those is safe.
@@ -39,7 +38,7 @@ def repairs_for(context: LintContext, findings: Sequence[Judged]) -> list[Repair
                     repair.safe
                 )
         repairs.append(repair)
-    sharing = Sharing(plan)
+    sharing = Sharing(context.inventory.plan)
     return [
         repair and _unless_shared(repair, each.finding.statement, sharing, needed_by)
         for repair, each in zip(repairs, findings, strict=True)

@@ -119,6 +119,12 @@ class LintContext:
         ]
 
     @cached_property
+    def written_impls(self) -> list[PlannedImpl]:
+        """Also those that are refused or not loaded. What a rule asks of other operators comes from these."""
+        impls = (each for group in self.inventory.impls.values() for each in group)
+        return [each for each in impls if not each.declaration.implicit]
+
+    @cached_property
     def fallback_keys(self) -> set[str]:
         """Where the inputs register a fallback."""
         keys = (each.key for each in self.inventory.plan if isinstance(each, PlannedFallback))
@@ -222,7 +228,7 @@ class LintContext:
 
     @cached_property
     def _impls_by_id(self) -> dict[int, PlannedImpl]:
-        return {each.id: each for each in self.inventory.plan if isinstance(each, PlannedImpl)}
+        return {each.id: each for each in self.build.plan if isinstance(each, PlannedImpl)}
 
 
 def _function_of(impl: PlannedImpl, schema: Schema) -> KernelFunction | None:

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from opreg.diagnostics import Diagnostic, RuleName, in_order
 from opreg.dispatcher.base import spelled
+from opreg.interruption import checkpoint
 from opreg.lint.catalog import RULE_NAMES, spec_of
 from opreg.lint.certainty import diagnostic_for, severity_of
 from opreg.lint.context import LintContext
 from opreg.lint.inputs import LintInputs
 from opreg.lint.outside import Outside
-from opreg.loader import Build, reload
+from opreg.loader import Build, load_part
 from opreg.model.assumptions import Assumption, assumption_about_release, assumption_about_running
 from opreg.model.findings import Finding
 from opreg.schema import OperatorName
@@ -43,9 +44,8 @@ def check_operator(inputs: LintInputs, operator: str | None, rules: Collection[s
     """The same for an operator's overloads, without the cost of the others."""
     if operator is None:
         return check(inputs, rules)
-    packet, inventory = OperatorName.split(operator).packet, inputs.build.inventory
-    names = {name for name in (*inventory.defs, *inventory.impls) if name.packet == packet}
-    found = check(replace(inputs, build=reload(inputs.build, inventory.base, names)), rules)
+    packet = OperatorName.split(operator).packet
+    found = check(replace(inputs, build=load_part(inputs.build.inventory, [packet])), rules)
     return [each for each in found if each.operator and OperatorName.split(each.operator).packet == packet]
 
 
@@ -57,12 +57,13 @@ def judge(context: LintContext, rules: Collection[str] | None = None) -> list[Ju
 
 def _findings(context: LintContext, rules: Iterable[RuleName]) -> Iterator[tuple[RuleName, Finding]]:
     for rule in rules:
+        checkpoint()
         checker = spec_of(rule).check
         findings = [
             *_refusals(context.builds, rule),
             *_each_once(context.findings_of(checker) if checker else ()),
         ]
-        yield from ((rule, each) for each in findings)
+        yield from ((rule, each) for each in findings if context.build.covers(each.operator))
 
 
 def _each_once(findings: Iterable[Finding]) -> Iterable[Finding]:
@@ -136,7 +137,7 @@ def _allowing_for_other_releases(found: _Found, inputs: LintInputs) -> _Found:
     suspects = {index for index, (rule, each) in enumerate(found) if _may_vary(rule, each, inputs.build)}
     found = list(found)
     for base in inputs.other_bases() if suspects else ():
-        other = reload(inputs.build, base, {found[index][1].operator for index in suspects})
+        other = load_part(inputs.build.inventory.on(base), {found[index][1].operator for index in suspects})
         rules = {found[index][0] for index in suspects} | other.findings.keys()
         again = _findings(LintContext(LintInputs(other, inputs.uses, bodies=inputs.bodies)), rules)
         errors = {_statement(each) for rule, each in again if _is_error(rule, each)}

@@ -16,7 +16,9 @@ class Tracing:
     def __init__(self, context: LintContext) -> None:
         self._context = context
         kernels = [
-            (impl, function.location) for impl in context.impls if (function := impl.declaration.function)
+            (impl, function.location)
+            for impl in context.written_impls
+            if (function := impl.declaration.function)
         ]
         traced = {place for impl, place in kernels if is_traced(context, impl.key)}
         self._opaque_kernels = {place for _, place in kernels} - traced
@@ -24,7 +26,7 @@ class Tracing:
         for name in context.uses:
             self._called.setdefault(name.name, []).append(name)
         self._used_namespaces = {name.namespace for name in context.uses}
-        has_fakes = any(impl.key == names.META for impl in context.impls)
+        has_fakes = any(impl.key == names.META for impl in context.written_impls)
         self._is_only_eager = context.inputs.is_only_eager and not has_fakes
 
     def never_reaches(self, definition: Def) -> bool:

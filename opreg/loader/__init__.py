@@ -2,7 +2,7 @@
 
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
-from opreg.loader.loading import load, other_builds, reload
+from opreg.loader.loading import load, load_all, load_part, other_builds, take_inventory
 from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl
 
 __all__ = [
@@ -13,6 +13,8 @@ __all__ = [
     "PlannedFallback",
     "PlannedImpl",
     "load",
+    "load_all",
+    "load_part",
     "other_builds",
-    "reload",
+    "take_inventory",
 ]

@@ -7,9 +7,11 @@ from msgspec import Struct
 from opreg.diagnostics import RuleName
 from opreg.dispatcher.dispatcher import Dispatcher
 from opreg.loader.inventory import Inventory
+from opreg.loader.parts import stem_of
 from opreg.loader.planning import Planned
 from opreg.model.declarations import InputFile
 from opreg.model.findings import Finding
+from opreg.schema import OperatorName
 
 
 class Build(Struct):
@@ -17,9 +19,10 @@ class Build(Struct):
 
     dispatcher: Dispatcher
     inventory: Inventory
-    files: Sequence[InputFile]
     plan: list[Planned]
     """Every declaration that some build can hold, in the order of registration."""
+    stems: frozenset[str] | None = None
+    """If only a part of the plan was loaded, those of its operators."""
     findings: dict[RuleName, list[Finding]] = {}
     """What the readers and the loader found."""
     registered: list[Planned] = []
@@ -27,6 +30,14 @@ class Build(Struct):
     refused: list[Planned] = []
     set_aside: list[Planned] = []
     """What belongs to another build: it is inactive, or an alternative to something that was registered."""
+
+    @property
+    def files(self) -> Sequence[InputFile]:
+        return self.inventory.files
+
+    def covers(self, name: OperatorName | None) -> bool:
+        """Whether all that bears on the operator was loaded."""
+        return self.stems is None or name is None or stem_of(name) in self.stems
 
     def report(self, rule: RuleName, finding: Finding) -> None:
         self.findings.setdefault(rule, []).append(finding)

@@ -8,7 +8,7 @@ from opreg.diagnostics import listed
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.lookup import similar_operators
 from opreg.loader.misspellings import Misspellings
-from opreg.loader.planning import Planned, PlannedDef, PlannedImpl
+from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, PlannedImpl
 from opreg.loader.unread import Unread, supplies_nothing
 from opreg.model.assumptions import Assumption
 from opreg.model.declarations import InputFile, NotRead
@@ -34,11 +34,12 @@ class Inventory:
         self,
         base: Base,
         files: Sequence[InputFile],
-        plan: Sequence[Planned],
+        plan: list[Planned],
         external: Collection[str],
         exact_base: bool,
     ) -> None:
         self.base = base
+        self.files = files
         self.plan = plan
         self.exact_base = exact_base
         """Whether the user chose this very PyTorch version."""
@@ -75,6 +76,10 @@ class Inventory:
         self._misspellings: dict[str | None, Misspellings] = {}
         self._suggestions: dict[OperatorName, list[str]] = {}
 
+    def entries(self, name: OperatorName) -> list[PlannedForOperator]:
+        """The defs and kernels under this very name."""
+        return [*self.defs.get(name, ()), *self.impls.get(name, ())]
+
     def on(self, base: Base) -> "Inventory":
         """The same inputs on another base."""
         other = copy.copy(self)
@@ -84,7 +89,7 @@ class Inventory:
         return other
 
     def with_new_budget(self) -> "Inventory":
-        """For a rule that runs again on one build, and must not use up MAX_SEARCHES over many runs."""
+        """For work that is done again after each edit, and must not use up MAX_SEARCHES over many runs."""
         other = copy.copy(self)
         other._suggestions = {}
         return other

@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from opreg.diagnostics import counted
 from opreg.dispatcher.base import Base
 from opreg.dispatcher.dispatcher import Dispatcher
+from opreg.interruption import checkpoint
 from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
 from opreg.loader.needs import finding_for, unmet
 from opreg.loader.order import settle_unknown_order
-from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan, name_of
+from opreg.loader.parts import part_about
+from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan
 from opreg.loader.registering import BuildLoader
 from opreg.loader.reporting import at, found_by_reader
 from opreg.model.assumptions import Assumption
@@ -25,19 +27,24 @@ MAX_BUILDS = 32
 def load(
     base: Base, files: Sequence[InputFile], external: Collection[str] = (), *, exact_base: bool = True
 ) -> Build:
+    return load_all(take_inventory(base, files, external, exact_base))
+
+
+def take_inventory(
+    base: Base, files: Sequence[InputFile], external: Collection[str], exact_base: bool
+) -> Inventory:
+    return Inventory(base, files, make_plan(files, base.keys), external, exact_base)
+
+
+def load_all(inventory: Inventory) -> Build:
     """Registers each declaration whose condition can hold, and of exclusive alternatives the first."""
-    plan = make_plan(files, base.keys)
-    return _registered(
-        Build(Dispatcher(base), Inventory(base, files, plan, external, exact_base), files, plan)
-    )
+    return _registered(Build(Dispatcher(inventory.base), inventory, inventory.plan))
 
 
-def reload(main: Build, base: Base, about: Collection[OperatorName | None]) -> Build:
-    """On another base, only what bears on these operators. None stands for libraries and fallbacks."""
-    inventory = main.inventory
-    names = {*about, *(alias for name in about if name for alias in inventory.aliases(name))}
-    plan = [each for each in main.plan if name_of(each) in names or isinstance(each.declaration, ClassDecl)]
-    return _registered(Build(Dispatcher(base), inventory.on(base), main.files, plan))
+def load_part(inventory: Inventory, about: Collection[OperatorName | None]) -> Build:
+    """Only what bears on these operators. None stands for libraries and fallbacks."""
+    stems, plan = part_about(inventory, about)
+    return _registered(Build(Dispatcher(inventory.base), inventory.with_new_budget(), plan, stems))
 
 
 def _registered(build: Build) -> Build:
@@ -46,6 +53,7 @@ def _registered(build: Build) -> Build:
     _check_bare_calls(build, build.dispatcher.base)
     loader = BuildLoader(build)
     for planned in build.plan:
+        checkpoint()
         if planned.is_active:
             loader.register(planned)
         else:
@@ -72,9 +80,7 @@ def other_builds(main: Build) -> Iterator[Build]:
     for number in range(1, MAX_BUILDS + 1):
         if not pending:
             return
-        build = Build(
-            Dispatcher(main.dispatcher.base), main.inventory, main.files, _with_partners(pending, main)
-        )
+        build = Build(Dispatcher(main.dispatcher.base), main.inventory, _with_partners(pending, main))
         loader = BuildLoader(build, is_partial=True)
         for planned in build.plan:
             loader.register(planned)

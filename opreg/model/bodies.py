@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from opreg.diagnostics import Location, Related
 from opreg.model.declarations import PythonCall
-from opreg.schema import Schema
+from opreg.schema import OperatorName, Schema
 
 Verdict = Literal["written", "read", "escapes", "unknown"]
 """`escapes`: it reaches code that was not read, or merges with others. `unknown`: the body was not read."""
@@ -94,6 +94,11 @@ class Body(_Record, frozen=True):
     exceeded: str | None = None
     """The budget that ended the reading, such as "200,000 steps". What is not written is then unknown."""
     reaches_triton: bool = False
+
+    @property
+    def callees(self) -> list[OperatorName]:
+        """The operators to which it hands an argument."""
+        return [OperatorName.split(each.operator) for effect in self.arguments for each in effect.handovers]
 
     def effect_on(self, index: int) -> ArgumentEffect:
         return next((e for e in self.arguments if e.index == index), ArgumentEffect(index, "unknown"))

@@ -91,7 +91,7 @@ def test_other_releases_load_only_the_operators_that_an_error_is_about(write, li
         loading, "_registered", lambda build: sizes.append(len(build.plan)) or register(build)
     )
     assert lint("--select", "refused") == [("invalid-schema", 3, ["2.16"])]
-    assert sizes == [52] + [1] * 12
+    assert sizes == [52] + [2] * 12  # The def, and its library.
 
 
 @pytest.mark.parametrize(

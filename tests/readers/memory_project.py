@@ -29,7 +29,7 @@ def readings_of(files, task, defines=None, wrappers=None, named=()):
     index = index_of(files, named)
     targets = {path: [None] for path in index.files}
     settings = Settings({None: Compilation(tuple((defines or {}).items()))}, wrappers or {})
-    rounds = Rounds(Runner(index, settings, FOLDER, None), targets)
+    rounds = Rounds(Runner(index, settings, FOLDER, None, is_part=False), targets)
     readings = {path: decoded(reading) for path, _, reading in rounds.read([task])}
     faults = [
         each.reason for reading in readings.values() for each in reading.not_read if each.is_internal_error

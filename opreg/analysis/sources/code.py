@@ -122,8 +122,13 @@ class CodeFiles:
     def containing(self, word: str, language: Language) -> list[str]:
         return self._lazy.index.containing(word, language)
 
-    def kept(self, name: object, shape: type[T], work: Callable[[Runner], T], *given: object) -> T:
-        """What `work` gives: at once from the cache, while neither a file nor what it is `given` changes."""
+    def kept(
+        self, name: object, shape: type[T], work: Callable[[Runner], T], *given: object, is_part: bool = False
+    ) -> T:
+        """What `work` gives: at once from the cache, while neither a file nor what it is `given` changes.
+
+        With `is_part` it does only some of the jobs that go by this name, and the others stay cached.
+        """
         key = (name, self._key)
         state = self._state and cache.digest(ascii((self._state, given)).encode())
         stored = cache.fetch(key, _Stored) if state else None
@@ -133,7 +138,7 @@ class CodeFiles:
         from opreg.analysis.sources.runner import Runner
 
         settings = Settings(self._compilations, self._config.wrappers, self._config.computed_key)
-        with Runner(self._lazy.index, settings, key, self._progress) as runner:
+        with Runner(self._lazy.index, settings, key, self._progress, is_part) as runner:
             result = work(runner)
         self._lazy.index.save()
         if state:

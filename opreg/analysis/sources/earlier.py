@@ -26,6 +26,8 @@ class _Stored(Struct):
     outcomes: list[tuple[Job, Outcome]] = []
     versions: set[str] = set()
     """The digests of the contents that are kept for comparing."""
+    room: int = 0
+    """The most outcomes that one run has had."""
 
 
 class EarlierOutcomes:
@@ -49,20 +51,21 @@ class EarlierOutcomes:
         fitting = (each for each in self._by_job.get(key, ()) if job.kernel or agrees_with(each[1], exports))
         return next(filter(None, (self._updated(outcome, then, job) for then, outcome in fitting)), None)
 
-    def save(self, outcomes: list[tuple[Job, Outcome]]) -> set[on.Dependency]:
+    def save(self, outcomes: list[tuple[Job, Outcome]], is_part: bool) -> set[on.Dependency]:
         """Keeps these, and gives their dependencies.
 
         A half-typed file can hide many kernels for a moment, so earlier ones take up what room is left.
+        After a run of only a part of the jobs, all stay.
         """
         hidden = [each for key, group in self._by_job.items() if key not in self._wanted for each in group]
-        room = max(len(self._stored.outcomes) - len(outcomes), 0)
-        spare = [each for each in hidden if each[0].kernel][:room]
+        room = max(self._stored.room, len(outcomes))
+        spare = hidden if is_part else [each for each in hidden if each[0].kernel][: room - len(outcomes)]
         asked = set[on.Dependency]().union(*(each.dependencies for _, each in outcomes))
         kept = asked.union(*(each.dependencies for _, each in spare))
         versions = {each.digest: each.path for each in kept if isinstance(each, on.CppCode | on.Global)}
         if versions.keys() != self._stored.versions:
             self._versions.save(versions)
-        if (stored := _Stored([*outcomes, *spare], set(versions))) != self._stored:
+        if (stored := _Stored([*outcomes, *spare], set(versions), room)) != self._stored:
             cache.store(self._key, stored)
         return asked
 

@@ -49,8 +49,10 @@ _Overload = tuple[Schema, Location | None]
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for packet, uses in context.uses.items():
-        calls = [use for use in uses if use.arguments and not use.arguments.is_expected_to_fail]
+    for packet in filter(context.build.covers, context.uses):
+        calls = [
+            use for use in context.uses[packet] if use.arguments and not use.arguments.is_expected_to_fail
+        ]
         overloads = _overloads(context, packet) if calls else []
         for use in calls:
             meant = [each for each in overloads if may_mean(use, each[0].name)]

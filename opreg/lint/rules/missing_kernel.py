@@ -42,7 +42,7 @@ _NOT_FOR_EXPORT = Assumption("unintended", "It is meant to run in PyTorch, and n
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    exported = {each.name.namespace for each in context.impls if each.is_for_edge_runtime}
+    exported = {each.name.namespace for each in context.written_impls if each.is_for_edge_runtime}
     for each in () if any(map(context.is_device, context.fallback_keys)) else context.first_defs:
         keys = context.keys_of(each.name)
         if keys - {names.META} or each.planned.declaration.structured_delegate or _is_lowered(context, each):

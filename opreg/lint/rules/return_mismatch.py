@@ -51,15 +51,14 @@ _NEEDS_TENSOR = Assumption("runs", "Some caller uses that result as a tensor.")
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    kernels = [
-        (impl, f) for impl in context.impls if (f := impl.declaration.function) and impl.dialect == "python"
-    ]
     served: dict[Location, set[OperatorName]] = {}
-    for impl, function in kernels:
-        served.setdefault(function.location, set()).add(impl.name)
-    for impl, function in kernels:
-        is_shared = len(served[function.location]) > 1
-        yield from against_schemas(context, impl, partial(_judge, context, is_shared))
+    for impl in context.written_impls:
+        if function := impl.declaration.function:
+            served.setdefault(function.location, set()).add(impl.name)
+    for impl in context.impls:
+        if (function := impl.declaration.function) and impl.dialect == "python":
+            is_shared = len(served[function.location]) > 1
+            yield from against_schemas(context, impl, partial(_judge, context, is_shared))
 
 
 def _judge(

@@ -44,7 +44,7 @@ from opreg.model.findings import Finding
 
 def check(context: LintContext) -> Iterator[Finding]:
     inventory = context.inventory
-    backend_keys = {each.key for each in context.impls if each.name.namespace == "aten"}
+    backend_keys = {each.key for each in context.written_impls if each.name.namespace == "aten"}
     for impl in context.impls:
         if _is_orphan(context, impl):
             assumption = _assumption(context, impl, backend_keys)

@@ -1,0 +1,53 @@
+"""The declarations that bear on a few operators, which can be loaded without the others."""
+
+from collections.abc import Collection, Iterator
+
+from opreg.loader.inventory import Inventory
+from opreg.loader.planning import Planned, PlannedForOperator
+from opreg.model.conditions import atoms_in
+from opreg.model.declarations import ClassDecl, LibraryDecl
+from opreg.readers.codegen.variants import base_name
+from opreg.schema import OperatorName
+
+
+def stem_of(name: OperatorName) -> str:
+    """What overloads and in-place and `out` variants share, also under a placeholder namespace."""
+    return base_name(name).removesuffix("_out").removesuffix("_functional")
+
+
+def part_about(
+    inventory: Inventory, about: Collection[OperatorName | None]
+) -> tuple[frozenset[str], list[Planned]]:
+    """The stems of these operators and of those that their guards ask about, and the plan for them.
+
+    None stands for libraries and fallbacks.
+    """
+    by_stem: dict[str, list[OperatorName]] = {}
+    for name in inventory.defs.keys() | inventory.impls:
+        by_stem.setdefault(stem_of(name), []).append(name)
+    stems, chosen = set[str](), set[Planned]()
+    new = {stem_of(name) for name in about if name}
+    while new:
+        stems |= new
+        added = [each for stem in new for name in by_stem.get(stem, ()) for each in inventory.entries(name)]
+        chosen.update(added)
+        new = {stem_of(name) for each in added for name in _asked_about(each)} - stems
+    wants_rest = None in about
+    return frozenset(stems), [
+        each
+        for each in inventory.plan
+        if (each in chosen if isinstance(each, PlannedForOperator) else wants_rest or _bears_on_all(each))
+    ]
+
+
+def _asked_about(planned: Planned) -> Iterator[OperatorName]:
+    for atom in atoms_in(planned.declaration.condition):
+        if atom.kind in ("operator", "kernel"):
+            yield OperatorName.split(atom.name.partition(" ")[0])
+
+
+def _bears_on_all(planned: Planned) -> bool:
+    """Any schema may name a class, and a second DEF library is refused with all that it holds."""
+    declaration = planned.declaration
+    is_claim = isinstance(declaration, LibraryDecl) and declaration.kind == "DEF"
+    return is_claim or isinstance(declaration, ClassDecl)
