@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import lru_cache, partial
 
 import msgspec
 from msgspec import Struct
@@ -63,9 +63,14 @@ class Builds:
         self.notices = stored.notices
         self.fingerprint = cache.digest(self._encoded)
 
-    @cached_property
+    @property
     def readings(self) -> list[BuildReading]:
-        return msgspec.msgpack.decode(self._encoded, type=list[BuildReading])
+        return _decoded(self._encoded)
+
+
+@lru_cache(maxsize=1)  # Few edits change a build.
+def _decoded(readings: bytes) -> list[BuildReading]:
+    return msgspec.msgpack.decode(readings, type=list[BuildReading])
 
 
 def _candidates(

@@ -1,11 +1,9 @@
 """Which lines of a file an edit has changed, and where the others have gone."""
 
-from itertools import takewhile
-from operator import eq
-
 from msgspec import Struct
 
 from opreg.diagnostics import Location
+from opreg.source.prefixes import common_start
 
 
 class LineChange(Struct, frozen=True):
@@ -44,10 +42,6 @@ class LineChange(Struct, frozen=True):
 def line_change(path: str, old: str, new: str) -> LineChange:
     """Changes in several places count as one, with all that lies between them."""
     before, after = old.split("\n"), new.split("\n")
-    same = _common_start(before, after)
-    tail = _common_start(before[same:][::-1], after[same:][::-1])
+    same = common_start(before, after)
+    tail = common_start(before[same:][::-1], after[same:][::-1])
     return LineChange(path, same + 1, len(before) - tail + 1, len(after) - tail + 1)
-
-
-def _common_start(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, one, other)))

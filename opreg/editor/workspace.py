@@ -90,9 +90,11 @@ class Workspace:
         return Texts(self.store, self._indexed or {}).text(path) == texts.text(path)
 
     async def callers(self, names: Sequence[str]) -> list[Location]:
-        with suppress(OpregError):
+        try:
             return list(await self._background.ask("callers", names)) if names else []
-        return []
+        except OpregError as error:
+            self._listener.failed(described(error))
+            return []
 
     async def _follow(self) -> None:
         """An edit ends the analysis under way. Those that come meanwhile are taken in together."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from itertools import takewhile
-from operator import eq
 
 from opreg.diagnostics import near_names
 from opreg.fixes.splices import is_inside, splices_for
@@ -18,6 +16,7 @@ from opreg.model.needs import FactNeed
 from opreg.model.repairs import ChangeWord, Repair
 from opreg.schema import OperatorName, parse_signature
 from opreg.schema.inference import differences
+from opreg.source.prefixes import common_start
 
 
 def correct_key(context: LintContext, planned: Planned) -> Repair | None:
@@ -48,8 +47,8 @@ def correct_kernel(context: LintContext, impl: PlannedImpl) -> Repair | None:
     if meant.namespace != impl.name.namespace and not ("::" in written and has_own_library):
         return None
     new = str(meant) if "::" in written else meant.local
-    start = _common_start(written, new)
-    tail = _common_start(written[start:][::-1], new[start:][::-1])
+    start = common_start(written, new)
+    tail = common_start(written[start:][::-1], new[start:][::-1])
     splices = splices_for(impl, start, len(written) - tail, new[start : len(new) - tail])
     if not splices or not all(is_inside(each.location, impl.location) for each in splices):
         return None
@@ -105,11 +104,6 @@ def _meant_by(context: LintContext, name: OperatorName, *, any_overload: bool = 
     bases = context.inputs.other_bases() if name.namespace in inventory.base_namespaces else ()
     overloads = (each for base in bases for each in base.overloads(str(name.packet)))
     return None if any(any_overload or each == str(name) for each in overloads) else found[0]
-
-
-def _common_start(one: str, other: str) -> int:
-    """How many characters they start with alike."""
-    return sum(takewhile(bool, map(eq, one, other)))
 
 
 def _fills_a_gap(context: LintContext, impl: PlannedImpl, meant: OperatorName) -> bool:

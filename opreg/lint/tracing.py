@@ -1,5 +1,8 @@
 """Whether `torch.compile` can reach an operator, by what calls it."""
 
+from functools import cached_property
+
+from opreg.diagnostics import Location
 from opreg.keys import names
 from opreg.lint.context import Def, LintContext
 from opreg.model.assumptions import Assumption
@@ -15,19 +18,6 @@ _IS_COMPILED = Assumption(
 class Tracing:
     def __init__(self, context: LintContext) -> None:
         self._context = context
-        kernels = [
-            (impl, function.location)
-            for impl in context.written_impls
-            if (function := impl.declaration.function)
-        ]
-        traced = {place for impl, place in kernels if is_traced(context, impl.key)}
-        self._opaque_kernels = {place for _, place in kernels} - traced
-        self._called: dict[str, list[OperatorName]] = {}
-        for name in context.uses:
-            self._called.setdefault(name.name, []).append(name)
-        self._used_namespaces = {name.namespace for name in context.uses}
-        has_fakes = any(impl.key == names.META for impl in context.written_impls)
-        self._is_only_eager = context.inputs.is_only_eager and not has_fakes
 
     def never_reaches(self, definition: Def) -> bool:
         """Whether it is only called inside other operators' kernels, which tracing does not enter."""
@@ -41,6 +31,28 @@ class Tracing:
             return None
         is_idle = definition.name.namespace in self._used_namespaces and not self._uses_of(definition)
         return _IS_CALLED if is_idle else _IS_COMPILED if self._is_only_eager else None
+
+    @cached_property
+    def _opaque_kernels(self) -> set[Location]:
+        kernels = [(e.key, f.location) for e in self._context.written_impls if (f := e.declaration.function)]
+        traced = {place for key, place in kernels if is_traced(self._context, key)}
+        return {place for _, place in kernels} - traced
+
+    @cached_property
+    def _called(self) -> dict[str, list[OperatorName]]:
+        called: dict[str, list[OperatorName]] = {}
+        for name in self._context.uses:
+            called.setdefault(name.name, []).append(name)
+        return called
+
+    @cached_property
+    def _used_namespaces(self) -> set[str | None]:
+        return {name.namespace for name in self._context.uses}
+
+    @cached_property
+    def _is_only_eager(self) -> bool:
+        has_fakes = any(impl.key == names.META for impl in self._context.written_impls)
+        return self._context.inputs.is_only_eager and not has_fakes
 
     def _uses_of(self, definition: Def) -> list[OperatorUse]:
         packet, is_open = definition.name.packet, definition.planned.declaration.library.placeholder

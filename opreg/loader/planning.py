@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 
 from msgspec import Struct
@@ -144,7 +144,7 @@ def _planned_in(file: InputFile, keys: KeyModel, ids: Iterator[int]) -> Iterator
             continue
         if isinstance(declaration, DefDecl):
             written = LEADING_NAME.match(declaration.schema)
-            name = _full_name(declaration.library, written[1] if written else declaration.schema)
+            name = _full_name(declaration.library.namespace, written[1] if written else declaration.schema)
             last_def = PlannedDef(next(ids), declaration, file, name)
             yield last_def
             if declaration.on_repeat == "replace":
@@ -153,7 +153,7 @@ def _planned_in(file: InputFile, keys: KeyModel, ids: Iterator[int]) -> Iterator
                 kernel = replace(declaration.impl, operator=str(name))
                 yield PlannedImpl(next(ids), kernel, file, name, _landing_key(kernel, keys), last_def)
         elif isinstance(declaration, ImplDecl):
-            name = _full_name(declaration.library, declaration.operator)
+            name = _full_name(declaration.library.namespace, declaration.operator)
             owner = custom_ops.get((name, declaration.library)) if custom_ops else None
             is_backward = last_def and declaration.kernel.backward and last_def.name == name
             if is_backward and last_def and declaration.origin == last_def.declaration.origin:
@@ -202,9 +202,10 @@ def _with_swaps(plan: list[Planned]) -> Iterator[Planned]:
         yield each
 
 
-def _full_name(library: LibraryDecl, text: str) -> OperatorName:
+@lru_cache(maxsize=8192)  # The plan is made again after each edit.
+def _full_name(namespace: str, text: str) -> OperatorName:
     name = OperatorName.split("".join(text.partition("(")[0].split()))
-    return replace(name, namespace=library.namespace) if name.namespace is None else name
+    return replace(name, namespace=namespace) if name.namespace is None else name
 
 
 def spelled_key(key: str | None, library: LibraryDecl, keys: KeyModel) -> str | None:

@@ -28,6 +28,10 @@ class Rounds:
         self._runner = runner
         self._files = runner.files
         self._targets = targets
+        self._inputs: dict[str | None, set[str]] = defaultdict(set)
+        """By language."""
+        for path in targets:
+            self._inputs[self._files.files[path].kind].add(path)
         self._exports: dict[Task, dict[str, dict[str, str]]] = defaultdict(dict)
         self._visible_exports: dict[tuple[Task, str], set[Export]] = {}
         """The files that have been chosen, with what each may import."""
@@ -58,8 +62,7 @@ class Rounds:
     def _triggered(self, task: Task, is_first: bool) -> list[str]:
         files = self._files
         language: Language = "c++" if task == "c++" else "python"
-        inputs = {path for path in self._targets if files.files[path].kind == language}
-        if not inputs:
+        if not (inputs := self._inputs[language]):
             return []
         first, later = _trigger_words(task, self._runner.settings)
         words = first if is_first else later
@@ -73,8 +76,7 @@ class Rounds:
     def _choose(self, task: Task, paths: Collection[str]) -> None:
         if task == "c++":
             # The files around the inputs matter only for their macros. Reading all inputs can be less work.
-            inputs = {path for path in self._targets if self._files.files[path].kind == task}
-            left = {path for path in inputs if (task, path) not in self._visible_exports}
+            left = {path for path in self._inputs[task] if (task, path) not in self._visible_exports}
             new = {path for path in paths if (task, path) not in self._visible_exports}
             paths = left if len(new - left) > len(left - new) else new
         for path in sorted(paths):

@@ -58,7 +58,7 @@ def _of_kernels(context: LintContext, classes: list[Planned]) -> Iterator[Findin
     for each in classes:
         cpp_name = each.declaration.cpp_name if isinstance(each.declaration, ClassDecl) else None
         registered.setdefault(cpp_name and cpp_name.rpartition("::")[2], []).append(each)
-    for impl in context.inventory.plan if None not in registered else ():
+    for impl in context.build.plan if None not in registered else ():
         if not (isinstance(impl, PlannedImpl) and (function := impl.declaration.function)):
             continue
         if any(CLASS_PREFIX in each.declaration.schema for each in context.inventory.defs.get(impl.name, ())):

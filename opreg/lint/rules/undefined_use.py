@@ -57,7 +57,7 @@ def check(context: LintContext) -> Iterator[Finding]:
     )
     unguarded: dict[OperatorName, list[OperatorUse]] = {}
     tests: dict[OperatorName, list[Location]] = {}
-    for use in context.inputs.uses():
+    for use in (use for packet, uses in context.uses.items() if context.build.covers(packet) for use in uses):
         if use.guarded:
             tests.setdefault(OperatorName(use.namespace, use.name), []).append(use.location)
         elif use.namespace in known and not use.through_variable and (name := _missing_name(context, use)):

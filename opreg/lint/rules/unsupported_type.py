@@ -51,7 +51,7 @@ _INSTEAD = {
 
 
 def check(context: LintContext) -> Iterator[Finding]:
-    for impl in context.inventory.plan:
+    for impl in context.build.plan:
         if isinstance(impl, PlannedImpl) and (function := impl.declaration.function):
             related = Related(function.location, "the function")
             for refused in (*function.refused_types, *_missing(context, function)):

@@ -13,6 +13,7 @@ from opreg.readers.cpp.outline import OutlineEntry, outline_of
 from opreg.readers.cpp.scanning import WORD, ScannedFile
 from opreg.readers.cpp.tokens import OverLimitError
 from opreg.source.lines import LineIndex
+from opreg.source.prefixes import common_start
 
 # In scanned code the inside of a literal is blank, so a literal is matched as a whole.
 _RUN = re.compile(r"""(?:"[ ]*"|'[ ]*'|\S)+""")
@@ -44,8 +45,9 @@ class CodeEdit:
         return code
 
     def _compare(self, old_code: str, new_code: str) -> None:
-        old, self._old_starts = _runs(self._old.text, old_code)
-        new, self._new_starts = _runs(self._new.text, new_code)
+        start, tail = _around_the_change((self._old.text, self._new.text), (old_code, new_code))
+        old, self._old_starts = _runs(self._old.text, old_code[: len(old_code) - tail], start)
+        new, self._new_starts = _runs(self._new.text, new_code[: len(new_code) - tail], start)
         self.keeps_code = old == new
 
 
@@ -152,10 +154,18 @@ def _blanked(code: str) -> str:
     return _DIRECTIVE_OR_CODE.sub(lambda each: each[1] or " " * len(each[0]), code)
 
 
-def _runs(text: str, code: str) -> tuple[list[tuple[bool, str]], list[int]]:
+def _around_the_change(texts: tuple[str, str], codes: tuple[str, str]) -> tuple[int, int]:
+    """How many characters at each end need no comparing. A line of code stays on each side."""
+    same = min(common_start(*texts), common_start(*codes))
+    tail = min(common_start(old[same:][::-1], new[same:][::-1]) for old, new in (texts, codes))
+    before, after = codes[0][:same].rstrip(), codes[0][len(codes[0]) - tail :].lstrip()
+    return before.rfind("\n") + 1, len(after.partition("\n")[2])
+
+
+def _runs(text: str, code: str, start: int) -> tuple[list[tuple[bool, str]], list[int]]:
     """The code between blanks and comments, with whether each run starts a line; and where each stands."""
     runs, starts, end = [], [], 0
-    for match in _RUN.finditer(code):
+    for match in _RUN.finditer(code, start):
         gap = code[end : match.start()]
         # A blank line ends a directive that a backslash continues.
         breaks = gap.count("\n") > code.endswith("\\", 0, end)
