@@ -29,6 +29,16 @@ FAULTS = {
         r"(?s)(void rms_norm\([^{]*\{)",
         r"\1 input.fill_({number});",
     ),
+    "a Python kernel": (
+        "vllm/distributed/parallel_state.py",
+        r"(?=    return group\._all_reduce_out_place)",
+        "    tensor.fill_({number})\n",
+    ),
+    "the head of a library": (
+        BINDINGS,
+        r"(?<=STABLE_TORCH_LIBRARY_IMPL\(_C_cache_ops)(?=, CPU)",
+        "_{number}",
+    ),
 }
 """A file, and a substitution that gives a finding. Each is a text that the server has not seen before."""
 _POLL_SECONDS = 0.002
@@ -59,20 +69,21 @@ async def _measure(project, edits):
             assert count, f"{path} is not as this benchmark expects it"
             return path, text
 
+        async def there_and_back(fault, number):
+            seconds = await _timed(_until_findings_change(editor, *with_fault(fault, number)))
+            await _until_findings_change(editor, fault[0], saved[fault[0]])
+            return seconds
+
         for name, fault in FAULTS.items():
             ratios = []
             for number in range(5):
-                seconds = await _timed(_until_findings_change(editor, *with_fault(fault, number)))
-                await _until_findings_change(editor, fault[0], saved[fault[0]])
+                times = [await there_and_back(fault, each) for each in (number, number + 5)]
                 await _settled(editor)
-                ratios.append(over_baseline(seconds))
-            rows.append(
-                (
-                    f"server: from an edit in {name} to its finding",
-                    statistics.median(ratios),
-                    0.15,
-                )
-            )
+                per_second = over_baseline(1)
+                ratios.append([each * per_second for each in times])
+            at_rest, busy = map(statistics.median, zip(*ratios, strict=True))
+            rows.append((f"server: from an edit in {name} to its finding", at_rest, 0.15))
+            rows.append(("server: the same, while it works on the edit before", busy, 0.15))
 
         before, generator = _memory(editor.client._server.pid), random.Random(0)
         for number, fault in enumerate(islice(cycle(FAULTS.values()), edits), 100):
