@@ -43,7 +43,11 @@ def _found_at(change: LineChange, findings: Sequence[Diagnostic]) -> Iterator[Op
 
 
 def _statements(inventory: Inventory) -> Iterator[tuple[OperatorName, Location]]:
-    return ((each.name, each.location) for each in inventory.plan if isinstance(each, PlannedForOperator))
+    """Of each def and kernel, and of its library."""
+    for each in inventory.plan:
+        if isinstance(each, PlannedForOperator):
+            yield each.name, each.location
+            yield each.name, each.declaration.library.origin.location
 
 
 def _of_function_above(change: LineChange, inventory: Inventory) -> list[OperatorName]:

@@ -34,9 +34,10 @@ FAULTS = {
         r"(?=    return group\._all_reduce_out_place)",
         "    tensor.fill_({number})\n",
     ),
-    "the head of a library": (
+    "the head of a library of over 100 kernels": (BINDINGS, r"(?<=_LIBRARY_IMPL\(_C)(?=, CUDA)", "_{number}"),
+    "the head of a small library": (
         BINDINGS,
-        r"(?<=STABLE_TORCH_LIBRARY_IMPL\(_C_cache_ops)(?=, CPU)",
+        r"(?<=_LIBRARY_IMPL\(_C_cache_ops)(?=, CPU)",
         "_{number}",
     ),
 }

@@ -21,6 +21,9 @@ from opreg.model.relocation import relocated
 
 T = TypeVar("T")
 
+_MORE_ROOM = 32
+"""For the bodies that only a part asks for, which can trust a mark where the whole cannot."""
+
 
 class _Stored(Struct):
     outcomes: list[tuple[Job, Outcome]] = []
@@ -59,7 +62,11 @@ class EarlierOutcomes:
         """
         hidden = [each for key, group in self._by_job.items() if key not in self._wanted for each in group]
         room = max(self._stored.room, len(outcomes))
-        spare = hidden if is_part else [each for each in hidden if each[0].kernel][: room - len(outcomes)]
+        spare = (
+            hidden
+            if is_part
+            else [each for each in hidden if each[0].kernel][: room + _MORE_ROOM - len(outcomes)]
+        )
         asked = set[on.Dependency]().union(*(each.dependencies for _, each in outcomes))
         kept = asked.union(*(each.dependencies for _, each in spare))
         versions = {each.digest: each.path for each in kept if isinstance(each, on.CppCode | on.Global)}

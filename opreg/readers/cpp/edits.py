@@ -17,7 +17,7 @@ from opreg.source.prefixes import common_start
 
 # In scanned code the inside of a literal is blank, so a literal is matched as a whole.
 _RUN = re.compile(r"""(?:"[ ]*"|'[ ]*'|\S)+""")
-_LIBRARY = re.compile(r"^[ \t]*+\w*TORCH_LIBRARY\w*+\s*+\([^()]*+\)\s*+\{", re.MULTILINE)
+_LIBRARY = re.compile(r"^[ \t]*+\w*TORCH_LIBRARY\w*+\s*+\(([^()]*+)\)\s*+\{", re.MULTILINE)
 _ACTS_UNNAMED = re.compile(r"\b(?:operator|extern|__global__)\b|TORCH_LIBRARY|<<<")
 """A body can depend on a function with one of these, although it never names that function."""
 _BRACE = re.compile(r"[{}]")
@@ -176,7 +176,7 @@ def _runs(text: str, code: str, start: int) -> tuple[list[tuple[bool, str]], lis
 
 
 def _without_libraries(code: str) -> str:
-    """With the inside of each library's block blank, but for its directives.
+    """With the arguments and the block of each library blank, but for their directives.
 
     A block stays if it may hold a lambda, or set a variable through which a kernel calls.
     """
@@ -191,7 +191,9 @@ def _without_libraries(code: str) -> str:
         inside = code[start : brace.start()]
         statements = "".join(each[0] for each in _DIRECTIVE_OR_CODE.finditer(inside) if not each[1])
         if "=" not in statements and "[" not in statements:
-            inside = _blanked(inside)
-        parts += code[done:start], inside
+            parts += code[done : library.start(1)], _blanked(library[1]), code[library.end(1) : start]
+            parts.append(_blanked(inside))
+        else:
+            parts.append(code[done : brace.start()])
         done = brace.start()
     return "".join([*parts, code[done:]])
