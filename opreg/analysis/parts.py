@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection
 
+from msgspec.structs import replace
+
 from opreg.analysis.core import Analysis
 from opreg.analysis.lint_settings import LintFlags
 from opreg.analysis.linting import lint
@@ -12,14 +14,18 @@ from opreg.schema import OperatorName
 def lint_operators(
     analysis: Analysis, operators: Collection[OperatorName]
 ) -> tuple[list[Diagnostic], Callable[[Diagnostic], bool]]:
-    """What `lint` finds about them and those that they depend on; and a test for a finding about these."""
+    """What `lint` finds about them and those that they depend on; and a test for a finding about these.
+
+    It gives no fixes, which can depend on any other operator.
+    """
     part = _with_callees(analysis, set(operators))
     covers = part.loaded.covers
 
     def is_covered(finding: Diagnostic) -> bool:
         return finding.operator is not None and covers(OperatorName.split(finding.operator))
 
-    return list(filter(is_covered, lint(part, LintFlags()).diagnostics)), is_covered
+    found = filter(is_covered, lint(part, LintFlags()).diagnostics)
+    return [replace(each, fix=None) for each in found], is_covered
 
 
 def _with_callees(analysis: Analysis, operators: set[OperatorName]) -> Analysis:

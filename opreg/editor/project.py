@@ -74,7 +74,7 @@ class Project:
         return findings
 
     def check_early(self, buffers: Buffers) -> Findings | None:
-        """After an edit of one buffer: the latest findings, with those near it renewed. Not for fixes."""
+        """After an edit of one buffer: the latest findings, with those near it renewed."""
         if (latest := self._latest) is None or latest.buffers.keys() != buffers.keys():
             return None
         edited = [path for path, text in buffers.items() if text != latest.buffers[path]]

@@ -135,6 +135,8 @@ def test_an_edit_among_the_registrations_spares_the_bodies(write, monkeypatch, o
     assert (stores(opreg_cli), names) == ({"native::fill": "ops.cpp:6"}, ["fill"])
     write("ops.cpp", BINDINGS.replace("  m.impl", '  m.def("more(Tensor x) -> Tensor");\n  m.im\n  ;m.impl'))
     assert (stores(opreg_cli), names) == ({"native::fill": "ops.cpp:8"}, ["fill"])
+    write("ops.cpp", BINDINGS.replace("(native, m)", "(native, ops)").replace(" m.", " ops."))
+    assert (stores(opreg_cli), names) == ({"native::fill": "ops.cpp:6"}, ["fill"])
     write("ops.cpp", BINDINGS.replace("zero_", "sum"))
     assert (stores(opreg_cli), names) == ({}, ["fill", "fill"])
 

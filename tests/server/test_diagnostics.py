@@ -54,6 +54,20 @@ async def test_a_finding_has_its_chain_its_fix_and_its_suppression(editor, mark,
     await editor.sees()
 
 
+async def test_the_finding_at_an_edit_comes_before_those_far_from_it(editor):
+    editor.open(MODEL)
+    await editor.ask("hover", MODEL, "acme.sc|ale")
+    published = editor.client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS]
+    counts = []
+    editor.client.protocol.fm.features[types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = lambda params: (
+        counts.append(len(params.diagnostics)),
+        published(params),
+    )
+    editor.type(MODEL, editor.text(MODEL) + "torch.ops.acme.nothing  # opreg: ignore[missing-fake]\n")
+    await editor.sees((MODEL, "undefined-use"), (MODEL, "unused-suppression"))
+    assert counts == [1, 2]
+
+
 async def test_a_cuda_buffer_and_a_registry_that_is_not_on_disk(editor):
     subprocess.run("git init -q && git add .", shell=True, check=True)
     editor.open("csrc/scale.cu", editor.text("csrc/scale.cu").replace("  run<", "  x.zero_();\n  run<"))
