@@ -93,6 +93,8 @@ async def _measure(project, edits):
             await _until_published(
                 editor, path, text[: generator.randrange(len(text))] if is_half_typed else text
             )
+            if generator.random() < 0.5:
+                await editor.ask("hover", BINDINGS, "#|include")  # It gives the check of all time to end.
         await _settled(editor)
         assert editor.client.messages == []
         rows.append(

@@ -103,6 +103,15 @@ def test_no_body_is_read_twice(typing, bodies_read):
     assert bodies_read == ["acme::one"]
 
 
+def test_long_typing_in_one_operator_does_not_push_out_the_bodies_of_the_others(typing, bodies_read):
+    for number in range(50):
+        typing.early(
+            text := OPS.replace("def one(x: torch.Tensor", f"def one(x: torch.Tensor, n{number}: int")
+        )
+    typing.check(text)
+    assert set(bodies_read) == {"acme::one"}
+
+
 def test_an_interrupted_check_keeps_what_it_has_read(typing, bodies_read):
     text = OPS.replace("x.mean()", "x.zero_()").replace("helper(x)\n", "x.add_(1)\n")
     typing.is_outdated = lambda: bool(bodies_read)
