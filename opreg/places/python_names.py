@@ -1,7 +1,8 @@
 """From a name in Python code to the statements that may bind it, through scopes and imports."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opreg.diagnostics import Location
@@ -34,31 +35,45 @@ class Resolver(NamedTuple):
     module: Callable[[str], PythonModule | None]
     locate: Callable[[ImportedName], Located | None]
 
-    def bindings(
-        self, module: PythonModule, scope: Names, parts: Sequence[str], reexports: int = 0
-    ) -> Iterator[Binding | None]:
+    def bindings(self, module: PythonModule, scope: Names, parts: Sequence[str]) -> Iterator[Binding | None]:
         """Each that a dotted name may lead to. None stands for one that cannot be followed."""
-        first, *others = parts
-        owner, symbol = scope.owner(first), module.symbol(first)
-        nodes = owner.bindings.get(first, [])
-        imported = [] if nodes else list(symbol.imports)
-        if symbol.is_rebound or not (nodes or imported):
-            yield None
-        for node in nodes:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                imported += (each for alias, each in module.bound_by(node) if alias == first)
-            else:
-                yield None if isinstance(node, ast.arg) else Binding(module, node, others)
-        for name in imported:
-            yield from self.imported(name.child(".".join(others)) if others else name, reexports)
+        return self._followed(_in_module(module, scope, parts))
 
-    def imported(self, name: ImportedName, reexports: int = 0) -> Iterator[Binding | None]:
+    def imported(self, name: ImportedName) -> Iterator[Binding | None]:
         """The same for a name that starts at an import."""
-        located = self.locate(name) if reexports < _MOST_REEXPORTS else None
-        if located and (module := self.module(located.path)):
-            yield from self.bindings(module, top_scope(module), located.attributes, reexports + 1)
+        return self._followed([name])
+
+    def _followed(self, found: Iterable[Binding | ImportedName | None]) -> Iterator[Binding | None]:
+        """It looks for a name in a module only once, as star imports often go in circles."""
+        pending, seen = deque((each, 0) for each in found), set[Located]()
+        while pending:
+            each, reexports = pending.popleft()
+            if not isinstance(each, ImportedName):
+                yield each
+            elif (located := self.locate(each)) not in seen:
+                if located and reexports < _MOST_REEXPORTS and (module := self.module(located.path)):
+                    seen.add(located)
+                    inside = _in_module(module, top_scope(module), located.attributes)
+                    pending += ((other, reexports + 1) for other in inside)
+                else:
+                    yield None
+
+
+def _in_module(
+    module: PythonModule, scope: Names, parts: Sequence[str]
+) -> Iterator[Binding | ImportedName | None]:
+    first, *others = parts
+    owner, symbol = scope.owner(first), module.symbol(first)
+    nodes = owner.bindings.get(first, [])
+    imported = [] if nodes else list(symbol.imports)
+    if symbol.is_rebound or not (nodes or imported):
+        yield None
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            imported += (each for alias, each in module.bound_by(node) if alias == first)
         else:
-            yield None
+            yield None if isinstance(node, ast.arg) else Binding(module, node, others)
+    yield from (name.child(".".join(others)) if others else name for name in imported)
 
 
 def top_scope(module: PythonModule) -> Names:
