@@ -56,6 +56,11 @@ class Background:
             raise OpregError(value)
         return value
 
+    def forget_if_ended(self) -> None:
+        """So that the next question starts another process, and is not lost on one that ended while idle."""
+        if self._running and not self._running[0].is_alive():
+            self._stop()
+
     def set_outdated(self, is_outdated: bool) -> None:
         """The other process sees it in the midst of its work."""
         self._is_outdated.value = is_outdated

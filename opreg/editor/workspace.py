@@ -125,6 +125,7 @@ class Workspace:
 
     async def _take_in(self, buffers: Buffers) -> None:
         """After an edit the findings are what is awaited. The first ones say that all is ready."""
+        self._background.forget_if_ended()
         if looks_at_disk := self._disk_may_differ:
             self._disk_may_differ, self._last_look = False, time.monotonic()
         elif early := await self._background.ask("check_early", buffers):

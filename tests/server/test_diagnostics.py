@@ -148,6 +148,16 @@ async def test_it_answers_while_the_reading_stands_still_and_after_that_dies(edi
     await editor.sees((MODEL, "undefined-use"))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+async def test_one_edit_is_enough_after_the_reading_died_idle(editor):
+    editor.open(MODEL)
+    await editor.ask("references", MODEL, "acme.s|cale", context=types.ReferenceContext(False))
+    os.kill(reader := reading_process(editor), signal.SIGKILL)
+    await editor.until(lambda: "zombie" in Path(f"/proc/{reader}/status").read_text())
+    editor.type(MODEL, f"{editor.text(MODEL)}torch.ops.acme.nothing\n")
+    await editor.sees((MODEL, "undefined-use"))
+
+
 async def test_the_first_read_shows_progress_and_keeps_nobody_waiting(project):
     # The reading waits until somebody writes to this pipe.
     os.mkfifo(project / "slow.toml")
