@@ -29,7 +29,7 @@ def early_findings(
         *(OperatorName(use.namespace, use.name) for use in after.inputs.uses if change.touches(use.location)),
         *_of_function_above(change, after.inventory),
     }
-    if not 0 < len(operators) <= _MOST_OPERATORS:
+    if after.inputs.is_empty or not 0 < len(operators) <= _MOST_OPERATORS:
         return None
     renewed, is_renewed = lint_operators(after, operators)
     others = [each for each in findings if not is_renewed(each)]
@@ -55,6 +55,6 @@ def _of_function_above(change: LineChange, inventory: Inventory) -> list[Operato
     by_line: dict[int, list[OperatorName]] = {}
     for name, group in inventory.impls.items():
         for function in filter(None, (each.declaration.function for each in group)):
-            if function.location.path == change.path and function.location.line < change.new_end:
+            if function.location.path in change.paths and function.location.line < change.new_end:
                 by_line.setdefault(function.location.line, []).append(name)
     return by_line[max(by_line)] if by_line else []

@@ -78,10 +78,9 @@ class Project:
         if (latest := self._latest) is None or latest.buffers.keys() != buffers.keys():
             return None
         edited = [path for path, text in buffers.items() if text != latest.buffers[path]]
-        if len(edited) != 1:
+        if len(edits := {(latest.buffers[path], buffers[path]) for path in edited}) != 1:
             return None
-        texts = (plain(each[edited[0]]) for each in (latest.buffers, buffers))
-        change = line_change(self._store.shown(edited[0]), *texts)
+        change = line_change([*map(self._store.shown, edited)], *map(plain, edits.pop()))
         with self._memory.in_use():
             analysis = self._analyse(buffers, looks_at_disk=False)
             found = early_findings(latest.findings.diagnostics, latest.inventory, change, analysis)

@@ -96,6 +96,26 @@ def test_an_edit_that_is_about_no_operator_has_no_early_findings(typing):
     assert typing.early("# A comment.\n" + OPS) is None
 
 
+def test_a_buffer_that_goes_by_several_paths_has_early_findings(typing, tmp_path):
+    def buffers(text):
+        return dict.fromkeys([str(tmp_path.with_name("link") / "ops.py"), str(tmp_path / "ops.py")], text)
+
+    typing.project.check(buffers(OPS))
+    edited = buffers(OPS.replace("    x.mean()\n", "    x.mean()\n    x.zero_()\n"))
+    assert shown(typing.project.check_early(edited)) == shown(typing.project.check(edited))
+
+
+def test_an_edit_may_leave_nothing_to_check(write, tmp_path):
+    text = "backend: PrivateUse1\ncpp_namespace: toy\nsupported:\n  - rellu\n"
+    path, project = (
+        str(tmp_path / write("toy_native_functions.yaml", text)),
+        Project(Request(), str(tmp_path)),
+    )
+    assert project.check({path: text}).diagnostics
+    assert project.check_early({path: ""}) is None
+    assert project.check({path: ""}, looks_at_disk=False).diagnostics == []
+
+
 def test_no_body_is_read_twice(typing, bodies_read):
     text = OPS.replace("x.mean()", "x.max()")
     typing.early(text)
@@ -134,6 +154,6 @@ def test_an_interrupted_check_keeps_what_it_has_read(typing, bodies_read):
     ],
 )
 def test_lines_after_a_change_move(new, touched, moved):
-    change, lines = line_change("f", "a\nb\nc\n", new), [Location("f", each) for each in (1, 2, 3)]
+    change, lines = line_change(["f"], "a\nb\nc\n", new), [Location("f", each) for each in (1, 2, 3)]
     assert [each.line for each in lines if change.touched(each)] == touched
     assert [change.moved(each).line for each in lines] == moved
