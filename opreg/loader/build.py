@@ -30,6 +30,8 @@ class Build(Struct):
     refused: list[Planned] = []
     set_aside: list[Planned] = []
     """What belongs to another build: it is inactive, or an alternative to something that was registered."""
+    missed_classes: set[str] = set()
+    """Those for whose lack a schema has a finding."""
 
     @property
     def files(self) -> Sequence[InputFile]:

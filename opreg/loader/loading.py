@@ -10,7 +10,7 @@ from opreg.loader.build import Build
 from opreg.loader.inventory import Inventory
 from opreg.loader.needs import finding_for, unmet
 from opreg.loader.order import settle_unknown_order
-from opreg.loader.parts import part_about
+from opreg.loader.parts import operators_naming, part_about
 from opreg.loader.planning import Planned, PlannedDef, PlannedForOperator, make_plan
 from opreg.loader.registering import BuildLoader
 from opreg.loader.reporting import at, found_by_reader
@@ -44,7 +44,10 @@ def load_all(inventory: Inventory) -> Build:
 def load_part(inventory: Inventory, about: Collection[OperatorName | None]) -> Build:
     """Only what bears on these operators. None stands for libraries and fallbacks."""
     stems, plan = part_about(inventory, about)
-    return _registered(Build(Dispatcher(inventory.base), inventory.with_new_budget(), plan, stems))
+    build = _registered(Build(Dispatcher(inventory.base), inventory.with_new_budget(), plan, stems))
+    # After the first source that names a missing class, that class is taken for granted.
+    others = [each for each in operators_naming(inventory, build.missed_classes) if not build.covers(each)]
+    return load_part(inventory, [*about, *others]) if others else build
 
 
 def _registered(build: Build) -> Build:

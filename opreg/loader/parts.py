@@ -1,5 +1,6 @@
 """The declarations that bear on a few operators, which can be loaded without the others."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from opreg.loader.inventory import Inventory
@@ -38,6 +39,14 @@ def part_about(
         for each in inventory.plan
         if (each in chosen if isinstance(each, PlannedForOperator) else wants_rest or _bears_on_all(each))
     ]
+
+
+def operators_naming(inventory: Inventory, classes: Collection[str]) -> Iterator[OperatorName]:
+    """Those with a schema that may name one of the classes."""
+    for word in (re.compile(rf"\b{re.escape(each)}\b") for each in classes):
+        for name, defs in inventory.defs.items():
+            if any(word.search(each.declaration.schema) for each in defs):
+                yield name
 
 
 def _asked_about(planned: Planned) -> Iterator[OperatorName]:

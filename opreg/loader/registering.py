@@ -146,10 +146,12 @@ class BuildLoader:
             except errors.UndefinedClassError as error:
                 namespace, dot, _ = error.class_name.partition(".")
                 if planned.file.kind != "source" or not (dot or planned.dialect == "python"):
+                    self.build.missed_classes.add(error.class_name)
                     raise
                 if not dot or (
                     namespace in self.inventory.own_namespaces and error.class_name.count(".") == 1
                 ):
+                    self.build.missed_classes.add(error.class_name)
                     self.build.report(error.rule, refusal(error, planned).assuming(CLASS_IS_NOT_ELSEWHERE))
                 self.dispatcher.classes.add(error.class_name)
 

@@ -44,6 +44,10 @@ DEPENDING_ON_OTHERS = {
         + 'if not hasattr(torch.ops.acme, "other"):\n    lib.define("outer(double n) -> int")\n',
         [],
     ),
+    "an earlier schema, at which an unknown class is reported": (
+        LIBRARY + 'lib.define("other(Box box) -> int")\nlib.define("outer(Box box) -> int")\n',
+        ["missing-kernel"],
+    ),
     "a library that is refused": (
         'first = Library("acme", "DEF")\nlib = Library("acme", "DEF")\n'
         'lib.define("outer(double n) -> int")\n',
