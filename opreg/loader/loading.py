@@ -78,13 +78,13 @@ def _check_bare_calls(build: Build, base: Base) -> None:
 
 
 def other_builds(main: Build) -> Iterator[Build]:
-    """Partial builds that hold what `main` set aside, with the defs and kernels that go with it."""
+    """Small builds that hold what `main` set aside, with the defs and kernels that go with it."""
     pending = [each for each in main.set_aside if not isinstance(each.declaration, ClassDecl)]
     for number in range(1, MAX_BUILDS + 1):
         if not pending:
             return
         build = Build(Dispatcher(main.dispatcher.base), main.inventory, _with_partners(pending, main))
-        loader = BuildLoader(build, is_partial=True)
+        loader = BuildLoader(build, is_main=False)
         for planned in build.plan:
             loader.register(planned)
         left = set(build.set_aside)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from opreg.loader.inventory import Inventory
 from opreg.loader.planning import Planned, PlannedForOperator
-from opreg.model.conditions import atoms_in
+from opreg.model.conditions import atoms_of
 from opreg.model.declarations import ClassDecl, LibraryDecl
 from opreg.readers.codegen.variants import base_name
 from opreg.schema import OperatorName
@@ -19,7 +19,7 @@ def stem_of(name: OperatorName) -> str:
 def part_about(
     inventory: Inventory, about: Collection[OperatorName | None]
 ) -> tuple[frozenset[str], list[Planned]]:
-    """The stems of these operators and of those that their guards ask about, and the plan for them.
+    """The stems of these operators and of those that guards tie to them, and the plan for them.
 
     None stands for libraries and fallbacks.
     """
@@ -32,7 +32,7 @@ def part_about(
         stems |= new
         added = [each for stem in new for name in by_stem.get(stem, ()) for each in inventory.entries(name)]
         chosen.update(added)
-        new = {stem_of(name) for each in added for name in _asked_about(each)} - stems
+        new = set(map(stem_of, _tied_by_guards(inventory, added))) - stems
     wants_rest = None in about
     return frozenset(stems), [
         each
@@ -49,10 +49,18 @@ def operators_naming(inventory: Inventory, classes: Collection[str]) -> Iterator
                 yield name
 
 
-def _asked_about(planned: Planned) -> Iterator[OperatorName]:
-    for atom in atoms_in(planned.declaration.condition):
-        if atom.kind in ("operator", "kernel"):
+def _tied_by_guards(inventory: Inventory, entries: Collection[Planned]) -> Iterator[OperatorName]:
+    """Those that their guards ask the dispatcher about; and all under such a guard, as the first one asks."""
+    asking = set()
+    for guard in (guard for each in entries for guard in each.declaration.condition):
+        for atom in (each for each in atoms_of(guard.formula) if each.kind in ("operator", "kernel")):
+            asking.add(guard.location)
             yield OperatorName.split(atom.name.partition(" ")[0])
+    for each in inventory.plan if asking else ():
+        if isinstance(each, PlannedForOperator) and any(
+            e.location in asking for e in each.declaration.condition
+        ):
+            yield each.name
 
 
 def _bears_on_all(planned: Planned) -> bool:

@@ -33,10 +33,10 @@ MAX_RIVALS = 32
 class BuildLoader:
     """Registers into one build, and sets aside what cannot be in the same build as something earlier."""
 
-    def __init__(self, build: Build, *, is_partial: bool = False) -> None:
-        """A partial build holds only what the main one has already tried."""
+    def __init__(self, build: Build, *, is_main: bool = True) -> None:
+        """Any other build holds only what the main one has already tried."""
         self.build = build
-        self._is_partial = is_partial
+        self._is_main = is_main
         self.inventory = build.inventory
         self.dispatcher = build.dispatcher
         self._registrars: dict[LibraryDecl, Registrar | None] = {}
@@ -115,7 +115,7 @@ class BuildLoader:
         def define() -> None:
             self._defs[planned.name] = planned, self._define_assuming_classes(registrar, planned)
 
-        taken = self._defs.get(planned.name) if self._is_partial else None
+        taken = None if self._is_main else self._defs.get(planned.name)
         if taken and not planned.coexists_with(taken[0]):
             # Its schema is not parsed again in each build that has no room for it.
             self.build.set_aside.append(planned)

@@ -48,6 +48,14 @@ DEPENDING_ON_OTHERS = {
         LIBRARY + 'lib.define("other(Box box) -> int")\nlib.define("outer(Box box) -> int")\n',
         ["missing-kernel"],
     ),
+    "a guard that was passed before its operator came": (
+        LIBRARY
+        + 'lib.define("outer(Tensor x) -> Tensor")\n'
+        + 'if not hasattr(torch.ops.acme, "late"):\n    lib.define("other(int n) -> int")\n'
+        + '    lib.impl("outer", lambda: torch.ones(1), "CompositeImplicitAutograd")\n'
+        + 'lib.define("late(int n) -> int")\n',
+        ["parameter-mismatch"],
+    ),
     "a library that is refused": (
         'first = Library("acme", "DEF")\nlib = Library("acme", "DEF")\n'
         'lib.define("outer(double n) -> int")\n',
