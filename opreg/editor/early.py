@@ -19,21 +19,29 @@ _MOST_OPERATORS = 32
 
 
 def early_findings(
-    findings: list[Diagnostic], before: Inventory, change: LineChange, after: Analysis
+    findings: list[Diagnostic], before: Inventory, changes: Sequence[LineChange], after: Analysis
 ) -> list[Diagnostic] | None:
-    """The `findings` of `before`, renewed for the operators at the change. None if that is of no use."""
-    operators = {
-        *_found_at(change, findings),
-        *(name for name, where in _statements(before) if change.touched(where)),
-        *(name for name, where in _statements(after.inventory) if change.touches(where)),
-        *(OperatorName(use.namespace, use.name) for use in after.inputs.uses if change.touches(use.location)),
-        *_of_function_above(change, after.inventory),
-    }
+    """The `findings` of `before`, renewed for the operators at the changes. None if that is of no use."""
+    operators = {name for each in changes for name in _operators_at(each, findings, before, after)}
     if after.inputs.is_empty or not 0 < len(operators) <= _MOST_OPERATORS:
         return None
     renewed, is_renewed = lint_operators(after, operators)
     others = [each for each in findings if not is_renewed(each)]
-    return in_order([*renewed, *(relocated(others, change.moved) if change.moves_lines else others)])
+    for change in changes:
+        others = relocated(others, change.moved) if change.moves_lines else others
+    return in_order([*renewed, *others])
+
+
+def _operators_at(
+    change: LineChange, findings: Sequence[Diagnostic], before: Inventory, after: Analysis
+) -> Iterator[OperatorName]:
+    yield from _found_at(change, findings)
+    yield from (name for name, where in _statements(before) if change.touched(where))
+    yield from (name for name, where in _statements(after.inventory) if change.touches(where))
+    yield from (
+        OperatorName(use.namespace, use.name) for use in after.inputs.uses if change.touches(use.location)
+    )
+    yield from _of_function_above(change, after.inventory)
 
 
 def _found_at(change: LineChange, findings: Sequence[Diagnostic]) -> Iterator[OperatorName]:
@@ -55,6 +63,6 @@ def _of_function_above(change: LineChange, inventory: Inventory) -> list[Operato
     by_line: dict[int, list[OperatorName]] = {}
     for name, group in inventory.impls.items():
         for function in filter(None, (each.declaration.function for each in group)):
-            if function.location.path in change.paths and function.location.line < change.new_end:
+            if function.location.path == change.path and function.location.line < change.new_end:
                 by_line.setdefault(function.location.line, []).append(name)
     return by_line[max(by_line)] if by_line else []

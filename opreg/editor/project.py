@@ -74,16 +74,19 @@ class Project:
         return findings
 
     def check_early(self, buffers: Buffers) -> Findings | None:
-        """After an edit of one buffer: the latest findings, with those near it renewed."""
+        """After edits in open buffers: the latest findings, with those at the edits renewed."""
         if (latest := self._latest) is None or latest.buffers.keys() != buffers.keys():
             return None
-        edited = [path for path, text in buffers.items() if text != latest.buffers[path]]
-        if len(edits := {(latest.buffers[path], buffers[path]) for path in edited}) != 1:
+        edited = (path for path, text in buffers.items() if text != latest.buffers[path])
+        changes = [
+            line_change(self._store.shown(path), plain(latest.buffers[path]), plain(buffers[path]))
+            for path in edited
+        ]
+        if not changes:
             return None
-        change = line_change([*map(self._store.shown, edited)], *map(plain, edits.pop()))
         with self._memory.in_use():
             analysis = self._analyse(buffers, looks_at_disk=False)
-            found = early_findings(latest.findings.diagnostics, latest.inventory, change, analysis)
+            found = early_findings(latest.findings.diagnostics, latest.inventory, changes, analysis)
             if found is None:
                 return None
             findings = replace(latest.findings, diagnostics=found)

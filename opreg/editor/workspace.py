@@ -94,6 +94,7 @@ class Workspace:
             return list(await self._background.ask("callers", names)) if names else []
         except OpregError as error:
             self._listener.failed(described(error))
+            self.changed()  # If the process has ended, the next one knows nothing yet.
             return []
 
     async def _follow(self) -> None:

@@ -105,6 +105,15 @@ def test_a_buffer_that_goes_by_several_paths_has_early_findings(typing, tmp_path
     assert shown(typing.project.check_early(edited)) == shown(typing.project.check(edited))
 
 
+def test_edits_in_two_buffers_have_early_findings(typing, write, tmp_path):
+    ops, user = str(tmp_path / "ops.py"), str(tmp_path / write("user.py", "import torch\n"))
+    typing.project.check({ops: OPS, user: "import torch\n"})
+    edited = {ops: "# A comment.\n" + OPS, user: "import torch\ntorch.ops.acme.four(x)\n"}
+    early = typing.project.check_early(edited)
+    assert brief(early) == [OLD, ("undefined-use", "acme::four")]
+    assert shown(early) == shown(typing.project.check(edited))
+
+
 def test_an_edit_may_leave_nothing_to_check(write, tmp_path):
     text = "backend: PrivateUse1\ncpp_namespace: toy\nsupported:\n  - rellu\n"
     path, project = (
@@ -154,6 +163,6 @@ def test_an_interrupted_check_keeps_what_it_has_read(typing, bodies_read):
     ],
 )
 def test_lines_after_a_change_move(new, touched, moved):
-    change, lines = line_change(["f"], "a\nb\nc\n", new), [Location("f", each) for each in (1, 2, 3)]
+    change, lines = line_change("f", "a\nb\nc\n", new), [Location("f", each) for each in (1, 2, 3)]
     assert [each.line for each in lines if change.touched(each)] == touched
     assert [change.moved(each).line for each in lines] == moved

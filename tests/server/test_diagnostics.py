@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -146,6 +147,17 @@ async def test_it_answers_while_the_reading_stands_still_and_after_that_dies(edi
     await editor.until(lambda: editor.client.messages)
     editor.type(MODEL, editor.text(MODEL))
     await editor.sees((MODEL, "undefined-use"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+async def test_references_come_back_after_the_reading_died(editor):
+    references = partial(
+        editor.ask, "references", MODEL, "acme.s|cale", context=types.ReferenceContext(False)
+    )
+    callers = await references()
+    os.kill(reading_process(editor), signal.SIGKILL)
+    assert not await references()
+    assert await references() == callers
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
