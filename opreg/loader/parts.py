@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 from opreg.loader.inventory import Inventory
 from opreg.loader.planning import Planned, PlannedForOperator
-from opreg.model.conditions import atoms_of
 from opreg.model.declarations import ClassDecl, LibraryDecl
 from opreg.readers.codegen.variants import base_name
 from opreg.schema import OperatorName
@@ -51,14 +50,14 @@ def operators_naming(inventory: Inventory, classes: Collection[str]) -> Iterator
 
 def _tied_by_guards(inventory: Inventory, entries: Collection[Planned]) -> Iterator[OperatorName]:
     """Those that their guards ask the dispatcher about; and all under such a guard, as the first one asks."""
-    asking = set()
-    for guard in (guard for each in entries for guard in each.declaration.condition):
-        for atom in (each for each in atoms_of(guard.formula) if each.kind in ("operator", "kernel")):
-            asking.add(guard.location)
-            yield OperatorName.split(atom.name.partition(" ")[0])
-    for each in inventory.plan if asking else ():
-        if isinstance(each, PlannedForOperator) and any(
-            e.location in asking for e in each.declaration.condition
+    questions = {question for each in entries for question in each.questions()}
+    yield from (OperatorName.split(each.atom.name.partition(" ")[0]) for each in questions)
+    paths = {each.file.path for each in entries} if questions else ()
+    for each in inventory.plan:
+        if (
+            isinstance(each, PlannedForOperator)
+            and each.file.path in paths
+            and not questions.isdisjoint(each.questions())
         ):
             yield each.name
 

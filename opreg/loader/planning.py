@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import count
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +12,15 @@ from msgspec.structs import replace
 from opreg.diagnostics import Location, Origin
 from opreg.keys import KeyModel, UnknownKeyError, names
 from opreg.loader.meeting import files_meet
-from opreg.model.conditions import Condition, atoms_in, can_hold, can_hold_as_configured, implies
+from opreg.model.conditions import (
+    Atom,
+    Condition,
+    atoms_in,
+    atoms_of,
+    can_hold,
+    can_hold_as_configured,
+    implies,
+)
 from opreg.model.declarations import (
     ClassDecl,
     Declaration,
@@ -29,6 +38,14 @@ LEADING_NAME = re.compile(r"(?:\s|#.*\n)*(\w+(?:\s*(?:::|\.)\s*\w+)*)")
 
 _MAX_SWAPS = 32
 _PHASES = (ClassDecl, LibraryDecl, DefDecl, ImplDecl, FallbackDecl)
+
+
+class Question(NamedTuple):
+    """What a guard asks the dispatcher. It asks once for all that it guards, which can change the answer."""
+
+    atom: Atom
+    occasion: object
+    """The guard; in a wrapper, with the call."""
 
 
 class Planned(Struct, frozen=True, eq=False, dict=True):
@@ -72,6 +89,12 @@ class Planned(Struct, frozen=True, eq=False, dict=True):
         """The operators for whose existence its guards test."""
         atoms = atoms_in(self.declaration.condition)
         return {OperatorName.split(atom.name) for atom in atoms if atom.kind == "operator"}
+
+    def questions(self) -> Iterator[Question]:
+        origin = self.declaration.origin
+        for guard in self.declaration.condition:
+            for atom in (each for each in atoms_of(guard.formula) if each.kind in ("operator", "kernel")):
+                yield Question(atom, (self.file.path, origin.source and origin.location, guard.location))
 
     def coexists_with(self, other: "Planned") -> bool:
         """Whether one build can hold both."""

@@ -18,11 +18,11 @@ from opreg.loader.assumptions import CLASS_IS_NOT_ELSEWHERE, assumption_about, a
 from opreg.loader.build import Build
 from opreg.loader.classes import check_class
 from opreg.loader.needs import finding_for, unmet
-from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, spelled_key
+from opreg.loader.planning import Planned, PlannedDef, PlannedFallback, PlannedImpl, Question, spelled_key
 from opreg.loader.positions import key_at
 from opreg.loader.reporting import at, refusal
 from opreg.loader.torchgen_wrappers import wrappers_around
-from opreg.model.conditions import Atom, atoms_of, can_hold_given, implies
+from opreg.model.conditions import Atom, can_hold_given, implies
 from opreg.model.declarations import ClassDecl, ImplDecl, LibraryDecl
 from opreg.schema import OperatorName
 
@@ -45,7 +45,7 @@ class BuildLoader:
         self._defs: dict[OperatorName, tuple[PlannedDef, Registration]] = {}
         self._kernels: dict[OperatorName, dict[PlannedImpl, None]] = {}
         self._classes: dict[str, Origin] = {}
-        self._answers: dict[object, bool | None] = {}
+        self._answers: dict[Question, bool | None] = {}
         self._refused: set[Planned] = set()
         self._dropped_defs: dict[OperatorName, list[PlannedDef]] = {}
 
@@ -288,18 +288,13 @@ class BuildLoader:
             self._attempt(planned, lambda: registrar.fallback(declaration.kernel, key, planned.origin))
 
     def _guard_passes(self, planned: Planned) -> bool:
-        """False if it stands under a question to the dispatcher, and the answer is known to rule it out.
-
-        A question is asked once for all that it guards, since what it guards can change the answer.
-        """
-        known, origin = {}, planned.declaration.origin
-        for guard in planned.declaration.condition:
-            for atom in (each for each in atoms_of(guard.formula) if each.kind in ("operator", "kernel")):
-                asked = planned.file.path, origin.source and origin.location, guard.location, atom
-                if asked not in self._answers:
-                    self._answers[asked] = self._answer(atom)
-                if (answer := self._answers[asked]) is not None:
-                    known[atom] = answer
+        """False if it stands under a question to the dispatcher, and the answer is known to rule it out."""
+        known = {}
+        for question in planned.questions():
+            if question not in self._answers:
+                self._answers[question] = self._answer(question.atom)
+            if (answer := self._answers[question]) is not None:
+                known[question.atom] = answer
         return not known or can_hold_given(known, planned.declaration.condition)
 
     def _answer(self, atom: Atom) -> bool | None:

@@ -73,6 +73,16 @@ def test_what_an_operator_depends_on_is_taken_along(tmp_path, case):
         assert [each.rule for each in findings if each.operator == "acme::outer"] == rules
 
 
+def test_a_guard_in_a_wrapper_does_not_tie_its_callers_together(tmp_path):
+    text = LIBRARY + (
+        "def define(name):\n    if not hasattr(torch.ops.acme, name):\n"
+        '        lib.define(f"{name}(int n) -> int")\n'
+        'define("one")\ndefine("two")\n'
+    )
+    part = project_of(tmp_path / "project", {"ops.py": text}).about([OperatorName("acme", "one")])
+    assert part.loaded.stems == {"one"}
+
+
 def test_the_rules_examples_give_the_same_findings_operator_by_operator(tmp_path):
     compared = set()
     for rule in WITH_EXAMPLES:
