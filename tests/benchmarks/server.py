@@ -59,7 +59,8 @@ async def _measure(project, edits):
         for path in saved:
             editor.open(path)
         await _settled(editor)
-        rows = []
+        rows, server = [], editor.client._server.pid
+        unedited = _memory(server)
         for method in ("hover", "definition"):
             times = [await _timed(editor.ask(method, CALLS, "_C.rms_|norm(")) for _ in range(51)]
             rows.append((f"server: {method}", over_baseline(statistics.median(times)), 0.01))
@@ -86,7 +87,7 @@ async def _measure(project, edits):
             rows.append((f"server: from an edit in {name} to its finding", at_rest, 0.15))
             rows.append(("server: the same, while it works on the edit before", busy, 0.15))
 
-        before, generator = _memory(editor.client._server.pid), random.Random(0)
+        warm, generator = _memory(server), random.Random(0)
         for number, fault in enumerate(islice(cycle(FAULTS.values()), edits), 100):
             path, text = with_fault(fault, number)
             is_half_typed = generator.random() < 0.1 and number < 100 + edits - len(FAULTS)
@@ -97,13 +98,11 @@ async def _measure(project, edits):
                 await editor.ask("hover", BINDINGS, "#|include")  # It gives the check of all time to end.
         await _settled(editor)
         assert editor.client.messages == []
+        after = _memory(server)
         rows.append(
-            (
-                f"server: memory after {edits:,} edits, over before",
-                _memory(editor.client._server.pid) / before,
-                1.2,
-            )
+            (f"server: memory after {edits:,} more edits, over that before any", after / unedited, 1.2)
         )
+        rows.append(("server: the same, over that after the timed edits", after / warm, 1.2))
         rows.append(("server: findings then that differ from a cold lint's", _differences(editor), 0))
     return rows
 
