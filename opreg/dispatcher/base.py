@@ -42,7 +42,7 @@ class Rules(Struct, frozen=True, forbid_unknown_fields=True):
 class Contents(Struct, frozen=True):
     """Registrations at rest. An operator stays packed until it is asked for, so a query pays for one."""
 
-    operators: dict[str, memoryview] = {}
+    operators: dict[str, bytes] = {}
     """Compressed, as kernels repeat their paths and signatures, and every query reads all of these."""
     fallbacks: dict[str, Registered] = {}
     owners: dict[str, Origin] = {}

@@ -10,12 +10,11 @@ from msgspec import Struct
 T = TypeVar("T")
 
 
-def packed(value: object, level: int = 1) -> memoryview:
-    """A view, so that it is not copied out of the file that holds it."""
-    return memoryview(zlib.compress(msgspec.msgpack.encode(value), level))
+def packed(value: object, level: int = 1) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(value), level)
 
 
-def unpacked(data: memoryview, shape: type[T]) -> T:
+def unpacked(data: bytes | memoryview, shape: type[T]) -> T:
     return msgspec.msgpack.decode(zlib.decompress(data), type=shape)
 
 
@@ -36,6 +35,7 @@ class PackedFacts(Struct, frozen=True):
     """The tables of `Facts`, named as `python.functions` is, for one release of those that share them."""
 
     tables: dict[str, memoryview] = {}
+    """Views, so that they are not copied out of the file that holds them."""
     bit: int = 1
 
     def group(self, name: str, shape: type[T]) -> T:
@@ -60,4 +60,5 @@ def tables_of(facts: object) -> dict[str, dict[str, Any]]:
 
 def packed_tables(releases: Sequence[Mapping[str, Mapping[str, Any]]]) -> dict[str, memoryview]:
     paths = sorted({path for tables in releases for path in tables})
-    return {path: packed(shared_rows([each.get(path, {}) for each in releases]), 9) for path in paths}
+    rows = {path: shared_rows([each.get(path, {}) for each in releases]) for path in paths}
+    return {path: memoryview(packed(each, 9)) for path, each in rows.items()}

@@ -22,8 +22,8 @@ Question = Literal["check", "check_early", "index", "callers"]
 """The methods of `Project`."""
 
 _IDLE_SECONDS = 0.5
-_OBJECTS_FOR_A_PAUSE = 100_000
-"""Each check leaves garbage in cycles. After so many new objects it is collected, when nobody waits."""
+_OBJECTS_FOR_A_PAUSE = 50_000
+"""Collecting all garbage is slow. It is done when nobody waits, once there are so many more objects."""
 _OBJECTS_AT_MOST = 500_000
 
 
@@ -110,13 +110,20 @@ def _serve(connection: Connection, request: Request, folder: str, is_outdated: c
     project = Project(
         request, folder, lambda *counts: connection.send(("progress", counts)), lambda: is_outdated.value
     )
+    growth = 0
     with suppress(EOFError, OSError):
         while True:
-            connection.send(_answer(project, *connection.recv()))
-            if not connection.poll(_IDLE_SECONDS):
+            kind, value = _answer(project, *connection.recv())
+            connection.send((kind, value))
+            if kind == "interrupted":
+                continue  # An edit waits.
+            # Most of a check's cycles die with it, and collecting only the new objects is quick.
+            growth += max(0, gc.get_count()[0] - gc.collect(0))
+            if is_idle := not connection.poll(_IDLE_SECONDS):
                 project.write_cache()
-                if gc.get_count()[0] > _OBJECTS_FOR_A_PAUSE:
-                    gc.collect()
+            if growth > (_OBJECTS_FOR_A_PAUSE if is_idle else _OBJECTS_AT_MOST):
+                growth = 0
+                gc.collect()
 
 
 def _answer(project: object, question: Question, arguments: tuple[object, ...]) -> tuple[str, object]:

@@ -313,7 +313,7 @@ class BuildLoader:
             register()
         except errors.RegistrationError as error:
             self._report(error, planned)
-            return error
+            return error.with_traceback(None)  # Its frames would hold the build in a cycle.
         self.build.registered.append(planned)
         return None
 

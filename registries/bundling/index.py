@@ -29,12 +29,16 @@ def index_of(releases: Sequence[Recorded]) -> ReleaseIndex:
     groups = [names[start : start + _CHUNK_SIZE] for start in range(0, len(names), _CHUNK_SIZE)]
     index = ReleaseIndex(
         digest="",
-        releases={each.header["torch"]: packed(_own_part(each, names), _LEVEL) for each in releases},
-        names=packed(names, _LEVEL),
-        chunks=[packed(_chunk({name: rows[name] for name in group}), _LEVEL) for group in groups],
+        releases={each.header["torch"]: _view(_own_part(each, names)) for each in releases},
+        names=_view(names),
+        chunks=[_view(_chunk({name: rows[name] for name in group})) for group in groups],
         facts=packed_tables([each.facts for each in releases]),
     )
     return msgspec.structs.replace(index, digest=digest(msgspec.msgpack.encode(index)))
+
+
+def _view(value: object) -> memoryview:
+    return memoryview(packed(value, _LEVEL))
 
 
 def _chunk(operators: dict[str, list[_Row]]) -> Chunk:

@@ -61,7 +61,7 @@ class Header(Struct, frozen=True, forbid_unknown_fields=True):
 class OwnPart(Struct, frozen=True):
     header: Header
     files: list[str]
-    rows: list[memoryview]
+    rows: list[bytes]
     """For each of the index's names, 16-bit numbers: its chunk, and then the place of each registration.
 
     Empty if the release lacks the operator.
