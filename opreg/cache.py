@@ -41,7 +41,8 @@ class Memory:
     """
 
     def __init__(self) -> None:
-        self._entries: dict[str, Any] = {}
+        self._entries: dict[str, tuple[str, Any]] = {}
+        """A name and a value, under their series, or else under the name."""
         self._unwritten: set[str] = set()
         self.objects = Memo(_MAX_OBJECTS)
 
@@ -53,23 +54,24 @@ class Memory:
         finally:
             _memory.reset(token)
 
-    def get(self, name: str, shape: type[T]) -> T | None:
-        value: T | None = self._entries[name] if name in self._entries else _read(name, shape)
+    def get(self, name: str, shape: type[T], series: str | None) -> T | None:
+        held_name, held_value = self._entries.get(series or name, (None, None))
+        value: T | None = held_value if held_name == name else _read(name, shape)
         if value is not None:
-            self._hold(name, value)
+            self._hold(series or name, name, value)
         return value
 
-    def put(self, name: str, value: object) -> None:
-        self._hold(name, value)
-        self._unwritten.add(name)
+    def put(self, name: str, value: object, series: str | None) -> None:
+        self._hold(series or name, name, value)
+        self._unwritten.add(series or name)
 
     def write_out(self) -> None:
         while self._unwritten:
-            _write(name := self._unwritten.pop(), self._entries[name])
+            _write(*self._entries[self._unwritten.pop()])
 
-    def _hold(self, name: str, value: object) -> None:
-        self._entries.pop(name, None)
-        self._entries[name] = value
+    def _hold(self, slot: str, name: str, value: object) -> None:
+        self._entries.pop(slot, None)
+        self._entries[slot] = name, value
         if len(self._entries) > _MAX_ENTRIES_IN_MEMORY:
             del self._entries[oldest := next(iter(self._entries))]
             self._unwritten.discard(oldest)
@@ -82,15 +84,18 @@ def digest(content: bytes) -> str:
     return sha256(content).hexdigest()[:32]
 
 
-def fetch(key: object, shape: type[T]) -> T | None:
+def fetch(key: object, shape: type[T], series: str | None = None) -> T | None:
     """What `store` kept under this key, if it is there and whole."""
-    memory = _memory.get()
-    return (memory.get if memory else _read)(_entry_name(key), shape)
+    memory, name = _memory.get(), _entry_name(key)
+    return memory.get(name, shape, series) if memory else _read(name, shape)
 
 
-def store(key: object, value: object) -> None:
-    memory = _memory.get()
-    (memory.put if memory else _write)(_entry_name(key), value)
+def store(key: object, value: object, series: str | None = None) -> None:
+    """Of a `series`, whose key changes with every edit, a `Memory` holds only the latest entry."""
+    if memory := _memory.get():
+        memory.put(_entry_name(key), value, series)
+    else:
+        _write(_entry_name(key), value)
 
 
 def kept(key: object, shape: type[T], compute: Callable[[], T]) -> T:

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MEMO_SIZE = 2
-"""Enough for before and after an edit, and for the two sides of a comparison."""
+"""Enough for the two sides of a comparison."""
 
 
 class _Outcome(Struct, frozen=True):
@@ -288,14 +288,14 @@ class Analysis:
             return compute()
         full_key = ascii((kind, self.identity, key))
         entry_shape = cast(type[tuple[T, Consulted | None]], GenericAlias(tuple, (shape, Consulted | None)))
-        known = self._memo.get(kind, full_key, lambda: cache.fetch(full_key, entry_shape))
+        known = self._memo.get(kind, full_key, lambda: cache.fetch(full_key, entry_shape, series=kind))
         if known is not None and (known[1] is None or self._enclosing.is_still(known[1])):
             return known[0]
         earlier = len(self._enclosing.consulted)
         value = compute()
         entry = value, next(iter(self._enclosing.consulted[earlier:]), None)
         self._memo.put(kind, full_key, entry)
-        cache.store(full_key, entry)
+        cache.store(full_key, entry, series=kind)
         return value
 
     def _read_bodies(self, kernels: Sequence[KernelFunction]) -> list[Body]:

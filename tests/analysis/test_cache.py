@@ -68,3 +68,15 @@ def test_a_memory_holds_only_the_objects_that_were_used_last(monkeypatch):
         cache.held(3, object)
         assert cache.held(1, object) is first
         assert cache.held(2, object) is not second
+
+
+def test_a_memory_holds_and_writes_only_the_latest_of_a_series():
+    memory, keys = cache.Memory(), ("before", "after", "other")
+    with memory.in_use():
+        cache.store("before", 1, series="lint")
+        cache.store("after", 2, series="lint")
+        cache.store("other", 3, series="load")
+        assert [cache.fetch(key, int, series="lint") for key in keys[:2]] == [None, 2]
+    assert [cache.fetch(key, int) for key in keys] == [None, None, None]
+    memory.write_out()
+    assert [cache.fetch(key, int) for key in keys] == [None, 2, 3]

@@ -99,7 +99,11 @@ def test_warm_answers_equal_cold_ones_on_both_streams(write, opreg_cli, monkeypa
         warm = [opreg_cli(*command) for command in commands]
         with monkeypatch.context() as patch:
             # Only the base stays cached, which takes long to index.
-            patch.setattr(cache, "fetch", lambda key, shape: fetch(key, shape) if key[0] == "base" else None)
+            patch.setattr(
+                cache,
+                "fetch",
+                lambda key, shape, series=None: fetch(key, shape) if key[0] == "base" else None,
+            )
             assert warm == [opreg_cli(*command) for command in commands]
 
 
