@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MEMO_SIZE = 2
-"""Enough for the two sides of a comparison."""
+"""Enough for before and after an edit, and for the two sides of a comparison."""
 
 
 class _Outcome(Struct, frozen=True):

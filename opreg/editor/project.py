@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from opreg import cache
-from opreg.analysis.core import Analysis
+from opreg.analysis.core import MEMO_SIZE, Analysis
 from opreg.analysis.inputs import REPORT_IT, Progress
 from opreg.analysis.lint_settings import LintFlags
 from opreg.analysis.linting import lint
@@ -52,7 +52,7 @@ class Project:
         self._is_outdated = is_outdated
         self._disk = FileStore(folder)
         self._memory = cache.Memory()
-        self._memo = Memo(1)  # Only an undo would ask for an earlier result.
+        self._memo = Memo(MEMO_SIZE)
         self._analysis: Analysis | None = None
         self._unchecked: Buffers | None = None
         """What `_analysis` is of, until `check` has taken it."""
