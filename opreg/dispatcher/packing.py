@@ -14,6 +14,11 @@ def packed(value: object, level: int = 1) -> bytes:
     return zlib.compress(msgspec.msgpack.encode(value), level)
 
 
+def packed_view(value: object) -> memoryview:
+    """Tightly packed, for a field that is read as a view, and so not copied out of the file that holds it."""
+    return memoryview(packed(value, 9))
+
+
 def unpacked(data: bytes | memoryview, shape: type[T]) -> T:
     return msgspec.msgpack.decode(zlib.decompress(data), type=shape)
 
@@ -35,7 +40,6 @@ class PackedFacts(Struct, frozen=True):
     """The tables of `Facts`, named as `python.functions` is, for one release of those that share them."""
 
     tables: dict[str, memoryview] = {}
-    """Views, so that they are not copied out of the file that holds them."""
     bit: int = 1
 
     def group(self, name: str, shape: type[T]) -> T:
@@ -60,5 +64,4 @@ def tables_of(facts: object) -> dict[str, dict[str, Any]]:
 
 def packed_tables(releases: Sequence[Mapping[str, Mapping[str, Any]]]) -> dict[str, memoryview]:
     paths = sorted({path for tables in releases for path in tables})
-    rows = {path: shared_rows([each.get(path, {}) for each in releases]) for path in paths}
-    return {path: memoryview(packed(each, 9)) for path, each in rows.items()}
+    return {path: packed_view(shared_rows([each.get(path, {}) for each in releases])) for path in paths}

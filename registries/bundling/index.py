@@ -9,12 +9,11 @@ import msgspec
 from bundling.release import DEF, Recorded, file_and_line
 from opreg.cache import digest
 from opreg.dispatcher.kernels import Kernel
-from opreg.dispatcher.packing import packed, packed_tables, shared_rows
+from opreg.dispatcher.packing import packed_tables, packed_view, shared_rows
 from opreg.readers.snapshot.bundle import PLACE, Chunk, Entries, ReleaseIndex
 
 # Larger chunks compress better, and make a question about one operator dearer.
 _CHUNK_SIZE = 32
-_LEVEL = 9
 
 _Row = tuple[str, int, Any]
 """A key, the releases, and the def or the stack of kernels."""
@@ -29,16 +28,12 @@ def index_of(releases: Sequence[Recorded]) -> ReleaseIndex:
     groups = [names[start : start + _CHUNK_SIZE] for start in range(0, len(names), _CHUNK_SIZE)]
     index = ReleaseIndex(
         digest="",
-        releases={each.header["torch"]: _view(_own_part(each, names)) for each in releases},
-        names=_view(names),
-        chunks=[_view(_chunk({name: rows[name] for name in group})) for group in groups],
+        releases={each.header["torch"]: packed_view(_own_part(each, names)) for each in releases},
+        names=packed_view(names),
+        chunks=[packed_view(_chunk({name: rows[name] for name in group})) for group in groups],
         facts=packed_tables([each.facts for each in releases]),
     )
     return msgspec.structs.replace(index, digest=digest(msgspec.msgpack.encode(index)))
-
-
-def _view(value: object) -> memoryview:
-    return memoryview(packed(value, _LEVEL))
 
 
 def _chunk(operators: dict[str, list[_Row]]) -> Chunk:
